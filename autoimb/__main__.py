@@ -1,0 +1,3 @@
+from autoimb.cli import main
+
+main()

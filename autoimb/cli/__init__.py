@@ -1,0 +1,31 @@
+"""The command line. Commands import what they need when they run, which keeps `--help` quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from autoimb.errors import InputError, RunError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, RunError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, InputError) else 1)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(130)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="autoimb")
+def main() -> None:
+    """Find the best way to classify a table with a rare class.
+
+    Start with: autoimb tune data.csv
+    """

@@ -1,0 +1,63 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def names(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[str, ...]:
+    """Callback for a comma-separated list."""
+    return tuple(dict.fromkeys(name.strip() for name in (value or "").split(",") if name.strip()))
+
+
+reading = _together(
+    click.option("--sep", help="Separator: one character, 'tab' or 'space'.  [default: detected]"),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark.  [default: detected]"),
+    click.option("--encoding", help="Text encoding.  [default: detected]"),
+    click.option("--header/--no-header", default=None, help="Whether a row of names comes first."),
+)
+
+columns = _together(
+    click.option("--target", metavar="COL", help="The label column, by name or 1-based position."),
+    click.option(
+        "--positive", metavar="LABEL", multiple=True, help="The rare label. Repeat to merge labels."
+    ),
+    click.option("--drop", metavar="COL", multiple=True, help="A column to ignore. Repeatable."),
+)
+
+plugins = click.option(
+    "--plugins",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="A plugin file, or a folder of them. Repeatable.",
+)
+
+seed = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Random seed.")
+
+tracking_uri = click.option(
+    "--tracking-uri",
+    metavar="URI",
+    envvar="MLFLOW_TRACKING_URI",
+    help="MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]",
+)
+
+experiment = click.option("--experiment", default="autoimb", show_default=True, help="MLflow experiment.")
+
+tracking = _together(
+    tracking_uri,
+    experiment,
+    click.option("--no-tracking", is_flag=True, help="Log nothing to MLflow."),
+)

@@ -1,0 +1,1 @@
+"""The plugin contract: kinds, parameter types, the hook, the registry and the checks."""

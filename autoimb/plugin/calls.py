@@ -1,0 +1,106 @@
+"""The host's side of the contract: call a method, and check what comes back."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints
+from autoimb.errors import MethodError
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
+
+Params = Mapping[str, Any]
+
+# Keeps the log-odds of a vote of 0 or 1 near those of the next possible vote, without creating ties.
+_VOTE_MARGIN = 0.005
+
+
+def resample(
+    method: Sampler, X: Floats, y: Ints, rng: np.random.Generator, params: Params
+) -> tuple[Floats, Ints]:
+    returned = _call(method, X, y, rng, params)
+    try:
+        rows, labels = returned
+        rows, labels = np.asarray(rows, dtype=float), np.asarray(labels)
+    except (TypeError, ValueError):
+        raise _broken(method, "must return two arrays of numbers, X and y") from None
+    if rows.ndim != 2 or rows.shape[1] != X.shape[1]:
+        raise _broken(method, f"returned X of shape {rows.shape}, but the table has {X.shape[1]} columns")
+    if labels.shape != (len(rows),):
+        raise _broken(method, f"returned {len(rows)} rows but y of shape {labels.shape}")
+    if not np.isfinite(rows).all():
+        raise _broken(method, "returned NaN or infinite values")
+    minority, majority = np.sum(labels == 1), np.sum(labels == 0)
+    if minority + majority != len(labels):
+        raise _broken(method, "returned labels other than 0 and 1")
+    if not minority or not majority:
+        raise _broken(method, f"left one class ({majority} majority and {minority} minority rows)")
+    return rows, labels.astype(y.dtype)
+
+
+def weigh(method: Weighting, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Floats:
+    weight = np.asarray(_call(method, X, y, rng, params), dtype=float)
+    if weight.shape != y.shape:
+        raise _broken(method, f"returned weights of shape {weight.shape} for {len(y)} rows")
+    if not np.isfinite(weight).all() or (weight < 0).any():
+        raise _broken(method, "returned NaN, infinite or negative weights")
+    if not weight[y == 0].any() or not weight[y == 1].any():
+        raise _broken(method, "gave all the weight to one class")
+    return weight
+
+
+def fit_classifier(
+    method: Classifier,
+    X: Floats,
+    y: Ints,
+    rng: np.random.Generator,
+    params: Params,
+    weight: Floats | None = None,
+) -> Any:
+    model = _scorable(method, _call(method, X, y, rng, params))
+    model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
+    return model
+
+
+def fit_ensemble(
+    method: Ensemble,
+    X: Floats,
+    y: Ints,
+    rng: np.random.Generator,
+    params: Params,
+    fit: Callable[[Floats, Ints], Any] | None = None,
+) -> Any:
+    return _scorable(method, _call(method, X, y, rng, {**params, "fit": fit} if method.wraps else params))
+
+
+def score(model: Any, X: Floats) -> Floats:
+    """How much each row looks like the minority, on a log-odds-like scale. The model's own threshold is 0."""
+    if hasattr(model, "decision_function"):
+        return np.asarray(model.decision_function(X), dtype=float)
+    p = np.asarray(model.predict_proba(X), dtype=float)[:, 1]
+    return np.log(p + _VOTE_MARGIN) - np.log(1 - p + _VOTE_MARGIN)
+
+
+def describe(method: Method) -> str:
+    return f"{method.name} (from {method.provider})" if method.provider else method.name
+
+
+def _call(method: Method, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Any:
+    X, y = X.view(), y.view()
+    X.flags.writeable = y.flags.writeable = False
+    try:
+        return method.function(X, y, rng, **params)
+    except (MethodError, MemoryError):
+        raise
+    except Exception as error:
+        raise _broken(method, f"raised {type(error).__name__}: {error}") from error
+
+
+def _scorable(method: Method, model: Any) -> Any:
+    if not hasattr(model, "decision_function") and not hasattr(model, "predict_proba"):
+        raise _broken(method, "must return a classifier with decision_function or predict_proba")
+    return model
+
+
+def _broken(method: Method, problem: str) -> MethodError:
+    return MethodError(f"{describe(method)} {problem}")
