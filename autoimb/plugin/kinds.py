@@ -46,8 +46,8 @@ class Ensemble(Method):
 
     wraps: bool = False
     """If true, `function` also gets `fit`: `fit(X, y)` returns the searched classifier, fitted."""
-    stores: Sequence[type] = ()
-    """Classes from outside scikit-learn and NumPy that a saved model holds."""
+    stores: Sequence[type | str] = ()
+    """Classes from outside scikit-learn and NumPy that a saved model holds, or their dotted names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,5 +58,8 @@ class Classifier(Method):
     """Whether its `fit` takes `sample_weight`."""
     starts: Sequence[Mapping[str, Any]] = ()
     """Parameter values, besides the defaults, that the search tries early."""
-    stores: Sequence[type] = ()
-    """Classes from outside scikit-learn and NumPy that a saved model holds."""
+    stores: Sequence[type | str] = ()
+    """Classes from outside scikit-learn and NumPy that a saved model holds, or their dotted names."""
+
+
+KINDS = (Sampler, Weighting, Ensemble, Classifier)
