@@ -57,9 +57,9 @@ def fit_classifier(
     params: Params,
     weight: Floats | None = None,
 ) -> Any:
-    model = _scorable(method, _call(method, X, y, rng, params))
-    model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
-    return model
+    model = _call(method, X, y, rng, params)
+    fitted = model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
+    return _scorable(method, model if fitted is None else fitted)
 
 
 def fit_ensemble(
