@@ -1,0 +1,76 @@
+"""Where the runs go, and how to say so without giving away a password."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote, urlencode
+
+DEFAULT_URI = "sqlite:///mlflow.db"
+_SQLITE = "sqlite:///"
+
+# Defaults for every process of ours that imports MLflow. The user's own settings win.
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    # Left alone, MLflow retries a server that is down for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # Otherwise the working directory's pyproject.toml and uv.lock are uploaded with the model.
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}
+
+# The columns that the link opens with. The UI shows no metric or parameter unless asked.
+_COLUMNS = (
+    "metrics.`estimate_g_mean`",
+    "metrics.`search_g_mean`",
+    "metrics.`k`",
+    "metrics.`sigma`",
+    "metrics.`ratio`",
+    "params.`method`",
+    "params.`classifier`",
+)
+
+
+def is_server(uri: str | None) -> bool:
+    return (uri or "").lower().startswith(("http://", "https://"))
+
+
+def database_file(uri: str | None) -> Path | None:
+    """The file of an SQLite store, or None for any other kind."""
+    uri = uri or DEFAULT_URI
+    if not uri.startswith(_SQLITE):
+        return None
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])).absolute()
+
+
+def public_address(uri: str | None) -> str:
+    """The URI without the user, password or query, any of which may be a credential."""
+    uri = uri or DEFAULT_URI
+    scheme, slashes, rest = uri.partition("://")
+    if not slashes or rest.startswith("/"):
+        return uri
+    # People paste passwords unescaped, so an @ after a ? may end a password or lie inside a query.
+    before_query = rest.partition("?")[0]
+    is_query = "@" in before_query or "/" in before_query
+    return f"{scheme}://{(before_query if is_query else rest).rpartition('@')[2].partition('?')[0]}"
+
+
+def without_credentials(text: str, uri: str | None) -> str:
+    """An error's text with everything that public_address hides taken out."""
+    if not uri or (public := public_address(uri)) == uri:
+        return text
+    before, _, after = uri.partition("://")[2].rpartition(public.partition("://")[2])
+    secrets = {before.removesuffix("@"), *re.split(r"[:@/?#]", before), *re.findall(r"=([^&]+)", after)}
+    secrets |= {change(secret) for secret in secrets for change in (quote, unquote)}
+    text = text.replace(uri, public)
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+    return text
+
+
+def runs_link(server: str, experiment_id: str, *, columns: bool = False) -> str:
+    """The page of an experiment's runs. Without `workflowType` the UI opens on its GenAI view."""
+    query = {"workflowType": "machine_learning"}
+    if columns:
+        query["selectedColumns"] = ",".join(_COLUMNS)
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{urlencode(query, safe=',')}"
