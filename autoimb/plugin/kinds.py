@@ -1,10 +1,13 @@
 """The four things that a plugin can provide. Each wraps a `function(X, y, rng, **params)`."""
 
+import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from autoimb.plugin.space import Space
+from autoimb.errors import InputError
+from autoimb.plugin.space import Parameter, Space
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,24 @@ class Method:
     version: str = ""
     """The registry fills in `provider` and `version`."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w-]*", self.name):
+            raise InputError(
+                f"{self.name!r} cannot name a {self.kind}; give first a name of letters, digits, _ and -."
+            )
+        _check_space(self)
+        _check_function(self)
+        _check_options(self)
+
     @property
     def kind(self) -> str:
         return type(self).__name__.lower()
+
+    @property
+    def stored_types(self) -> list[str]:
+        """`stores` as dotted names."""
+        stores = getattr(self, "stores", ())
+        return [kept if isinstance(kept, str) else f"{kept.__module__}.{kept.__name__}" for kept in stores]
 
 
 @dataclass(frozen=True)
@@ -63,3 +81,48 @@ class Classifier(Method):
 
 
 KINDS = (Sampler, Weighting, Ensemble, Classifier)
+
+
+def _check_space(method: Method) -> None:
+    example = "autoimb.Int(1, 15, default=5)"
+    if not isinstance(method.space, Mapping):
+        raise InputError(f'The space of {method.name} must be a dict, as in {{"k": {example}}}.')
+    for name, parameter in method.space.items():
+        if not isinstance(name, str) or not name.isidentifier():
+            raise InputError(f"{name!r} cannot name a parameter of {method.name}; use the argument's name.")
+        if not isinstance(parameter, Parameter):
+            raise InputError(f"Declare {name} of {method.name} with Int, Float or Choice, as in {example}.")
+
+
+def _check_function(method: Method) -> None:
+    keywords = [*method.space, *(["fit"] if getattr(method, "wraps", False) else [])]
+    wanted = ", ".join(["X, y, rng", *(["*", *keywords] if keywords else [])])
+    if not callable(method.function):
+        raise InputError(
+            f"{method.name} needs a function({wanted}); autoimb.adapt takes objects with fit_resample."
+        )
+    try:
+        inspect.signature(method.function).bind("X", "y", "rng", **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise InputError(
+            f"The function of {method.name} does not match its space ({error}); "
+            f"make it take ({wanted}), or change the space."
+        ) from None
+    except ValueError:
+        pass  # Compiled functions may have no signature.
+
+
+def _check_options(method: Method) -> None:
+    if not isinstance(method.cost, int | float) or not method.cost >= 0:
+        raise InputError(f"The cost of {method.name} must be a number, where a logistic regression is 1.")
+    if method.max_rows is not None and not isinstance(method.max_rows, int):
+        raise InputError(f"max_rows of {method.name} must be a whole number or None.")
+    stores = getattr(method, "stores", ())
+    if not isinstance(stores, list | tuple) or not all(isinstance(kept, type | str) for kept in stores):
+        raise InputError(f"`stores` of {method.name} must be a list of classes or of their dotted names.")
+    for start in getattr(method, "starts", ()):
+        if not isinstance(start, Mapping):
+            raise InputError(f"`starts` of {method.name} must be a list of dicts of parameter values.")
+        for name, value in start.items():
+            if name not in method.space or value not in method.space[name]:
+                raise InputError(f"{method.name} starts at {name}={value!r}, outside its space; change one.")

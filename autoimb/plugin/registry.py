@@ -44,8 +44,7 @@ class Registry:
         return self.everything()[name]
 
     def stored_types(self) -> list[str]:
-        stored = (kept for method in self.everything().values() for kept in getattr(method, "stores", ()))
-        return sorted({s if isinstance(s, str) else f"{s.__module__}.{s.__name__}" for s in stored})
+        return sorted({name for method in self.everything().values() for name in method.stored_types})
 
 
 def load_registry(plugins: Plugins = ()) -> Registry:

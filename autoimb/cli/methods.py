@@ -1,0 +1,111 @@
+"""`autoimb methods`"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from autoimb.cli import options
+from autoimb.errors import RunError
+
+if TYPE_CHECKING:
+    from autoimb.plugin.kinds import Method
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--check", is_flag=True, help="Run the plugin contract on awkward tables.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@options.plugins
+def methods(name: str | None, check: bool, as_json: bool, plugins: tuple[Path, ...]) -> None:
+    """List the methods and classifiers, or show the one called NAME."""
+    from autoimb.plugin.registry import load_registry
+
+    registry = load_registry(plugins)
+    for problem in registry.problems:
+        click.echo(problem, err=True)
+    chosen = [registry.named(name)] if name else list(registry.everything().values())
+    if check:
+        _check(chosen, as_json)
+    elif as_json:
+        records = [_record(method) for method in chosen]
+        click.echo(json.dumps(records[0] if name else records, indent=2, ensure_ascii=False))
+    elif name:
+        _show(chosen[0])
+    else:
+        _list(chosen)
+
+
+def _list(chosen: list["Method"]) -> None:
+    width = max(len(method.name) for method in chosen) + 2
+    for kind in ("sampler", "weighting", "ensemble", "classifier"):
+        click.secho(f"{kind.capitalize()}s", bold=True)
+        for method in sorted((m for m in chosen if m.kind == kind), key=lambda m: m.name):
+            name = method.name + ("" if method.by_default else "*")
+            origin = "" if method.provider == "autoimb" else f"  [{_origin(method)}]"
+            click.echo(f"  {name:{width}} {', '.join(method.space) or '-'}{origin}")
+    if not all(method.by_default for method in chosen):
+        click.echo("* Searched only when named in --methods or --classifiers.")
+    click.echo("For ranges, defaults and the source: autoimb methods NAME", err=True)
+
+
+def _show(method: "Method") -> None:
+    click.echo(f"{click.style(method.name, bold=True)}: {method.kind} from {_origin(method)}")
+    if description := _description(method):
+        click.echo(description)
+    if method.source:
+        click.echo(f"Source: {method.source}")
+    if not method.by_default:
+        click.echo("Searched only when named.")
+    elif method.max_rows:
+        click.echo(f"Above {method.max_rows:,} training rows, searched only when named.")
+    click.echo("Parameters:" if method.space else "No parameters.")
+    for name, parameter in method.space.items():
+        details = [str(parameter)]
+        if fact := getattr(parameter, "at_least", None):
+            details.append(f"at least the table's {fact}")
+        if getattr(parameter, "log", False):
+            details.append("on a log scale")
+        click.echo(
+            f"  {name:{max(map(len, method.space))}}  {', '.join(details)}; default {parameter.default}"
+        )
+
+
+def _check(chosen: list["Method"], as_json: bool) -> None:
+    from autoimb.plugin.check import examine
+
+    records, broken = [], []
+    for method in chosen:
+        findings = list(examine(method))
+        failed = [finding for finding in findings if finding.problem]
+        records.append({"name": method.name, "passed": not failed, "cases": [asdict(f) for f in findings]})
+        if failed:
+            broken.append(method.name)
+        if not as_json:
+            click.echo(f"{method.name}: passed {len(findings) - len(failed)} of {len(findings)} cases")
+            for finding in failed:
+                click.echo(f"  {finding.case}: {finding.problem}")
+    if as_json:
+        click.echo(json.dumps(records[0] if len(records) == 1 else records, indent=2, ensure_ascii=False))
+    if broken:
+        raise RunError(f"The plugin contract is broken by {', '.join(broken)}.")
+
+
+def _record(method: "Method") -> dict[str, Any]:
+    plain = ("name", "kind", "provider", "version", "source", "by_default", "cost", "max_rows")
+    return {field: getattr(method, field) for field in plain} | {
+        "description": _description(method),
+        "space": {name: {"type": type(p).__name__.lower(), **asdict(p)} for name, p in method.space.items()},
+    }
+
+
+def _origin(method: "Method") -> str:
+    return f"{method.provider} {method.version}".strip()
+
+
+def _description(method: "Method") -> str:
+    """The first paragraph of the function's docstring."""
+    function = getattr(method.function, "func", method.function)
+    return " ".join((function.__doc__ or "").strip().split("\n\n")[0].split())

@@ -1,0 +1,146 @@
+"""Runs a method through the contract on awkward tables."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from autoimb.arrays import Floats, Ints
+from autoimb.errors import InputError, MethodError
+from autoimb.plugin import calls
+from autoimb.plugin.kinds import KINDS, Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.registry import load_registry
+from autoimb.plugin.space import Choice, EmptyRange, Facts, Parameter, defaults, narrow
+
+_ORDINARY, _FEW = "an ordinary table", "five positives"
+
+
+@dataclass(frozen=True)
+class Finding:
+    case: str
+    problem: str | None
+
+
+def check_method(method: Method | str) -> None:
+    """Raise MethodError, listing every failed case, unless the method keeps the plugin contract."""
+    if isinstance(method, str):
+        method = load_registry().named(method)
+    if not isinstance(method, KINDS):
+        raise InputError("check_method takes a Sampler, Weighting, Ensemble or Classifier, or a name.")
+    failed = [f"- {found.case}: {found.problem}" for found in examine(method) if found.problem]
+    if failed:
+        raise MethodError("\n".join([f"{calls.describe(method)} breaks the plugin contract:", *failed]))
+
+
+def examine(method: Method) -> Iterator[Finding]:
+    """One finding per case. A table on which a range is empty gives none, as a search would skip it too."""
+    suited = False
+    for table, (X, y) in _tables().items():
+        try:
+            space = narrow(method.space, Facts.of(X, y))
+        except EmptyRange:
+            continue
+        yield Finding(table, _problem(method, X, y, defaults(space), twice=True, saved=not suited))
+        suited = True
+        if table in (_ORDINARY, _FEW):
+            for name, parameter in space.items():
+                for value in _ends(parameter):
+                    problem = _problem(method, X, y, {**defaults(space), name: value})
+                    shown = f"{value:g}" if isinstance(value, float) else value
+                    yield Finding(f"{table}, {name}={shown}", problem)
+    if not suited:
+        yield Finding("any table", "its ranges are empty on every test table, so nothing could be checked")
+    yield Finding("a worker process", _travel_problem(method))
+
+
+def _tables() -> dict[str, tuple[Floats, Ints]]:
+    rng = np.random.default_rng(0)
+
+    def table(majority: int, minority: int, columns: int = 4, apart: float = 1.2) -> tuple[Floats, Ints]:
+        y = rng.permutation(np.repeat([0, 1], [majority, minority]))
+        return rng.normal(size=(len(y), columns)) + apart * y[:, None], y
+
+    X, y = table(100, 25)
+    return {
+        _ORDINARY: table(120, 30),
+        _FEW: table(100, 5),
+        "duplicate rows": (np.sign(X[:, :3] - 0.6), y),
+        "constant and 0/1 columns": (np.column_stack([X[:, :2], X[:, 2:] > 0.6, np.zeros(len(y))]), y),
+        "one column": table(100, 25, columns=1, apart=2.5),
+        "classes far apart": table(100, 25, apart=50),
+        "balanced classes": table(40, 40),
+    }
+
+
+def _ends(parameter: Parameter) -> list[Any]:
+    if isinstance(parameter, Choice):
+        values = list(parameter.options)
+    else:
+        values = [parameter.low, parameter.high, *getattr(parameter, "also", ())]
+    return [value for value in dict.fromkeys(values) if value != parameter.default]
+
+
+def _problem(
+    method: Method, X: Floats, y: Ints, params: calls.Params, *, twice: bool = False, saved: bool = False
+) -> str | None:
+    given_X, given_y = X.copy(), y.copy()
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", RuntimeWarning)
+            first, model = _outcome(method, given_X, given_y, params)
+            if not np.array_equal(given_X, X) or not np.array_equal(given_y, y):
+                return "changed its input; work on a copy"
+            if twice and not np.array_equal(first, _outcome(method, given_X, given_y, params)[0]):
+                return "gave two results for one seed; draw every random number and seed from rng"
+        for warning in caught:
+            if issubclass(warning.category, RuntimeWarning):
+                return f"warned: {warning.message}"
+        return _storage_problem(method, model, X) if saved and model is not None else None
+    except MethodError as error:
+        return str(error).removeprefix(f"{calls.describe(method)} ")
+    except Exception as error:
+        return f"its model raised {type(error).__name__}: {error}"
+
+
+def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[Floats, Any]:
+    """What the method made, as numbers to compare, and its model if it builds one."""
+    rng = np.random.default_rng(1)
+    if isinstance(method, Sampler):
+        return np.column_stack(calls.resample(method, X, y, rng, params)), None
+    if isinstance(method, Weighting):
+        return calls.weigh(method, X, y, rng, params), None
+    if isinstance(method, Classifier):
+        weight = np.where(y == 1, 2.0, 1.0) if method.weighted else None
+        model = calls.fit_classifier(method, X, y, rng, params, weight)
+    else:
+        assert isinstance(method, Ensemble)
+        model = calls.fit_ensemble(method, X, y, rng, params, lambda X, y: LogisticRegression().fit(X, y))
+    scores = calls.score(model, X)
+    if scores.shape != y.shape or not np.isfinite(scores).all():
+        raise MethodError("built a model that does not give one finite score per row")
+    return scores, model
+
+
+def _storage_problem(method: Method, model: Any, X: Floats) -> str | None:
+    import skops.io  # Slow to import, and samplers do not need it.
+
+    stored = skops.io.dumps(model)
+    needed = skops.io.get_untrusted_types(data=stored)
+    listed = method.stored_types
+    if missing := [n for n in needed if n not in listed and not n.startswith(("sklearn.", "numpy."))]:
+        return f"its saved model would be refused; add {', '.join(missing)} to `stores`"
+    if not np.array_equal(calls.score(skops.io.loads(stored, trusted=needed), X), calls.score(model, X)):
+        return "its model scores differently after saving and loading"
+    return None
+
+
+def _travel_problem(method: Method) -> str | None:
+    try:
+        cloudpickle.dumps(method)
+    except Exception as error:
+        return f"cannot be pickled ({error}); open files, locks and connections inside the function"
+    return None
