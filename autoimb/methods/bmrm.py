@@ -1,0 +1,155 @@
+"""Boundary mixed resampling, its parts, and the two controls of its paper."""
+
+import numpy as np
+from numpy.random import Generator
+
+from autoimb.arrays import Floats, Ints, Mask
+from autoimb.methods.boundary import boundary
+from autoimb.methods.rows import (
+    CACHED_ROWS,
+    K,
+    Rows,
+    between,
+    by_class,
+    shortfall,
+    spread,
+    surplus,
+    with_minority,
+    without,
+)
+from autoimb.methods.smote import near_seeds, on_segments
+from autoimb.nearest import neighbors
+from autoimb.plugin.hooks import hookimpl
+from autoimb.plugin.kinds import Method, Sampler
+from autoimb.plugin.space import RATIO, Float, Int
+
+_HOU = "Hou, Liu and Pu, Classification of imbalanced data by boundary mixed resampling"
+
+
+def random_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:
+    """Adds rows in the triangles of a minority row and two of its minority neighbours."""
+    seeds = spread(rng, by_class(y)[0], shortfall(y, ratio))
+    return with_minority(X, y, _in_triangles(X, y, rng, seeds, k))
+
+
+def np_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float, reach: float) -> Rows:
+    """Adds rows on the way from a minority row toward a majority row among its neighbours."""
+    minority = by_class(y)[0]
+    seeds = spread(rng, minority[_unsafe(X, y, minority, k)], shortfall(y, ratio))
+    return with_minority(X, y, _toward_majority(X, y, rng, seeds, k, reach))
+
+
+def distance_under(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
+    """Removes the majority rows farthest from the minority's centroid."""
+    return without(X, y, _farthest(X, y, by_class(y)[1], surplus(y, ratio)))
+
+
+def bmrm(
+    X: Floats,
+    y: Ints,
+    rng: Generator,
+    *,
+    k: int,
+    sigma: float | str,
+    over: float,
+    under: float,
+    np_share: float,
+    reach: float,
+) -> Rows:
+    """Grows the minority on the boundary, and cuts the majority away from it."""
+    seeds, interior, cut = _plan(y, rng, boundary(X, k, sigma), over, under)
+    outward = _unsafe(X, y, seeds, k) & (rng.random(len(seeds)) < np_share)
+    return with_minority(
+        *without(X, y, _farthest(X, y, interior, cut)),
+        _in_triangles(X, y, rng, seeds[~outward], k),
+        _toward_majority(X, y, rng, seeds[outward], k, reach),
+    )
+
+
+def ru_smote(
+    X: Floats, y: Ints, rng: Generator, *, k: int, sigma: float | str, over: float, under: float
+) -> Rows:
+    """BMRM's split, with plain SMOTE on the boundary and random removal away from it."""
+    seeds, interior, cut = _plan(y, rng, boundary(X, k, sigma), over, under)
+    kept = without(X, y, rng.choice(interior, cut, replace=False))
+    return with_minority(*kept, on_segments(X, rng, seeds, k, among=y == 1))
+
+
+def osed(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
+    """Thins the dense parts of the majority by dropping one row of each closest pair."""
+    kept, left = y == 0, surplus(y, ratio)
+    gap, partner = np.zeros(len(y)), np.zeros(len(y), dtype=int)
+    stale = kept.copy()
+    while left:
+        distances, near = neighbors(X, 1, of=stale, among=kept)
+        gap[stale], partner[stale] = distances[:, 0], near[:, 0]
+        # Copies all pair with the earliest of them, so the later ones go first and it stays.
+        rows = np.flatnonzero(kept)[::-1]
+        dropped = _thin(rows[gap[rows].argsort(kind="stable")], partner)[:left]
+        kept[dropped] = False
+        left -= len(dropped)
+        stale = kept & ~kept[partner]
+    return without(X, y, (y == 0) & ~kept)
+
+
+def _thin(rows: Ints, partner: Ints) -> list[int]:
+    """In order, the rows whose partner is still there at their turn."""
+    dropped: dict[int, None] = {}
+    for row, other in zip(rows.tolist(), partner[rows].tolist(), strict=True):
+        if other not in dropped:
+            dropped[row] = None
+    return list(dropped)
+
+
+def _plan(y: Ints, rng: Generator, edge: Mask, over: float, under: float) -> tuple[Ints, Ints, int]:
+    """The seeds of the new rows, the non-boundary majority, and how many of it to remove."""
+    lead = np.where(y == 0, 1, -1)
+    seeds = spread(rng, np.flatnonzero(edge & (y == 1)), max(0, round(over * lead[edge].sum())))
+    cut = min(round(under * lead[~edge].sum()), int(lead.sum()))
+    return seeds, np.flatnonzero(~edge & (y == 0)), max(0, cut)
+
+
+def _unsafe(X: Floats, y: Ints, rows: Ints, k: int) -> Mask:
+    return np.any(y[near_seeds(X, rows, k)] == 0, axis=1)
+
+
+def _in_triangles(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int) -> Floats:
+    near = near_seeds(X, seeds, k, y == 1)
+    n, k = near.shape
+    a = rng.integers(k, size=n)
+    b = (a + rng.integers(1, max(k, 2), size=n)) % k
+    base = between(X[near[np.arange(n), a]], X[near[np.arange(n), b]], rng.random(n))
+    return between(X[seeds], base, rng.random(n))
+
+
+def _toward_majority(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int, reach: float) -> Floats:
+    near = near_seeds(X, seeds, k)
+    chosen = np.where(y[near] == 0, rng.random(near.shape), -1).argmax(axis=1)
+    return between(X[seeds], X[near[np.arange(len(seeds)), chosen]], reach * rng.random(len(seeds)))
+
+
+def _farthest(X: Floats, y: Ints, rows: Ints, n: int) -> Ints:
+    offset = X[rows] - X[y == 1].mean(axis=0)
+    return rows[np.argsort(-np.einsum("ij,ij->i", offset, offset), kind="stable")[:n]]
+
+
+@hookimpl
+def autoimb_methods() -> list[Method]:
+    two_or_more = Int(2, 15, default=5, below="n_minority")
+    reach = Float(0.05, 1.0, default=0.5)
+    toward = {"k": Int(1, 15, default=5, below="n_rows"), "ratio": RATIO, "reach": reach}
+    split = {
+        "k": K,
+        "sigma": Float(0.01, 0.5, default="auto", log=True, also=("auto",)),
+        "over": Float(0.0, 1.0, default=1.0),
+        "under": Float(0.0, 1.0, default=1.0),
+    }
+    mixed = {**split, "np_share": Float(0.0, 1.0, default=0.5), "reach": reach}
+    return [
+        Sampler("random_smote", random_smote, {"k": two_or_more, "ratio": RATIO}, source=_HOU, cost=0.3),
+        Sampler("np_smote", np_smote, toward, source=_HOU, cost=0.3, max_rows=CACHED_ROWS),
+        Sampler("distance_under", distance_under, {"ratio": RATIO}, source=_HOU, cost=0.1),
+        Sampler("bmrm", bmrm, mixed, source=_HOU, cost=0.4, max_rows=CACHED_ROWS),
+        Sampler("ru_smote", ru_smote, split, source=_HOU, cost=0.3, max_rows=CACHED_ROWS),
+        Sampler("osed", osed, {"ratio": RATIO}, source=_HOU, cost=0.5, max_rows=CACHED_ROWS),
+    ]
