@@ -1,6 +1,7 @@
 """The host's side of the contract: call a method, and check what comes back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,11 @@ def resample(
 
 
 def weigh(method: Weighting, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Floats:
-    weight = np.asarray(_call(method, X, y, rng, params), dtype=float)
+    returned = _call(method, X, y, rng, params)
+    try:
+        weight = np.asarray(returned, dtype=float)
+    except (TypeError, ValueError):
+        raise _broken(method, "must return an array of numbers, one weight per row") from None
     if weight.shape != y.shape:
         raise _broken(method, f"returned weights of shape {weight.shape} for {len(y)} rows")
     if not np.isfinite(weight).all() or (weight < 0).any():
@@ -58,7 +63,8 @@ def fit_classifier(
     weight: Floats | None = None,
 ) -> Any:
     model = _call(method, X, y, rng, params)
-    fitted = model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
+    with _blaming(method):
+        fitted = model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
     return _scorable(method, model if fitted is None else fitted)
 
 
@@ -88,8 +94,14 @@ def describe(method: Method) -> str:
 def _call(method: Method, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Any:
     X, y = X.view(), y.view()
     X.flags.writeable = y.flags.writeable = False
-    try:
+    with _blaming(method):
         return method.function(X, y, rng, **params)
+
+
+@contextmanager
+def _blaming(method: Method) -> Iterator[None]:
+    try:
+        yield
     except (MethodError, MemoryError):
         raise
     except Exception as error:

@@ -1,0 +1,5 @@
+"""Resampling outside a search: of arrays, for a pipeline, and of a table, in its own columns."""
+
+from autoimb.resampling.resampler import Resampler
+
+__all__ = ["Resampler"]
