@@ -7,6 +7,7 @@ import sqlite3
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -28,6 +29,13 @@ def artifact_root(file: Path) -> str:
     return (file.parent / _ARTIFACTS).as_uri()
 
 
+def uri_of(file: Path) -> str:
+    """Leaves the escaping to SQLAlchemy, whose versions differ on it."""
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(file)).render_as_string()
+
+
 def create(file: Path) -> None:
     """Builds the store elsewhere and links it into place.
 
@@ -39,7 +47,7 @@ def create(file: Path) -> None:
     beside = file.with_name(f"{file.name}.{uuid.uuid4().hex}.tmp")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         built = Path(folder, "mlflow.db")
-        MlflowClient(f"sqlite:///{built}").search_experiments(max_results=1)
+        MlflowClient(uri_of(built)).search_experiments(max_results=1)
         try:
             shutil.copyfile(built, beside)
             os.link(beside, file)
@@ -55,8 +63,6 @@ def create(file: Path) -> None:
 
 def check_schema(file: Path) -> None:
     """Refuses another version's store, which MLflow might migrate for good without asking."""
-    from importlib.util import find_spec
-
     from alembic.script import ScriptDirectory
 
     spec = find_spec("mlflow")
@@ -70,7 +76,7 @@ def check_schema(file: Path) -> None:
     if found != scripts.get_heads():
         raise RunError(
             f"{file.name} belongs to another version of MLflow. Back it up and run `mlflow db upgrade` "
-            "on it, or choose another store with --tracking-uri"
+            "on it, or choose another store with --tracking-uri."
         )
 
 

@@ -1,7 +1,7 @@
 """The process that talks to MLflow, so that its start-up and its failures cost the search nothing.
 
-Standard input brings the job as one line of JSON, then a second line when the folder is final, and closes
-when the command is gone. Standard output takes lines of JSON that update what the Tracker knows.
+Standard input brings three lines of JSON: the store, what to log, and word that the folder is final. It
+closes when the command is gone. Standard output takes lines of JSON that update what the Tracker knows.
 """
 
 import contextlib
@@ -11,10 +11,10 @@ import os
 import shutil
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, NoReturn
 
 Report = Callable[..., None]
@@ -29,8 +29,8 @@ def main() -> None:
     channel, sys.stdout = sys.stdout, sys.stderr
     job = json.loads(sys.stdin.readline())
     tempfile.tempdir = job["scratch"]
-    signalled, abandoned = threading.Event(), threading.Event()
-    threading.Thread(target=_watch, args=(job["scratch"], signalled, abandoned), daemon=True).start()
+    named, signalled, abandoned = Event(), Event(), Event()
+    Thread(target=_watch, args=(job, named, signalled, abandoned), daemon=True).start()
 
     def report(**news: Any) -> None:
         with contextlib.suppress(OSError):
@@ -38,6 +38,7 @@ def main() -> None:
 
     try:
         _import_mlflow()
+        named.wait()
         if "comparison" in job:
             _compare(job, report)
         else:
@@ -48,13 +49,16 @@ def main() -> None:
     _leave(job["scratch"])
 
 
-def _watch(scratch: str, signalled: threading.Event, abandoned: threading.Event) -> None:
-    for _ in sys.stdin:
-        signalled.set()
+def _watch(job: dict[str, Any], named: Event, signalled: Event, abandoned: Event) -> None:
+    # A command killed in mid-sentence leaves half a line.
+    with contextlib.suppress(ValueError):
+        for line in sys.stdin:
+            job.update(json.loads(line))
+            (signalled if job.get("final") else named).set()
     abandoned.set()
     signalled.set()
     time.sleep(_LINGER)
-    _leave(scratch)
+    _leave(job["scratch"])
 
 
 def _leave(scratch: str) -> NoReturn:
@@ -71,7 +75,7 @@ def _import_mlflow() -> None:
     gc.enable()
 
 
-def _follow(job: dict[str, Any], report: Report, signalled: threading.Event, gone: threading.Event) -> None:
+def _follow(job: dict[str, Any], report: Report, signalled: Event, gone: Event) -> None:
     from autoimb.output.tracking.store import open_store
     from autoimb.output.tracking.sync import Sync
 

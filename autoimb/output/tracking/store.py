@@ -11,7 +11,6 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
-from sqlalchemy import URL
 
 from autoimb.output.tracking import database
 from autoimb.output.tracking.address import database_file
@@ -88,7 +87,7 @@ def open_store(uri: str | None, experiment: str) -> Store:
         database.check_schema(file)
     else:
         database.create(file)
-    client = MlflowClient(URL.create("sqlite", database=str(file)).render_as_string())
+    client = MlflowClient(database.uri_of(file))
     database.relocate(file)
     return Store(client, _experiment_id(client, experiment, database.artifact_root(file)), file)
 

@@ -46,18 +46,29 @@ class Logged:
 
 
 class Tracker:
-    """Copies a run folder to MLflow while it is being written. Use it as a context manager."""
+    """Copies a run folder to MLflow while it is being written. Use it as a context manager.
 
-    def __init__(self, run_dir: str | Path, uri: str | None = None, experiment: str = "autoimb") -> None:
-        self._command = f"autoimb log {shlex.quote(str(run_dir))}"
-        if experiment != "autoimb":
-            self._command += f" --experiment {shlex.quote(experiment)}"
-        self._uri = uri
-        self._process = _Process({"run_dir": str(Path(run_dir).absolute())}, uri, experiment)
+    Given no folder yet, it only gets MLflow's slow import under way, and touches no store until `follow`.
+    """
+
+    def __init__(self, run_dir: str | Path | None, uri: str | None, experiment: str = "autoimb") -> None:
+        self._uri, self._experiment = uri, experiment
+        self._run_dir = ""
+        self._process = _Process(uri, experiment)
+        if run_dir is not None:
+            self.follow(run_dir)
+
+    def follow(self, run_dir: str | Path) -> None:
+        """Names the folder. Its run.json must exist."""
+        self._run_dir = str(run_dir)
+        self._process.send({"run_dir": str(Path(run_dir).absolute())})
 
     def finish(self, timeout: float | None = None) -> Logged:
         """Logs the rest, once the folder is final. With no timeout, waits as long as there is progress."""
-        remedy = f" The run folder is whole; to log it later, type: {self._command}{_uri_option(self._uri)}"
+        remedy = f" The run folder is whole; to log it later, type: autoimb log {shlex.quote(self._run_dir)}"
+        remedy += _uri_option(self._uri)
+        if self._experiment != "autoimb":
+            remedy += f" --experiment {shlex.quote(self._experiment)}"
         if _has_credentials(self._uri) and not _is_from_environment(self._uri):
             remedy += " (with your credentials in the address)"
         return self._process.finish(timeout, remedy)
@@ -85,8 +96,9 @@ def log_comparison(
         "rows": [dict(row) for row in rows],
         "files": [str(Path(file).absolute()) for file in files],
     }
-    process = _Process({"comparison": comparison}, uri, experiment)
+    process = _Process(uri, experiment)
     try:
+        process.send({"comparison": comparison})
         return process.finish(None, " To log the comparison, run the command again.")
     finally:
         process.end()
@@ -95,7 +107,7 @@ def log_comparison(
 class _Process:
     """Our end of the pipes. The job goes down stdin, as a command line would show its credentials."""
 
-    def __init__(self, job: dict[str, Any], uri: str | None, experiment: str) -> None:
+    def __init__(self, uri: str | None, experiment: str) -> None:
         self._uri = uri
         self._state: dict[str, Any] = {}
         self._heard = time.monotonic()
@@ -110,11 +122,11 @@ class _Process:
             self._over.set()
             return
         threading.Thread(target=self._listen, daemon=True).start()
-        self._send({**job, "uri": uri, "experiment": experiment, "scratch": self._scratch})
+        self.send({"uri": uri, "experiment": experiment, "scratch": self._scratch})
 
     def finish(self, timeout: float | None, remedy: str) -> Logged:
         self._heard = time.monotonic()
-        self._send("finish")
+        self.send({"final": True})
         if timeout is not None:
             self._over.wait(max(timeout, 0))
         else:
@@ -145,7 +157,8 @@ class _Process:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _send(self, message: object) -> None:
+    def send(self, message: object) -> None:
+        """Only a comparison is long enough to wait for the process to read it."""
         if self._child and self._child.stdin and not self._child.stdin.closed:
             with contextlib.suppress(OSError):
                 self._child.stdin.write(json.dumps(message, default=_plain).encode() + b"\n")
