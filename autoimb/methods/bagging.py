@@ -14,7 +14,7 @@ from autoimb.methods.trees import Forest, grow_forest
 from autoimb.plugin.calls import score
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
-from autoimb.plugin.space import RATIO, Choice, Float, Int
+from autoimb.plugin.space import RATIO, Choice, Float, Int, Space
 
 Fit = Callable[[Floats, Ints], Any]
 
@@ -67,7 +67,7 @@ def balanced_forest(
 @hookimpl
 def autoimb_methods() -> list[Method]:
     n_members = Int(3, 20, default=10, log=True)
-    forest = {
+    forest: Space = {
         "ratio": RATIO,
         "min_leaf": Int(1, 10, default=1, log=True),
         "max_features": Float(0.05, 1.0, default=0.3, log=True),
@@ -78,7 +78,7 @@ def autoimb_methods() -> list[Method]:
             "balanced_bagging",
             balanced_bagging,
             {"n_members": n_members, "ratio": RATIO},
-            source="Wallace, Small, Brodley and Trikalinos 2011",
+            source="Hido, Kashima and Takahashi 2009 (the exactly balanced form)",
             cost=10,
             wraps=True,
             stores=(Committee,),
@@ -97,7 +97,7 @@ def autoimb_methods() -> list[Method]:
             balanced_forest,
             forest,
             source="Chen, Liaw and Breiman 2004",
-            cost=15,
+            cost=20,
             stores=(Forest,),
         ),
     ]

@@ -21,7 +21,7 @@ from autoimb.methods.smote import near_seeds, on_segments
 from autoimb.nearest import neighbors
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Method, Sampler
-from autoimb.plugin.space import RATIO, Float, Int
+from autoimb.plugin.space import RATIO, Float, Int, Space
 
 _HOU = "Hou, Liu and Pu, Classification of imbalanced data by boundary mixed resampling"
 
@@ -115,7 +115,7 @@ def _unsafe(X: Floats, y: Ints, rows: Ints, k: int) -> Mask:
 
 def _in_triangles(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int) -> Floats:
     near = near_seeds(X, seeds, k, y == 1)
-    n, k = near.shape
+    n, k = len(seeds), near.shape[1]
     a = rng.integers(k, size=n)
     b = (a + rng.integers(1, max(k, 2), size=n)) % k
     base = between(X[near[np.arange(n), a]], X[near[np.arange(n), b]], rng.random(n))
@@ -137,14 +137,14 @@ def _farthest(X: Floats, y: Ints, rows: Ints, n: int) -> Ints:
 def autoimb_methods() -> list[Method]:
     two_or_more = Int(2, 15, default=5, below="n_minority")
     reach = Float(0.05, 1.0, default=0.5)
-    toward = {"k": Int(1, 15, default=5, below="n_rows"), "ratio": RATIO, "reach": reach}
-    split = {
+    toward: Space = {"k": Int(1, 15, default=5, below="n_rows"), "ratio": RATIO, "reach": reach}
+    split: Space = {
         "k": K,
         "sigma": Float(0.01, 0.5, default="auto", log=True, also=("auto",)),
         "over": Float(0.0, 1.0, default=1.0),
         "under": Float(0.0, 1.0, default=1.0),
     }
-    mixed = {**split, "np_share": Float(0.0, 1.0, default=0.5), "reach": reach}
+    mixed: Space = {**split, "np_share": Float(0.0, 1.0, default=0.5), "reach": reach}
     return [
         Sampler("random_smote", random_smote, {"k": two_or_more, "ratio": RATIO}, source=_HOU, cost=0.3),
         Sampler("np_smote", np_smote, toward, source=_HOU, cost=0.3, max_rows=CACHED_ROWS),

@@ -9,7 +9,7 @@ from autoimb.methods.stored import Stumps
 from autoimb.methods.stumps import Splits, adaboost, combine, say_of
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
-from autoimb.plugin.space import Float, Int
+from autoimb.plugin.space import Float, Int, Space
 
 _LIU = "Liu, Wu and Zhou 2009"
 
@@ -61,19 +61,19 @@ def autoimb_methods() -> list[Method]:
     n_rounds = Int(5, 60, default=20, log=True)
     easy = {"n_subsets": Int(4, 30, default=10, log=True), "n_rounds": n_rounds}
     cascade = {"n_stages": Int(2, 10, default=4), "n_rounds": n_rounds}
-    rus = {
+    rus: Space = {
         "n_rounds": Int(10, 150, default=50, log=True),
         "learning_rate": Float(0.05, 1.0, default=0.5, log=True),
     }
     return [
-        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=5, stores=(Stumps,)),
-        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=4, stores=(Stumps,)),
+        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=7, stores=(Stumps,)),
+        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=5, stores=(Stumps,)),
         Ensemble(
             "rusboost",
             rusboost,
             rus,
             source="Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010",
-            cost=7,
+            cost=9,
             stores=(Stumps,),
         ),
     ]

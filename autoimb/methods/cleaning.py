@@ -9,7 +9,7 @@ from autoimb.methods.smote import smote
 from autoimb.nearest import neighbors
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Method, Sampler
-from autoimb.plugin.space import RATIO, Choice, Int
+from autoimb.plugin.space import RATIO, Choice, Int, Space
 
 _BATISTA = "Batista, Prati and Monard 2004"
 
@@ -73,7 +73,7 @@ def _links(X: Floats, y: Ints, rows: Ints) -> tuple[Ints, Ints]:
 @hookimpl
 def autoimb_methods() -> list[Method]:
     voters = Int(1, 15, default=3, below="n_rows")
-    editing = {"k": voters, "rule": Choice(("most", "any"), default="most")}
+    editing: Space = {"k": voters, "rule": Choice(("most", "any"), default="most")}
     clean = Choice(("majority", "both"), default="majority")
     return [
         Sampler("enn", enn, editing, source="Wilson 1972", cost=0.1, max_rows=CACHED_ROWS),

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.methods.rows import CACHED_ROWS, K, Rows, between, by_class, shortfall, spread, with_minority
 from autoimb.nearest import neighbors
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Method, Sampler
-from autoimb.plugin.space import RATIO, Float, Int
+from autoimb.plugin.space import RATIO, Float, Int, Space
 
 _HAN = "Han, Wang and Mao 2005"
 
@@ -49,16 +49,14 @@ def adasyn(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:
     return with_minority(X, y, on_segments(X, rng, seeds, k, among=y == 1))
 
 
-def on_segments(
-    X: Floats, rng: Generator, seeds: Ints, k: int, *, among: np.ndarray, reach: float = 1.0
-) -> Floats:
+def on_segments(X: Floats, rng: Generator, seeds: Ints, k: int, *, among: Mask, reach: float = 1.0) -> Floats:
     """For each seed, a row on the way to one of its k nearest."""
     near = near_seeds(X, seeds, k, among)
     ends = near[np.arange(len(seeds)), rng.integers(near.shape[1], size=len(seeds))]
     return between(X.take(seeds, axis=0), X.take(ends, axis=0), reach * rng.random(len(seeds)))
 
 
-def near_seeds(X: Floats, seeds: Ints, k: int, among: np.ndarray | None = None) -> Ints:
+def near_seeds(X: Floats, seeds: Ints, k: int, among: Mask | None = None) -> Ints:
     """Each seed's k nearest. Seeds repeat, and one without any neighbour gets itself."""
     seeded = np.bincount(seeds, minlength=len(X)) > 0
     near = neighbors(X, k, of=seeded, among=among)[1]
@@ -73,8 +71,8 @@ def _danger(X: Floats, y: Ints, m: int) -> Ints:
 
 @hookimpl
 def autoimb_methods() -> list[Method]:
-    space = {"k": K, "ratio": RATIO}
-    borderline = {"k": K, "m": Int(2, 20, default=10, below="n_rows"), "ratio": RATIO}
+    space: Space = {"k": K, "ratio": RATIO}
+    borderline: Space = {"k": K, "m": Int(2, 20, default=10, below="n_rows"), "ratio": RATIO}
     alpha = Float(0.0, 1.0, default=0.5)
     return [
         Sampler("smote", smote, space, source="Chawla, Bowyer, Hall and Kegelmeyer 2002", cost=0.2),

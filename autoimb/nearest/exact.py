@@ -9,15 +9,13 @@ from itertools import chain
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 
 Found = tuple[Floats, Ints]
 """Distances and row numbers, one line per query, ordered by distance and then by row number."""
 _Candidates = Iterator[tuple[slice, Ints, Ints]]
 """Per block of queries: the block, and pairs of a position in it and a position in the pool."""
 
-_TREE_COLUMNS = 7
-_TREE_ROWS = 3000
 _BLOCK = 2**21
 """Distances held at once."""
 _PIECE = 2**16
@@ -36,7 +34,7 @@ def search(X: Floats, k: int, of: Ints, among: Ints) -> Found:
     return first_where(found != of[:, None], k, distances, found)
 
 
-def first_where(allowed: np.ndarray, k: int, distances: Floats, found: Ints) -> Found:
+def first_where(allowed: Mask, k: int, distances: Floats, found: Ints) -> Found:
     """The first k allowed entries of each line, which must have that many."""
     chosen = allowed & (allowed.cumsum(axis=1) <= k)
     return distances[chosen].reshape(-1, k), found[chosen].reshape(-1, k)
@@ -57,7 +55,8 @@ def _copies(rows: Floats) -> tuple[Ints, Ints]:
 
 
 def _nearest(queries: Floats, pool: Floats, count: int) -> Found:
-    by_tree = pool.shape[1] <= _TREE_COLUMNS and len(pool) >= _TREE_ROWS
+    # Measured: the rows that a tree needs to beat brute force double with each column.
+    by_tree = pool.shape[1] <= 8 and len(pool) >= max(1000, 100 * 2 ** pool.shape[1])
     distances, found = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
     for block, query, candidate in (_tree if by_tree else _products)(queries, pool, count):
         distances[block], found[block] = _rank(queries[block], pool, query, candidate, count)
