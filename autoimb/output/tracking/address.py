@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 _SQLITE = "sqlite:///"
@@ -18,17 +18,6 @@ ENVIRONMENT = {
     # Otherwise the working directory's pyproject.toml and uv.lock are uploaded with the model.
     "MLFLOW_UV_AUTO_DETECT": "false",
 }
-
-# The columns that the link opens with. The UI shows no metric or parameter unless asked.
-_COLUMNS = (
-    "metrics.`estimate_g_mean`",
-    "metrics.`search_g_mean`",
-    "metrics.`k`",
-    "metrics.`sigma`",
-    "metrics.`ratio`",
-    "params.`method`",
-    "params.`classifier`",
-)
 
 
 def is_server(uri: str | None) -> bool:
@@ -66,11 +55,3 @@ def without_credentials(text: str, uri: str | None) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
     return text
-
-
-def runs_link(server: str, experiment_id: str, *, columns: bool = False) -> str:
-    """The page of an experiment's runs. Without `workflowType` the UI opens on its GenAI view."""
-    query = {"workflowType": "machine_learning"}
-    if columns:
-        query["selectedColumns"] = ",".join(_COLUMNS)
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{urlencode(query, safe=',')}"

@@ -59,6 +59,12 @@ class Store:
             synchronous=True,
         )
 
+    def save_views(self, views: Mapping[str, str]) -> None:
+        # A server may let this user log runs but not change the experiment.
+        with suppress(MlflowException):
+            for key, value in views.items():
+                self.client.set_experiment_tag(self.experiment_id, key, value)
+
     def complete(self, run_id: str, entry: Entry) -> None:
         self.log(run_id, params=entry.params, metrics=entry.metrics, at=entry.end)
         self.client.set_terminated(run_id, entry.status, entry.end)

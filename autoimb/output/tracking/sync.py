@@ -10,7 +10,7 @@ from typing import Any
 
 from mlflow.entities import ViewType
 
-from autoimb.output.tracking import entries, packaging
+from autoimb.output.tracking import entries, packaging, views
 from autoimb.output.tracking.entries import FOLDER_TAG, KIND_TAG, PARENT_TAG, TRIAL_TAG, Entry
 from autoimb.output.tracking.store import Store
 
@@ -28,6 +28,7 @@ class Sync:
         self._id = self._parent.info.run_id
         report(experiment_id=store.experiment_id, run_id=self._id, error=None)
         self._log_settings(entry.params)
+        store.save_views(views.search_views(self._id))
         self._logged: set[int] = set()
         self._half_logged: dict[int, str] = {}
         # A trial that someone deleted in the UI stays deleted.
@@ -132,6 +133,8 @@ def write_comparison(
     parent = store.create(entry).info.run_id
     report(experiment_id=store.experiment_id, run_id=parent)
     waiting = [entries.row_entry(row) for row in rows]
+    if waiting:
+        store.save_views(views.children_view(parent, [*waiting[0].metrics][:30], [*waiting[0].params][:10]))
     while waiting:
         del waiting[: store.add_children(parent, waiting)]
         report()

@@ -19,9 +19,9 @@ from autoimb.output.tracking.address import (
     ENVIRONMENT,
     is_server,
     public_address,
-    runs_link,
     without_credentials,
 )
+from autoimb.output.tracking.views import run_link
 
 # With no timeout, this many seconds without a sign of progress count as a failure.
 _PATIENCE = 90.0
@@ -142,7 +142,7 @@ class _Process:
             problem = f"This run {extent} logged to MLflow at {public_address(self._uri)}: {cause}.{remedy}"
         if not state.get("run_id"):
             return Logged(problem=problem)
-        view = _view(self._uri, state["experiment_id"])
+        view = _view(self._uri, state["experiment_id"], state["run_id"])
         return Logged(state["experiment_id"], state["run_id"], problem, view)
 
     def end(self, grace: float = _GRACE) -> None:
@@ -210,7 +210,7 @@ def _uri_option(uri: str | None) -> str:
     return f" --tracking-uri {shlex.quote(public_address(uri))}"
 
 
-def _view(uri: str | None, experiment_id: str) -> str:
+def _view(uri: str | None, experiment_id: str, run_id: str) -> str:
     if is_server(uri):
-        return runs_link(public_address(uri), experiment_id)
+        return run_link(public_address(uri), experiment_id, run_id)
     return f"autoimb ui{_uri_option(uri)}"
