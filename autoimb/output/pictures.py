@@ -1,0 +1,174 @@
+"""Pictures of a resampling and of a comparison. matplotlib is imported only when one is drawn."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints, Mask
+from autoimb.output.files import atomic
+
+FORMATS = (".png", ".svg", ".pdf")
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#B8A800")
+_CJK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "PingFang SC",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+)
+_MOST_POINTS = 5_000
+
+
+@dataclass(frozen=True)
+class Change:
+    """A table before and after a sampler, in one or two dimensions."""
+
+    method: str
+    classes: Sequence[str]
+    axes: Sequence[str]
+    points: Floats
+    y: Ints
+    """`points` and `y` hold the table's rows, then the new ones."""
+    kept: Mask
+    boundary: Mask | None
+    """`kept` and `boundary` are per row of the table."""
+
+
+def draw_change(change: Change, path: Path) -> None:
+    with _figure(path, 11, 5.2) as figure:
+        before, after = figure.subplots(1, 2, sharex=True, sharey=True)
+        marks = _before(before, change) | _after(after, change)
+        before.set_ylabel(_short(change.axes[1], 60) if len(change.axes) > 1 else "")
+        for panel in (before, after):
+            panel.set_xlabel(_short(change.axes[0], 60))
+        _legend(figure, marks)
+
+
+def draw_gallery(changes: Sequence[Change], path: Path, columns: int = 4) -> None:
+    """What each of several samplers made of one table."""
+    lines = -(-len(changes) // columns)
+    with _figure(path, 3.1 * columns, 2.8 * lines + 0.4) as figure:
+        panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
+        marks: dict[str, Any] = {}
+        for panel, change in zip(panels, changes, strict=False):
+            marks |= _after(panel, change, scale=0.5)
+            panel.set(xticks=[], yticks=[])
+        for panel in panels[len(changes) :]:
+            panel.set_visible(False)
+        _legend(figure, marks)
+
+
+def draw_comparison(rows: Sequence[Mapping[str, Any]], measures: Mapping[str, str], path: Path) -> None:
+    """A line of panels per table and a panel per measure, with each method's mean and spread."""
+    tables, methods = (list(dict.fromkeys(row[key] for row in rows)) for key in ("table", "method"))
+    with _figure(path, 11, len(tables) * (0.45 + 0.17 * len(methods)) + 0.8) as figure:
+        grid = figure.subplots(len(tables), len(measures), sharey=True, squeeze=False)
+        for table, panels in zip(tables, grid, strict=True):
+            scored = [row for row in rows if row["table"] == table and not row["problem"]]
+            for panel, measure in zip(panels, measures, strict=True):
+                _dots(panel, scored, measure, methods)
+            panels[0].set_ylabel(_short(Path(table).stem, 8 + 2 * len(methods)), fontweight="bold")
+        for panel, label in zip(grid[0], measures.values(), strict=True):
+            panel.set_title(label)
+        grid[0, 0].set(ylim=(len(methods) - 0.4, -0.6), yticks=range(len(methods)), yticklabels=methods)
+        note = (
+            "Mean and standard deviation over the repeats; the best is orange. Each panel has its own scale."
+        )
+        figure.supxlabel(note, fontsize=9)
+
+
+def _dots(panel: Any, rows: Sequence[Mapping[str, Any]], measure: str, methods: list[str]) -> None:
+    best = max((row[measure] for row in rows), default=None)
+    for row in rows:
+        colour, place = _COLOURS[int(row[measure] == best)], methods.index(row["method"])
+        panel.errorbar(row[measure], place, xerr=row[f"{measure}_sd"], fmt="o", ms=4, lw=1.2, color=colour)
+    panel.locator_params(axis="x", nbins=4)
+    panel.grid(axis="y", color="0.92")
+
+
+def _before(panel: Any, change: Change) -> dict[str, Any]:
+    real = np.arange(len(change.y)) < len(change.kept)
+    marks = _by_class(panel, change, real, 1.0)
+    if change.boundary is not None:
+        ringed = np.flatnonzero(change.boundary)
+        marks["boundary row"] = _scatter(panel, change, ringed, s=55, fc="none", ec="0.15", lw=0.6)
+    panel.set_title(f"Before: {_counts(change, real)}")
+    return marks
+
+
+def _after(panel: Any, change: Change, scale: float = 1.0) -> dict[str, Any]:
+    made = np.arange(len(change.y)) >= len(change.kept)
+    kept = np.r_[change.kept, np.zeros(made.sum(), dtype=bool)]
+    marks = _by_class(panel, change, kept, scale)
+    for c in np.unique(change.y[made]):
+        rows, style = np.flatnonzero(made & (change.y == c)), {"marker": "+", "lw": 0.7, "alpha": 0.7}
+        # Larger than a dot, so that a copy shows around its original.
+        marks[f"new {_short(change.classes[c], 24)}"] = _scatter(
+            panel, change, rows, s=45 * scale, color=_COLOURS[c % len(_COLOURS)], zorder=2, **style
+        )
+    if not change.kept.all():
+        removed = np.flatnonzero(~change.kept)
+        marks["removed"] = _scatter(panel, change, removed, s=22 * scale, marker="x", color="0.4", lw=0.7)
+    panel.set_title(f"{change.method}: {_counts(change, kept | made)}")
+    return marks
+
+
+def _by_class(panel: Any, change: Change, rows: Mask, scale: float) -> dict[str, Any]:
+    marks = {}
+    for c, label in enumerate(change.classes):
+        style = {"color": _COLOURS[c % len(_COLOURS)], "ec": "white", "lw": 0.3, "zorder": 3 if c else 1}
+        members = np.flatnonzero(rows & (change.y == c))
+        marks[f"class {_short(label, 24)}"] = _scatter(panel, change, members, s=22 * scale, **style)
+    return marks
+
+
+def _scatter(panel: Any, change: Change, rows: Ints, **style: Any) -> Any:
+    # More points than this are a blot, and slow to draw.
+    rows = rows[:: max(1, -(-len(rows) // _MOST_POINTS))]
+    if change.points.shape[1] > 1:
+        return panel.scatter(*change.points[rows].T, **style)
+    panel.set_yticks([])
+    # The golden ratio spreads the rows evenly over their class's band, the same way in both panels.
+    return panel.scatter(change.points[rows, 0], change.y[rows] + 0.7 * (rows * 0.618034 % 1), **style)
+
+
+def _legend(figure: Any, marks: Mapping[str, Any]) -> None:
+    figure.legend(marks.values(), marks, loc="outside lower center", ncols=min(len(marks), 6), frameon=False)
+
+
+def _counts(change: Change, rows: Mask) -> str:
+    return _short(" / ".join(f"{n:,}" for n in np.bincount(change.y[rows])), 45)
+
+
+def _short(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+@contextmanager
+def _figure(path: Path, width: float, height: float) -> Iterator[Any]:
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.font_manager import get_font_names
+
+    style: Any = {
+        "font.family": ["DejaVu Sans", *sorted(set(_CJK_FONTS) & set(get_font_names()))],
+        "font.size": 9,
+        # A column named "$a$" is text, not a formula.
+        "text.parse_math": False,
+        "text.usetex": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with matplotlib.rc_context(style):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        with atomic(path) as temporary:
+            figure.savefig(temporary, dpi=min(110, 20_000 / height))

@@ -1,0 +1,71 @@
+"""Draws what each sampler of the survey and of the BMRM paper does to a two-column toy table.
+
+Then compares every method of the survey on it, also those that change no row and so have no picture.
+Usage: python examples/gallery.py OUT_FOLDER
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from autoimb.data.dataset import make_dataset
+from autoimb.data.read import read_table
+from autoimb.output.pictures import draw_gallery
+from autoimb.plugin.registry import load_registry
+from autoimb.resampling.table import resample_dataset
+
+SURVEY = [
+    "none",
+    "class_weight",
+    "random_under",
+    "enn",
+    "repeated_enn",
+    "tomek",
+    "random_over",
+    "smote",
+    "borderline_smote1",
+    "borderline_smote2",
+    "smote_tomek",
+    "smote_enn",
+    "easy_ensemble",
+    "balance_cascade",
+]
+BMRM_PAPER = ["random_smote", "np_smote", "distance_under", "osed", "ru_smote", "bmrm"]
+
+
+def toy_table():
+    """A broad majority, and a minority in two clusters at its edge."""
+    rng = np.random.default_rng(0)
+    parts = [
+        rng.normal(0, 1, (240, 2)),
+        rng.normal([1.6, 1.2], 0.55, (28, 2)),
+        rng.normal([-1.3, 1.6], 0.4, (12, 2)),
+    ]
+    table = pd.DataFrame(np.vstack(parts).round(3), columns=["x1", "x2"])
+    return table.assign(label=["common"] * 240 + ["rare"] * 40)
+
+
+def main(folder):
+    folder.mkdir(parents=True)
+    toy = folder / "toy.csv"
+    toy_table().to_csv(toy, index=False)
+    dataset, registry = make_dataset(read_table(toy)), load_registry()
+    changes = []
+    for method in map(registry.method, SURVEY + BMRM_PAPER):
+        if method.kind == "sampler":
+            # The survey's examples stop at one minority row for two majority rows.
+            params = {"ratio": 0.5} if "ratio" in method.space else {}
+            changes.append(resample_dataset(dataset, method, params).change())
+    draw_gallery(changes, folder / "gallery.png", columns=5)
+    options = ["--methods", ",".join(SURVEY), "--classifier", "logistic", "--set", "ratio=0.5"]
+    command = [sys.executable, "-m", "autoimb", "compare", toy, *options, "--no-tracking"]
+    return subprocess.call([*command, "--out", folder / "comparison"])
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or Path(sys.argv[1]).exists():
+        sys.exit("Usage: python examples/gallery.py NEW_FOLDER")
+    sys.exit(main(Path(sys.argv[1])))
