@@ -77,7 +77,8 @@ def mcc(matrix: Floats) -> Floats:
 
 
 _MEASURES = {
-    f.__name__: f for f in (g_mean, sensitivity, specificity, precision, f_value, flagged, balanced_accuracy, mcc)
+    f.__name__: f
+    for f in (g_mean, sensitivity, specificity, precision, f_value, flagged, balanced_accuracy, mcc)
 }
 
 
@@ -128,7 +129,9 @@ class Metric:
             number = np.nan
         if name == "cost":
             if not 0 < number < np.inf:
-                raise InputError("Give the cost of a missed positive in false alarms, as in --metric cost:20.")
+                raise InputError(
+                    "Give the cost of a missed positive in false alarms, as in --metric cost:20."
+                )
             return cls("savings", miss_cost=number)
         if name == "recall_at_precision":
             if not 0 < number < 1:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from autoimb.cli import compare, log, methods, predict, resample, tune, ui
 from autoimb.errors import InputError, RunError
 
 
@@ -29,3 +30,16 @@ def main() -> None:
 
     Start with: autoimb tune data.csv
     """
+
+
+for _command in (
+    tune.tune,
+    compare.compare,
+    log.log,
+    methods.methods,
+    predict.predict,
+    resample.resample,
+    ui.ui,
+    tune.rebuild,
+):
+    main.add_command(_command)

@@ -42,6 +42,10 @@ class Encoder:
         categories = [_commonest(column) for column in features.codes.T]
         return cls(fill, numbers.mean(axis=0), spread, indicated, categories, knots)
 
+    @property
+    def width(self) -> int:
+        return len(self.fill) + len(self.indicated) + sum(map(len, self.categories))
+
     def transform(self, features: Features) -> Floats:
         missing = np.isnan(features.numbers)
         numbers = _warp(np.where(missing, self.fill, features.numbers), self.knots)

@@ -28,7 +28,9 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int) -> Folds:
     y, notes = dataset.y, []
     originals = _originals(dataset)
     if copies := int(np.sum(originals != np.arange(len(y)))):
-        notes.append(f"{copies:,} minority rows repeat an earlier row; each stays in the fold of its original.")
+        notes.append(
+            f"{copies:,} minority rows repeat an earlier row; each stays in the fold of its original."
+        )
     units = _join(originals, dataset.groups)
 
     counts = [len(np.unique(units[y == c])) for c in range(len(dataset.classes))]
@@ -48,7 +50,7 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int) -> Folds:
         splits = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
     else:
         splits = _forward(y, units, dataset.order, n_folds)
-    _require_every_class(dataset, splits)
+    _require_every_class(dataset, splits, units)
     return Folds(splits, units, notes)
 
 
@@ -111,13 +113,14 @@ def _forward(y: Ints, units: Ints, order: Floats, n_folds: int) -> list[tuple[In
     return splits
 
 
-def _require_every_class(dataset: Dataset, splits: list[tuple[Ints, Ints]]) -> None:
+def _require_every_class(dataset: Dataset, splits: list[tuple[Ints, Ints]], units: Ints) -> None:
+    """Each fold trains on every class, and the bootstrap needs one unit to draw and one to leave out."""
     validated = np.concatenate([valid for _, valid in splits])
-    options = [o for o, used in (("--order-by", dataset.order), ("--group", dataset.groups)) if used is not None]
+    option = "--group" if dataset.order is None else "--order-by"
     for rows, role, need in [*((train, "train", 1) for train, _ in splits), (validated, "validate", 2)]:
-        counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
-        if counts.min() < need:
-            raise InputError(
-                f"Splitting by {' and '.join(options) or 'class'} leaves {counts.min()} rows of class "
-                f"{dataset.classes[counts.argmin()]!r} to {role} on; add rows or leave out one of the options."
-            )
+        for c, label in enumerate(dataset.classes):
+            if (found := len(np.unique(units[rows[dataset.y[rows] == c]]))) < need:
+                raise InputError(
+                    f"Splitting by {option} leaves {found} separate cases of class {label!r} to {role} on; "
+                    f"add rows, or give {option} a column with more distinct values."
+                )

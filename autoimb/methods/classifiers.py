@@ -58,7 +58,9 @@ def random_forest(
 ) -> Any:
     def build(X: Floats, y: Ints, weight: Floats) -> Forest:
         draws = (rng.multinomial(len(y), weight / weight.sum()) for _ in range(trees))
-        return grow_forest(X, y, rng, draws, splitter="best", min_leaf=min_leaf, max_features=_share(X, columns))
+        return grow_forest(
+            X, y, rng, draws, splitter="best", min_leaf=min_leaf, max_features=_share(X, columns)
+        )
 
     return _Recipe(build)
 
@@ -68,7 +70,9 @@ def extra_trees(
 ) -> Any:
     def build(X: Floats, y: Ints, weight: Floats) -> Forest:
         draws = [weight] * trees
-        return grow_forest(X, y, rng, draws, splitter="random", min_leaf=min_leaf, max_features=_share(X, columns))
+        return grow_forest(
+            X, y, rng, draws, splitter="random", min_leaf=min_leaf, max_features=_share(X, columns)
+        )
 
     return _Recipe(build)
 

@@ -1,5 +1,6 @@
 """A strategy, and fitting it to training rows."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -21,6 +22,15 @@ class Strategy:
     classifier_params: dict[str, Any] = field(default_factory=dict)
     scaling: str = "standard"
 
+    @property
+    def name(self) -> str:
+        return f"{self.method} + {self.classifier}" if self.classifier else self.method
+
+    @property
+    def key(self) -> str:
+        """Equal for equal strategies."""
+        return json.dumps(vars(self), sort_keys=True)
+
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
         return cls(**{f.name: record[f.name] for f in fields(cls)})
@@ -41,7 +51,12 @@ def takes_classifier(method: Method) -> bool:
 
 
 def fit_strategy(
-    strategy: Strategy, method: Method, classifier: Classifier | None, X: Floats, y: Ints, rng: np.random.Generator
+    strategy: Strategy,
+    method: Method,
+    classifier: Classifier | None,
+    X: Floats,
+    y: Ints,
+    rng: np.random.Generator,
 ) -> Fitted:
     """Fit to binary labels, where 1 is the minority."""
 

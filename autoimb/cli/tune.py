@@ -1,0 +1,74 @@
+"""`autoimb tune` and `autoimb rebuild`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoimb.cli import options
+
+_SECONDS = click.FloatRange(min=0, min_open=True)
+_jobs = click.option(
+    "--jobs", type=click.IntRange(min=0), help="Worker processes; 0 runs in this one.  [default: all cores]"
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@options.columns
+@click.option("--group", metavar="COL", help="Keep the rows of each entity in one fold.")
+@click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows.")
+@click.option("--time", type=_SECONDS, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
+@click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
+@click.option(
+    "--metric",
+    default="g-mean",
+    show_default=True,
+    metavar="NAME",
+    help="g-mean, f-value, balanced-accuracy, mcc, pr-auc, roc-auc, cost:RATIO or recall-at-precision:P.",
+)
+@click.option("--methods", metavar="A,B", callback=options.names, help="Search only these methods.")
+@click.option("--classifiers", metavar="A,B", callback=options.names, help="Search only these classifiers.")
+@click.option("--fixed-threshold", is_flag=True, help="Keep each classifier's own threshold.")
+@click.option("--blend", is_flag=True, help="Save the average of the best of several classifier families.")
+@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, help="Validation folds.")
+@options.seed
+@options.plugins
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder.  [default: a new one]"
+)
+@click.option("--resume", is_flag=True, help="Continue or extend the run in --out, with its options.")
+@_json
+@_jobs
+@click.option("--dask", metavar="ADDRESS", help="Run the trials on this Dask scheduler's cluster.")
+@click.option(
+    "--batch", type=click.IntRange(min=1), default=8, show_default=True, help="Trials under way at once."
+)
+@click.option(
+    "--fit-time", type=_SECONDS, metavar="SECONDS", help="Stop a fit that takes longer on one fold."
+)
+@click.option("--fit-memory", type=_SECONDS, metavar="GIB", help="Stop a worker that grows larger.")
+@options.reading
+@options.tracking
+def tune(**given: Any) -> None:
+    """Search for the best strategy for a table, and save its model."""
+    started = time.monotonic()
+    from autoimb.cli.running import run
+
+    run(given, started)
+
+
+@click.command()
+@click.argument("out", metavar="RUN_DIR", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path))
+@options.plugins
+@_json
+@_jobs
+def rebuild(**given: Any) -> None:
+    """Fit a run's model again from its table, without searching."""
+    started = time.monotonic()
+    from autoimb.cli.running import run
+
+    run(given, started, searching=False)

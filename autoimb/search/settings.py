@@ -1,0 +1,61 @@
+"""What the user chose for a search."""
+
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+
+from autoimb.errors import InputError
+from autoimb.metrics import Metric
+from autoimb.model.decision import Objective
+
+DEFAULT_TIME = 60.0
+DEFAULT_TRIALS = 300
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `autoimb tune`, under the same names."""
+
+    time: float | None = None
+    trials: int | None = None
+    jobs: int | None = None
+    seed: int = 0
+    folds: int = 5
+    methods: tuple[str, ...] = ()
+    classifiers: tuple[str, ...] = ()
+    metric: str = "g-mean"
+    fixed_threshold: bool = False
+    blend: bool = False
+    batch: int = 8
+    fit_time: float | None = None
+    fit_memory: float | None = None
+    dask: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"trials": 1, "jobs": 0, "seed": 0, "folds": 2, "batch": 1}.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Integral) and least <= int(value)):
+                raise InputError(
+                    f"The value of {name} must be a whole number from {least} up, not {value!r}."
+                )
+        for name in ("time", "fit_time", "fit_memory"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < inf):
+                raise InputError(f"The value of {name} must be a number above 0, not {value!r}.")
+        Metric.parse(self.metric)
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(Metric.parse(self.metric), self.fixed_threshold)
+
+    @property
+    def time_limit(self) -> float:
+        return self.time or (inf if self.trials else DEFAULT_TIME)
+
+    @property
+    def trial_limit(self) -> float:
+        return self.trials or (inf if self.time else DEFAULT_TRIALS)
+
+    def seconds_per_fit(self, cells: int) -> float:
+        """How long one fold of a trial may take, on training rows with this many cells."""
+        return self.fit_time or min(max(2.0, self.time_limit / 10), 60.0) + cells / 1e6

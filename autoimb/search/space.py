@@ -1,0 +1,133 @@
+"""The search space for one table, assembled from what the plugins declare."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+from autoimb.data.encode import SCALINGS
+from autoimb.errors import InputError
+from autoimb.model.strategy import Strategy, takes_classifier
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting
+from autoimb.plugin.registry import Registry
+from autoimb.plugin.space import EmptyRange, Facts, defaults, narrow
+from autoimb.search.settings import Settings
+
+BASELINE = ("none", "logistic")
+_MEMBER_COST = 5
+"""An ensemble fits its classifier many times over, so it is given the cheap ones if there are any."""
+
+Kind = TypeVar("Kind", bound=Method)
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Methods and classifiers, cheapest first, with their ranges narrowed to the table."""
+
+    methods: dict[str, Method]
+    classifiers: dict[str, Classifier]
+    skipped: dict[str, str]
+
+    def partners(self, method: Method) -> list[str]:
+        """The classifiers that can go with a method."""
+        if isinstance(method, Weighting):
+            return [name for name, c in self.classifiers.items() if c.weighted]
+        if isinstance(method, Ensemble):
+            cheap = [name for name, c in self.classifiers.items() if c.cost <= _MEMBER_COST]
+            return (cheap or list(self.classifiers)) if method.wraps else []
+        return list(self.classifiers)
+
+    def without(self, reasons: Mapping[str, str]) -> Self:
+        """Also leaves out the methods that then have no classifier."""
+        classifiers = {name: c for name, c in self.classifiers.items() if name not in reasons}
+        space = replace(self, classifiers=classifiers)
+        lonely = {
+            name: "none of the chosen classifiers takes row weights"
+            if classifiers
+            else "no classifier is left"
+            for name, method in self.methods.items()
+            if takes_classifier(method) and not space.partners(method)
+        }
+        skipped = {**lonely, **self.skipped, **reasons}
+        return replace(
+            space, methods={n: m for n, m in self.methods.items() if n not in skipped}, skipped=skipped
+        )
+
+    def allows(self, strategy: Strategy) -> bool:
+        method = self.methods.get(strategy.method)
+        return method is not None and strategy.classifier in (self.partners(method) or [None])
+
+    def parts(self, strategy: Strategy) -> list[Method]:
+        method = self.methods[strategy.method]
+        return [method, self.classifiers[strategy.classifier]] if strategy.classifier else [method]
+
+    def portfolio(self) -> Iterator[Strategy]:
+        """The strategies to try first, in order. Between them they use every method and every classifier."""
+        plain = [m for m in self.methods.values() if m.name == BASELINE[0]]
+        weightings = [m for m in self.methods.values() if isinstance(m, Weighting)]
+        if plain and BASELINE[1] in self.classifiers:
+            yield self._start(plain[0], BASELINE[1])
+        hosts = {
+            name: host
+            for name in self.classifiers
+            for host in reversed([*weightings, *plain] or list(self.methods.values()))
+            if name in self.partners(host)
+        }
+        for name, host in hosts.items():
+            yield self._start(host, name)
+        for method in self.methods.values():
+            yield self._start(method, next(iter(self.partners(method)), None))
+        for name, host in hosts.items():
+            yield self._start(host, name, scaling=SCALINGS[1])
+            for params in self.classifiers[name].starts:
+                yield self._start(host, name, params)
+
+    def _start(
+        self,
+        method: Method,
+        classifier: str | None,
+        params: Mapping[str, Any] = {},
+        scaling: str = SCALINGS[0],
+    ) -> Strategy:
+        own = {**defaults(self.classifiers[classifier].space), **params} if classifier else {}
+        return Strategy(method.name, classifier, defaults(method.space), own, scaling)
+
+
+def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) -> SearchSpace:
+    named = {*settings.methods, *settings.classifiers}
+    methods: list[Method] = [registry.method(n) for n in settings.methods] or list(registry.methods.values())
+    classifiers = [registry.classifier(n) for n in settings.classifiers] or list(
+        registry.classifiers.values()
+    )
+    skipped: dict[str, str] = {}
+
+    def usable(candidates: Iterable[Kind]) -> dict[str, Kind]:
+        kept = {}
+        for method in sorted(candidates, key=lambda method: (method.cost, method.name)):
+            if reason := method.name not in named and _not_by_default(method, settings, rows):
+                skipped[method.name] = reason
+                continue
+            try:
+                kept[method.name] = replace(method, space=narrow(method.space, facts))
+            except EmptyRange as error:
+                skipped[method.name] = str(error)
+        return kept
+
+    space = SearchSpace(usable(methods), usable(classifiers), skipped).without({})
+    if not space.methods:
+        reasons = "; ".join(f"{m.name}: {space.skipped[m.name]}" for m in methods[:3])
+        raise InputError(f"No chosen method applies to this table ({reasons}); name others with --methods.")
+    return space
+
+
+def too_slow(method: Method, rows: int) -> bool:
+    return method.max_rows is not None and rows > method.max_rows
+
+
+def _not_by_default(method: Method, settings: Settings, rows: int) -> str | None:
+    if not method.by_default:
+        return "searched only when named"
+    if too_slow(method, rows):
+        return f"too slow above {method.max_rows:,} training rows; name it to run it anyway"
+    if settings.classifiers and not takes_classifier(method):
+        return "it has its own classifier, not one of those chosen"
+    return None

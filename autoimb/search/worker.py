@@ -1,0 +1,166 @@
+"""A worker process, and the handle that feeds it tasks and stops it when it hangs or outgrows its memory."""
+
+import ctypes
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from math import inf
+from queue import SimpleQueue
+from typing import Any
+
+import psutil
+
+from autoimb.errors import RunError
+from autoimb.search.evaluate import Evaluator, Outcome, Task
+
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_PR_SET_PDEATHSIG = 1
+_GRACE = 0.5
+"""Seconds that an abandoned task may run on. Starting a new process takes longer than most tasks have left."""
+
+
+class Worker:
+    """Runs tasks one at a time in a process of its own, which it replaces when that dies."""
+
+    def __init__(self, problem: bytes, memory: float) -> None:
+        self._problem, self._memory = problem, memory
+        self._process: subprocess.Popen[bytes] | None = None
+        self._deadline = inf
+        self._verdict = ""
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, task: Task) -> Outcome:
+        process = self._process if self._process and self._process.poll() is None else self._start()
+        start = time.monotonic()
+        self._verdict, self._deadline = "", start + task.seconds
+        try:
+            outcome: Outcome = _exchange(process, pickle.dumps(task))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            _end(process)
+            verdict = self._verdict or f"crashed its process ({_exit(process)})"
+            outcome = Outcome(
+                error=f"{task.strategy.name} {verdict}", stopped=True, seconds=time.monotonic() - start
+            )
+        self._deadline = inf
+        return outcome
+
+    def abandon(self) -> None:
+        """The running task's outcome is no longer wanted."""
+        if self._deadline < inf:
+            self._deadline = min(self._deadline, time.monotonic() + _GRACE)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._process:
+                _end(self._process)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        with self._lock:
+            if self._closed:
+                raise RunError("The search has ended.")
+            # -P keeps the working directory off the path; a session of its own keeps Ctrl-C away.
+            process = self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | _ONE_THREAD,
+                start_new_session=True,
+            )
+        try:
+            problem = _exchange(process, pickle.dumps((sys.path, self._problem)))
+        except (EOFError, OSError):
+            _end(process)
+            problem = _exit(process)
+        if problem:
+            raise RunError(f"A worker process could not start ({problem}); --jobs 0 runs without workers.")
+        threading.Thread(target=self._watch, args=(process,), daemon=True).start()
+        return process
+
+    def _watch(self, process: "subprocess.Popen[bytes]") -> None:
+        with suppress(psutil.Error):
+            watched = psutil.Process(process.pid)
+            while process.poll() is None:
+                time.sleep(0.1)
+                if time.monotonic() > self._deadline:
+                    self._verdict = "took too long on one fold and was stopped (--fit-time sets the limit)"
+                elif self._deadline < inf and watched.memory_info().rss > self._memory:
+                    self._verdict = (
+                        f"ran out of memory at {self._memory / 2**30:.1f} GiB (--fit-memory sets that)"
+                    )
+                else:
+                    continue
+                _end(process)
+
+
+def memory_share(gibibytes: float | None, workers: int) -> float:
+    """Bytes that one of so many workers on this machine may use."""
+    return gibibytes * 2**30 if gibibytes else max(2**30, 0.8 * psutil.virtual_memory().available / workers)
+
+
+def _exchange(process: "subprocess.Popen[bytes]", message: bytes) -> Any:
+    assert process.stdin
+    assert process.stdout
+    process.stdin.write(message)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if os.name == "posix" and process.returncode is None:
+        # The whole group, in case a plugin started processes of its own.
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def _exit(process: "subprocess.Popen[bytes]") -> str:
+    code = process.returncode
+    return signal.strsignal(-code) or "" if code < 0 else f"exit code {code}"
+
+
+def serve() -> None:
+    """The worker process: answers each pickle on standard input with one on standard output."""
+    if sys.platform == "linux":
+        # Die with the parent even while native code holds the interpreter lock.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What a plugin prints or reads must not touch the pipes.
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    inbox: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(pickle.load(requests))
+        finally:
+            os._exit(0)
+
+    def answer(message: Any) -> None:
+        sys.stdout.flush()
+        pickle.dump(message, answers)
+        answers.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        evaluator = _evaluator(*inbox.get())
+    except Exception as error:
+        answer(f"{type(error).__name__}: {error}")
+        return
+    answer(None)
+    while True:
+        answer(evaluator.run(inbox.get()))
+
+
+def _evaluator(parent_path: list[str], problem: bytes) -> Evaluator:
+    # A method passed from Python may live in any module that the parent can import.
+    sys.path += [entry for entry in parent_path if entry not in sys.path]
+    return Evaluator(pickle.loads(problem))
