@@ -1,7 +1,7 @@
 """What each training column holds: numbers, dates, categories, or nothing that a model can use."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ from autoimb.errors import InputError
 _FEW = 20
 """Up to this many different values may be the levels of a scale."""
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "userid", "编号", "序号"}
-_SERIAL_WORDS = {"no", "nr", "num", "number", "index", "key", "code", "serial", "row"}
+_SERIAL_WORDS = {"no", "nr", "num", "number", "index", "key", "code", "serial", "row", "phone"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
-    values: list[str] = field(default_factory=list)
+    values: list[str]
     note: str = ""
 
 
@@ -132,8 +132,9 @@ def _text(column: Table, note: str = "") -> Categories | Dropped:
     wordy = matches(texts, r"(\S+\s+){4}\S").mean() > 0.5
     if reason := _named_id(column.names[0], different, filled):
         return Dropped(reason)
-    if different > max(0.8 * filled, 7) or (wordy and different > max(0.2 * filled, 50)):
-        return Dropped("free text" if wordy else "an ID or a name: nearly every row has its own value")
+    alone = np.sum(np.bincount(rows)[present] == 1)
+    if different > max(0.8 * filled, 7) or alone > max((0.2 if wordy else 0.5) * filled, 50):
+        return Dropped("free text" if wordy else "an ID or a name: most rows have a value of their own")
     spellings: dict[str, str] = {}
     for text in texts.to_pylist():
         spellings.setdefault(category_key(text), tidy(text))

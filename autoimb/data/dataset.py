@@ -12,19 +12,27 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints
 from autoimb.data.columns import Categories, Dropped, Numbers, classify
-from autoimb.data.dates import looks_like_dates
 from autoimb.data.features import Features
 from autoimb.data.labels import Labels, choose_target, read_labels
 from autoimb.data.leaks import giveaways
 from autoimb.data.numbers import is_numeric
-from autoimb.data.schema import Schema, checked_days, checked_numbers
-from autoimb.data.spelling import UNKNOWN, category_key, folded, label_key, listed, option, shown
-from autoimb.data.table import Table, column_names, distinct
-from autoimb.data.typed import cells_from, table_from
+from autoimb.data.roles import (
+    ORIGIN,
+    beside,
+    one_column,
+    read_groups,
+    read_order,
+    real_rows,
+    set_aside,
+    several,
+    side_column,
+    vector,
+)
+from autoimb.data.schema import Schema
+from autoimb.data.spelling import folded, label_key, listed, option, shown
+from autoimb.data.table import Table
+from autoimb.data.typed import table_from
 from autoimb.errors import InputError
-
-ORIGIN = "autoimb_origin"
-"""The column in which `resample` marks each row as original or synthetic."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +96,16 @@ def make_dataset(
     order_by: str | int | None = None,
 ) -> Dataset:
     """Columns are given by name or by 1-based position."""
-    aside = _set_aside(table, drop, group, order_by)
-    real = _real_rows(table)
+    aside = set_aside(table, drop, group, order_by)
+    real = real_rows(table)
     if target is None:
         index = choose_target(table, [i for i in range(len(table.names)) if i not in aside])
     elif (index := table.find(target)) in aside:
         raise InputError(f"The target {shown(table.names[index])} is also {aside[index]}; give it one role.")
-    labels = read_labels(_column(table, index, real), _several(positive))
-    return _assemble(table, real, labels, index, aside, _side(table, group), _side(table, order_by), True)
+    labels = read_labels(one_column(table, index, real), several(positive))
+    return _assemble(
+        table, real, labels, index, aside, side_column(table, group), side_column(table, order_by), True
+    )
 
 
 def dataset_from_arrays(
@@ -109,12 +119,12 @@ def dataset_from_arrays(
 ) -> Dataset:
     """`group` and `order_by` are each a column of X or an array."""
     table = table_from(X)
-    aside = _set_aside(table, drop, *(role if np.isscalar(role) else None for role in (group, order_by)))
-    real = _real_rows(table)
-    values = _vector(table, y, "y")
-    column = _column(_beside(table, values, "y"), 0, real)
-    labels = read_labels(column, _several(positive), values.iloc[real].array)
-    sides = _side(table, group, "group"), _side(table, order_by, "order_by")
+    aside = set_aside(table, drop, *(role if np.isscalar(role) else None for role in (group, order_by)))
+    real = real_rows(table)
+    values = vector(table, y, "y")
+    column = one_column(beside(table, values, "y"), 0, real)
+    labels = read_labels(column, several(positive), values.iloc[real].array)
+    sides = side_column(table, group, "group"), side_column(table, order_by, "order_by")
     find_ids = table.named or isinstance(X, pd.DataFrame)
     return replace(_assemble(table, real, labels, None, aside, *sides, find_ids), target=column.names[0])
 
@@ -133,7 +143,7 @@ def _assemble(
     kinds = {
         name: Dropped(aside[i])
         if i in aside
-        else classify(_column(table, i, rows), option("--drop", name, i), find_ids)
+        else classify(one_column(table, i, rows), option("--drop", name, i), find_ids)
         for i, name in enumerate(table.names)
         if i != target
     }
@@ -159,8 +169,8 @@ def _assemble(
         classes=labels.classes,
         schema=schema,
         target=schema.target or "y",
-        groups=None if group is None else _groups(_column(group, 0, rows)),
-        order=None if order_by is None else _order(_column(order_by, 0, rows)),
+        groups=None if group is None else read_groups(one_column(group, 0, rows)),
+        order=None if order_by is None else read_order(one_column(order_by, 0, rows)),
         rows=rows,
         dropped=dropped,
         left_out={reason: count for reason, count in left_out.items() if count},
@@ -183,86 +193,6 @@ def _schema(table: Table, kinds: dict[str, Numbers | Categories | Dropped], targ
         named=table.named,
         decimal=table.decimal or ("." if table.sep == "," else None),
     )
-
-
-def _several(values: Any) -> list[Any]:
-    return [] if values is None else [values] if np.isscalar(values) else list(values)
-
-
-def _column(table: Table, index: int, rows: Ints) -> Table:
-    column = table.select([index])
-    return column if len(rows) == len(table) else column.take(rows)
-
-
-def _set_aside(table: Table, drop: Sequence[str | int], group: Any, order_by: Any) -> dict[int, str]:
-    """The columns that are not features, each with the reason."""
-    aside = {table.find(name): "named in --drop" for name in _several(drop)}
-    roles = ((group, "the --group column"), (order_by, "the --order-by column"))
-    aside |= {table.find(name): reason for name, reason in roles if name is not None}
-    if ORIGIN in table.names:
-        aside[table.names.index(ORIGIN)] = "written by resample"
-    return aside
-
-
-def _real_rows(table: Table) -> Ints:
-    rows = np.arange(len(table))
-    if ORIGIN in table.names:
-        texts, index = distinct(table.columns[table.names.index(ORIGIN)])
-        rows = rows[np.array([folded(text) != "synthetic" for text in texts.to_pylist()], bool)[index]]
-    if not len(rows):
-        kind = "only synthetic rows" if len(table) else "no rows"
-        raise InputError(f"There are {kind} in {table.name}; give a table with one row per real case.")
-    return rows
-
-
-def _vector(table: Table, values: Any, role: str) -> pd.Series:
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    if not isinstance(values, pd.Series):
-        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-            raise InputError(
-                f"{role} should be a 1d array with a value for each row, not of shape {array.shape}."
-            )
-        values = pd.Series(array.ravel())
-    if len(values) != len(table):
-        raise InputError(f"X has {len(table):,} rows and {role} has {len(values):,}; give one value per row.")
-    return values
-
-
-def _beside(table: Table, values: pd.Series, role: str) -> Table:
-    name = values.name if isinstance(values.name, str) else role
-    return replace(table, names=column_names([name]), columns=(cells_from(values),))
-
-
-def _side(table: Table, column: Any, role: str = "") -> Table | None:
-    """A column of the table, or an array that runs beside it, as a table of one column."""
-    if column is None:
-        return None
-    if np.isscalar(column):
-        return table.select([table.find(str(column))])
-    return _beside(table, _vector(table, column, role), role)
-
-
-def _groups(column: Table) -> Ints:
-    """Numbered in order of first appearance. A row without a group is a group of its own."""
-    texts, rows = distinct(column.columns[0])
-    keys = np.array([category_key(text).removesuffix(".0") for text in texts.to_pylist()], object)
-    unknown = np.array([key in UNKNOWN for key in keys])[rows]
-    return pd.factorize(np.where(unknown, -1 - np.arange(len(rows)), pd.factorize(keys)[0][rows]))[0]
-
-
-def _order(column: Table) -> Floats:
-    try:
-        values = checked_days(column) if looks_like_dates(column.columns[0]) else checked_numbers(column)
-    except InputError as error:
-        raise InputError(f"--order-by takes numbers or dates. {error}") from None
-    if np.isnan(values).any():
-        row = int(np.isnan(values).argmax())
-        raise InputError(
-            f"{column.cite(0, row)}, so --order-by cannot place that row; fill it in or remove it."
-        )
-    return values
 
 
 def _leak_notes(table: Table, schema: Schema, features: Features, y: Ints, classes: list[Any]) -> list[str]:

@@ -118,7 +118,7 @@ def _counted(labels: list[_Label]) -> str:
 
 
 def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return f"{count:,} row{'' if count == 1 else 's'}"
 
 
 def _ranked(labels: list[_Label]) -> list[list[int]]:

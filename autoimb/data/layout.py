@@ -16,7 +16,7 @@ TARGET_NAMES = ("target", "label", "class", "y")
 ONE_COLUMN = "\x1f"
 """The separator of a file that has none."""
 _MAX_TITLES = 30
-_FIGURE = re.compile(r"'?[-+−(]?[$€£]?[.,]?\d[-\d.,:/'\s]*([eE][-+]?\d+)?\s?[%)€]?'?|(?i:true|false)")
+_FIGURE = re.compile(r"'?[-+−(]?[$€£]?[.,]?\d[-\d.,:/'\s]*(e[-+]?\d+)?\s?[%)€]?'?|true|false")
 
 Row = list[str]
 
@@ -131,7 +131,7 @@ def _used(row: Row) -> int:
 
 
 def _is_figure(cell: str) -> bool:
-    return len(cell) < 100 and bool(_FIGURE.fullmatch(cell.strip()))
+    return len(cell) < 100 and bool(_FIGURE.fullmatch(folded(cell)))
 
 
 def _is_word(cell: str) -> bool:
@@ -169,7 +169,9 @@ def _header_row(rows: Sequence[Row], figures: Sequence[int]) -> int:
 
 
 def _is_header(row: Row, below: Sequence[Row], figures: Sequence[int]) -> bool:
-    if _words(row, figures):
+    words = [row[i] for i in figures if i < len(row) and _is_word(row[i])]
+    # A lone word with a digit in it, among numbers, is a typo in the first row of data.
+    if words and (len(words) > 1 or len(figures) < 3 or not re.search(r"\d", words[0])):
         return True
     cells = [cell.strip() for cell in row]
     seen = [

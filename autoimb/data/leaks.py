@@ -13,7 +13,7 @@ _CHANCE = 1e-6
 
 
 def giveaways(features: Features, y: Ints) -> Iterator[tuple[int, int, int, int]]:
-    """Per such column (numeric ones first): its index, the class, the rows it marks, and those of the class."""
+    """Per such column, numeric ones first: its index, a class, the rows it marks, those of the class."""
     classes = [(code, y == code) for code in range(1, y.max() + 1)]
     for index, column in enumerate([*features.numbers.T, *features.codes.T]):
         values = np.ascontiguousarray(column)

@@ -27,7 +27,7 @@ def folded(text: str) -> str:
 def category_key(text: str) -> str:
     """Single letters keep their case, because code books use both `a` and `A`."""
     text = tidy(text)
-    return text if len(text) == 1 else folded(text)
+    return text if len(text) == 1 else folded(text).removesuffix(".")
 
 
 def label_key(text: str) -> str:

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from autoimb.data import limits
-from autoimb.data.delimited import blank_table, from_rows
+from autoimb.data.blocks import blank_table, from_rows
 from autoimb.data.layout import Dialect, Expected, Row, filled, find_layout
 from autoimb.data.numbers import decimal_mark, is_numeric
 from autoimb.data.table import Cells, Table, column_names
