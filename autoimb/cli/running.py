@@ -64,7 +64,7 @@ def run(given: Options, started: float, *, searching: bool = True) -> None:
         assert done.folder
         _say([""])
         _say(
-            summary(done.result, done.folder, given["file"], done.logged.view if done.logged else None),
+            summary(done.result, done.folder, done.logged.view if done.logged else None),
             err=False,
         )
     if done.result["interrupted"]:

@@ -28,7 +28,7 @@ def understood(data: Json, detected: str) -> Iterator[str]:
         yield f"Note: {note}"
 
 
-def summary(result: Json, folder: Path, table: Path, view: str | None) -> Iterator[str]:
+def summary(result: Json, folder: Path, view: str | None) -> Iterator[str]:
     yield from _winner(result)
     yield ""
     yield from _estimate(result)
@@ -41,7 +41,8 @@ def summary(result: Json, folder: Path, table: Path, view: str | None) -> Iterat
         yield f"Skipped (the report says why): {_some(list(result['skipped']))}"
     yield ""
     yield f"Report:   {folder / 'report.html'}"
-    yield f"Predict:  {shlex.join(['autoimb', 'predict', str(folder), f'NEW{table.suffix}', '-o', 'predictions.csv'])}"
+    predict = ["autoimb", "predict", str(folder), "NEW.csv", "-o", "predictions.csv"]
+    yield f"Predict:  {shlex.join(predict)}"
     if view:
         yield f"Trials:   {view}"
 
@@ -53,8 +54,8 @@ def printable(line: str) -> str:
 
 def _winner(result: Json) -> Iterator[str]:
     best, threshold = result["best"], result["best"]["threshold"]
-    stopped = ", interrupted" if result["interrupted"] else ""
-    yield f"Best of {phrases.trial_counts(result)} in {result['seconds']:.0f} s{stopped}: {phrases.strategy_name(best)}"
+    duration = f"{result['seconds']:.0f} s" + (", interrupted" if result["interrupted"] else "")
+    yield f"Best of {phrases.trial_counts(result)} in {duration}: {phrases.strategy_name(best)}"
     yield f"  {phrases.parameters(best)}" + (
         "" if isinstance(threshold, dict) else f", threshold={threshold:.3g}"
     )

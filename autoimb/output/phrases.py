@@ -31,7 +31,9 @@ def resampling_verdict(result: Json) -> str:
     gain = result["resampling_gain"]
     if gain is None:
         return "Resampling was not compared with no resampling: trials of both kinds are needed."
-    figures = f"{result['metric']['label']} {gain['value']:+.3f}, interval {gain['low']:+.3f} to {gain['high']:+.3f}"
+    figures = "{label} {value:+.3f}, interval {low:+.3f} to {high:+.3f}".format(
+        label=result["metric"]["label"], **gain
+    )
     where = " on the sampled rows" if result["sampled"] else ""
     if gain["low"] > 0:
         return f"Resampling beat no resampling{where} by more than noise ({figures})."

@@ -58,7 +58,7 @@ class Search:
             self._explore(limit, deadline)
 
     def _explore(self, limit: float, deadline: float) -> None:
-        """A trial is proposed knowing all but the last `batch - 1` before it, however many workers there are."""
+        """Each trial is proposed knowing all but the `batch - 1` before it, with any number of workers."""
         window: deque[int] = deque()
         exhausted = False
         while not self._is_over(deadline):
@@ -141,8 +141,8 @@ class Search:
         self._running.clear()
 
     def _is_over(self, deadline: float) -> bool:
-        """However little time there is, one trial gets to finish."""
-        return self._stop.is_set() or (bool(self.trials) and time.monotonic() + self._reserve > deadline)
+        """However little time there is, the first trial gets to finish."""
+        return self._stop.is_set() or (0 in self.trials and time.monotonic() + self._reserve > deadline)
 
     @property
     def _at_once(self) -> int:

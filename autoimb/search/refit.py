@@ -1,4 +1,4 @@
-"""Fitting the chosen trials once more, this time keeping the models. Their seeds make them the same models."""
+"""Fitting the chosen trials once more to keep their models, which the same seeds make the same."""
 
 import pickle
 from collections.abc import Sequence

@@ -88,7 +88,7 @@ def make_sample(dataset: Dataset, settings: Settings) -> Sample:
         quotas = list(np.unique([_quota(counts, cap) for cap in _LEVELS], axis=0))
         notes.append(
             f"Large table: trials train on folds of {quotas[0].sum():,} rows and the leaders on up to "
-            f"{quotas[-1].sum():,}; all are scored on {validated.sum():,} rows, weighted back to the whole table."
+            f"{quotas[-1].sum():,}; all are scored on {validated.sum():,} rows, weighted back to the table."
         )
     valid = [rows[rank[rows] < validated[y[rows]]] for rows in valid]
     scored = np.concatenate(valid)

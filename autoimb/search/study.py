@@ -48,7 +48,7 @@ class Study:
         return None
 
     def tell(self, trial: Trial) -> None:
-        """A failed trial is told as pruned before its first step: TPE ranks that last, but ignores failures."""
+        """TPE ignores failures, so they are told as pruned before the first step, which it ranks last."""
         asked = self._asked.pop(trial.number, None)
         state = TrialState.COMPLETE if trial.state == "complete" else TrialState.PRUNED
         value = trial.score if trial.state == "complete" else None

@@ -21,7 +21,7 @@ from autoimb.search.evaluate import Evaluator, Outcome, Task
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 _PR_SET_PDEATHSIG = 1
 _GRACE = 0.5
-"""Seconds that an abandoned task may run on. Starting a new process takes longer than most tasks have left."""
+"""Seconds that an abandoned task may run on, since most need less than a new process takes to start."""
 
 
 class Worker:
