@@ -106,7 +106,7 @@ def numbered(reader: Any, name: str, first: int, count: int) -> Iterator[tuple[i
             row = next(reader)
         except csv.Error:
             raise limits.long_cell(name, first + done) from None
-        if any(cell.strip(" \t\x1a\0") for cell in row):
+        if any(cell.strip().strip("\x1a\0") for cell in row):
             yield first + done, row
 
 

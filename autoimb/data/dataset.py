@@ -198,8 +198,8 @@ def _schema(table: Table, kinds: dict[str, Numbers | Categories | Dropped], targ
 def _leak_notes(table: Table, schema: Schema, features: Features, y: Ints, classes: list[Any]) -> list[str]:
     names = schema.numeric + schema.categorical
     return [
-        f"Column {shown(names[i])} nearly gives the label away: {hits:,} of the {marked:,} rows that it marks "
-        f"are {shown(classes[code])}. If it is not known before the outcome, add "
+        f"Column {shown(names[i])} nearly gives the label away: {hits:,} of the {marked:,} rows that it "
+        f"marks are {shown(classes[code])}. If it is not known before the outcome, add "
         + option("--drop", names[i], table.names.index(names[i]))
         for i, code, marked, hits in giveaways(features, y)
     ]

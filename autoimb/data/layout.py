@@ -69,12 +69,12 @@ def filled(row: Row) -> int:
 def find_separator(lines: Sequence[str], expected: Expected) -> str:
     """The separator that cuts the most lines into the same number of cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    if len(expected.names) in (1, 2) and any(expected.known([[line] for line in lines[:1]])):
-        return ONE_COLUMN
     # In order of preference: commas and spaces also occur inside numbers and text.
     rows = {sep: _try_split(lines, sep) for sep in "\t;|, "}
     fit = {sep: _regularity(rows[sep]) for sep in rows}
     known = {sep: max(expected.known(rows[sep]), default=0) for sep in rows}
+    if max(known.values()) < 2 and any(expected.known([lines[:1]])):
+        return ONE_COLUMN
     best = max("\t;|,", key=lambda sep: (known[sep], fit[sep]))
     commas_in_numbers = all(
         re.fullmatch(r"[-+]?[\d.]+,[\d.]+", cell) for row in rows[" "] for cell in row if "," in cell
@@ -158,7 +158,7 @@ def _header_row(rows: Sequence[Row], figures: Sequence[int]) -> int:
     start = next(
         i
         for i, row in enumerate(rows)
-        if 2 * filled(row) > usual
+        if 2 * filled(row) + bool(figures) > usual
         and not (row[0].startswith("#") and len(row) != width and i < len(rows) // 2)
     )
     for i, row in enumerate(rows[:_MAX_TITLES]):

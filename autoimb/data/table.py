@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from autoimb.arrays import Ints
 from autoimb.data.spelling import folded, listed, shown, tidy
 from autoimb.errors import InputError
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 """One column: text from a text file, or the numbers, truth values or times of a typed source."""
 
 

@@ -164,6 +164,7 @@ def test_a_mark_that_nothing_settles_is_asked_for(mark):
     ("content", "names"),
     [
         ("Torque [Nm],x,x,,0\n1,2,3,4,a\n", ("Torque [Nm]", "x", "x.1", "column_4", "0")),
+        (",x\n0,1.5\n1,2.5\n", ("column_1", "x")),
         ("0,1,2\n0.5,7,1\n0.7,9,0\n", ("0", "1", "2")),
         ("2019,2020,class\n5,7,a\n6,9,b\n", ("2019", "2020", "class")),
         ("colour,size\nred,big\nblue,big\nred,small\n", ("colour", "size")),
@@ -195,6 +196,7 @@ def test_cells_and_lines_survive_any_block_boundary(seed, monkeypatch):
     ("content", "message"),
     [
         ("", "is empty"),
+        ('"', "is empty"),
         (text() + "1,2\n", "Line 9 .* 2 cells"),
         (text() + "1,2,a,b,c\n", "Line 9 .* 5 cells"),
         (text() + '1,2,a,"b\n3,4,c,d\n', "quote on line 9"),

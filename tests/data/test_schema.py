@@ -53,7 +53,7 @@ def test_without_a_header_the_label_may_be_absent(label):
 
 
 def test_a_single_column_with_decimal_commas():
-    assert features(trained("x;class\n" + "1,5;a\n2,5;b\n" * 3), "x\n1,5\n2,25\n") == [[1.5], [2.25]]
+    assert features(trained("x;k;class\n" + "1,5;0;a\n2,5;0;b\n" * 3), "x\n1,5\n2,25\n") == [[1.5], [2.25]]
 
 
 def test_frames_go_by_name_and_arrays_by_position():

@@ -1,0 +1,134 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autoimb.data import delimited, typed
+from autoimb.data.read import Dialect
+from autoimb.output.folder import load
+from autoimb.output.predictions import write_predictions
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(0)
+    rare = np.arange(200) % 5 == 0
+    return pd.DataFrame(
+        {
+            "x": (rng.normal(size=200) + 2 * rare).round(2),
+            "city": rng.choice(["Köln", "Paris"], 200),
+            "class": np.where(rare, "Yes", "No"),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def run(frame, cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("predict")
+    frame.to_csv(folder / "train.csv", index=False)
+    quick = ["--trials", 1, "--jobs", 1, "--methods", "none", "--classifiers", "logistic", "--no-tracking"]
+    result = cli("tune", folder / "train.csv", *quick, "--out", folder / "run")
+    assert result.exit_code == 0, result.output
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def model(run):
+    return load(run)
+
+
+@pytest.fixture(autouse=True)
+def _new_rows(frame, _own_folder):
+    frame.to_csv("new.csv", index=False)
+
+
+def printed(result, **options):
+    assert result.exit_code == 0, result.output
+    return pd.read_csv(io.StringIO(result.stdout), **options)
+
+
+def test_prints_the_input_then_the_predictions(cli, run, model, frame):
+    result = cli("predict", run, "new.csv")
+    out = printed(result)
+    assert list(out) == [*frame, "prediction", "probability"]
+    assert out[list(frame)].equals(frame)
+    assert out.probability.to_numpy() == pytest.approx(model.predict_proba(frame)[:, 1])
+    assert (out.prediction == frame["class"]).mean() > 0.75
+    assert "200 rows" in result.stderr
+
+
+def test_another_dialect_and_column_order_give_the_same_predictions(cli, run, model, frame):
+    other = frame[["city", "x"]].assign(prediction="old")
+    other.to_csv("other.csv", sep=";", decimal=",", index=False, encoding="utf-16")
+    result = cli("predict", run, "other.csv", "-o", "out.csv")
+    assert (result.exit_code, result.stdout) == (0, "")
+    out = pd.read_csv("out.csv", sep=";", decimal=",")
+    assert list(out) == ["city", "x", "input_prediction", "prediction", "probability"]
+    assert out.probability.to_numpy() == pytest.approx(model.predict_proba(frame)[:, 1])
+
+
+def test_threshold(cli, run):
+    out = printed(cli("predict", run, "new.csv", "--threshold", 0.8))
+    assert out.prediction.eq("Yes").equals(out.probability >= 0.8)
+    refused = cli("predict", run, "new.csv", "--threshold", 80)
+    assert (refused.exit_code, refused.stdout) == (2, "")
+
+
+def test_a_file_without_rows_gives_a_header(cli, run):
+    Path("new.csv").write_text("x,city\n")
+    assert cli("predict", run, "new.csv").stdout == "x,city,prediction,probability\n"
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+def test_rows_are_written_before_the_file_is_read_through(name, model, frame, monkeypatch):
+    frame.to_parquet("new.parquet")
+    whole, parted = io.BytesIO(), io.BytesIO()
+    write_predictions(model, Path(name), whole, Dialect())
+    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
+    written_before = []
+
+    class Watched:
+        schema = model.schema
+
+        def predict_frame(self, part, threshold):
+            written_before.append(parted.tell())
+            return model.predict_frame(part, threshold)
+
+    write_predictions(Watched(), Path(name), parted, Dialect())
+    assert len(set(written_before)) == len(written_before) > 1
+    tables = [pd.read_csv(io.BytesIO(file.getvalue())) for file in (whole, parted)]
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_a_late_bad_cell_leaves_the_old_output_alone(cli, run, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 500)
+    Path("new.csv").write_bytes(Path("new.csv").read_bytes() + b"1.o,Paris,No\n")
+    Path("out.csv").write_text("old")
+    result = cli("predict", run, "new.csv", "-o", "out.csv")
+    assert result.exit_code == 2
+    assert "'x' has '1.o' on line 202" in result.stderr
+    assert Path("out.csv").read_text() == "old"
+    assert sorted(path.name for path in Path().iterdir()) == ["new.csv", "out.csv"]
+
+
+def test_nothing_that_it_reads_is_overwritten(cli, run):
+    Path("link.csv").symlink_to("new.csv")
+    kept = [Path("new.csv"), run / "model.skops"]
+    before = [path.read_bytes() for path in kept]
+    for out in (*kept, "link.csv", ".", "absent/out.csv", "out.xlsx"):
+        assert cli("predict", run, "new.csv", "-o", out).exit_code == 2
+    assert [path.read_bytes() for path in kept] == before
+
+
+def test_a_closed_pipe_is_no_error(run, frame):
+    pd.concat([frame] * 50).to_csv("new.csv", index=False)
+    call = [sys.executable, "-m", "autoimb", "predict", str(run), "new.csv"]
+    with subprocess.Popen(call, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"x,city,class,prediction,probability\n"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
