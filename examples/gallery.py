@@ -59,7 +59,7 @@ def main(folder):
             # The survey's examples stop at one minority row for two majority rows.
             params = {"ratio": 0.5} if "ratio" in method.space else {}
             changes.append(resample_dataset(dataset, method, params).change())
-    draw_gallery(changes, folder / "gallery.png", columns=5)
+    draw_gallery(changes, folder / "gallery.png", columns=3)
     options = ["--methods", ",".join(SURVEY), "--classifier", "logistic", "--set", "ratio=0.5"]
     command = [sys.executable, "-m", "autoimb", "compare", toy, *options, "--no-tracking"]
     return subprocess.call([*command, "--out", folder / "comparison"])

@@ -58,7 +58,7 @@ def draw_gallery(changes: Sequence[Change], path: Path, columns: int = 4) -> Non
         panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
         marks: dict[str, Any] = {}
         for panel, change in zip(panels, changes, strict=False):
-            marks |= _after(panel, change, scale=0.5)
+            marks |= _after(panel, change, scale=0.7)
             panel.set(xticks=[], yticks=[])
         for panel in panels[len(changes) :]:
             panel.set_visible(False)
@@ -98,7 +98,7 @@ def _before(panel: Any, change: Change) -> dict[str, Any]:
     marks = _by_class(panel, change, real, 1.0)
     if change.boundary is not None:
         ringed = np.flatnonzero(change.boundary)
-        marks["boundary row"] = _scatter(panel, change, ringed, s=55, fc="none", ec="0.15", lw=0.6)
+        marks["boundary row"] = _scatter(panel, change, ringed, s=60, fc="none", ec="0.3", lw=0.6, zorder=0)
     panel.set_title(f"Before: {_counts(change, real)}")
     return marks
 
@@ -108,14 +108,18 @@ def _after(panel: Any, change: Change, scale: float = 1.0) -> dict[str, Any]:
     kept = np.r_[change.kept, np.zeros(made.sum(), dtype=bool)]
     marks = _by_class(panel, change, kept, scale)
     for c in np.unique(change.y[made]):
-        rows, style = np.flatnonzero(made & (change.y == c)), {"marker": "+", "lw": 0.7, "alpha": 0.7}
+        # With two classes there is a colour to spare, which sets new rows apart from real ones.
+        colour = _COLOURS[2 if len(change.classes) == 2 and c else c % len(_COLOURS)]
+        rows = np.flatnonzero(made & (change.y == c))
         # Larger than a dot, so that a copy shows around its original.
         marks[f"new {_short(change.classes[c], 24)}"] = _scatter(
-            panel, change, rows, s=45 * scale, color=_COLOURS[c % len(_COLOURS)], zorder=2, **style
+            panel, change, rows, s=50 * scale, marker="+", color=colour, lw=0.8, zorder=2
         )
     if not change.kept.all():
         removed = np.flatnonzero(~change.kept)
-        marks["removed"] = _scatter(panel, change, removed, s=22 * scale, marker="x", color="0.4", lw=0.7)
+        marks["removed"] = _scatter(
+            panel, change, removed, s=22 * scale, marker="x", color="0.55", lw=0.7, zorder=0
+        )
     panel.set_title(f"{change.method}: {_counts(change, kept | made)}")
     return marks
 
@@ -132,6 +136,7 @@ def _by_class(panel: Any, change: Change, rows: Mask, scale: float) -> dict[str,
 def _scatter(panel: Any, change: Change, rows: Ints, **style: Any) -> Any:
     # More points than this are a blot, and slow to draw.
     rows = rows[:: max(1, -(-len(rows) // _MOST_POINTS))]
+    style["s"] *= np.clip(800 / len(change.kept), 0.35, 1)
     if change.points.shape[1] > 1:
         return panel.scatter(*change.points[rows].T, **style)
     panel.set_yticks([])

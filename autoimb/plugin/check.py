@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError, MethodError
 from autoimb.plugin import calls
-from autoimb.plugin.kinds import KINDS, Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.kinds import ALWAYS_TRUSTED, KINDS, Classifier, Ensemble, Method, Sampler, Weighting
 from autoimb.plugin.registry import load_registry
 from autoimb.plugin.space import Choice, EmptyRange, Facts, Parameter, defaults, narrow
 
@@ -130,8 +130,7 @@ def _storage_problem(method: Method, model: Any, X: Floats) -> str | None:
 
     stored = skops.io.dumps(model)
     needed = skops.io.get_untrusted_types(data=stored)
-    listed = method.stored_types
-    if missing := [n for n in needed if n not in listed and not n.startswith(("sklearn.", "numpy."))]:
+    if missing := sorted(set(needed) - {*ALWAYS_TRUSTED, *method.stored_types}):
         return f"its saved model would be refused; add {', '.join(missing)} to `stores`"
     if not np.array_equal(calls.score(skops.io.loads(stored, trusted=needed), X), calls.score(model, X)):
         return "its model scores differently after saving and loading"

@@ -9,6 +9,15 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.plugin.space import Parameter, Space
 
+ALWAYS_TRUSTED = (
+    "sklearn.tree._tree.Tree",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+)
+"""What no `stores` need list. skops trusts scikit-learn's estimators, but not the parts of their trees."""
+
 
 @dataclass(frozen=True)
 class Method:
@@ -65,7 +74,7 @@ class Ensemble(Method):
     wraps: bool = False
     """If true, `function` also gets `fit`: `fit(X, y)` returns the searched classifier, fitted."""
     stores: Sequence[type | str] = ()
-    """Classes from outside scikit-learn and NumPy that a saved model holds, or their dotted names."""
+    """Classes that a saved model holds, or their dotted names. `check_method` says which are needed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +86,7 @@ class Classifier(Method):
     starts: Sequence[Mapping[str, Any]] = ()
     """Parameter values, besides the defaults, that the search tries early."""
     stores: Sequence[type | str] = ()
-    """Classes from outside scikit-learn and NumPy that a saved model holds, or their dotted names."""
+    """Classes that a saved model holds, or their dotted names. `check_method` says which are needed."""
 
 
 KINDS = (Sampler, Weighting, Ensemble, Classifier)

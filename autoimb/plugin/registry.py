@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autoimb.errors import InputError
 from autoimb.plugin import sources
-from autoimb.plugin.kinds import KINDS, Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.kinds import ALWAYS_TRUSTED, KINDS, Classifier, Ensemble, Method, Sampler, Weighting
 
 Plugins = Sequence[str | Path | Method]
 
@@ -44,7 +44,8 @@ class Registry:
         return self.everything()[name]
 
     def stored_types(self) -> list[str]:
-        return sorted({name for method in self.everything().values() for name in method.stored_types})
+        """The dotted names of the classes that a model file may hold, besides those that skops trusts."""
+        return sorted(set(ALWAYS_TRUSTED).union(*(m.stored_types for m in self.everything().values())))
 
 
 def load_registry(plugins: Plugins = ()) -> Registry:

@@ -1,0 +1,90 @@
+import runpy
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+QUICK = ["--classifier", "logistic", "--repeats", 2]
+
+
+def test_prints_saves_and_logs_the_same_figures(cli, examples):
+    tables = [examples / "haberman.csv", examples / "abalone.csv"]
+    done = cli("compare", *tables, "--methods", "none,smote", *QUICK, "-o", "out")
+    assert done.exit_code == 0, done.output
+    rows = pd.read_csv("out/comparison.csv")
+    assert len(rows) == 4
+    for row in rows.itertuples():
+        assert f"{row.g_mean:.3f} ± {row.g_mean_sd:.3f}" in done.stdout
+    assert pd.read_csv("out/ranks.csv")[["method", "g_mean"]].values.tolist() == [["smote", 1], ["none", 2]]
+    with closing(sqlite3.connect("mlflow.db")) as store:
+        logged = [value for (value,) in store.execute("select value from metrics where key = 'g_mean'")]
+    assert sorted(logged) == pytest.approx(sorted(rows.g_mean), abs=1e-6)
+    assert (
+        next(Path("mlruns").rglob("comparison.png")).read_bytes() == Path("out/comparison.png").read_bytes()
+    )
+
+
+def test_tables_of_one_name_stay_apart_and_runs_get_their_own_folders(cli, examples, monkeypatch):
+    monkeypatch.setattr("time.strftime", lambda form, *when: "compare-now")
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+        Path(folder, "t.csv").write_bytes((examples / "thyroid.csv").read_bytes())
+    for files in (["a/t.csv", "b/t.csv"], ["a/t.csv"]):
+        assert cli("compare", *files, "--methods", "none", "--repeats", 1, "--no-tracking").exit_code == 0
+    saved = [list(pd.read_csv(file).table) for file in sorted(Path().glob("autoimb-runs/*/comparison.csv"))]
+    assert saved == [["a/t.csv", "b/t.csv"], ["t.csv"]]
+    assert not Path("mlflow.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--methods", "smot"], "did you mean smote"),
+        (["--classifier", "smote"], "not a classifier"),
+        (["--methods", "smote", "--set", "bmrm.k=3"], "applies to nothing"),
+        (["--set", "smote.k=0"], "1 to 15"),
+        (["absent.csv"], "no file"),
+        (["three.csv"], "three.csv has 3 classes"),
+        (["large.csv"], "very slow"),
+        (["-o", "."], "never overwritten"),
+        (["-o", "three.csv/out"], "is a file"),
+    ],
+)
+def test_a_wrong_call_exits_2_and_leaves_nothing(cli, examples, options, message):
+    for name, rows, classes in (("three.csv", 60, 3), ("large.csv", 7000, 2)):
+        x = np.random.default_rng(0).random(rows)
+        pd.DataFrame({"x": x, "y": np.arange(rows) % classes}).to_csv(name, index=False)
+    done = cli("compare", examples / "thyroid.csv", *options)
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["large.csv", "three.csv"]
+
+
+@pytest.fixture
+def script(cli, examples, monkeypatch):
+    """Runs an example, with its call of `python -m autoimb` made in this process to save the imports."""
+    monkeypatch.setattr(subprocess, "call", lambda command: cli(*command[3:]).exit_code)
+
+    def run(name, *args):
+        monkeypatch.setattr(sys, "argv", [name, *args])
+        return runpy.run_path(str(examples / name))["main"]
+
+    return run
+
+
+def test_the_bmrm_experiment_runs_on_the_shipped_tables(script):
+    assert script("bmrm_experiment.py", "--repeats", "1", "--no-tracking", "-o", "out")() == 0
+    scores = pd.read_csv("out/comparison.csv").pivot(index="table", columns="method", values="g_mean")
+    assert scores.shape == (6, 5)
+    assert (scores > 0.5).all(axis=None)
+
+
+def test_the_gallery_draws_and_compares_the_survey(script):
+    assert script("gallery.py")(Path("out")) == 0
+    assert Path("out/gallery.png").stat().st_size > 50_000
+    assert pd.read_csv("out/comparison/comparison.csv").g_mean.count() == 14
