@@ -1,5 +1,6 @@
 """Cells to dates, counted in days since 1970."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.data.numbers import is_missing, matches
-from autoimb.data.table import Cells, distinct
+from autoimb.data.table import Cells, as_text, distinct
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -50,12 +51,14 @@ def looks_like_dates(cells: Cells) -> bool:
         return True
     if not pa.types.is_string(cells.type):
         return False
-    texts = pc.unique(cells.drop_null()).slice(0, 1000)
+    texts = pc.unique(cells.filter(pc.not_equal(cells, "")).slice(0, 20_000))
     return bool(matches(texts, _DATE_LIKE).sum() > 0.6 * (~is_missing(texts)).sum())
 
 
 def read_dates(cells: Cells, order: str = "") -> Dates:
     """`order` settles what the cells themselves leave open."""
+    if (days := _iso_days(as_text(cells))) is not None:
+        return Dates(days, np.zeros(len(days), bool), np.zeros(len(days), bool), order)
     texts, rows = distinct(cells)
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
     clear = np.fmax.reduce([_days(texts, pattern) for pattern in _CLEAR])
@@ -66,6 +69,16 @@ def read_dates(cells: Cells, order: str = "") -> Dates:
     days = readings[order or "day-first"]
     unclear = (days != readings["month-first"]) & ~np.isnan(days) & (not order)
     return Dates(days[rows], (np.isnan(days) & ~is_missing(texts))[rows], unclear[rows], order)
+
+
+def _iso_days(text: Cells) -> Floats | None:
+    """The quick way, for a column of ISO dates and empty cells."""
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            text.slice(0, 200).cast(kind)
+            return text.cast(kind).cast(pa.int64()).to_numpy() / 86400e6
+    return None
 
 
 def _days(texts: pa.Array, pattern: str) -> Floats:

@@ -1,5 +1,6 @@
 """Sources whose cells have types already: DataFrames, arrays, Parquet and xlsx."""
 
+import contextlib
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -47,12 +48,13 @@ def table_from(data: Any) -> Table:
 def cells_from(values: Any) -> Cells:
     if getattr(values, "dtype", None) is not None and values.dtype.kind == "c":
         raise InputError("Complex data not supported; give the real and imaginary parts as two columns.")
-    try:
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
         cells = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        gaps = pd.isna(values)
-        cells = pa.array([None if gap else str(v) for v, gap in zip(values, gaps, strict=True)], pa.string())
-    return _simple(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+        # pandas spells its periods and intervals better than Arrow does.
+        if "extension<pandas" not in str(cells.type):
+            return _simple(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+    texts = [None if gap else str(value) for value, gap in zip(values, pd.isna(values), strict=True)]
+    return pa.chunked_array([texts], pa.string())
 
 
 def read_parquet(path: Path, dialect: Dialect, whole: bool) -> Iterator[Table]:
@@ -154,8 +156,10 @@ def _matrix(data: Any) -> Any:
 def _simple(cells: Cells) -> Cells:
     """As numbers, truth values, times or text."""
     kind = cells.type
+    if "extension<pandas" in str(kind):
+        return cells_from(cells.to_pandas())
     if pa.types.is_dictionary(kind):
-        return _simple(cells.cast(kind.value_type))
+        return _simple(pa.chunked_array([c.dictionary_decode() for c in cells.chunks], kind.value_type))
     if pa.types.is_decimal(kind):
         return cells.cast(pa.string())
     if pa.types.is_duration(kind):

@@ -302,3 +302,16 @@ def test_odd_arrays():
     ]:
         with pytest.raises(InputError, match=message):
             dataset_from_arrays(X, y)
+
+
+def test_binned_and_period_columns_of_pandas():
+    months = pd.period_range("1970-01", periods=N, freq="M")
+    frame = pd.DataFrame({"bin": pd.cut(cycle(1, 7), [0, 5, 10]), "month": months})
+    data = dataset_from_arrays(frame, Y)
+    assert data.schema.categories == [["(0, 5]", "(5, 10]"]]
+    assert column(data, "month")[:3].tolist() == [0, 31, 59]
+
+
+def test_iso_dates_equal_other_spellings_to_the_bit():
+    spellings = [MOMENTS.strftime(form) for form in ("%Y-%m-%d %H:%M", "%d.%m.%Y %H:%M")]
+    assert len({make_dataset(table(when=when)).digest for when in spellings}) == 1
