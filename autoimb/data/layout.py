@@ -73,7 +73,7 @@ def find_separator(lines: Sequence[str], expected: Expected) -> str:
     rows = {sep: _try_split(lines, sep) for sep in "\t;|, "}
     fit = {sep: _regularity(rows[sep]) for sep in rows}
     known = {sep: max(expected.known(rows[sep]), default=0) for sep in rows}
-    if max(known.values()) < 2 and any(expected.known([lines[:1]])):
+    if max(known.values()) < 2 and any(expected.known([[lines[0]]])):
         return ONE_COLUMN
     best = max("\t;|,", key=lambda sep: (known[sep], fit[sep]))
     commas_in_numbers = all(
