@@ -1,11 +1,12 @@
-"""The samplers of imbalanced-learn that autoimb lacks."""
+"""The samplers of imbalanced-learn that autoimb lacks.
+
+Every command loads the installed plugins, so the library is imported only when a sampler is called.
+"""
 
 import warnings
 from dataclasses import replace
 
 import numpy as np
-from imblearn import over_sampling as over
-from imblearn import under_sampling as under
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -19,47 +20,65 @@ SMOTE_K = Int(1, 15, default=5, below="n_minority")
 
 def near_miss(k, version):
     """Keeps the majority rows that are nearest to the minority."""
-    return under.NearMiss(n_neighbors=k, version=version)
+    from imblearn.under_sampling import NearMiss
+
+    return NearMiss(n_neighbors=k, version=version)
 
 
 def one_sided_selection(seeds):
     """Keeps the majority rows that a few seed rows would misclassify, then removes Tomek links."""
-    return under.OneSidedSelection(n_seeds_S=seeds)
+    from imblearn.under_sampling import OneSidedSelection
+
+    return OneSidedSelection(n_seeds_S=seeds)
 
 
 def neighbourhood_cleaning(k):
     """Removes majority rows that their neighbours outvote, or that outvote a minority row."""
-    return under.NeighbourhoodCleaningRule(n_neighbors=k)
+    from imblearn.under_sampling import NeighbourhoodCleaningRule
+
+    return NeighbourhoodCleaningRule(n_neighbors=k)
 
 
 def all_knn(k, rule):
     """Edited nearest neighbours with 1, 2, ... k neighbours in turn."""
-    return under.AllKNN(n_neighbors=k, kind_sel={"most": "mode", "any": "all"}[rule])
+    from imblearn.under_sampling import AllKNN
+
+    return AllKNN(n_neighbors=k, kind_sel={"most": "mode", "any": "all"}[rule])
 
 
 def condensed_nn(k):
     """Keeps only the majority rows that a nearest-neighbour classifier needs."""
-    return under.CondensedNearestNeighbour(n_neighbors=k)
+    from imblearn.under_sampling import CondensedNearestNeighbour
+
+    return CondensedNearestNeighbour(n_neighbors=k)
 
 
 def cluster_centroids():
     """Replaces the majority with the centres of its k-means clusters."""
-    return under.ClusterCentroids(estimator=KMeans(n_init=1), voting="soft")
+    from imblearn.under_sampling import ClusterCentroids
+
+    return ClusterCentroids(estimator=KMeans(n_init=1), voting="soft")
 
 
 def instance_hardness():
     """Removes the majority rows that a cross-validated logistic regression finds hardest."""
-    return under.InstanceHardnessThreshold(estimator=LogisticRegression(max_iter=200), cv=3)
+    from imblearn.under_sampling import InstanceHardnessThreshold
+
+    return InstanceHardnessThreshold(estimator=LogisticRegression(max_iter=200), cv=3)
 
 
 def svm_smote(k, m, step):
     """SMOTE from the minority's support vectors."""
-    return over.SVMSMOTE(k_neighbors=k, m_neighbors=m, out_step=step)
+    from imblearn.over_sampling import SVMSMOTE
+
+    return SVMSMOTE(k_neighbors=k, m_neighbors=m, out_step=step)
 
 
 def kmeans_smote(k, clusters, share):
     """SMOTE inside the k-means clusters whose share of minority rows is high enough."""
-    return over.KMeansSMOTE(
+    from imblearn.over_sampling import KMeansSMOTE
+
+    return KMeansSMOTE(
         k_neighbors=k, kmeans_estimator=KMeans(clusters, n_init=1), cluster_balance_threshold=share
     )
 
