@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -53,3 +55,34 @@ def cli():
     from autoimb.cli import main
 
     return lambda *args: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Makes X and y: unit Gaussians, class c shifted by `shift` along column c - 1, in random order."""
+
+    def make(counts=(270, 30), shift=2.0, columns=4, seed=0):
+        rng = np.random.default_rng(seed)
+        y = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+        X = rng.normal(size=(len(y), columns)) + shift * np.eye(columns + 1)[y][:, 1:]
+        return pd.DataFrame(X.round(4), columns=[f"x{i}" for i in range(columns)]), y
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def search():
+    """Runs a small search in this process and gives its Run. Keywords are Settings, or else as named."""
+    from autoimb.data.dataset import dataset_from_arrays
+    from autoimb.plugin.registry import load_registry
+    from autoimb.search.run import make_plan
+    from autoimb.search.settings import Settings
+    from autoimb.tuning import Destination, tune
+
+    def run(X, y, *, plugins=(), out=None, resume=False, group=None, order_by=None, **settings):
+        quick = {"jobs": 0, "trials": 4, "methods": ("none", "smote"), "classifiers": ("logistic",)}
+        dataset = dataset_from_arrays(X, y, group=group, order_by=order_by)
+        plan = make_plan(dataset, Settings(**quick | settings), load_registry(plugins))
+        return tune(plan, Destination(Path(out), resume) if out else None)
+
+    return run

@@ -1,8 +1,9 @@
 """Which trials make the saved model. The estimate applies the same choice to each bootstrap draw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from autoimb.search.trial import Trial
+from autoimb.search.settings import Settings
+from autoimb.search.trial import Trial, ranked
 
 _BLENDED = 5
 
@@ -16,3 +17,9 @@ def family_leaders(best_first: Sequence[Trial]) -> list[Trial]:
     for trial in best_first:
         leaders.setdefault(trial.family, trial)
     return list(leaders.values())
+
+
+def refit_reserve(trials: Iterable[Trial], settings: Settings, at_once: int) -> float:
+    """The seconds that fitting the chosen trials again would take, beyond what may follow the time limit."""
+    seconds = sum(trial.seconds for trial in choose(ranked(trials), settings.blend)) / at_once
+    return max(0.0, seconds - 0.05 * settings.time_limit)

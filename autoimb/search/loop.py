@@ -7,7 +7,7 @@ from itertools import count
 from threading import Event
 
 from autoimb.search.attempt import Attempt
-from autoimb.search.choice import choose, family_leaders
+from autoimb.search.choice import family_leaders, refit_reserve
 from autoimb.search.evaluate import Task
 from autoimb.search.pool import Pool
 from autoimb.search.proposer import Proposal, Proposer
@@ -41,7 +41,7 @@ class Search:
         # An interrupted search leaves gaps.
         taken = set(self.trials)
         self._numbers = (number for number in count() if number not in taken)
-        self._reserve = self._refit_seconds()
+        self._reserve = refit_reserve(self.trials.values(), self._settings, self._at_once)
 
     def run(self, started: float) -> None:
         """`started` is the `time.monotonic()` from which the time limit counts."""
@@ -133,7 +133,7 @@ class Search:
         del self._running[step.number]
         self._on_trial(step)
         if step.state == "complete":
-            self._reserve = self._refit_seconds()
+            self._reserve = refit_reserve(self.trials.values(), self._settings, self._at_once)
 
     def _abandon(self) -> None:
         for number in reversed(self._running):
@@ -147,9 +147,3 @@ class Search:
     @property
     def _at_once(self) -> int:
         return min(len(self._pool), self._sample.n_folds)
-
-    def _refit_seconds(self) -> float:
-        """The time that fitting the winner again would take, beyond what may follow the time limit."""
-        members = choose(ranked(self.trials.values()), self._settings.blend)
-        seconds = sum(trial.seconds for trial in members) / self._at_once
-        return max(0.0, seconds - 0.05 * self._settings.time_limit)

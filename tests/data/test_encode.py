@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from autoimb.data.encode import MAX_CATEGORIES, SCALINGS, Encoder
+from autoimb.data.features import Features
+
+
+def numeric(numbers):
+    return Features(np.asarray(numbers, dtype=float), np.empty((len(numbers), 0), dtype=int))
+
+
+def test_numbers_are_imputed_and_scaled_by_the_training_rows_with_an_indicator():
+    rng = np.random.default_rng(0)
+    train, new = rng.exponential(size=(50, 3)), 10 + rng.normal(size=(9, 3))
+    train[::7, 1] = new[0, 1] = new[1, 2] = np.nan
+    encoded = Encoder.fit(numeric(train)).transform(numeric(new))
+    expected = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(train).transform(new)
+    np.testing.assert_allclose(encoded, np.column_stack([expected, np.isnan(new[:, 1])]))
+
+
+def test_quantile_scaling_keeps_the_order_and_tames_the_tail():
+    values = np.sort(np.random.default_rng(0).lognormal(sigma=3, size=(500, 1)), axis=0)
+    encoded = Encoder.fit(numeric(values), "quantile").transform(numeric(values))[:, 0]
+    assert (np.diff(encoded) > 0).all()
+    assert np.abs(encoded).max() < 4
+
+
+@pytest.mark.parametrize("scaling", SCALINGS)
+def test_constant_empty_and_wild_columns_stay_finite(scaling):
+    train = numeric([[0.1, np.nan, 1e300], [0.1, np.nan, -1e300], [0.1, np.nan, 2]])
+    encoded = Encoder.fit(train, scaling).transform(numeric([[1e308, 5, 1], [0.1, np.nan, 1e300]]))
+    assert np.isfinite(encoded.astype(np.float32)).all()
+
+
+def test_width_is_bounded_and_an_unseen_category_is_all_zeros():
+    codes = np.r_[np.arange(5000), np.full(10, 4999)][:, None]
+    encoder = Encoder.fit(Features(np.empty((len(codes), 0)), codes))
+    encoded = encoder.transform(Features(np.empty((2, 0)), np.array([[4999], [-1]])))
+    assert encoded.shape == (2, MAX_CATEGORIES) == (2, encoder.width)
+    assert encoded.sum(axis=1).tolist() == [1, 0]

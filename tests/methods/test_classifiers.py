@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
+
+from autoimb.methods.classifiers import autoimb_methods
+from autoimb.plugin.calls import fit_classifier, score
+from autoimb.plugin.space import defaults
+
+CLASSIFIERS = {classifier.name: classifier for classifier in autoimb_methods()}
+
+
+def ring(seed, rows=1500):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 4))
+    return X, (np.hypot(X[:, 0], X[:, 1]) + rng.normal(0, 0.3, rows) > 2.1).astype(int)
+
+
+def fitted(name, X, y, weight=None):
+    classifier = CLASSIFIERS[name]
+    return fit_classifier(classifier, X, y, np.random.default_rng(0), defaults(classifier.space), weight)
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [
+        ("svm", SVC()),
+        ("nystroem_svm", SVC()),
+        ("random_forest", RandomForestClassifier(50, min_samples_leaf=3, random_state=0)),
+        ("extra_trees", ExtraTreesClassifier(50, min_samples_leaf=3, random_state=0)),
+        ("gradient_boosting", HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=8)),
+    ],
+)
+def test_ranks_new_rows_as_well_as_scikit_learns_own(name, reference):
+    (X, y), (new, truth) = ring(0), ring(1)
+    ours, theirs = (roc_auc_score(truth, score(m, new)) for m in (fitted(name, X, y), reference.fit(X, y)))
+    assert ours > theirs - 0.015
+
+
+@pytest.mark.parametrize("name", [name for name, c in CLASSIFIERS.items() if c.weighted])
+def test_weighting_the_minority_flags_more_rows(name):
+    (X, y), (new, _) = ring(0, 500), ring(1)
+    plain, weighted = (np.sum(score(fitted(name, X, y, w), new) > 0) for w in (None, np.where(y, 5, 0.5)))
+    assert weighted > plain
