@@ -23,13 +23,14 @@ def log(run_dir: Path, tracking_uri: str | None, experiment: str) -> None:
     folder = RunFolder(run_dir)
     # Refuses what is not a run, before a store is created for it.
     folder.header()
-    result = folder.result()
-    with Tracker(run_dir, tracking_uri, experiment) as tracker:
+    # Beside a search that is still logging, trials could be logged twice.
+    with folder.locked(needed_bytes=0), Tracker(run_dir, tracking_uri, experiment) as tracker:
+        result = folder.result()
         logged = tracker.finish()
-    if logged.problem:
-        raise RunError(logged.problem)
-    if result is None:
-        click.echo("This search has not finished, so only its trials are logged.", err=True)
-    elif result.get("mlflow") != logged.ids:
-        folder.write_result({**(folder.result() or result), "mlflow": logged.ids})
+        if logged.problem:
+            raise RunError(logged.problem)
+        if result is None:
+            click.echo("This search has not finished, so only its trials are logged.", err=True)
+        elif result["mlflow"] != logged.ids:
+            folder.write_result({**result, "mlflow": logged.ids})
     click.echo(f"Logged as MLflow run {logged.run_id}. To see it: {logged.view}")

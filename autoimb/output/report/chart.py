@@ -6,7 +6,7 @@ from math import ceil, floor, log, log10
 
 # Small enough that the text stays legible when the chart shrinks to a phone's width.
 WIDTH, HEIGHT = 340, 236
-LEFT, RIGHT, TOP, BOTTOM = 48, 326, 10, 196
+LEFT, RIGHT, TOP, BOTTOM = 54, 326, 10, 196
 
 _ODDS_TICKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.001, 0.999, 0.0001, 0.05, 0.02, 0.2, 0.3, 0.7, 0.005, 0.4, 0.6)
 

@@ -129,7 +129,8 @@ def _insert(database: sqlite3.Connection, entry: Entry, experiment: int, root: s
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'UNKNOWN', '', '', '', 'active')",
         [run, entry.name, user, entry.status, entry.start, entry.end, artifacts, experiment],
     )
-    for table, values in (("params", entry.params), ("tags", {**entry.tags, "mlflow.runName": entry.name})):
+    tags = {**entry.tags, "mlflow.runName": entry.name, "mlflow.user": user}
+    for table, values in (("params", entry.params), ("tags", tags)):
         database.executemany(
             f"INSERT INTO {table} (key, value, run_uuid) VALUES (?, ?, ?)",
             [(key, value, run) for key, value in values.items()],

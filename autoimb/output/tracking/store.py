@@ -4,6 +4,7 @@ import getpass
 import itertools
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,9 @@ from mlflow.exceptions import MlflowException
 from autoimb.output.tracking import database
 from autoimb.output.tracking.address import database_file
 from autoimb.output.tracking.entries import PARENT_TAG, Entry, now
+
+_STEP = 1000
+_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -71,17 +75,18 @@ class Store:
 
     def add_children(self, parent_id: str, entries: Sequence[Entry]) -> int:
         """Logs as many of the entries as one quick step allows, and returns how many."""
-        children = [
-            replace(entry, tags={**entry.tags, PARENT_TAG: parent_id})
-            for entry in entries[: 1000 if self.file else 1]
-        ]
+        children = [replace(entry, tags={**entry.tags, PARENT_TAG: parent_id}) for entry in entries[:_STEP]]
         if self.file:
             # If a later MLflow changes these tables, the insert is rolled back and the client takes over.
             with suppress(sqlite3.Error):
                 database.insert(self.file, parent_id, children)
                 return len(children)
-        self.complete(self.create(children[0]).info.run_id, children[0])
-        return 1
+        # A run takes three calls, so one at a time falls behind the search when the server is far away.
+        with ThreadPoolExecutor(1 if self.file else _CALLS) as pool:
+            return len([*pool.map(self._add, children[:_CALLS])])
+
+    def _add(self, entry: Entry) -> None:
+        self.complete(self.create(entry).info.run_id, entry)
 
 
 def open_store(uri: str | None, experiment: str) -> Store:

@@ -134,7 +134,7 @@ def write_comparison(
     report(experiment_id=store.experiment_id, run_id=parent)
     waiting = [entries.row_entry(row) for row in rows]
     if waiting:
-        store.save_views(views.children_view(parent, [*waiting[0].metrics][:30], [*waiting[0].params][:10]))
+        store.save_views(views.children_view([*waiting[0].metrics][:30], [*waiting[0].params][:10]))
     while waiting:
         del waiting[: store.add_children(parent, waiting)]
         report()

@@ -18,7 +18,7 @@ from autoimb.output.tracking.address import (
     public_address,
     without_credentials,
 )
-from autoimb.output.tracking.views import latest_link
+from autoimb.output.tracking.views import runs_link
 
 _HOST = "127.0.0.1"
 _PORTS = range(5000, 5100)
@@ -39,7 +39,7 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
     experiment_id = _prepare(file) if file else None
     port = _free_port(port)
     server = f"http://{_HOST}:{port}"
-    link = latest_link(server, experiment_id) if experiment_id else f"{server}/#/experiments"
+    link = runs_link(server, experiment_id) if experiment_id else f"{server}/#/experiments"
     os.environ.update({**_SERVER_ENVIRONMENT, **os.environ})
     # Not as options, which an error or a process list could show with their credentials.
     for name in ("MLFLOW_BACKEND_STORE_URI", "MLFLOW_REGISTRY_STORE_URI"):

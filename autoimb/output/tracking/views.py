@@ -1,4 +1,4 @@
-"""Saved views and links for MLflow's UI, which by itself shows no metric and folds the trials away."""
+"""Saved views and links for MLflow's UI, which by itself shows no metric or parameter."""
 
 import json
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from autoimb.output.tracking.entries import KIND_TAG, PARENT_TAG, now
 
 _TAG = "mlflow.sharedViewState."
-_LATEST = "autoimb-latest"
+_ALL = "autoimb"
 # Without it the UI opens on its GenAI view.
 _WORKFLOW = "workflowType=machine_learning"
 
 
-def latest_link(server: str, experiment_id: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{_WORKFLOW}&viewStateShareKey={_LATEST}"
+def runs_link(server: str, experiment_id: str) -> str:
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{_WORKFLOW}&viewStateShareKey={_ALL}"
 
 
 def run_link(server: str, experiment_id: str, run_id: str) -> str:
@@ -35,12 +35,12 @@ def search_views(run_id: str) -> dict[str, str]:
         searchFilter=f"tags.`{KIND_TAG}` = 'search'",
     )
     views = {f"{_TAG}autoimb-best": best, f"{_TAG}autoimb-searches": searches}
-    return views | children_view(run_id, metrics, params)
+    return views | children_view(metrics, params)
 
 
-def children_view(run_id: str, metrics: Sequence[str], params: Sequence[str]) -> dict[str, str]:
-    view = _view("autoimb: latest run", _columns(metrics, params), runsExpanded={run_id: True})
-    return {_TAG + _LATEST: view}
+def children_view(metrics: Sequence[str], params: Sequence[str]) -> dict[str, str]:
+    view = _view("autoimb: all runs", _columns(metrics, params))
+    return {_TAG + _ALL: view}
 
 
 def _columns(metrics: Sequence[str], params: Sequence[str]) -> list[str]:

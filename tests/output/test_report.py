@@ -1,0 +1,186 @@
+import json
+import math
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autoimb.output.folder import RunFolder
+from autoimb.output.report import chart, figures, render_report, tables
+
+pytestmark = pytest.mark.xdist_group("tracking")
+
+SCRIPT = "<script>document.title='run'</script>"
+LONG = "a_very_long_column_name_" * 8
+
+
+def text_of(html):
+    pieces, parser = [], HTMLParser()
+    parser.handle_data = pieces.append
+    parser.feed(html.partition("</style>")[2])
+    return " ".join("".join(pieces).split())
+
+
+def search(cli, file, out, *options):
+    quick = ["--jobs", 1, "--no-tracking", "--classifiers", "logistic", "--out", out]
+    outcome = cli("tune", file, *quick, *options)
+    assert outcome.exit_code == 0, outcome.output
+    return RunFolder(out)
+
+
+@pytest.fixture(scope="module")
+def run(finished_search):
+    folder = RunFolder(finished_search)
+    return folder.result(), folder.records()
+
+
+@pytest.fixture(scope="module")
+def awkward(cli, tmp_path_factory):
+    """A blend of three classes, whose names are markup, Chinese or very long."""
+    folder, rng = tmp_path_factory.mktemp("awkward"), np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [150, 40, 20])
+    table = {
+        LONG: rng.normal(y * 2),
+        f"</svg>{SCRIPT}": rng.normal(3 * (y == 1)),
+        "<img src=http://127.0.0.1:1/x>": "constant",
+        "label": np.array(["正常", SCRIPT, "欺诈"])[y],
+    }
+    pd.DataFrame(table).to_csv(folder / "交易<b>.csv", index=False)
+    options = ["--trials", 4, "--methods", "none,smote", "--classifiers", "logistic,knn", "--blend"]
+    return search(cli, folder / "交易<b>.csv", folder / "run", *options)
+
+
+def test_it_opens_with_the_estimate_and_not_the_search_score(run):
+    result, records = json.loads(json.dumps(run))
+    result["estimate"]["sensitivity"]["value"] = 0.42
+    result["estimate"]["g_mean"] = {"value": 0.512, "low": 0.401, "high": 0.623}
+    answer, _, rest = text_of(render_report(result, records)).partition("Right and wrong")
+    assert "expect this model to find 42% of the positive rows" in answer
+    assert "G-mean0.5120.401 to 0.623" in answer
+    assert "search score" not in answer.lower()
+    assert "Search scores are for ranking only" in rest
+    assert result["command"] in rest
+
+
+def test_the_confusion_matrix_adds_up_to_the_classes(run):
+    result, _ = run
+    totals = {label: sum(rows for rows, _ in cells) for label, cells in tables.confusion(result)}
+    assert totals == pytest.approx(result["data"]["class_counts"])
+
+
+def test_the_line_is_the_best_trial_without_resampling(run):
+    result, records = run
+    plain = [r["score"] for r in records if r["method"] == "none" and r["state"] == "complete"]
+    assert tables.ranking(result, records).plain["score"] == max(plain)
+
+
+def test_a_method_has_a_bar_over_its_interval(run):
+    result, records = json.loads(json.dumps(run))
+    result["leaderboard"] = [result["leaderboard"][0] | {"low": 0.0, "score": 0.5, "high": 1.0}]
+    bar = r'class="interval" x1="3.0%" x2="97.0%"[^>]*>\s*<circle cx="50.0%"'
+    assert re.search(bar, render_report(result, records))
+
+
+def test_progress_is_the_running_maximum_of_complete_trials(run):
+    scores = [0.5, 0.4, 0.7, 0.99, 0.6]
+    records = [{**run[1][0], "number": n, "score": score} for n, score in enumerate(scores)]
+    records[3]["state"] = "pruned"
+    assert figures.progress(records[::-1]).series[-1].points == [(0, 0.5), (2, 0.5), (2, 0.7), (4, 0.7)]
+
+
+def test_what_was_left_out_is_told_with_its_reason(run):
+    result, records = json.loads(json.dumps(run))
+    result["data"] |= {"dropped": {"id": "an identifier"}, "left_out": {"no label": 3}}
+    result |= {"skipped": {"svm": "too many rows"}, "interrupted": True}
+    records.append({**records[0], "number": 8, "state": "failed", "score": None, "error": "out of memory"})
+    text = text_of(render_report(result, records))
+    for told in ("an identifier", "no label", "too many rows", "out of memory", "was interrupted"):
+        assert told in text
+
+
+def test_a_long_search_has_all_three_effects_and_stays_small(run):
+    result, records = run
+    rng = np.random.default_rng(0)
+    long = [
+        {
+            **records[0],
+            "number": n,
+            "score": score,
+            "params": {"k": n % 15 + 1, "sigma": sigma, "ratio": sigma},
+        }
+        for n, (score, sigma) in enumerate(rng.uniform(0.001, 1, (5000, 2)).tolist())
+    ]
+    assert [each.title for each in figures.effects(result, long)] == ["Neighbours, k", "Noise, σ", "Ratio"]
+    assert len(render_report(result, long)) < 400_000
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(["--metric", name] for name in ("f-value", "balanced-accuracy", "mcc", "pr-auc", "roc-auc")),
+        ["--metric", "cost:20"],
+        ["--metric", "recall-at-precision:0.99"],
+        ["--fixed-threshold"],
+    ],
+    ids=" ".join,
+)
+def test_one_trial_of_every_objective_leads_with_that_objective(options, cli, examples, tmp_path):
+    folder = search(cli, examples / "haberman.csv", tmp_path / "run", "--trials", 1, *options)
+    html, result = (folder.path / "report.html").read_text(encoding="utf-8"), folder.result()
+    lead = re.search(r'class="tile lead"><span>(.*?)</span><b>(.*?)</b>', html)
+    value = result["estimate"][result["metric"]["name"]]["value"]
+    assert lead.groups() == (result["metric"]["label"], f"{value:.3f}")
+    assert not re.search(r"\b(nan|inf|None)\b", html)
+
+
+def test_axes_hold_their_values():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        values = (
+            rng.normal(size=rng.integers(1, 5)) * 10.0 ** rng.integers(-6, 4) + rng.integers(2)
+        ).tolist()
+        axis = chart.linear("", values)
+        assert axis.low - 1e-9 <= min(values) <= max(values) <= axis.high + 1e-9
+        assert 2 <= len(axis.ticks) <= 7
+    for values in ([0.0, 1.0], [0.3], [1e-12]):
+        assert all(math.isfinite(chart.odds("", values).share(value)) for value in values)
+
+
+def test_a_share_near_an_end_is_not_rounded_to_it():
+    shares = [0, 0.0002, 0.003, 0.5, 0.997, 0.9999, 1]
+    assert [*map(tables.percent, shares)] == [
+        "0%",
+        "under 0.1%",
+        "0.3%",
+        "50%",
+        "99.7%",
+        "over 99.9%",
+        "100%",
+    ]
+
+
+def test_it_does_not_import_matplotlib():
+    code = "import sys, autoimb.output.report; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("width", [1280, 340])
+def test_in_a_browser_it_fits_needs_nothing_and_keeps_labels_as_text(
+    width, chromium, finished_search, awkward
+):
+    for folder in (finished_search, awkward.path):
+        page, requests = chromium.new_page(viewport={"width": width, "height": 800}), []
+        page.on("request", lambda request, seen=requests: seen.append(request.url))
+        page.goto((folder / "report.html").as_uri())
+        assert requests == [page.url]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("script, img").count() == 0
+        assert page.locator("svg.chart").count() >= 4
+        text = page.inner_text("body")
+        page.close()
+    for label in ("交易<b>.csv", "Recall of 欺诈", f"Recall of {SCRIPT}", LONG, "<img src=", "In the blend"):
+        assert label in text

@@ -1,0 +1,274 @@
+"""What reaches a local store. The sync runs in this process here, which saves MLflow's import."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import pytest
+
+from autoimb.errors import RunError
+
+pytestmark = pytest.mark.xdist_group("tracking")
+
+
+def start(folder, uri=None):
+    from autoimb.output.tracking.store import open_store
+    from autoimb.output.tracking.sync import Sync
+
+    news = {}
+    store = open_store(uri, "autoimb")
+    return Sync(store, folder, lambda **more: news.update(more)), store.client, news
+
+
+def log(folder, uri=None):
+    sync, client, news = start(folder, uri)
+    sync.finish()
+    return client.get_run(news["run_id"])
+
+
+def children(client, parent):
+    query = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
+    runs = client.search_runs([parent.info.experiment_id], query)
+    return sorted(runs, key=lambda run: int(run.data.tags["autoimb.trial"]))
+
+
+def records(folder):
+    lines = (folder / "trials.jsonl").read_text().splitlines()
+    return sorted(map(json.loads, lines), key=lambda record: record["number"])
+
+
+def append(folder, **changes):
+    record = {**records(folder)[0], "number": len(records(folder)), **changes}
+    with (folder / "trials.jsonl").open("a") as file:
+        print(json.dumps(record), file=file)
+
+
+def local(uri):
+    return Path(url2pathname(urlparse(uri).path))
+
+
+def rewrite(file, change):
+    content = json.loads(file.read_text())
+    change(content)
+    file.write_text(json.dumps(content))
+
+
+def test_the_parent_has_the_table_the_winner_and_the_estimate(run_copy, local_store):
+    parent = log(run_copy)
+    result = json.loads((run_copy / "result.json").read_text())
+    assert parent.info.status == "FINISHED"
+    assert parent.data.params["table"] == "hypothyroid.csv"
+    assert parent.data.params["table_hash"] == result["data"]["digest"]
+    assert parent.data.params["seed"] == "0"
+    assert parent.data.tags["best.method"] == result["best"]["method"]
+    assert parent.data.metrics["estimate_g_mean"] == result["estimate"]["g_mean"]["value"]
+    assert parent.data.metrics["estimate_g_mean_low"] == result["estimate"]["g_mean"]["low"]
+    assert not [key for key in parent.data.metrics if key.startswith("search_")]
+    copy = json.loads(Path(local_store.download_artifacts(parent.info.run_id, "result.json")).read_text())
+    ids = {"experiment_id": parent.info.experiment_id, "run_id": parent.info.run_id}
+    assert copy == {**result, "mlflow": ids}
+
+
+def test_no_copy_of_the_table_and_no_pickle_is_logged(run_copy, local_store):
+    log(run_copy)
+    files = {file.name: file for file in Path("mlruns").rglob("*") if file.is_file()}
+    assert set(files) == {
+        *("result.json", "report.html", "trials.jsonl", "model.skops", "autoimb.zip"),
+        *("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt"),
+    }
+    assert files["model.skops"].read_bytes() == (run_copy / "model.skops").read_bytes()
+    requirements = files["requirements.txt"].read_text()
+    assert "scikit-learn==" in requirements
+    assert "autoimb" not in requirements
+    with zipfile.ZipFile(files["autoimb.zip"]) as archive:
+        assert "autoimb/output/tracking/served.py" in archive.namelist()
+
+
+def test_trials_sort_by_number_across_methods(run_copy, local_store):
+    append(run_copy, method="adasyn", params={"k": 100})
+    append(run_copy, method="enn", params={"k": 20})
+    parent = log(run_copy)
+    for key, values in {
+        "k": [record["params"].get("k") for record in records(run_copy)],
+        "search_g_mean": [record["metrics"].get("g_mean") for record in records(run_copy)],
+    }.items():
+        runs = local_store.search_runs([parent.info.experiment_id], order_by=[f"metrics.{key} DESC"])
+        expected = sorted((value for value in values if value is not None), reverse=True)
+        assert [run.data.metrics[key] for run in runs[: len(expected)]] == expected
+
+
+def test_quick_inserts_equal_what_the_client_writes(run_copy, local_store, monkeypatch):
+    from autoimb.output.tracking import database
+
+    def seen(parent):
+        return [
+            (
+                run.data.params,
+                run.data.metrics,
+                {key: value for key, value in run.data.tags.items() if key != "mlflow.parentRunId"},
+                (run.info.run_name, run.info.status, run.info.start_time, run.info.end_time),
+                (run.info.user_id, run.info.artifact_uri.replace(run.info.run_id, "")),
+                [(m.value, m.timestamp) for m in local_store.get_metric_history(run.info.run_id, "seconds")],
+            )
+            for run in children(local_store, parent)
+        ]
+
+    def changed_tables(*_):
+        raise sqlite3.OperationalError("no such column")
+
+    written = []
+    insert = database.insert
+    monkeypatch.setattr(database, "insert", lambda *args: written.append(insert(*args)))
+    quick = seen(log(run_copy))
+    assert written == [None]
+    rewrite(run_copy / "run.json", lambda header: header.update(id="another"))
+    monkeypatch.setattr(database, "insert", changed_tables)
+    assert quick == seen(log(run_copy))
+    assert len(quick) == len(records(run_copy))
+
+
+def test_bad_keys_and_missing_values_cost_nothing_else(run_copy, local_store):
+    metrics = {"recall_>50K": 0.25, "recall_<=50K": 0.5, "a?": 1, "a!": 2, "召回": 3, "../x": 4}
+    append(run_copy, metrics={**metrics, "precision": None, "mcc": float("nan")}, params={"/": "x" * 9000})
+    append(run_copy, state="failed", score=None, metrics={}, error="boom", classifier=None)
+    *_, odd, failed = children(local_store, log(run_copy))
+    scores = {key: value for key, value in odd.data.metrics.items() if key not in ("seconds", "search_score")}
+    assert sorted(scores.values()) == sorted(metrics.values())
+    assert (failed.info.status, failed.data.tags["error"]) == ("FAILED", "boom")
+    # The local store's inserts bypass MLflow's checks, so put the same values through them.
+    from autoimb.output.tracking.store import Store
+
+    Store(local_store, "1", None).log(failed.info.run_id, metrics=scores, tags=odd.data.params)
+
+
+def test_logging_twice_adds_nothing(run_copy, local_store):
+    first, second = log(run_copy), log(run_copy)
+    assert first.info.run_id == second.info.run_id
+    assert len(local_store.search_runs([first.info.experiment_id])) == len(records(run_copy)) + 1
+    assert len(local_store.search_logged_models([first.info.experiment_id])) == 1
+    assert len(local_store.get_metric_history(first.info.run_id, "estimate_g_mean")) == 1
+
+
+def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store):
+    first = log(run_copy)
+    rewrite(run_copy / "run.json", lambda header: header["settings"].update(trials=9))
+    sync, _, _ = start(run_copy)
+    append(run_copy)
+    with (run_copy / "trials.jsonl").open("a") as file:
+        file.write('{"number": 99, "sta')
+    sync.follow(until=lambda: False)
+    assert local_store.get_run(first.info.run_id).info.status == "RUNNING"
+    rewrite(run_copy / "result.json", lambda result: result["best"].update(method="other"))
+    rewrite(run_copy / "result.json", lambda result: result["estimate"]["g_mean"].update(value=0.125))
+    (run_copy / "model.skops").write_bytes(b"newer")
+    sync.finish()
+    parent = local_store.get_run(first.info.run_id)
+    assert [int(run.data.tags["autoimb.trial"]) for run in children(local_store, parent)] == list(range(9))
+    assert (parent.data.params["trials"], parent.data.tags["resumed.trials"]) == ("8", "9")
+    assert (parent.data.tags["best.method"], parent.data.metrics["estimate_g_mean"]) == ("other", 0.125)
+    from mlflow.artifacts import download_artifacts
+
+    uri = f"runs:/{parent.info.run_id}/model"
+    model = download_artifacts(uri, dst_path="got", tracking_uri=local_store.tracking_uri)
+    assert Path(model, "data", "model.skops").read_bytes() == b"newer"
+
+
+def test_a_half_logged_trial_is_completed(run_copy, local_store):
+    _, _, news = start(run_copy)
+    tags = {"mlflow.parentRunId": news["run_id"], "autoimb.trial": "0"}
+    half = local_store.create_run(news["experiment_id"], tags=tags)
+    trials = children(local_store, log(run_copy))
+    assert len(trials) == len(records(run_copy))
+    assert (trials[0].info.run_id, trials[0].info.status) == (half.info.run_id, "FINISHED")
+    assert trials[0].data.metrics["search_score"] == records(run_copy)[0]["score"]
+
+
+def test_an_unfinished_search_is_logged_as_killed(run_copy, local_store):
+    (run_copy / "result.json").unlink()
+    parent = log(run_copy)
+    assert parent.info.status == "KILLED"
+    assert len(children(local_store, parent)) == len(records(run_copy))
+
+
+def test_a_deleted_experiment_stays_deleted_and_the_next_name_is_taken(run_copy, local_store):
+    deleted = log(run_copy).info.experiment_id
+    local_store.delete_experiment(deleted)
+    parent = log(run_copy)
+    assert local_store.get_experiment(parent.info.experiment_id).name == "autoimb-2"
+    assert local_store.get_experiment(deleted).lifecycle_stage == "deleted"
+    assert len(children(local_store, parent)) == len(records(run_copy))
+
+
+def test_an_experiment_that_appears_meanwhile_is_used(run_copy, local_store, monkeypatch):
+    look_up = type(local_store).get_experiment_by_name
+
+    def overtaken(client, name):
+        found = look_up(client, name)
+        if found is None:
+            client.create_experiment(name)
+        return found
+
+    monkeypatch.setattr(type(local_store), "get_experiment_by_name", overtaken)
+    assert local_store.get_experiment(log(run_copy).info.experiment_id).name == "autoimb"
+
+
+@pytest.mark.parametrize("name", ["after", "100%25 é #1?"])
+def test_a_moved_project_keeps_its_artifacts(name, run_copy, empty_store, tmp_path, monkeypatch):
+    before, after = tmp_path / "before", tmp_path / name
+    before.mkdir()
+    shutil.copy(empty_store, before)
+    monkeypatch.chdir(before)
+    old = log(run_copy)
+    monkeypatch.chdir(before.rename(after))
+    rewrite(run_copy / "run.json", lambda header: header.update(id="another"))
+    sync, client, news = start(run_copy)
+    sync.finish()
+    assert not before.exists()
+    # Not through the client's listing, which remembers the old place for as long as this process lives.
+    for run_id in (old.info.run_id, news["run_id"]):
+        assert (local(client.get_run(run_id).info.artifact_uri) / "report.html").exists()
+    models = client.search_logged_models([news["experiment_id"]])
+    assert [(local(model.artifact_location) / "MLmodel").exists() for model in models] == [True, True]
+
+
+def test_an_old_file_store_is_left_alone(run_copy, local_store):
+    old = Path("mlruns/1/meta.yaml")
+    old.parent.mkdir(parents=True)
+    old.write_text("name: old\n")
+    assert len(children(local_store, log(run_copy))) == len(records(run_copy))
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_a_store_of_another_version_is_not_migrated(run_copy, empty_store):
+    shutil.copy(empty_store, "mlflow.db")
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '451aebb31d03'")
+    before = Path("mlflow.db").read_bytes()
+    with pytest.raises(RunError, match="mlflow db upgrade"):
+        log(run_copy)
+    assert Path("mlflow.db").read_bytes() == before
+
+
+def test_an_interrupted_creation_leaves_no_broken_store(run_copy, monkeypatch):
+    import alembic.op
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(alembic.op, "create_table", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            log(run_copy)
+    assert not list(Path().glob("mlflow.db*"))
+
+
+def test_importing_the_package_does_not_import_mlflow():
+    code = "import sys, autoimb.output.tracking, autoimb.output.tracking.ui; print('mlflow' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
