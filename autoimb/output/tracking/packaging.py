@@ -15,7 +15,6 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
-import autoimb
 from autoimb.output.tracking import entries
 from autoimb.output.tracking.store import Store
 
@@ -74,12 +73,12 @@ def _signature(data: Mapping[str, Any]) -> ModelSignature:
     classes = data["classes"]
     shares = ["probability"] if len(classes) == 2 else [f"probability_{label}" for label in classes]
     outputs = [ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in shares)]
-    return ModelSignature(Schema(inputs), Schema(outputs))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _zip_package(target: Path) -> Path:
     """The model carries autoimb, as a requirement of that name could fetch someone else's package."""
-    package = Path(autoimb.__file__).parent
+    package = Path(__file__).parents[2]
     version = metadata.version("autoimb")
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         for file in sorted(package.rglob("*")):

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,8 @@ class Sync:
             elif record["number"] not in self._logged:
                 self._waiting.append(entries.trial_entry(record))
             self._logged.add(record["number"])
+        # If a slow server makes time run out, the trials that are missing are the worst.
+        self._waiting.sort(key=lambda entry: -entry.metrics.get("search_score", -inf))
         while self._waiting and not until():
             del self._waiting[: self._store.add_children(self._id, self._waiting)]
             self._report()
