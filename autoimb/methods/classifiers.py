@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from autoimb.arrays import Floats, Ints
+from autoimb.methods.gaussians import Gaussians, fit_gaussians
+from autoimb.methods.landmarks import Landmarks, fit_landmarks
 from autoimb.methods.trees import Forest, grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
 from autoimb.plugin.space import Choice, Float, Int
 
 _BINS = 64
-_LANDMARKS = 128
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,16 @@ def logistic(X: Floats, y: Ints, rng: np.random.Generator, *, C: float) -> Any:
 
 
 def svm(X: Floats, y: Ints, rng: np.random.Generator, *, C: float, gamma: float) -> Any:
-    return SVC(C=C, gamma=gamma * _unit_gamma(X), tol=0.01)
+    # As a multiple of scikit-learn's gamma="scale", one range suits every table.
+    return SVC(C=C, gamma=gamma / (X.shape[1] * float(X.var()) or 1.0), tol=0.01)
 
 
-def nystroem_svm(X: Floats, y: Ints, rng: np.random.Generator, *, C: float, gamma: float) -> Any:
-    def build(X: Floats, y: Ints, weight: Floats) -> Any:
-        # Landmarks drawn from all rows would hardly ever fall in the minority.
-        rows = np.concatenate([rng.permutation(np.flatnonzero(y == c))[: _LANDMARKS // 2] for c in (0, 1)])
-        kernel = Nystroem(gamma=gamma * _unit_gamma(X), n_components=len(rows), random_state=0).fit(X[rows])
-        linear = LinearSVC(C=C / 2, dual=False, tol=0.01, intercept_scaling=3)
-        return make_pipeline(kernel, linear.fit(kernel.transform(X), y, weight))
+def kernel_ridge(X: Floats, y: Ints, rng: np.random.Generator, *, kernel: str, C: float, gamma: float) -> Any:
+    return _Recipe(lambda X, y, weight: fit_landmarks(X, y, weight, rng, kernel=kernel, C=C, gamma=gamma))
 
-    return _Recipe(build)
+
+def discriminant(X: Floats, y: Ints, rng: np.random.Generator, *, pooling: float, shrinkage: float) -> Any:
+    return _Recipe(lambda X, y, weight: fit_gaussians(X, y, weight, pooling=pooling, shrinkage=shrinkage))
 
 
 def random_forest(
@@ -106,11 +103,6 @@ def _seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
-def _unit_gamma(X: Floats) -> float:
-    """scikit-learn's gamma="scale"."""
-    return 1 / (X.shape[1] * float(X.var()) or 1.0)
-
-
 def _share(X: Floats, multiple: float) -> float:
     """`multiple` times the square root of the number of columns, as a share of them."""
     return min(1.0, max(1, round(multiple * X.shape[1] ** 0.5)) / X.shape[1] + 1e-9)
@@ -131,7 +123,7 @@ def _snap(X: Floats, y: Ints) -> Floats:
     return snapped
 
 
-_KERNEL = {"C": Float(0.03, 300, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
+_KERNEL = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
 _FOREST = {
     "trees": Int(30, 150, default=50, log=True),
     "min_leaf": Int(1, 20, default=3, log=True),
@@ -143,9 +135,25 @@ _FOREST = {
 def autoimb_methods() -> list[Classifier]:
     return [
         Classifier("logistic", logistic, {"C": Float(0.003, 300, default=1.0, log=True)}),
-        Classifier("svm", svm, _KERNEL, cost=8, max_rows=5_000),
-        Classifier("nystroem_svm", nystroem_svm, _KERNEL, cost=8),
-        Classifier("random_forest", random_forest, _FOREST, cost=30, stores=[Forest]),
+        Classifier(
+            "discriminant",
+            discriminant,
+            {"pooling": Float(0, 1, default=0.6), "shrinkage": Float(0.001, 0.9, default=0.02, log=True)},
+            source="Friedman 1989",
+            cost=1.1,
+            starts=[{"pooling": 1.0}],
+            stores=[Gaussians],
+        ),
+        Classifier("svm", svm, _KERNEL, cost=12, max_rows=5_000, starts=[{"C": 5.0, "gamma": 0.2}]),
+        Classifier(
+            "kernel_ridge",
+            kernel_ridge,
+            {"kernel": Choice(["exponential", "gaussian"], default="exponential"), **_KERNEL},
+            cost=6,
+            starts=[{"kernel": "gaussian", "gamma": 0.5}],
+            stores=[Landmarks],
+        ),
+        Classifier("random_forest", random_forest, _FOREST, cost=20, scaled=False, stores=[Forest]),
         Classifier("extra_trees", extra_trees, _FOREST, cost=15, stores=[Forest]),
         Classifier(
             "gradient_boosting",
@@ -157,6 +165,7 @@ def autoimb_methods() -> list[Classifier]:
                 "min_leaf": Int(3, 50, default=15, log=True),
             },
             cost=20,
+            scaled=False,
         ),
         Classifier(
             "knn",
@@ -174,5 +183,6 @@ def autoimb_methods() -> list[Classifier]:
             tree,
             {"depth": Int(2, 12, default=5), "min_leaf": Int(1, 40, default=5, log=True)},
             cost=3,
+            scaled=False,
         ),
     ]

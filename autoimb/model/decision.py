@@ -15,7 +15,7 @@ from autoimb.arrays import Floats, Ints
 from autoimb.metrics import Metric, confusion, one_against_rest, rankings
 from autoimb.model.calibration import platt
 from autoimb.model.multiclass import best_thresholds, smoothed_value
-from autoimb.model.threshold import best_threshold
+from autoimb.model.threshold import best_threshold, confusions, steadied
 
 _EDGE = 30.0
 """Log-odds are capped here, short of where a probability would round to 1."""
@@ -71,12 +71,21 @@ class Objective:
         if self.metric.ranks:
             return rankings(scores, y, weight)[self.metric.name]
         if scores.shape[1] == 1:
-            return best_threshold(
-                scores[:, 0], y, weight, self.metric, 0.0 if self.fixed_threshold else None
-            )[0]
+            return self._binary_value(scores[:, 0], y, weight)
         decision = self.decide([scores], y, weight if weight.ndim == 1 else weight.mean(axis=0))
         margins = np.log(decision.chances([scores]) / decision.thresholds)
         return smoothed_value(margins, y, weight, self.metric)
+
+    def _binary_value(self, score: Floats, y: Ints, weight: Floats) -> Floats:
+        if self.fixed_threshold:
+            # With no threshold to overfit, there is nothing to smooth.
+            return self.metric.of(confusions(score, y, weight, np.zeros(1)))[..., 0]
+        value, _ = best_threshold(score, y, weight, self.metric)
+        return (
+            steadied(value, score, y, weight)
+            if self.metric.name in ("g_mean", "balanced_accuracy")
+            else value
+        )
 
     def judge(
         self, decision: Decision, members: Sequence[Floats], y: Ints, weight: Floats

@@ -5,7 +5,6 @@ from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
 from autoimb.metrics import Metric
-from autoimb.model.threshold import bandwidth
 
 _STEPS = (np.linspace(-3, 3, 7), np.linspace(-0.6, 0.6, 5))
 """Coarse, then fine, moves of one class's log-threshold."""
@@ -46,8 +45,10 @@ def _lead(margins: Floats, y: Ints) -> tuple[Floats, Ints]:
 
 
 def _widths(margins: Floats, y: Ints) -> Floats:
+    """Per row, the width of its sigmoid: narrower in a class with more rows."""
     lead, _ = _lead(margins, y)
-    return np.array([bandwidth(lead[y == c]) / 2 for c in range(margins.shape[1])])[y]
+    spreads = np.array([lead[y == c].std() for c in range(margins.shape[1])])
+    return np.asarray(np.maximum(spreads * np.bincount(y) ** -0.2 / 2, 1e-9)[y])
 
 
 def _smoothed(margins: Floats, y: Ints, weight: Floats, widths: Floats) -> Floats:

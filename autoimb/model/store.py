@@ -28,14 +28,6 @@ FORMAT = 1
 
 _ABOUT = "autoimb.json"
 _REBUILD = "`autoimb rebuild RUN_DIR FILE` fits it again without a search"
-# skops trusts scikit-learn's estimators and NumPy's arrays by itself, but not what trees are made of.
-_TRUSTED = [
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-]
 
 
 def save_model(model: Model, file: Path) -> None:
@@ -64,7 +56,7 @@ def load_model(file: str | Path, registry: Registry) -> Model:
     if saved_with != sklearn.__version__:
         trouble = f"was saved with scikit-learn {saved_with} and does not work with {sklearn.__version__}"
     with _refusing(f"{file} {trouble}"):
-        content = _content(file, [*_TRUSTED, *registry.stored_types()])
+        content = _content(file, registry.stored_types())
         members = [[Part(**p | {"encoder": Encoder(**p["encoder"])}) for p in m] for m in content["members"]]
         model = Model(
             about["classes"], Schema.from_json(about["schema"]), members, Decision(**content["decision"])

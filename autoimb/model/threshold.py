@@ -6,38 +6,44 @@ as a sigmoid around its score instead of a step.
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from autoimb.arrays import Floats, Ints
-from autoimb.metrics import Metric
+from autoimb.metrics import Metric, recalls
 
-_CANDIDATES = 48
+_CANDIDATES = 40
 _POINTS = 192
 _LOGISTIC_VARIANCE = np.pi**2 / 3
+_MOST_PULL = 0.75
+_HALF_PULL = 200
+"""The number of positives at which the pull has halved."""
 
 
-def best_threshold(
-    score: Floats, y: Ints, weight: Floats, metric: Metric, fixed: float | None = None
-) -> tuple[Floats, Floats]:
-    """The metric's smoothed maximum and where it lies, for one weight vector or a stack of them.
+def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tuple[Floats, Floats]:
+    """The metric's smoothed maximum and where it lies, for one weight vector or a stack of them."""
+    candidates = _candidates(score, y)
+    low, high = np.quantile(score[y == 0], 0.05), np.quantile(score[y == 1], 0.95)
+    # Only the side of a class that faces the other one bears on the threshold.
+    spreads = _facing(-score[y == 0], -high), _facing(score[y == 1], low)
+    classes = [_smoothed(score[y == c], weight[..., y == c], spreads[c], candidates) for c in (0, 1)]
+    values = metric.of(_stack(classes))
+    if metric.least_precision:
+        # Smoothing must not promise a precision that the rows themselves do not reach.
+        plain = metric.of(confusions(score, y, weight, candidates))
+        values = np.where(plain < 0, plain - 1e-3, values)
+    return values.max(-1), candidates[values.argmax(-1)]
 
-    With a `fixed` threshold there is nothing to overfit, and the value is the plain one.
+
+def steadied(value: Floats, score: Floats, y: Ints, weight: Floats) -> Floats:
+    """A G-mean moved toward the one that the whole ROC curve implies, the further the fewer the positives.
+
+    The G-mean rests on the few rows near the threshold, the area under the curve on all of them. For two
+    bell curves of equal width they say the same.
     """
-    candidates = _candidates(score, y) if fixed is None else np.array([fixed])
-    if fixed is not None:
-        values = metric.of(confusions(score, y, weight, candidates))
-    else:
-        values = metric.of(
-            _stack([_smoothed(score[y == c], weight[..., y == c], candidates) for c in (0, 1)])
-        )
-        if metric.least_precision:
-            # Smoothing must not promise a precision that the rows themselves do not reach.
-            plain = metric.of(confusions(score, y, weight, candidates))
-            values = np.where(plain < 0, plain - 1, values)
-    top = values.max(-1)
-    # On a plateau, as between separated classes, take the middle.
-    tied = np.cumsum(values >= top[..., None] - 1e-9, axis=-1)
-    return top, candidates[np.argmax(tied >= tied[..., -1:] / 2, axis=-1)]
+    rates = recalls(confusions(score, y, weight, np.r_[_candidates(score, y), np.inf]))
+    area = np.trapezoid(rates[..., 1], rates[..., 0])
+    pull = _MOST_PULL / (1 + min(y.sum(), len(y) - y.sum()) / _HALF_PULL)
+    return np.asarray((1 - pull) * value + pull * ndtr(ndtri(np.clip(area, 0, 1)) / np.sqrt(2)))
 
 
 def confusions(score: Floats, y: Ints, weight: Floats, thresholds: Floats) -> Floats:
@@ -48,17 +54,21 @@ def confusions(score: Floats, y: Ints, weight: Floats, thresholds: Floats) -> Fl
     return _stack([(below[..., c, -1:], below[..., c, -1:] - below[..., c, :-1]) for c in (0, 1)])
 
 
-def bandwidth(score: Floats) -> float:
-    """The width of the sigmoids for one class's scores."""
-    return max(float(score.std()) * len(score) ** -0.2, 1e-9)
+def _facing(score: Floats, floor: float) -> float:
+    """The spread of the scores below their median, where none counts as lower than `floor`."""
+    median = np.median(score)
+    below = np.clip(score, min(floor, np.quantile(score, 0.25)), median) - median
+    return max(float(np.sqrt(2 * np.mean(below**2))), 1e-9)
 
 
-def _smoothed(score: Floats, weight: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
+def _smoothed(score: Floats, weight: Floats, spread: float, thresholds: Floats) -> tuple[Floats, Floats]:
     """One class's total weight, and the weight above each threshold."""
-    width = bandwidth(score)
+    blur, median = len(score) ** -0.2, np.median(score)
     if len(score) > _POINTS:
         score, weight = _merged(score, weight)
-    return weight.sum(-1, keepdims=True), weight @ expit((score[:, None] - thresholds) / width)
+    # Smoothing widens a class. Stretching the thresholds as much keeps the curve at its true height.
+    stretched = median + (thresholds - median) * np.sqrt(1 + _LOGISTIC_VARIANCE * blur**2)
+    return weight.sum(-1, keepdims=True), weight @ expit((score[:, None] - stretched) / (blur * spread))
 
 
 def _merged(score: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -71,14 +81,15 @@ def _merged(score: Floats, weight: Floats) -> tuple[Floats, Floats]:
 
 
 def _candidates(score: Floats, y: Ints) -> Floats:
-    """Dense wherever either class is, and across the gap between them."""
+    """One below all scores, the rest halfway between two, dense wherever either class is."""
     negatives = _quantiles(score[y == 0], ndtr(np.linspace(-2.5, 4, _CANDIDATES)))
     positives = _quantiles(score[y == 1], np.linspace(0, 1, _CANDIDATES))
-    gap = np.linspace(negatives[_CANDIDATES // 3], positives[_CANDIDATES * 2 // 3], _CANDIDATES)
-    marks = np.unique(np.r_[negatives, positives, gap])
-    # Halfway between marks, so that rounding cannot move a block of tied scores across the threshold.
-    marks = marks[np.r_[True, np.diff(marks) > 1e-9]]
-    return np.r_[marks[0] - 1e-6, (marks[1:] + marks[:-1]) / 2]
+    ordered = np.sort(score)
+    # Scores closer than this are tied, lest rounding move them across the threshold.
+    gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
+    halfway = np.r_[ordered[0] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2]
+    above = np.searchsorted(halfway, np.r_[negatives, positives])
+    return halfway[np.unique(np.r_[0, above - 1, np.minimum(above, len(gaps))])]
 
 
 def _quantiles(values: Floats, levels: Floats) -> Floats:

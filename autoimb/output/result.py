@@ -73,7 +73,7 @@ def make_result(
         "estimate": estimate.measures,
         "recalls": {str(label): recall for label, recall in zip(classes, estimate.recalls, strict=True)},
         "resampling_gain": conclusion.gain,
-        "leaderboard": list(map(_entry, leaders.values())),
+        "leaderboard": [_entry(t) | conclusion.score_intervals[t.number] for t in leaders.values()],
         "baseline": _entry(baseline) if baseline else None,
         "trials": {state: states[state] for state in ("complete", "pruned", "failed")},
         "skipped": conclusion.skipped,

@@ -83,6 +83,8 @@ class Classifier(Method):
 
     weighted: bool = True
     """Whether its `fit` takes `sample_weight`."""
+    scaled: bool = True
+    """False if, like a tree, it hardly minds how the columns are scaled."""
     starts: Sequence[Mapping[str, Any]] = ()
     """Parameter values, besides the defaults, that the search tries early."""
     stores: Sequence[type | str] = ()

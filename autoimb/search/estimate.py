@@ -54,12 +54,15 @@ class Bootstrap:
         slow = objective.metric.ranks or cells > len(rows.y)
         most = max(10, int(_WORK_PER_RANKING / (10 if slow else 1) / (cells * len(self._counts))))
         sides = [t for t in complete if t.resamples][:3] + [t for t in complete if not t.resamples][:3]
-        candidates = ranked({*complete[:most], *family_leaders(complete), *sides})
+        by_method = {t.strategy.method: t for t in reversed(complete)}
+        candidates = ranked({*complete[:most], *family_leaders(complete), *sides, *by_method.values()})
         weights = np.asfortranarray(self._counts * rows.weight)
         values = np.array([objective.value(_scores(trial), rows.y, weights) for trial in candidates])
         numbers = [trial.number for trial in candidates]
         self._rankings = [[candidates[i] for i in np.lexsort((numbers, -draw))] for draw in values.T]
         self._judged = cache(self._judge)
+        tails = zip(numbers, *np.percentile(values, _TAILS, axis=1).tolist(), strict=True)
+        self.score_intervals = {number: {"low": low, "high": high} for number, low, high in tails}
 
     def estimate(self, blend: bool = False) -> Estimate:
         judged = [self._judged(b, tuple(choose(best, blend))) for b, best in enumerate(self._rankings)]

@@ -58,6 +58,8 @@ class Conclusion:
     skipped: dict[str, str]
     curves: list[dict[str, Any]]
     importance: list[dict[str, Any]]
+    score_intervals: dict[int, Interval]
+    """By trial number: `low` and `high` of the search score over the bootstrap draws."""
 
 
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
@@ -105,7 +107,9 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, *, explain: bool) 
         validated = refit.parts(members[0], range(sample.n_folds))
         importance = diagnostics.importance(validated, sample, dataset.schema, settings.seed)
     skipped = plan.space.without(_never_worked(trials) | dropped(trials)).skipped
-    return Conclusion(trials, members, model, estimate, single, gain, skipped, curves, importance)
+    return Conclusion(
+        trials, members, model, estimate, single, gain, skipped, curves, importance, bootstrap.score_intervals
+    )
 
 
 def _never_worked(trials: Sequence[Trial]) -> dict[str, str]:

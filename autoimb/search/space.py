@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Any, Self, TypeVar
 
 from autoimb.data.encode import SCALINGS
@@ -74,12 +75,16 @@ class SearchSpace:
         }
         for name, host in hosts.items():
             yield self._start(host, name)
-        for method in self.methods.values():
-            yield self._start(method, next(iter(self.partners(method)), None))
-        for name, host in hosts.items():
-            yield self._start(host, name, scaling=SCALINGS[1])
-            for params in self.classifiers[name].starts:
-                yield self._start(host, name, params)
+        methods = (self._start(m, next(iter(self.partners(m)), None)) for m in self.methods.values())
+        variants = (
+            self._start(host, name, params, scaling)
+            for scaling in reversed(SCALINGS)
+            for name, host in hosts.items()
+            for params in [*self.classifiers[name].starts, {}]
+            if scaling == SCALINGS[0] or self.classifiers[name].scaled
+        )
+        # Taking turns gives even a short search some of each.
+        yield from filter(None, chain.from_iterable(zip_longest(methods, variants)))
 
     def _start(
         self,

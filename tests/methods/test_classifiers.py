@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
@@ -26,7 +27,7 @@ def fitted(name, X, y, weight=None):
     ("name", "reference"),
     [
         ("svm", SVC()),
-        ("nystroem_svm", SVC()),
+        ("kernel_ridge", SVC()),
         ("random_forest", RandomForestClassifier(50, min_samples_leaf=3, random_state=0)),
         ("extra_trees", ExtraTreesClassifier(50, min_samples_leaf=3, random_state=0)),
         ("gradient_boosting", HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=8)),
@@ -43,3 +44,23 @@ def test_weighting_the_minority_flags_more_rows(name):
     (X, y), (new, _) = ring(0, 500), ring(1)
     plain, weighted = (np.sum(score(fitted(name, X, y, w), new) > 0) for w in (None, np.where(y, 5, 0.5)))
     assert weighted > plain
+
+
+@pytest.mark.parametrize(
+    ("pooling", "reference"), [(0, QuadraticDiscriminantAnalysis), (1, LinearDiscriminantAnalysis)]
+)
+def test_the_discriminant_lies_between_qda_and_lda(pooling, reference):
+    X, y = ring(0)
+    rows = np.r_[np.flatnonzero(y), np.flatnonzero(1 - y)[: y.sum()]]
+    X, y = X[rows] + y[rows, None], y[rows]
+    params = {"pooling": pooling, "shrinkage": 0}
+    ours = fit_classifier(CLASSIFIERS["discriminant"], X, y, np.random.default_rng(0), params)
+    np.testing.assert_allclose(
+        np.sinh(score(ours, X)), reference().fit(X, y).decision_function(X), rtol=0.02, atol=0.02
+    )
+
+
+def test_the_discriminant_copes_with_more_columns_than_rows():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(0.3 * y[:, None], size=(400, 600))
+    assert roc_auc_score(y[100:], score(fitted("discriminant", X[:100], y[:100]), X[100:])) > 0.99
