@@ -1,7 +1,9 @@
 """The search as a scikit-learn classifier."""
 
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +19,7 @@ from autoimb.arrays import Floats
 from autoimb.data.dataset import dataset_from_arrays
 from autoimb.errors import InputError
 from autoimb.model.strategy import Strategy
+from autoimb.output.tracking import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.search.run import make_plan
 from autoimb.search.settings import Settings
@@ -100,7 +103,7 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, order_by: Any = None) -> Self:
         """`groups` and `order_by` are each a column of X or an array with a value per row."""
-        settings, destination = self._settings(), self._destination()
+        settings = self._settings()
         X = self._checked(X, reset=True)
         dataset = dataset_from_arrays(
             X, _checked_labels(y), positive=self.positive, drop=self.drop, group=groups, order_by=order_by
@@ -109,7 +112,8 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
         for note in (*registry.problems, *dataset.notes):
             warnings.warn(note, stacklevel=2)
         plan = make_plan(dataset, settings, registry)
-        run = tune(plan, destination)
+        with self._destination() as destination:
+            run = tune(plan, destination)
         if run.logged and run.logged.problem:
             warnings.warn(run.logged.problem, stacklevel=2)
 
@@ -175,14 +179,17 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
             dask=self.dask,
         )
 
-    def _destination(self) -> Destination | None:
-        track = self.track or self.tracking_uri is not None
+    @contextmanager
+    def _destination(self) -> Iterator[Destination | None]:
         if self.resume and self.out is None:
             raise InputError("resume=True needs to know the run; give its folder as `out`.")
-        if self.out is None and not track:
-            return None
         folder = None if self.out is None else Path(self.out)
-        return Destination(folder, self.resume, track, self.tracking_uri, self.experiment)
+        if self.track or self.tracking_uri:
+            uri = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+            with Tracker(None, uri, self.experiment) as tracker:
+                yield Destination(folder, self.resume, tracker)
+        else:
+            yield Destination(folder, self.resume) if folder else None
 
 
 def _checked_labels(y: Any) -> Any:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -34,10 +34,9 @@ class Destination:
     folder: Path | None = None
     """None for a new one under autoimb-runs/."""
     resume: bool = False
-    track: bool = False
-    tracking_uri: str | None = None
-    experiment: str = "autoimb"
-    origin: Origin = Origin()  # noqa: RUF009
+    tracker: Tracker | None = None
+    """Best started long before, since MLflow takes seconds to get ready."""
+    origin: Origin = field(default_factory=Origin)
 
 
 @dataclass(frozen=True)
@@ -68,13 +67,9 @@ def tune(
         # The workers have the cores, and sums come out the same on every machine.
         stack.enter_context(threadpool_limits(limits=1))
         pool, local_pool = stack.enter_context(open_pools(plan.problem, plan.settings))
-        header, trials, folder, tracker = make_header(plan, Origin(), None), list[Trial](), None, None
+        folder, header, trials = None, make_header(plan, Origin(), None), list[Trial]()
         if destination:
             folder, header, trials = _open(plan, destination, stack)
-            if destination.track:
-                tracker = stack.enter_context(
-                    Tracker(folder.path, destination.tracking_uri, destination.experiment)
-                )
         for trial in trials:
             on_trial(trial)
 
@@ -93,14 +88,16 @@ def tune(
         result = make_result(
             header, plan, conclusion, interrupted=interrupted, seconds=time.monotonic() - started
         )
-        if not folder:
+        if not folder or not destination:
             return Run(result, conclusion.model, conclusion.trials)
 
         result["mlflow"] = (folder.result() or result)["mlflow"]
         folder.write_model(conclusion.model)
         folder.write_report(render_report(result, [trial.to_json() for trial in conclusion.trials]))
         folder.write_result(result)
-        logged = tracker.finish(_time_for_tracking(plan, started)) if tracker else None
+        logged = (
+            destination.tracker.finish(_time_for_tracking(plan, started)) if destination.tracker else None
+        )
         if logged and logged.ids:
             result["mlflow"] = logged.ids
             folder.write_result(result)
@@ -124,6 +121,8 @@ def _open(
         folder.require_unused()
     header = make_header(plan, destination.origin, earlier)
     folder.begin(header)
+    if destination.tracker:
+        destination.tracker.follow(folder.path)
     return folder, header, trials
 
 
@@ -151,8 +150,5 @@ def _require_same_run(plan: Plan, earlier: dict[str, Any], trials: Sequence[Tria
 def _time_for_tracking(plan: Plan, started: float) -> float | None:
     """What is left of the promise to end within the time limit plus 10% plus 5 s."""
     limit = plan.settings.time_limit
-    if not isfinite(limit):
-        return None
-    left = started + 1.1 * limit + 4.4 - time.monotonic()
-    # If reading alone took longer than that, giving up on MLflow as well would gain nothing.
-    return left if left > 0 else 5.0
+    # A store that answers needs under a second, which it gets even if reading the table took all the time.
+    return max(1.0, started + 1.1 * limit + 4.4 - time.monotonic()) if isfinite(limit) else None

@@ -16,6 +16,7 @@ from autoimb.data.read import Dialect, read_table
 from autoimb.errors import InputError
 from autoimb.output.folder import RunFolder, to_json
 from autoimb.output.result import Origin
+from autoimb.output.tracking import Tracker, public_address
 from autoimb.plugin.registry import load_registry
 from autoimb.search.run import make_plan
 from autoimb.search.settings import Settings
@@ -31,7 +32,7 @@ _STORED = (*_READING, *_COLUMNS, *_SEARCH, *_BUDGET)
 Options = dict[str, Any]
 
 
-def run(given: Options, started: float, *, searching: bool = True) -> None:
+def run(given: Options, started: float, tracker: Tracker | None = None, *, searching: bool = True) -> None:
     resume = given.get("resume") or not searching
     if resume and not given["out"]:
         raise InputError("--resume needs to know the run; give its folder with --out.")
@@ -45,14 +46,8 @@ def run(given: Options, started: float, *, searching: bool = True) -> None:
     registry = load_registry(given["plugins"])
     _say(registry.problems)
     plan = make_plan(_read(given), settings, registry)
-    destination = Destination(
-        given["out"],
-        resume=resume,
-        track=searching and not given["no_tracking"],
-        tracking_uri=given.get("tracking_uri"),
-        experiment=given.get("experiment", ""),
-        origin=Origin(shlex.join(_command(given)), {name: given[name] for name in _STORED}),
-    )
+    origin = Origin(shlex.join(_command(given)), {name: given[name] for name in _STORED})
+    destination = Destination(given["out"], resume, tracker, origin)
     with progress(settings, started) as show:
         done = tune(plan, destination, started=started, on_trial=show, searching=searching)
 
@@ -68,7 +63,8 @@ def run(given: Options, started: float, *, searching: bool = True) -> None:
             err=False,
         )
     if done.result["interrupted"]:
-        _say([f"Continue: {shlex.join([*_command(given), '--out', str(done.folder), '--resume'])}"])
+        again = [*_command(given), *_tracking_options(given), "--out", str(done.folder), "--resume"]
+        _say([f"Continue: {shlex.join(again)}"])
         sys.exit(130)
 
 
@@ -96,9 +92,9 @@ def _with_stored(given: Options, header: dict[str, Any]) -> Options:
 
 
 def _command(given: Options) -> Iterator[str]:
-    """The command that repeats the search. It leaves out the tracking address, which may hold a password."""
+    """The search's command without its budget, or the tracking address, which may hold a password."""
     yield from ("autoimb", "tune", str(given["file"]))
-    for name in (*_STORED, "plugins"):
+    for name in (*_READING, *_COLUMNS, *_SEARCH, "plugins"):
         option, value = f"--{name.replace('_', '-')}", given[name]
         if value is None or value == () or value == getattr(Settings, name, None):
             continue
@@ -108,7 +104,16 @@ def _command(given: Options) -> Iterator[str]:
             yield from (option, ",".join(value))
         else:
             for item in value if isinstance(value, tuple) else [value]:
-                yield from (option, f"{item:g}" if isinstance(item, float) else str(item))
+                yield from (option, str(item))
+
+
+def _tracking_options(given: Options) -> Iterator[str]:
+    if given["no_tracking"]:
+        yield "--no-tracking"
+    if click.get_current_context().get_parameter_source("tracking_uri") is ParameterSource.COMMANDLINE:
+        yield from ("--tracking-uri", public_address(given["tracking_uri"]))
+    if given["experiment"] != "autoimb":
+        yield from ("--experiment", given["experiment"])
 
 
 def _say(lines: Iterable[str], *, err: bool = True) -> None:

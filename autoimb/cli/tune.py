@@ -1,6 +1,7 @@
 """`autoimb tune` and `autoimb rebuild`."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +56,17 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
     started = time.monotonic()
-    from autoimb.cli.running import run
+    from autoimb.output.tracking import Tracker
 
-    run(given, started)
+    # MLflow gets ready on another core while this process imports its libraries and reads the table.
+    with (
+        nullcontext()
+        if given["no_tracking"]
+        else Tracker(None, given["tracking_uri"], given["experiment"]) as tracker
+    ):
+        from autoimb.cli.running import run
+
+        run(given, started, tracker)
 
 
 @click.command()

@@ -32,10 +32,9 @@ class Encoder:
 
     @classmethod
     def fit(cls, features: Features, scaling: str = "standard") -> Self:
-        missing = np.isnan(features.numbers)
-        indicated = np.flatnonzero(missing.any(axis=0))
+        indicated = np.flatnonzero(np.isnan(features.numbers).any(axis=0))
         fill = _medians(features.numbers, indicated)
-        numbers = np.where(missing, fill, features.numbers)
+        numbers = _filled(features.numbers, fill)
         knots = [_knots(column) for column in numbers.T] if scaling == "quantile" else []
         numbers = _warp(numbers, knots)
         spread = np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), 1.0)
@@ -48,12 +47,17 @@ class Encoder:
 
     def transform(self, features: Features) -> Floats:
         missing = np.isnan(features.numbers)
-        numbers = _warp(np.where(missing, self.fill, features.numbers), self.knots)
+        numbers = _warp(_filled(features.numbers, self.fill), self.knots)
         scaled = np.clip((numbers - self.center) / self.spread, -_LIMIT, _LIMIT)
         hot = [
             column[:, None] == kept for column, kept in zip(features.codes.T, self.categories, strict=True)
         ]
         return np.ascontiguousarray(np.hstack([scaled, missing[:, self.indicated], *hot]), dtype=float)
+
+
+def _filled(numbers: Floats, fill: Floats) -> Floats:
+    """Also capped where a square would overflow."""
+    return np.clip(np.where(np.isnan(numbers), fill, numbers), -1e140, 1e140)
 
 
 def _medians(numbers: Floats, incomplete: Ints) -> Floats:

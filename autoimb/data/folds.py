@@ -45,6 +45,7 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int) -> Folds:
         notes.append(f"Using {fewest} folds, not {n_folds}: class {rarest!r} has only {fewest} {what}.")
         n_folds = fewest
 
+    splits: list[tuple[Ints, Ints]]
     if dataset.order is None:
         fold = _deal(y, units, n_folds, np.random.default_rng(seed))
         splits = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
@@ -106,7 +107,7 @@ def _forward(y: Ints, units: Ints, order: Floats, n_folds: int) -> list[tuple[In
     if cuts[0] == order.max():
         cuts[0] = order[order < order.max()].max(initial=-np.inf)
     block = np.searchsorted(np.unique(cuts), order)
-    splits = []
+    splits: list[tuple[Ints, Ints]] = []
     for b in np.unique(block[block > 0]):
         valid = np.flatnonzero(block == b)
         splits.append((np.flatnonzero((block < b) & ~np.isin(units, units[valid])), valid))

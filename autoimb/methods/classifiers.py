@@ -125,9 +125,9 @@ def _snap(X: Floats, y: Ints) -> Floats:
 
 _KERNEL = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
 _FOREST = {
-    "trees": Int(30, 150, default=50, log=True),
+    "trees": Int(30, 100, default=50, log=True),
     "min_leaf": Int(1, 20, default=3, log=True),
-    "columns": Float(0.5, 3, default=1.0, log=True),
+    "columns": Float(0.5, 2, default=1.0, log=True),
 }
 
 
@@ -149,7 +149,7 @@ def autoimb_methods() -> list[Classifier]:
             "kernel_ridge",
             kernel_ridge,
             {"kernel": Choice(["exponential", "gaussian"], default="exponential"), **_KERNEL},
-            cost=6,
+            cost=5,
             starts=[{"kernel": "gaussian", "gamma": 0.5}],
             stores=[Landmarks],
         ),
@@ -159,9 +159,9 @@ def autoimb_methods() -> list[Classifier]:
             "gradient_boosting",
             gradient_boosting,
             {
-                "rounds": Int(30, 200, default=60, log=True),
+                "rounds": Int(30, 120, default=60, log=True),
                 "rate": Float(0.03, 0.3, default=0.12, log=True),
-                "leaves": Int(3, 32, default=8, log=True),
+                "leaves": Int(3, 24, default=8, log=True),
                 "min_leaf": Int(3, 50, default=15, log=True),
             },
             cost=20,

@@ -25,7 +25,7 @@ class Origin:
     """How a run was asked for."""
 
     command: str | None = None
-    """The command line that repeats it."""
+    """The command line, without a budget."""
     options: dict[str, Any] = field(default_factory=dict)
     """The options that `--resume` and `rebuild` take over."""
 
@@ -61,6 +61,8 @@ def make_result(
     blend = {"members": list(map(_entry, members)), "single_estimate": conclusion.single_estimate.measures}
     threshold = conclusion.model.threshold
     result = header | {
+        # A count of trials repeats on any machine, where a time limit does not.
+        "command": header["command"] and f"{header['command']} --trials {trials[-1].number + 1}",
         "metric": {"label": metric.label, **asdict(metric)},
         "best": {
             "trial": members[0].number,

@@ -41,7 +41,7 @@ def curves(
 
 
 def _against_threshold(p: Floats, y: Ints, weight: Floats, chosen: float) -> dict[str, list[float]]:
-    even = expit(np.linspace(*logit(np.quantile(p, [0.02, 1])), _POINTS))
+    even = expit(np.linspace(logit(np.quantile(p, 0.02)), logit(p.max()), _POINTS))
     thresholds = np.unique(
         np.r_[even, np.quantile(p[y == 1], np.linspace(0, 1, _POINTS), method="lower"), chosen]
     )

@@ -69,7 +69,7 @@ class Bootstrap:
         rows, metric = self._rows, self._objective.metric
         matrices = np.array([j.matrix for j in judged])
         rates = matrices.sum(axis=0) / matrices.sum(axis=(0, 2))[:, None]
-        totals = np.bincount(rows.y, rows.weight)[:, None]
+        totals: Floats = np.bincount(rows.y, rows.weight).astype(float)[:, None]
         # A handful of positives that were all found give draws that all agree. Counting alone says
         # how little that proves, so an interval is never narrower than the counts allow.
         seen = np.array([len(np.unique(rows.units[rows.y == c])) for c in range(len(rates))])

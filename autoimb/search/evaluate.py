@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cloudpickle
 import numpy as np
@@ -52,7 +52,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    scores: Floats | None = None
+    scores: Floats = field(default_factory=lambda: np.empty((0, 0)))
     before: tuple[int, int] = (0, 0)
     after: tuple[int, int] = (0, 0)
     unchanged: bool = False

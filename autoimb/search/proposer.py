@@ -1,9 +1,11 @@
 """Deciding what to try next. It sees trials in number order only, so timing cannot change its choices."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from autoimb.model.strategy import Strategy
+from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.search.attempt import early_folds, early_value, pruning_bar
 from autoimb.search.sample import Sample
 from autoimb.search.settings import Settings
@@ -12,6 +14,8 @@ from autoimb.search.study import Study
 from autoimb.search.trial import Trial, dropped, ranked
 
 _LEADERS = 3
+_REDRAWS = 50
+_THRIFTY_DRAWS = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Proposer:
         self._sample, self._settings = sample, settings
         self._told = sorted(trials, key=lambda trial: trial.number)
         self._tried = {trial.strategy.key for trial in self._told}
+        self._uses = Counter(trial.strategy.classifier for trial in self._told)
         self._portfolio = space.portfolio()
         self._early: dict[int, float] = {}
         self.space = space.without(dropped(self._told))
@@ -50,14 +55,31 @@ class Proposer:
         for start in self._portfolio:
             if self.space.allows(start) and self._is_new(start):
                 return Proposal(start)
-        strategy = self._study.ask(number, self._is_new)
-        return Proposal(strategy, self._bar()) if strategy else None
+        for redraw in range(_REDRAWS):
+            method, scaling = self._study.ask_method()
+            # Every other trial goes to the classifier that has had the least time: mostly a cheap one.
+            thrifty = number % 2 and redraw < _THRIFTY_DRAWS
+            if thrifty and isinstance(method, Ensemble):
+                continue
+            strategy = self._study.ask(method, scaling, self._neglected(method) if thrifty else None)
+            if self._is_new(strategy):
+                return Proposal(strategy, self._bar())
+        return None
+
+    def _neglected(self, method: Method) -> str | None:
+        """Declared costs stand in for time, which would differ from run to run."""
+        classifiers = self.space.classifiers
+        return min(
+            self.space.partners(method), key=lambda n: (self._uses[n] + 1) * classifiers[n].cost, default=None
+        )
 
     def _is_new(self, strategy: Strategy) -> bool:
         """Also marks it as tried."""
-        new = strategy.key not in self._tried
+        if strategy.key in self._tried:
+            return False
         self._tried.add(strategy.key)
-        return new
+        self._uses[strategy.classifier] += 1
+        return True
 
     def _bar(self) -> float | None:
         validation = self._sample.validation

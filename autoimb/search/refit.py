@@ -49,4 +49,4 @@ class Refit:
 
     def scores(self, trial: Trial) -> Floats:
         folds = range(self._sample.n_folds)
-        return np.concatenate([self._outcomes[trial.number, fold].scores for fold in folds], dtype=float)
+        return np.concatenate([self._outcomes[trial.number, fold].scores for fold in folds]).astype(float)

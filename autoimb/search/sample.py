@@ -76,7 +76,7 @@ class Sample:
 def make_sample(dataset: Dataset, settings: Settings) -> Sample:
     folds = make_folds(dataset, settings.folds, settings.seed)
     y, notes = dataset.y, list(folds.notes)
-    counts = np.bincount(y)
+    counts: Ints = np.bincount(y)
     rank = _ranks(y, settings.seed)
     train, valid = map(list, zip(*folds.splits, strict=True))
     in_table = np.bincount(y[np.concatenate(valid)])

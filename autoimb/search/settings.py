@@ -58,4 +58,4 @@ class Settings:
 
     def seconds_per_fit(self, cells: int) -> float:
         """How long one fold of a trial may take, on training rows with this many cells."""
-        return self.fit_time or min(max(2.0, self.time_limit / 10), 60.0) + cells / 1e6
+        return self.fit_time or min(max(2.5, self.time_limit / 10), 60.0) + cells / 1e6

@@ -75,7 +75,7 @@ class SearchSpace:
         }
         for name, host in hosts.items():
             yield self._start(host, name)
-        methods = (self._start(m, next(iter(self.partners(m)), None)) for m in self.methods.values())
+        methods = (self._start(m, self._first_partner(m)) for m in self.methods.values())
         variants = (
             self._start(host, name, params, scaling)
             for scaling in reversed(SCALINGS)
@@ -85,6 +85,10 @@ class SearchSpace:
         )
         # Taking turns gives even a short search some of each.
         yield from filter(None, chain.from_iterable(zip_longest(methods, variants)))
+
+    def _first_partner(self, method: Method) -> str | None:
+        partners = self.partners(method)
+        return BASELINE[1] if BASELINE[1] in partners else next(iter(partners), None)
 
     def _start(
         self,

@@ -1,6 +1,6 @@
 """A finished trial."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
 
@@ -53,15 +53,14 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
     return sorted((t for t in trials if t.state == "complete"), key=lambda t: (-(t.score or 0.0), t.number))
 
 
-def dropped(trials: Iterable[Trial]) -> dict[str, str]:
+def dropped(trials: Sequence[Trial]) -> dict[str, str]:
     """The methods and classifiers that failed three times running, or were stopped twice, and why."""
-    worked: set[str | None] = set()
+    worked = {name for t in trials if not t.error for name in (t.strategy.method, t.strategy.classifier)}
     strikes: dict[str | None, int] = {}
     reasons = {}
     for trial in trials:
         method, classifier = trial.strategy.method, trial.strategy.classifier
-        if trial.state != "failed":
-            worked |= {method, classifier}
+        if not trial.error:
             strikes |= {method: 0, classifier: 0}
             continue
         culprit = classifier if classifier and method in worked and classifier not in worked else method

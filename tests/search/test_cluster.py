@@ -1,0 +1,95 @@
+"""A real Dask scheduler and two workers on loopback."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from distributed import Client
+
+from autoimb.errors import InputError
+
+DASK = [sys.executable, "-m", "dask"]
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+PLUGIN = """
+import os
+from pathlib import Path
+import autoimb
+
+def thin(X, y, rng, *, share):
+    Path(FOLDER, f"parent-{os.getppid()}").touch()
+    kept = (y == 1) | (rng.random(len(y)) < share)
+    return X[kept], y[kept]
+
+@autoimb.hookimpl
+def autoimb_methods():
+    return [autoimb.Sampler("thin", thin, {"share": autoimb.Float(0.3, 1, default=0.5)})]
+"""
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("waited in vain")
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    home = tmp_path_factory.mktemp("cluster")
+    file = ["--scheduler-file", home / "scheduler.json"]
+    worker = [*DASK, "worker", *file, *LOOPBACK, "--nthreads", "1", "--no-nanny"]
+    commands = [[*DASK, "scheduler", *file, *LOOPBACK, "--port", "0"], worker, worker]
+    processes = [subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) for command in commands]
+    try:
+        wait_for(lambda: file[1].exists() and file[1].read_text().endswith("}"))
+        address = json.loads(file[1].read_text())["address"]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield SimpleNamespace(address=address, workers=processes[1:])
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(cluster, blobs, search, tmp_path):
+    Path("thin.py").write_text(PLUGIN.replace("FOLDER", repr(str(tmp_path))))
+    X, y = blobs(shift=1.5)
+    settings = {"plugins": ["thin.py"], "methods": ("thin", "smote"), "trials": 40, "batch": 6}
+    local = search(X, y, **settings)
+    victim, survivor = cluster.workers
+    killed_after = []
+
+    def kill():
+        wait_for(lambda: all((tmp_path / f"parent-{w.pid}").exists() for w in cluster.workers))
+        victim.kill()
+        killed_after.append(len((tmp_path / "second/trials.jsonl").read_text().splitlines()))
+
+    first = search(X, y, dask=cluster.address, **settings)
+    for mark in tmp_path.glob("parent-*"):
+        mark.unlink()
+    killer = threading.Thread(target=kill)
+    killer.start()
+    second = search(X, y, dask=cluster.address, out="second", **settings)
+    killer.join()
+
+    assert killed_after[0] < 40
+    for run in (first, second):
+        assert [(t.strategy, t.state, t.score) for t in run.trials] == [
+            (t.strategy, t.state, t.score) for t in local.trials
+        ]
+        assert run.result["estimate"] == local.result["estimate"]
+    wait_for(lambda: not psutil.Process(survivor.pid).children())
+
+
+def test_a_wrong_address_leaves_no_run(blobs, search):
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        search(*blobs(), dask="nonsense://127.0.0.1:1", out="run")
+    assert not Path("run").exists()

@@ -1,0 +1,138 @@
+"""The estimate against tables whose truth is known."""
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+import autoimb
+
+WIDE = {
+    "methods": ("none", "smote", "random_under", "bmrm"),
+    "classifiers": ("logistic", "tree"),
+    "trials": 20,
+}
+
+
+def g_mean(model, X, y):
+    said = model.predict(X)
+    return np.prod([np.mean(said[y == c] == c) for c in np.unique(y)]) ** (1 / len(np.unique(y)))
+
+
+def test_on_noise_the_estimate_is_chance_though_the_winner_looks_better(blobs, search):
+    results = [search(*blobs(shift=0, seed=seed), seed=seed, **WIDE).result for seed in range(10)]
+    estimates = [result["estimate"]["g_mean"] for result in results]
+    mean = np.mean([estimate["value"] for estimate in estimates])
+    assert mean <= 0.55
+    assert np.mean([result["leaderboard"][0]["metrics"]["g_mean"] for result in results]) > mean + 0.04
+    assert sum(estimate["low"] <= 0.5 <= estimate["high"] for estimate in estimates) >= 9
+    assert sum(result["resampling_gain"]["low"] > 0 for result in results) == 0
+
+
+def test_eight_positives_of_noise_give_an_interval_that_covers_chance(blobs, search):
+    result = search(*blobs((292, 8), shift=0), **WIDE).result
+    assert result["estimate"]["g_mean"]["low"] <= 0.5 <= result["estimate"]["g_mean"]["high"]
+    assert any("no better than chance" in note for note in result["notes"])
+
+
+def test_a_blend_and_many_classes_gain_nothing_from_noise(blobs, search):
+    runs = [
+        search(*blobs((200, 40, 30), 0, seed=seed), **WIDE | {"trials": 8}, blend=True) for seed in range(3)
+    ]
+    assert np.mean([run.result["estimate"]["g_mean"]["value"] for run in runs]) < 1 / 3 + 0.05
+
+
+def test_five_positives_that_are_all_found_still_give_a_wide_interval(blobs, search):
+    result = search(*blobs((100, 5), shift=12)).result
+    assert result["estimate"]["g_mean"]["value"] > 0.95
+    assert result["estimate"]["g_mean"]["low"] < 0.85
+    assert any("only 5 rows" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("blend", [False, True])
+def test_the_estimate_holds_on_new_rows(blobs, search, blend):
+    run = search(*blobs((1800, 200)), **WIDE | {"trials": 8}, blend=blend)
+    estimate = run.result["estimate"]["g_mean"]
+    assert estimate["low"] < g_mean(run.model, *blobs((9000, 3000), seed=1)) < estimate["high"]
+    assert estimate["value"] == pytest.approx(ndtr(1), abs=0.03)
+    assert len(run.model.members) == (2 if blend else 1)
+
+
+def test_copied_positives_do_not_inflate_the_estimate(blobs, search):
+    X, y = blobs(shift=0)
+    rows = np.r_[np.arange(len(y)), np.repeat(np.flatnonzero(y), 4)]
+    result = search(X.iloc[rows], y[rows], methods=("none",), classifiers=("knn",)).result
+    assert result["estimate"]["g_mean"]["value"] < 0.62
+
+
+def test_groups_stop_a_leak_and_widen_the_interval(blobs, search):
+    X, y = blobs((80, 20), shift=0)
+    entity = np.repeat(np.arange(len(y)), 8)
+    X = X.iloc[entity] + np.random.default_rng(0).normal(0, 0.01, (len(entity), 4))
+    leaky, grouped = (
+        search(X, y[entity], group=group, methods=("none",), classifiers=("knn",)).result["estimate"][
+            "g_mean"
+        ]
+        for group in (None, entity)
+    )
+    assert leaky["value"] > 0.9 > 0.65 > grouped["value"]
+    assert grouped["high"] - grouped["low"] > 0.25
+
+
+def test_resampling_is_credited_when_it_really_helps(blobs, search):
+    result = search(*blobs((950, 50), shift=1.2), fixed_threshold=True).result
+    assert result["best"]["method"] == "smote"
+    assert result["resampling_gain"]["low"] > 0.1
+
+
+def test_a_sampler_that_changes_nothing_is_recorded_and_not_credited(blobs, search):
+    run = search(*blobs(shift=30), methods=("none", "borderline_smote1"), trials=2)
+    assert {(trial.unchanged, trial.resamples) for trial in run.trials} == {(True, False)}
+    assert run.result["resampling_gain"] is None
+
+
+def test_threshold_and_estimate_follow_the_metric(blobs, search):
+    (X, y), (new, truth) = blobs((2850, 150)), blobs((28_500, 1500), seed=1)
+    metrics = ["cost:200", "g-mean", "cost:5", "recall-at-precision:0.7"]
+    runs = [search(X, y, metric=metric, trials=2) for metric in metrics]
+    said = [run.model.predict(new) for run in runs]
+    assert np.all(np.diff([flags.mean() for flags in said]) < 0)
+    assert truth[said[3] == 1].mean() == pytest.approx(0.7, abs=0.1)
+    cost = np.mean(5 * (truth > said[2]) + (truth < said[2]))
+    assert runs[2].result["estimate"]["cost"]["low"] < cost < runs[2].result["estimate"]["cost"]["high"]
+
+
+@pytest.mark.parametrize("metric", ["f-value", "balanced-accuracy", "mcc", "pr-auc", "roc-auc"])
+@pytest.mark.parametrize("counts", [(540, 60), (400, 120, 80)])
+def test_the_search_score_is_the_chosen_metric(blobs, search, metric, counts):
+    best = search(*blobs(counts, shift=2.5), metric=metric, trials=1).result["leaderboard"][0]
+    assert best["score"] == pytest.approx(best["metrics"][metric.replace("-", "_")], abs=0.09)
+
+
+def test_many_classes_are_resampled_one_against_the_rest(blobs, search):
+    seen = []
+    spy = autoimb.Sampler("spy", lambda X, y, rng: seen.append(tuple(np.bincount(y))) or (X, y))
+    run = search(*blobs((400, 50, 25), shift=3), plugins=[spy], methods=("spy",), trials=1)
+    assert set(seen) == {(320, 60), (340, 40), (360, 20)}
+    new, truth = blobs((1000, 1000, 1000), shift=3, seed=1)
+    assert g_mean(run.model, new, truth) > 0.85
+    np.testing.assert_allclose(run.model.predict_proba(new).sum(axis=1), 1)
+    assert list(run.result["recalls"]) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "tree", "random_forest"])
+def test_probabilities_are_not_inflated_by_oversampling(blobs, search, classifier):
+    model = search(*blobs((1900, 100)), methods=("smote",), classifiers=(classifier,), trials=1).model
+    assert model.predict_proba(blobs((9500, 500), seed=1)[0])[:, 1].mean() == pytest.approx(0.05, rel=0.2)
+
+
+def test_a_large_table_is_sampled_weighted_back_and_its_leader_moves_up(blobs, search):
+    run = search(*blobs((149_000, 1000), shift=3), methods=("class_weight",), trials=8)
+    assert [trial.level for trial in run.trials] == [0] * 5 + [1, 2]
+    assert [trial.before for trial in run.trials[-3:]] == [
+        pytest.approx([0.8 * n, 800], rel=0.02) for n in (12e3, 5e4, 149e3)
+    ]
+    new, truth = blobs((149_000, 1000), shift=3, seed=1)
+    found = run.model.predict_frame(new)
+    assert found["probability"].mean() == pytest.approx(1 / 150, rel=0.1)
+    precision = truth[found["prediction"] == 1].mean()
+    assert run.result["estimate"]["precision"]["value"] == pytest.approx(precision, rel=0.15)

@@ -1,0 +1,50 @@
+"""Misbehaving methods, in real worker processes."""
+
+import os
+import time
+
+import numpy as np
+import psutil
+
+import autoimb
+
+
+def misfits():
+    def hang(X, y, rng):
+        time.sleep(600)
+
+    def crash(X, y, rng):
+        os._exit(7)
+
+    def swell(X, y, rng):
+        hoard = np.ones(2**27)
+        time.sleep(600)
+        return hoard
+
+    def chatter(X, y, rng):
+        print("hello", os.environ["OMP_NUM_THREADS"])
+        return X, y
+
+    return [autoimb.Sampler(f.__name__, f) for f in (hang, crash, swell, chatter)]
+
+
+def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    before = set(psutil.Process().children(recursive=True))
+    methods = ("none", "hang", "crash", "chatter")
+    run = search(*blobs(), plugins=misfits(), methods=methods, jobs=1, fit_time=2, trials=4, folds=2)
+    errors = {trial.strategy.method: trial.error for trial in run.trials}
+    assert "took too long" in errors["hang"]
+    assert "crashed its process (exit code 7)" in errors["crash"]
+    assert errors["none"] is errors["chatter"] is None
+    printed = capfd.readouterr()
+    assert (printed.out, "hello 1" in printed.err) == ("", True)
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
+    run = search(
+        *blobs(), plugins=misfits(), methods=("none", "swell"), jobs=1, fit_memory=0.7, trials=2, folds=2
+    )
+    assert "ran out of memory" in run.trials[1].error
+    assert run.result["best"]["method"] == "none"

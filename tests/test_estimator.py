@@ -1,0 +1,83 @@
+import json
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from nbclient import NotebookClient
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import autoimb
+from autoimb import AutoImbClassifier
+
+
+def quick(**params):
+    space = {"methods": ["none", "smote"], "classifiers": ["logistic"]}
+    return AutoImbClassifier(**{"n_trials": 1, "n_jobs": 0, "folds": 2} | space | params)
+
+
+@pytest.mark.filterwarnings("ignore:Column .* nearly gives the label away")
+@parametrize_with_checks([quick()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_gives_the_result_of_the_command_line_and_writes_nothing(cli, examples):
+    X = pd.read_csv(examples / "hypothyroid.csv")
+    y = X.pop("class")
+    model = quick(n_trials=16, random_state=7).fit(X, y)
+    assert not list(Path().iterdir())
+
+    options = "--trials 16 --folds 2 --seed 7 --methods none,smote --classifiers logistic --jobs 0 --out run"
+    result = json.loads(
+        cli("tune", examples / "hypothyroid.csv", *options.split(), "--no-tracking", "--json").stdout
+    )
+    assert (model.result_["best"], model.estimate_) == (result["best"], result["estimate"])
+    np.testing.assert_array_equal(model.predict_proba(X), autoimb.load("run").predict_proba(X))
+    assert (
+        model.best_strategy_.method == model.leaderboard_["method"][0] == model.study_.best_params["method"]
+    )
+    assert (len(model.study_.trials), model.study_.best_trial.number) == (16, result["best"]["trial"])
+
+
+def test_probabilities_follow_sorted_classes_when_the_rare_label_sorts_first(blobs):
+    X, y = blobs(shift=5)
+    model = quick().fit(X, np.where(y, "fraud", "ok"))
+    assert model.classes_.tolist() == ["fraud", "ok"]
+    assert model.predict_proba(X)[y == 1, 0].mean() > 0.8
+    shuffled = X[X.columns[::-1]].assign(extra=1)
+    np.testing.assert_array_equal(
+        model.predict(shuffled) == "fraud", model.predict_proba(X)[:, 0] >= model.threshold_
+    )
+
+
+def test_cross_val_score(blobs):
+    X, y = blobs(shift=3)
+    assert cross_val_score(quick(), X.to_numpy(), y, cv=3, scoring="roc_auc").min() > 0.9
+
+
+def test_asked_to_it_keeps_a_run_folder(blobs):
+    X, y = blobs()
+    quick(out="run").fit(X, y == 1)
+    model = quick(out="run", resume=True, n_trials=3).fit(X, y == 1)
+    assert sum(model.result_["trials"].values()) == 3
+    assert autoimb.load("run").predict(X).tolist() == model.predict(X).tolist()
+
+
+def test_in_a_notebook_with_workers_and_a_method_from_a_cell(examples):
+    cell = f"""
+import autoimb, pandas as pd
+X = pd.read_csv({str(examples / "thyroid.csv")!r}); y = X.pop("class")
+def twice(X, y, rng):
+    return X.repeat(1 + y, axis=0), y.repeat(1 + y)
+plugins = [autoimb.Sampler("twice", twice)]
+model = autoimb.AutoImbClassifier(n_trials=2, n_jobs=2, plugins=plugins, methods=["twice"])
+print(model.fit(X, y).best_strategy_.method, model.score(X, y) > 0.9)
+model
+"""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
+    *printed, shown = NotebookClient(notebook, timeout=200).execute().cells[0].outputs
+    assert "".join(output["text"] for output in printed) == "twice True\n"
+    assert "AutoImbClassifier" in shown["data"]["text/html"]
