@@ -79,5 +79,5 @@ model
 """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
     *printed, shown = NotebookClient(notebook, timeout=200).execute().cells[0].outputs
-    assert "".join(output["text"] for output in printed) == "twice True\n"
+    assert "".join(output["text"] for output in printed if output["name"] == "stdout") == "twice True\n"
     assert "AutoImbClassifier" in shown["data"]["text/html"]

@@ -17,7 +17,7 @@ from autoimb.methods.landmarks import Landmarks, fit_landmarks
 from autoimb.methods.trees import Forest, grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
-from autoimb.plugin.space import Choice, Float, Int
+from autoimb.plugin.space import Choice, Float, Int, Space
 
 _BINS = 64
 
@@ -124,7 +124,7 @@ def _snap(X: Floats, y: Ints) -> Floats:
 
 
 _KERNEL = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
-_FOREST = {
+_FOREST: Space = {
     "trees": Int(30, 100, default=50, log=True),
     "min_leaf": Int(1, 20, default=3, log=True),
     "columns": Float(0.5, 2, default=1.0, log=True),

@@ -34,7 +34,7 @@ class Decision:
 
     def chances(self, members: Sequence[Floats]) -> Floats:
         """Per column, the members' mean calibrated probability."""
-        return sum(self.calibrated(m, scores) for m, scores in enumerate(members)) / np.float64(len(members))
+        return np.asarray(np.mean([self.calibrated(m, scores) for m, scores in enumerate(members)], axis=0))
 
     def classes(self, chances: Floats) -> Ints:
         if chances.shape[1] == 1:

@@ -48,7 +48,7 @@ def _widths(margins: Floats, y: Ints) -> Floats:
     """Per row, the width of its sigmoid: narrower in a class with more rows."""
     lead, _ = _lead(margins, y)
     spreads = np.array([lead[y == c].std() for c in range(margins.shape[1])])
-    return np.asarray(np.maximum(spreads * np.bincount(y) ** -0.2 / 2, 1e-9)[y])
+    return np.maximum(spreads * np.power(np.bincount(y).astype(float), -0.2) / 2, 1e-9)[y]
 
 
 def _smoothed(margins: Floats, y: Ints, weight: Floats, widths: Floats) -> Floats:

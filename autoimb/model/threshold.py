@@ -14,6 +14,7 @@ from autoimb.metrics import Metric, recalls
 _CANDIDATES = 40
 _POINTS = 192
 _LOGISTIC_VARIANCE = np.pi**2 / 3
+_MOST_LIFT = 0.08
 _MOST_PULL = 0.75
 _HALF_PULL = 200
 """The number of positives at which the pull has halved."""
@@ -26,10 +27,11 @@ def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tu
     # Only the side of a class that faces the other one bears on the threshold.
     spreads = _facing(-score[y == 0], -high), _facing(score[y == 1], low)
     classes = [_smoothed(score[y == c], weight[..., y == c], spreads[c], candidates) for c in (0, 1)]
-    values = metric.of(_stack(classes))
+    plain = metric.of(confusions(score, y, weight, candidates))
+    # Smoothing splits a block of tied scores, which no threshold can, and it must not promise a
+    # precision that the rows themselves do not reach.
+    values = np.minimum(metric.of(_stack(classes)), plain + _MOST_LIFT)
     if metric.least_precision:
-        # Smoothing must not promise a precision that the rows themselves do not reach.
-        plain = metric.of(confusions(score, y, weight, candidates))
         values = np.where(plain < 0, plain - 1e-3, values)
     return values.max(-1), candidates[values.argmax(-1)]
 
@@ -57,7 +59,7 @@ def confusions(score: Floats, y: Ints, weight: Floats, thresholds: Floats) -> Fl
 def _facing(score: Floats, floor: float) -> float:
     """The spread of the scores below their median, where none counts as lower than `floor`."""
     median = np.median(score)
-    below = np.clip(score, min(floor, np.quantile(score, 0.25)), median) - median
+    below = np.clip(score, np.minimum(floor, np.quantile(score, 0.25)), median) - median
     return max(float(np.sqrt(2 * np.mean(below**2))), 1e-9)
 
 

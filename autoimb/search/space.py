@@ -55,7 +55,13 @@ class SearchSpace:
 
     def allows(self, strategy: Strategy) -> bool:
         method = self.methods.get(strategy.method)
-        return method is not None and strategy.classifier in (self.partners(method) or [None])
+        if method is None:
+            return False
+        return (
+            strategy.classifier in self.partners(method)
+            if takes_classifier(method)
+            else not strategy.classifier
+        )
 
     def parts(self, strategy: Strategy) -> list[Method]:
         method = self.methods[strategy.method]

@@ -24,6 +24,7 @@ def test_on_noise_the_estimate_is_chance_though_the_winner_looks_better(blobs, s
     mean = np.mean([estimate["value"] for estimate in estimates])
     assert mean <= 0.55
     assert np.mean([result["leaderboard"][0]["metrics"]["g_mean"] for result in results]) > mean + 0.04
+    assert min(result["leaderboard"][0]["metrics"]["g_mean"] for result in results) > 0.4
     assert sum(estimate["low"] <= 0.5 <= estimate["high"] for estimate in estimates) >= 9
     assert sum(result["resampling_gain"]["low"] > 0 for result in results) == 0
 

@@ -32,7 +32,7 @@ def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     before = set(psutil.Process().children(recursive=True))
     methods = ("none", "hang", "crash", "chatter")
-    run = search(*blobs(), plugins=misfits(), methods=methods, jobs=1, fit_time=2, trials=4, folds=2)
+    run = search(*blobs(), plugins=misfits(), methods=methods, jobs=1, fit_time=2, trials=6, folds=2)
     errors = {trial.strategy.method: trial.error for trial in run.trials}
     assert "took too long" in errors["hang"]
     assert "crashed its process (exit code 7)" in errors["crash"]
@@ -44,7 +44,7 @@ def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch):
 
 def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
     run = search(
-        *blobs(), plugins=misfits(), methods=("none", "swell"), jobs=1, fit_memory=0.7, trials=2, folds=2
+        *blobs(), plugins=misfits(), methods=("none", "swell"), jobs=1, fit_memory=0.7, trials=3, folds=2
     )
-    assert "ran out of memory" in run.trials[1].error
+    assert "ran out of memory" in next(t.error for t in run.trials if t.strategy.method == "swell")
     assert run.result["best"]["method"] == "none"
