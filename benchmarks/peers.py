@@ -43,8 +43,8 @@ def main(tables, out, runs, seeds, folds, cores):
     ]
     finished = _finished(log)
     log.write_text("".join(json.dumps(job) + "\n" for job in finished))
-    done = {tuple(job["job"]) for job in finished}
-    jobs = [job for job in jobs if (job[0].stem, *job[1:]) not in done]
+    done = {part for job in finished for part in _parts(*job["job"])}
+    jobs = [job for job in jobs if not _parts(job[0].stem, *job[1:]) <= done]
 
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     context = multiprocessing.get_context("spawn")
@@ -60,6 +60,11 @@ def main(tables, out, runs, seeds, folds, cores):
     scores = scores.drop_duplicates(["table", "seed", "fold", "name", "budget"])
     scores.round(4).to_csv(out / "scores.csv", index=False)
     click.echo(write_report(scores, out))
+
+
+def _parts(table, seed, fold, run):
+    contender, _, budgets = run.partition(":")
+    return {(table, seed, fold, contender, budget) for budget in budgets.split(",")}
 
 
 def _finished(log):

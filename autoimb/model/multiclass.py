@@ -47,8 +47,8 @@ def _lead(margins: Floats, y: Ints) -> tuple[Floats, Ints]:
 def _widths(margins: Floats, y: Ints) -> Floats:
     """Per row, the width of its sigmoid: narrower in a class with more rows."""
     lead, _ = _lead(margins, y)
-    spreads = np.array([lead[y == c].std() for c in range(margins.shape[1])])
-    return np.maximum(spreads * np.power(np.bincount(y).astype(float), -0.2) / 2, 1e-9)[y]
+    leads = [lead[y == c] for c in range(margins.shape[1])]
+    return np.array([max(own.std() * len(own) ** -0.2 / 2, 1e-9) for own in leads])[y]
 
 
 def _smoothed(margins: Floats, y: Ints, weight: Floats, widths: Floats) -> Floats:

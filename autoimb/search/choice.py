@@ -19,7 +19,7 @@ def family_leaders(best_first: Sequence[Trial]) -> list[Trial]:
     return list(leaders.values())
 
 
-def refit_reserve(trials: Iterable[Trial], settings: Settings, at_once: int) -> float:
+def refit_reserve(trials: Iterable[Trial], settings: Settings, at_once: float) -> float:
     """The seconds that fitting the chosen trials again would take, beyond what may follow the time limit."""
     seconds = sum(trial.seconds for trial in choose(ranked(trials), settings.blend)) / at_once
     return max(0.0, seconds - 0.05 * settings.time_limit)

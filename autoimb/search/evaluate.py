@@ -120,7 +120,7 @@ class Evaluator:
             problem = self._problem
             rows = problem.train[level][fold]
             features = problem.features[rows]
-            encoder = Encoder.fit(features, scaling)
+            encoder = Encoder.fit(features, scaling, problem.y[rows])
             X, X_valid = encoder.transform(features), encoder.transform(problem.features[problem.valid[fold]])
             X.flags.writeable = X_valid.flags.writeable = False
             problems = binary_problems(problem.y[rows], problem.n_classes)

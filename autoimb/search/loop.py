@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import count
+from math import ceil
 from threading import Event
 
 from autoimb.search.attempt import Attempt
@@ -145,5 +146,6 @@ class Search:
         return self._stop.is_set() or (0 in self.trials and time.monotonic() + self._reserve > deadline)
 
     @property
-    def _at_once(self) -> int:
-        return min(len(self._pool), self._sample.n_folds)
+    def _at_once(self) -> float:
+        """How much sooner one trial's folds end on the pool than one after another."""
+        return self._sample.n_folds / ceil(self._sample.n_folds / len(self._pool))

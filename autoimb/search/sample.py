@@ -7,7 +7,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.data.dataset import Dataset
-from autoimb.data.encode import Encoder
+from autoimb.data.encode import MAX_NUMERIC, Encoder
 from autoimb.data.features import Features
 from autoimb.data.folds import make_folds
 from autoimb.model.part import binary_problems
@@ -59,12 +59,14 @@ class Sample:
 
     def cells(self, level: int) -> int:
         """A measure of the work in one fit."""
-        return self.rows(level) * self.facts.n_columns * (1 if self.n_classes == 2 else self.n_classes)
+        fitted = self.facts.n_columns * (1 if self.n_classes == 2 else self.n_classes)
+        return self.rows(level) * max(fitted, self.features.numbers.shape[1])
 
     @cached_property
     def facts(self) -> Facts:
         folds = self.train[0][: self.n_folds]
-        width = Encoder.fit(self.features[min(folds, key=len)]).width
+        smallest = min(folds, key=len)
+        width = Encoder.fit(self.features[smallest], y=self.y[smallest]).width
         each = [
             Facts.of(np.empty((0, width)), labels)
             for rows in folds
@@ -81,6 +83,10 @@ def make_sample(dataset: Dataset, settings: Settings) -> Sample:
     train, valid = map(list, zip(*folds.splits, strict=True))
     in_table = np.bincount(y[np.concatenate(valid)])
 
+    if len(dataset.schema.numeric) > MAX_NUMERIC:
+        notes.append(
+            f"Wide table: each fold uses the {MAX_NUMERIC} numeric columns that best part its classes."
+        )
     quotas, validated = [counts], counts
     if len(y) > _LARGE:
         by_rates = settings.objective.metric.name in ("g_mean", "balanced_accuracy", "roc_auc")

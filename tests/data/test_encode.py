@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from autoimb.data.encode import MAX_CATEGORIES, SCALINGS, Encoder
+from autoimb.data.encode import MAX_CATEGORIES, MAX_NUMERIC, SCALINGS, Encoder
 from autoimb.data.features import Features
 
 
@@ -41,3 +42,12 @@ def test_width_is_bounded_and_an_unseen_category_is_all_zeros():
     encoded = encoder.transform(Features(np.empty((2, 0)), np.array([[4999], [-1]])))
     assert encoded.shape == (2, MAX_CATEGORIES) == (2, encoder.width)
     assert encoded.sum(axis=1).tolist() == [1, 0]
+
+
+def test_of_a_wide_table_the_telling_columns_are_kept():
+    rng = np.random.default_rng(0)
+    y, numbers = np.arange(200) % 2, rng.normal(size=(200, 3000)) * rng.lognormal(size=3000)
+    numbers[:, -5:] = y[:, None] + rng.normal(size=(200, 5))
+    encoder = Encoder.fit(numeric(numbers), y=y)
+    assert encoder.transform(numeric(numbers)).shape == (200, MAX_NUMERIC)
+    assert set(encoder.columns) == set(np.argsort(-f_classif(numbers, y)[0])[:MAX_NUMERIC])

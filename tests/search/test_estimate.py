@@ -65,6 +65,12 @@ def test_copied_positives_do_not_inflate_the_estimate(blobs, search):
     assert result["estimate"]["g_mean"]["value"] < 0.62
 
 
+def test_picking_columns_of_a_wide_table_does_not_inflate_the_estimate(blobs, search):
+    result = search(*blobs((70, 30), shift=0, columns=2000), trials=1).result
+    assert result["estimate"]["roc_auc"]["value"] < 0.65
+    assert any("Wide table" in note for note in result["notes"])
+
+
 def test_groups_stop_a_leak_and_widen_the_interval(blobs, search):
     X, y = blobs((80, 20), shift=0)
     entity = np.repeat(np.arange(len(y)), 8)
