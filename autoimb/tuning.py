@@ -37,6 +37,7 @@ class Destination:
     tracker: Tracker | None = None
     """Best started long before, since MLflow takes seconds to get ready."""
     origin: Origin = field(default_factory=Origin)
+    on_open: Callable[[Path], None] = lambda folder: None
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ def _open(
         folder.require_unused()
     header = make_header(plan, destination.origin, earlier)
     folder.begin(header)
+    destination.on_open(folder.path)
     if destination.tracker:
         destination.tracker.follow(folder.path)
     return folder, header, trials

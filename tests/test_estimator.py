@@ -53,6 +53,12 @@ def test_probabilities_follow_sorted_classes_when_the_rare_label_sorts_first(blo
     )
 
 
+def test_the_manuals_example_runs(examples, monkeypatch, capsys):
+    monkeypatch.chdir(examples.parent)
+    exec(Path("docs/python.md").read_text().split("```python\n")[1].split("```")[0], {})
+    assert "'value': 0.9" in capsys.readouterr().out
+
+
 def test_cross_val_score(blobs):
     X, y = blobs(shift=3)
     assert cross_val_score(quick(), X.to_numpy(), y, cv=3, scoring="roc_auc").min() > 0.9

@@ -1,7 +1,6 @@
 """`autoimb compare`"""
 
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +8,12 @@ import click
 
 from autoimb.cli import options
 from autoimb.errors import InputError
+from autoimb.output.files import new_folder
 
 if TYPE_CHECKING:
     from autoimb.comparison import Comparison, Plan
     from autoimb.data.dataset import Dataset
-    from autoimb.plugin.kinds import Classifier, Method
+    from autoimb.plugin.kinds import Classifier
     from autoimb.plugin.registry import Registry
 
 
@@ -28,8 +28,7 @@ if TYPE_CHECKING:
 @click.option("--repeats", type=click.IntRange(min=1), default=5, show_default=True, help="Fresh splits.")
 @click.option("-o", "--out", type=click.Path(path_type=Path), help="[default: autoimb-runs/compare-TIME]")
 @options.columns
-@click.option("--group", metavar="COL", help="Keep the rows that share this column's value in one fold.")
-@click.option("--order-by", metavar="COL", help="Validate only on rows that are later by this column.")
+@options.validation
 @options.seed
 @options.plugins
 @options.reading
@@ -56,7 +55,7 @@ def compare(files: tuple[Path, ...], out: Path | None, **given: Any) -> None:
     with click.progressbar(length=steps, label="Comparing", file=sys.stderr, hidden=quiet) as bar:
         result = comparison.compare(datasets, plan, _note, lambda: bar.update(1))
     _show(result, plan)
-    folder = out or _new_folder()
+    folder = out or new_folder("compare")
     saved = result.save(folder)
     _note(f"Wrote {', '.join(file.name for file in saved)} in {folder}")
     if not given["no_tracking"]:
@@ -73,22 +72,6 @@ def _check_folder(out: Path) -> None:
     existing = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise InputError(f"{existing} is a file; give -o a new folder.")
-
-
-def _new_folder() -> Path:
-    from autoimb.output.files import writing
-
-    name = time.strftime("compare-%Y%m%d-%H%M%S")
-    folder, attempt = Path("autoimb-runs", name), 1
-    with writing(folder):
-        folder.parent.mkdir(exist_ok=True)
-        while True:
-            try:
-                folder.mkdir()
-                return folder
-            except FileExistsError:
-                attempt += 1
-                folder = folder.with_name(f"{name}-{attempt}")
 
 
 def _read(files: tuple[Path, ...], given: dict[str, Any]) -> dict[str, "Dataset"]:
@@ -116,13 +99,9 @@ def _read(files: tuple[Path, ...], given: dict[str, Any]) -> dict[str, "Dataset"
     return datasets
 
 
-def _fits(method: "Method", rows: int) -> bool:
-    return method.max_rows is None or rows <= method.max_rows
-
-
 def _classifier(registry: "Registry", name: str | None, rows: int) -> "Classifier":
     classifier = registry.classifier(name or "svm")
-    if not name and not _fits(classifier, rows):
+    if not name and classifier.too_slow(rows):
         raise InputError(
             f"The default classifier, svm, is very slow on {rows:,} training rows; "
             "give --classifier logistic or another, or --classifier svm to wait for it."
@@ -135,9 +114,9 @@ def _usual_methods(registry: "Registry", classifier: "Classifier", rows: int) ->
 
     usual = [m for m in registry.methods.values() if m.by_default and takes_classifier(m)]
     usual = [m for m in usual if classifier.weighted or m.kind != "weighting"]
-    if slow := [m.name for m in usual if not _fits(m, rows)]:
+    if slow := [m.name for m in usual if m.too_slow(rows)]:
         _note(f"Left out as too slow on {rows:,} rows, unless named in --methods: {', '.join(slow)}")
-    return sorted((m for m in usual if _fits(m, rows)), key=lambda m: (m.cost > 0, m.name))
+    return sorted((m for m in usual if not m.too_slow(rows)), key=lambda m: (m.cost > 0, m.name))
 
 
 def _show(result: "Comparison", plan: "Plan") -> None:

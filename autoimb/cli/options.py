@@ -38,6 +38,11 @@ columns = _together(
     click.option("--drop", metavar="COL", multiple=True, help="A column to ignore. Repeatable."),
 )
 
+validation = _together(
+    click.option("--group", metavar="COL", help="Keep the rows of each entity in one fold."),
+    click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows."),
+)
+
 plugins = click.option(
     "--plugins",
     multiple=True,

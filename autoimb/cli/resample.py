@@ -7,12 +7,11 @@ import click
 
 from autoimb.cli import options
 from autoimb.errors import InputError
+from autoimb.output.files import atomic, require_csv_place, require_file_place
 
 if TYPE_CHECKING:
     from autoimb.data.dataset import Dataset
     from autoimb.resampling.table import Resampling
-
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".zip", ".arff", ".json")
 
 
 @click.command()
@@ -42,7 +41,6 @@ def resample(
     from autoimb.data.dataset import make_dataset
     from autoimb.data.read import Dialect, read_table
     from autoimb.data.write import write_csv
-    from autoimb.output.files import atomic
     from autoimb.output.pictures import draw_change
     from autoimb.plugin import values
     from autoimb.plugin.registry import load_registry
@@ -72,17 +70,11 @@ def resample(
 def _check_places(file: Path, out: Path, plot: Path | None) -> None:
     from autoimb.output.pictures import FORMATS
 
-    if out.suffix.lower() in _NOT_CSV:
-        raise InputError(f"resample writes CSV; give -o a name that ends in .csv, not {out.suffix}.")
-    if plot and (plot.suffix.lower() not in FORMATS or plot.resolve() == out.resolve()):
-        raise InputError(f"Give --plot a name of its own that ends in {' or '.join(FORMATS)}.")
-    for path in filter(None, (out, plot)):
-        if path.exists() and file.exists() and path.samefile(file):
-            raise InputError(f"{path} is the input, which is never overwritten; choose another name.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a device; give a file name.")
-        if not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent}; create it or choose another place.")
+    require_csv_place(out, file)
+    if plot:
+        if plot.suffix.lower() not in FORMATS or plot.resolve() == out.resolve():
+            raise InputError(f"Give --plot a name of its own that ends in {' or '.join(FORMATS)}.")
+        require_file_place(plot, file)
 
 
 def _introduce(dataset: "Dataset", detected: str) -> None:

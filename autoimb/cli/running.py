@@ -47,7 +47,9 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     _say(registry.problems)
     plan = make_plan(_read(given), settings, registry)
     origin = Origin(shlex.join(_command(given)), {name: given[name] for name in _STORED})
-    destination = Destination(given["out"], resume, tracker, origin)
+    destination = Destination(
+        given["out"], resume, tracker, origin, lambda path: _say([f"Run folder: {path}"])
+    )
     with progress(settings, started) as show:
         done = tune(plan, destination, started=started, on_trial=show, searching=searching)
 

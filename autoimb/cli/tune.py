@@ -19,8 +19,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @options.columns
-@click.option("--group", metavar="COL", help="Keep the rows of each entity in one fold.")
-@click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows.")
+@options.validation
 @click.option("--time", type=_SECONDS, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
 @click.option(

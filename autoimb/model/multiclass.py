@@ -1,13 +1,19 @@
-"""Choosing among more than two classes: the one whose probability is furthest above its own threshold."""
+"""Choosing among more than two classes: the one whose probability is furthest above its own threshold.
+
+A margin is a log-probability less its class's log-threshold.
+"""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
 from autoimb.metrics import Metric
 
-_STEPS = (np.linspace(-3, 3, 7), np.linspace(-0.6, 0.6, 5))
-"""Coarse, then fine, moves of one class's log-threshold."""
+_MOVES = (np.array([0, -1, 1, -2, 2, -3, 3]), np.array([0, -0.3, 0.3, -0.6, 0.6]))
+"""Coarse, then fine, changes to one class's log-threshold. Among equally good ones the first wins."""
+_ROWS = 6000
+"""About how many rows the thresholds are tuned on."""
 
 
 def best_thresholds(log_p: Floats, y: Ints, weight: Floats, metric: Metric) -> Floats:
@@ -16,24 +22,35 @@ def best_thresholds(log_p: Floats, y: Ints, weight: Floats, metric: Metric) -> F
     It starts from the class shares, the best thresholds for mean recall if the probabilities are right.
     """
     n_classes = log_p.shape[1]
-    offsets = np.log(np.bincount(y, weight, n_classes) / weight.sum())
+    totals = np.bincount(y, weight, n_classes)
+    offsets = np.log(totals / totals.sum())
+    rows = _thinned(y, n_classes)
+    log_p, y, weight = log_p[rows], y[rows], weight[rows]
+    weight = weight * (totals / np.bincount(y, weight))[y]
     widths = _widths(log_p - offsets, y)
-    for steps in _STEPS:
-        # Among equal values, the smallest move wins.
-        steps = steps[np.argsort(np.abs(steps), kind="stable")]
+    for moves in _MOVES:
         for c in range(n_classes):
-            tried = np.repeat((log_p - offsets)[None], len(steps), axis=0)
-            tried[..., c] -= steps[:, None]
-            values = [metric.of(_smoothed(margins, y, weight, widths)) for margins in tried]
-            offsets[c] += steps[np.argmax(np.round(values, 6))]
+            lead, rival = _lead_after(log_p - offsets, y, c, moves)
+            values = metric.of(_smoothed(weight * expit(lead / widths), rival, y, weight, n_classes))
+            offsets[c] += moves[np.argmax(values.round(6))]
     return np.asarray(offsets - offsets.max())
 
 
 def smoothed_value(margins: Floats, y: Ints, weight: Floats, metric: Metric) -> Floats:
-    """The smoothed metric of log-probabilities less log-thresholds, for one weight vector or a stack."""
-    widths = _widths(margins, y)
-    matrices = [_smoothed(margins, y, row, widths) for row in np.atleast_2d(weight)]
-    return metric.of(np.array(matrices)).reshape(weight.shape[:-1])
+    """The smoothed metric, for one weight vector or a stack of them."""
+    k, rows = margins.shape[1], np.arange(len(y))
+    lead, rival = _lead(margins, y)
+    right = expit(lead / _widths(margins, y))
+    cells = csr_array(
+        (np.r_[right, 1 - right], (np.r_[rows, rows], np.r_[y * k + y, y * k + rival])), (len(y), k * k)
+    )
+    return metric.of((weight @ cells).reshape(*weight.shape[:-1], k, k))
+
+
+def _thinned(y: Ints, n_classes: int) -> Ints:
+    """Evenly spaced rows of each class. Small classes keep all of theirs."""
+    members = (np.flatnonzero(y == c) for c in range(n_classes))
+    return np.concatenate([rows[:: 1 + len(rows) * n_classes // _ROWS] for rows in members])
 
 
 def _lead(margins: Floats, y: Ints) -> tuple[Floats, Ints]:
@@ -41,18 +58,31 @@ def _lead(margins: Floats, y: Ints) -> tuple[Floats, Ints]:
     rows, others = np.arange(len(y)), margins.copy()
     others[rows, y] = -np.inf
     rival = others.argmax(axis=1)
-    return margins[rows, y] - margins[rows, rival], rival
+    return margins[rows, y] - others[rows, rival], rival
+
+
+def _lead_after(margins: Floats, y: Ints, c: int, moves: Floats) -> tuple[Floats, Ints]:
+    """`_lead` after each of some changes to the log-threshold of class c: moves by rows."""
+    without = margins.copy()
+    without[y != c, c] = -np.inf
+    lead, rival = _lead(without, y)
+    over_c = margins[np.arange(len(y)), y] - margins[:, c] + moves[:, None]
+    beaten = (y != c) & (over_c < lead)
+    return np.where(beaten, over_c, lead - (y == c) * moves[:, None]), np.where(beaten, c, rival)
 
 
 def _widths(margins: Floats, y: Ints) -> Floats:
     """Per row, the width of its sigmoid: narrower in a class with more rows."""
     lead, _ = _lead(margins, y)
     leads = [lead[y == c] for c in range(margins.shape[1])]
-    return np.array([max(own.std() * len(own) ** -0.2 / 2, 1e-9) for own in leads])[y]
+    widths: Floats = np.array([max(own.std() * len(own) ** -0.2 / 2, 1e-9) for own in leads])
+    return widths.take(y)
 
 
-def _smoothed(margins: Floats, y: Ints, weight: Floats, widths: Floats) -> Floats:
-    k = margins.shape[1]
-    lead, rival = _lead(margins, y)
-    right = weight * expit(lead / widths)
-    return np.bincount(y * k + rival, weight - right, k * k).reshape(k, k) + np.diag(np.bincount(y, right, k))
+def _smoothed(right: Floats, rival: Ints, y: Ints, weight: Floats, k: int) -> Floats:
+    """A confusion matrix per move. The part of a row's weight that is not `right` goes to its rival."""
+    row = (np.arange(len(right))[:, None] * k + y) * k
+    cells = np.bincount(
+        np.ravel([row + y, row + rival]), np.ravel([right, weight - right]), len(right) * k * k
+    )
+    return cells.reshape(-1, k, k).astype(float)

@@ -4,10 +4,8 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +15,10 @@ import numpy as np
 from autoimb.errors import InputError, RunError
 from autoimb.model.model import Model
 from autoimb.model.store import load_model, plain, require_format, save_model
-from autoimb.output.files import atomic, writing
+from autoimb.output.files import atomic, new_folder, writing
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.search.trial import Trial
 
-RUNS = Path("autoimb-runs")
 _LOCK = ".lock"
 
 
@@ -35,15 +32,7 @@ class RunFolder:
     @classmethod
     def named_after(cls, table: str) -> Self:
         """Claims a new folder under autoimb-runs/."""
-        stem = f"{Path(table).name.lstrip('.').partition('.')[0] or 'run'}-{datetime.now():%Y%m%d-%H%M%S}"
-        with writing(RUNS):
-            RUNS.mkdir(exist_ok=True)
-            for copy in count(1):
-                path = RUNS / (stem if copy == 1 else f"{stem}-{copy}")
-                with suppress(FileExistsError):
-                    path.mkdir()
-                    break
-        return cls(path)
+        return cls(new_folder(Path(table).name.lstrip(".").partition(".")[0] or "run"))
 
     @property
     def started(self) -> bool:

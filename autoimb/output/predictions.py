@@ -10,8 +10,7 @@ from autoimb.data.read import Dialect, Table, read_parts
 from autoimb.data.write import with_columns, write_parts
 from autoimb.errors import InputError
 from autoimb.model.model import Model
-
-_OTHER_FORMATS = {".xlsx", ".xls", ".parquet", ".gz", ".arff", ".json"}
+from autoimb.output.files import require_csv_place
 
 
 @dataclass
@@ -39,15 +38,7 @@ def write_predictions(
 
 def check_destination(out: Path, source: Path, run_dir: Path) -> None:
     """Refuses a path at which predictions would replace something that they were made from."""
-    if out.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"Predictions are written as plain CSV, not {out.suffix}; end the name in .csv.")
-    if not out.parent.is_dir():
-        raise InputError(f"There is no folder {out.parent}; create it or choose another -o.")
-    if not out.exists():
-        return
-    if not out.is_file():
-        raise InputError(f"{out} is not a regular file; give -o a file name, or leave it out to print.")
-    if source.exists() and out.samefile(source):
-        raise InputError(f"{out} is the input file; choose another -o.")
-    if out.resolve().is_relative_to(run_dir.resolve()) and out.suffix.lower() not in (".csv", ".tsv", ".txt"):
+    require_csv_place(out, source)
+    in_run = out.exists() and out.resolve().is_relative_to(run_dir.resolve())
+    if in_run and out.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise InputError(f"{out} is part of the run; choose another -o.")

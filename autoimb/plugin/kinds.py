@@ -46,6 +46,9 @@ class Method:
         _check_function(self)
         _check_options(self)
 
+    def too_slow(self, rows: int) -> bool:
+        return self.max_rows is not None and rows > self.max_rows
+
     @property
     def kind(self) -> str:
         return type(self).__name__.lower()

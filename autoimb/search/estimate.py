@@ -22,8 +22,9 @@ from autoimb.search.trial import Trial, ranked
 _DRAWS = (40, 200)
 _WORK_PER_FIT = 8e5
 """Draws times scores. Many rows need fewer draws, since their estimate varies little."""
+_CANDIDATES = (10, 400)
 _WORK_PER_RANKING = 1e8
-"""Draws times scores times trials. Only on a large table does it leave out trials, and those far behind."""
+"""Draws times scores times trials. The trials left out are too far behind to win a draw often."""
 _TAILS = (2.5, 97.5)
 
 Interval = dict[str, float]
@@ -52,7 +53,9 @@ class Bootstrap:
         cells = _scores(complete[0]).size
         self._counts = _draws(rows, int(np.clip(_WORK_PER_FIT / cells, *_DRAWS)), self._rng)
         slow = objective.metric.ranks or cells > len(rows.y)
-        most = max(10, int(_WORK_PER_RANKING / (10 if slow else 1) / (cells * len(self._counts))))
+        most = int(
+            np.clip(_WORK_PER_RANKING / (10 if slow else 1) / (cells * len(self._counts)), *_CANDIDATES)
+        )
         sides = [t for t in complete if t.resamples][:3] + [t for t in complete if not t.resamples][:3]
         by_method = {t.strategy.method: t for t in reversed(complete)}
         candidates = ranked({*complete[:most], *family_leaders(complete), *sides, *by_method.values()})

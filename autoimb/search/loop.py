@@ -14,7 +14,7 @@ from autoimb.search.pool import Pool
 from autoimb.search.proposer import Proposal, Proposer
 from autoimb.search.sample import Sample
 from autoimb.search.settings import Settings
-from autoimb.search.space import SearchSpace, too_slow
+from autoimb.search.space import SearchSpace
 from autoimb.search.trial import Trial, ranked
 
 _PROMOTED = (2, 1)
@@ -97,7 +97,7 @@ class Search:
                 continue
             seconds = 1.2 * trial.seconds * rows / trial.train_rows / self._at_once
             # Twice, since a winner is fitted again to be saved.
-            if 2 * seconds < spare and not any(too_slow(method, rows) for method in space.parts(strategy)):
+            if 2 * seconds < spare and not any(method.too_slow(rows) for method in space.parts(strategy)):
                 spare -= seconds
                 self._start(next(self._numbers), Proposal(strategy), level)
         while self._running and not self._is_over(deadline):

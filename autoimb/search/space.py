@@ -134,14 +134,10 @@ def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) 
     return space
 
 
-def too_slow(method: Method, rows: int) -> bool:
-    return method.max_rows is not None and rows > method.max_rows
-
-
 def _not_by_default(method: Method, settings: Settings, rows: int) -> str | None:
     if not method.by_default:
         return "searched only when named"
-    if too_slow(method, rows):
+    if method.too_slow(rows):
         return f"too slow above {method.max_rows:,} training rows; name it to run it anyway"
     if settings.classifiers and not takes_classifier(method):
         return "it has its own classifier, not one of those chosen"

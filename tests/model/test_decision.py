@@ -4,7 +4,7 @@ from scipy.special import expit, ndtri
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
 
-from autoimb.metrics import Metric
+from autoimb.metrics import Metric, confusion
 from autoimb.model.calibration import platt
 from autoimb.model.decision import Objective
 from autoimb.model.threshold import best_threshold, confusions
@@ -99,3 +99,13 @@ def test_with_many_classes_the_tuned_rule_finds_the_rare_ones():
     _, found = objective.judge(decision, [scores], y, weight)
     likeliest = confusion_matrix(y, decision.chances([scores]).argmax(axis=1)).astype(float)
     assert found["g_mean"] > 0.7 > 0.5 > Metric().of(likeliest)
+
+
+@pytest.mark.parametrize("metric", ["g-mean", "f-value", "mcc"])
+def test_with_many_classes_the_rule_comes_near_a_brute_force_search(metric):
+    y, metric = np.repeat([0, 1, 2], [9000, 900, 300]), Metric.parse(metric)
+    scores, weight = np.random.default_rng(0).normal(np.diag([1, 1.5, 2.5])[y]), np.ones(len(y))
+    decision = Objective(metric).decide([scores], y, weight)
+    chances, grid = decision.chances([scores]), np.geomspace(0.01, 2, 25)
+    best = max(metric.of(confusion(y, (chances / [1, a, b]).argmax(axis=1), 3)) for a in grid for b in grid)
+    assert metric.of(confusion(y, decision.classes(chances), 3)) > best - 0.012
