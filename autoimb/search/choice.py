@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from autoimb.search.settings import Settings
 from autoimb.search.trial import Trial, ranked
 
-_BLENDED = 5
+_BLENDED = 3
+"""Weaker families dilute a blend more than they steady it."""
 
 
 def choose(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
