@@ -150,7 +150,6 @@ def _require_same_run(plan: Plan, earlier: dict[str, Any], trials: Sequence[Tria
 
 
 def _time_for_tracking(plan: Plan, started: float) -> float | None:
-    """What is left of the promise to end within the time limit plus 10% plus 5 s."""
-    limit = plan.settings.time_limit
+    left = started + plan.settings.time_limit + plan.settings.overtime - time.monotonic()
     # A store that answers needs under a second, which it gets even if reading the table took all the time.
-    return max(1.0, started + 1.1 * limit + 4.4 - time.monotonic()) if isfinite(limit) else None
+    return max(1.0, left) if isfinite(left) else None

@@ -33,20 +33,22 @@ class Search:
         earlier: Iterable[Trial],
         on_trial: Callable[[Trial], None],
         stop: Event,
+        started: float,
     ) -> None:
+        """`started` is the `time.monotonic()` from which the time limit counts."""
         self.trials = {trial.number: trial for trial in earlier}
         self.proposer = Proposer(space, sample, settings, self.trials.values())
         self._sample, self._settings, self._pool = sample, settings, pool
-        self._on_trial, self._stop = on_trial, stop
+        self._on_trial, self._stop, self._started = on_trial, stop, started
+        self._start_up = 0.0
         self._running: dict[int, Attempt] = {}
         # An interrupted search leaves gaps.
         taken = set(self.trials)
         self._numbers = (number for number in count() if number not in taken)
         self._reserve = refit_reserve(self.trials.values(), self._settings, self._at_once)
 
-    def run(self, started: float) -> None:
-        """`started` is the `time.monotonic()` from which the time limit counts."""
-        limit, deadline = self._settings.trial_limit, started + self._settings.time_limit
+    def run(self) -> None:
+        limit, deadline = self._settings.trial_limit, self._started + self._settings.time_limit
         promoted = _PROMOTED[: len(self._sample.train) - 1] if limit > 2 * sum(_PROMOTED) else ()
         if not promoted:
             self._explore(limit, deadline)
@@ -123,6 +125,7 @@ class Search:
         if done is None or done[0].trial not in self._running:
             return
         task, outcome = done
+        self._start_up = self._start_up or time.monotonic() - self._started
         attempt = self._running[task.trial]
         step = attempt.add(task.fold, outcome)
         if not isinstance(step, Trial):
@@ -143,7 +146,8 @@ class Search:
 
     def _is_over(self, deadline: float) -> bool:
         """However little time there is, the first trial gets to finish."""
-        return self._stop.is_set() or (0 in self.trials and time.monotonic() + self._reserve > deadline)
+        reserve = self._reserve + self._settings.finishing_reserve(self._start_up)
+        return self._stop.is_set() or (0 in self.trials and time.monotonic() + reserve > deadline)
 
     @property
     def _at_once(self) -> float:

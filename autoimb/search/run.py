@@ -79,8 +79,8 @@ def search(
 ) -> tuple[list[Trial], bool]:
     """All the trials, and whether Ctrl-C ended the search."""
     with _ctrl_c_as_event() as stop:
-        running = Search(plan.space, plan.sample, plan.settings, pool, earlier, on_trial, stop)
-        running.run(started)
+        running = Search(plan.space, plan.sample, plan.settings, pool, earlier, on_trial, stop, started)
+        running.run()
     return list(running.trials.values()), stop.is_set()
 
 

@@ -56,6 +56,15 @@ class Settings:
     def trial_limit(self) -> float:
         return self.trials or (inf if self.time else DEFAULT_TRIALS)
 
+    @property
+    def overtime(self) -> float:
+        """How long a run may go on after its time limit: 10% plus 5 s, less the time to exit."""
+        return 0.1 * self.time_limit + 4.4
+
+    def finishing_reserve(self, start_up: float) -> float:
+        """How early to stop on a slow or busy machine: finishing takes about as long as starting did."""
+        return min(max(0.0, start_up - self.overtime), self.time_limit / 4)
+
     def seconds_per_fit(self, cells: int) -> float:
         """How long one fold of a trial may take, on training rows with this many cells."""
         return self.fit_time or min(max(2.5, self.time_limit / 10), 60.0) + cells / 1e6

@@ -133,3 +133,9 @@ def test_tiny_and_balanced_tables_run_without_a_failure(blobs, search, counts):
     )
     assert run.result["trials"]["failed"] == 0
     assert run.result["estimate"]["roc_auc"]["value"] > 0.7
+
+
+def test_a_time_limit_ends_a_search_but_not_its_first_trial(blobs, search):
+    run = search(*blobs(), trials=None, time=1e-6)
+    assert run.trials[0].strategy.name == "none + logistic"
+    assert len(run.trials) <= 8
