@@ -203,7 +203,7 @@ def test_cells_and_lines_survive_any_block_boundary(seed, monkeypatch):
         ('[{"a": 1, "b": 2}]', "JSON"),
         (text().encode("utf-16-le"), "--encoding"),
         (bytes(range(256)) * 9, "--encoding"),
-        (gzip.compress(text().encode())[:-20], "damaged"),
+        (gzip.compress(text().encode(), mtime=0)[:-20], "damaged"),
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
