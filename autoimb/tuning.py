@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
@@ -19,7 +19,6 @@ from autoimb.output.tracking import Logged, Tracker
 from autoimb.search.choice import choose
 from autoimb.search.pool import open_pools
 from autoimb.search.run import Plan, conclude, search
-from autoimb.search.settings import DEFAULT_TRIALS
 from autoimb.search.trial import Trial, ranked
 
 _SCORING = ("seed", "folds", "metric", "fixed_threshold")
@@ -92,7 +91,9 @@ def tune(
         if not folder or not destination:
             return Run(result, conclusion.model, conclusion.trials)
 
-        result["mlflow"] = (folder.result() or result)["mlflow"]
+        # An earlier result that is damaged is about to be replaced.
+        with suppress(InputError):
+            result["mlflow"] = (folder.result() or result)["mlflow"]
         folder.write_model(conclusion.model)
         folder.write_report(render_report(result, [trial.to_json() for trial in conclusion.trials]))
         folder.write_result(result)
@@ -110,10 +111,7 @@ def _open(
 ) -> tuple[RunFolder, dict[str, Any], list[Trial]]:
     """The folder, locked and ready for trials; its header; and the trials that it already has."""
     folder = RunFolder(destination.folder) if destination.folder else RunFolder.named_after(plan.dataset.name)
-    scores = 4 * plan.sample.n_classes * len(plan.sample.validation.y)
-    stack.enter_context(
-        folder.locked(_MODEL_BYTES + scores * int(min(plan.settings.trial_limit, DEFAULT_TRIALS)) // 4)
-    )
+    stack.enter_context(folder.locked(_bytes_needed(plan)))
     earlier, trials = None, []
     if destination.resume and folder.started:
         earlier, trials = folder.header(), folder.trials()
@@ -126,6 +124,14 @@ def _open(
     if destination.tracker:
         destination.tracker.follow(folder.path)
     return folder, header, trials
+
+
+def _bytes_needed(plan: Plan) -> int:
+    """A low guess: a model, and four bytes per row and score column for the trials that are never pruned."""
+    columns = 1 if plan.sample.n_classes == 2 else plan.sample.n_classes
+    return _MODEL_BYTES + 4 * columns * len(plan.sample.validation.y) * int(
+        min(plan.settings.trial_limit, 50)
+    )
 
 
 def _require_same_run(plan: Plan, earlier: dict[str, Any], trials: Sequence[Trial], path: Path) -> None:

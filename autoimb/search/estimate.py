@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, Ints
 from autoimb.data.folds import strata
 from autoimb.metrics import recalls
 from autoimb.model.decision import Objective
@@ -53,12 +53,7 @@ class Bootstrap:
         cells = _scores(complete[0]).size
         self._counts = _draws(rows, int(np.clip(_WORK_PER_FIT / cells, *_DRAWS)), self._rng)
         slow = objective.metric.ranks or cells > len(rows.y)
-        most = int(
-            np.clip(_WORK_PER_RANKING / (10 if slow else 1) / (cells * len(self._counts)), *_CANDIDATES)
-        )
-        sides = [t for t in complete if t.resamples][:3] + [t for t in complete if not t.resamples][:3]
-        by_method = {t.strategy.method: t for t in reversed(complete)}
-        candidates = ranked({*complete[:most], *family_leaders(complete), *sides, *by_method.values()})
+        candidates = _candidates(complete, cells * len(self._counts) * (10 if slow else 1))
         weights = np.asfortranarray(self._counts * rows.weight)
         values = np.array([objective.value(_scores(trial), rows.y, weights) for trial in candidates])
         numbers = [trial.number for trial in candidates]
@@ -111,20 +106,41 @@ class Bootstrap:
         return _Judged(*objective.judge(decision, [_scores(t)[left] for t in members], y, weight))
 
 
+def _candidates(best_first: list[Trial], work_each: float) -> list[Trial]:
+    """The leading trials, and the leaders of each method, family and side of the resampling question."""
+    most = int(np.clip(_WORK_PER_RANKING / work_each, *_CANDIDATES))
+    sides = [[t for t in best_first if t.resamples == side][:3] for side in (True, False)]
+    by_method = {t.strategy.method: t for t in reversed(best_first)}
+    return ranked(
+        {*best_first[:most], *family_leaders(best_first), *sides[0], *sides[1], *by_method.values()}
+    )
+
+
 def _draws(rows: Validation, wanted: int, rng: np.random.Generator) -> Floats:
     """Draws by rows: how often each row is drawn. Whole units are drawn, and every class is on both sides."""
     stratum = strata(rows.y, rows.units)
+    sizes = np.bincount(stratum)
+    # A unit alone in its stratum could never be left out.
+    stratum[sizes[stratum] == 1] = sizes.argmax()
     groups = [np.flatnonzero(stratum == c) for c in np.unique(stratum)]
     classes = np.eye(rows.y.max() + 1, dtype=np.float32)[rows.y]
     draws: list[Floats] = []
     for _ in range(50 * wanted):
-        drawn = np.concatenate([units[rng.integers(len(units), size=len(units))] for units in groups])
+        drawn = np.concatenate([_draw(units, rng) for units in groups])
         counts = np.bincount(drawn, minlength=len(stratum))[rows.units].astype(np.float32)
         if (counts @ classes).all() and ((counts == 0) @ classes).all():
             draws.append(counts)
         if len(draws) == wanted:
             break
     return np.array(draws)
+
+
+def _draw(units: Ints, rng: np.random.Generator) -> Ints:
+    """With replacement, and leaving at least one out."""
+    while True:
+        picks = rng.integers(len(units), size=len(units))
+        if np.bincount(picks).max() > 1:
+            return units[picks]
 
 
 def _scores(trial: Trial) -> Floats:

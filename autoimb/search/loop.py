@@ -87,15 +87,13 @@ class Search:
         space, rows = self.proposer.space, self._sample.rows(level)
         done = {trial.strategy.key for trial in self.trials.values() if trial.level == level}
         spare = deadline - time.monotonic()
-        for trial in family_leaders(ranked(t for t in self.trials.values() if t.level == level - 1))[
-            :leaders
-        ]:
-            strategy = trial.strategy
-            if (
-                strategy.key in done
-                or not space.allows(strategy)
-                or len(self.trials) >= self._settings.trial_limit
-            ):
+        below = ranked(trial for trial in self.trials.values() if trial.level == level - 1)
+        for trial in family_leaders(below)[:leaders]:
+            strategy, full = (
+                trial.strategy,
+                len(self.trials) + len(self._running) >= self._settings.trial_limit,
+            )
+            if full or strategy.key in done or not space.allows(strategy):
                 continue
             seconds = 1.2 * trial.seconds * rows / trial.train_rows / self._at_once
             # Twice, since a winner is fitted again to be saved.

@@ -90,7 +90,8 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, *, explain: bool) 
     trials = sorted(trials, key=lambda trial: trial.number)
     members = choose(ranked(trials), settings.blend)
     if not members:
-        raise RunError(f"No trial succeeded; the first failed because {trials[0].error}.")
+        cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
+        raise RunError(f"No trial succeeded; {cause}.")
     refit = Refit(members, sample, settings, pool)
     bootstrap = Bootstrap(trials, sample.validation, settings.objective, settings.seed)
     single, gain = bootstrap.estimate(), bootstrap.gain()

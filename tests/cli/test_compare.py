@@ -88,3 +88,15 @@ def test_the_gallery_draws_and_compares_the_survey(script):
     assert script("gallery.py")(Path("out")) == 0
     assert Path("out/gallery.png").stat().st_size > 50_000
     assert pd.read_csv("out/comparison/comparison.csv").g_mean.count() == 14
+
+
+def test_group_keeps_an_entitys_rows_from_flattering_a_method(cli, blobs):
+    X, y = blobs((80, 20), shift=0)
+    entity = np.repeat(np.arange(len(y)), 16)
+    X = X.iloc[entity] + np.random.default_rng(0).normal(0, 0.01, (len(entity), 4))
+    X.assign(who=entity, label=y[entity]).to_csv("visits.csv", index=False)
+    for option in ("--drop", "--group"):
+        how = ("--methods", "none", "--classifier", "knn", "--repeats", 1, "--no-tracking")
+        assert cli("compare", "visits.csv", *how, option, "who", "-o", option[2:]).exit_code == 0
+    leaky, grouped = (pd.read_csv(f"{name}/comparison.csv")["g_mean"][0] for name in ("drop", "group"))
+    assert leaky > 0.9 > 0.6 > grouped

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -140,3 +141,9 @@ def test_a_write_that_fails_midway_is_reported_and_the_trials_survive(cli, table
     assert 0 < len(RUN.records()) < 20
     assert cli("tune", table, *HERE, "--resume").exit_code == 0
     assert_no_repeats(20)
+
+
+def test_a_disk_that_is_too_full_is_refused_before_the_search(cli, table, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**20))
+    done = cli("tune", table, *HERE)
+    assert (done.exit_code, "1.0 MiB free" in done.stderr, RUN.started) == (1, True, False)

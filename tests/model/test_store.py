@@ -79,6 +79,7 @@ def test_rebuild_restores_a_damaged_model_without_a_new_trial(run, examples, cli
     (run / "model.skops").write_bytes((run / "model.skops").read_bytes()[:2000])
     with pytest.raises(InputError, match=r"damaged.*autoimb rebuild"):
         autoimb.load(run)
+    (run / "result.json").write_text("{")
     assert cli("rebuild", run, examples / "abalone.csv", "--jobs", 0).exit_code == 0
     assert (run / "trials.jsonl").read_text() == trials
     assert np.mean(autoimb.load(run).predict(table) == expected) > 0.9

@@ -114,7 +114,11 @@ def test_a_long_search_has_all_three_effects_and_stays_small(run):
         }
         for n, (score, sigma) in enumerate(rng.uniform(0.001, 1, (5000, 2)).tolist())
     ]
-    assert [each.title for each in figures.effects(result, long)] == ["Neighbours, k", "Noise, σ", "Ratio"]
+    assert [each.title for each in figures.effects(result, long)] == [
+        "Neighbours, k",
+        "Boundary threshold, σ",
+        "Ratio",
+    ]
     assert len(render_report(result, long)) < 400_000
 
 

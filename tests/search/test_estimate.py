@@ -143,3 +143,9 @@ def test_a_large_table_is_sampled_weighted_back_and_its_leader_moves_up(blobs, s
     assert found["probability"].mean() == pytest.approx(1 / 150, rel=0.1)
     precision = truth[found["prediction"] == 1].mean()
     assert run.result["estimate"]["precision"]["value"] == pytest.approx(precision, rel=0.15)
+
+
+def test_many_classes_of_three_rows_each_still_get_an_estimate(blobs, search, monkeypatch):
+    monkeypatch.setattr("autoimb.search.estimate._DRAWS", (10, 10))
+    run = search(*blobs((3,) * 45, shift=9, columns=44), trials=1)
+    assert run.result["estimate"]["sensitivity"]["value"] > 0.5

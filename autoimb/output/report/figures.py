@@ -9,7 +9,7 @@ from autoimb.output.phrases import Json, strategy_name
 from autoimb.output.report.chart import Axis, Chart, Series, linear, logarithmic, odds, unit_interval
 
 _COLOURS = ("blue", "orange", "green", "purple")
-_EFFECTS = {"k": "Neighbours, k", "sigma": "Noise, σ", "ratio": "Ratio"}
+_EFFECTS = {"k": "Neighbours, k", "sigma": "Boundary threshold, σ", "ratio": "Ratio"}
 # A long search is thinned to about this many dots a chart, which keeps the page small and quick.
 _DOTS = 500
 

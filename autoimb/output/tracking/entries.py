@@ -65,7 +65,7 @@ def trial_entry(record: Mapping[str, Any]) -> Entry:
         f"{record['number']}: {label}"[:_KEY_LENGTH],
         start=round((record["finished"] - record["seconds"]) * 1000),
         end=round(record["finished"] * 1000),
-        status={"complete": "FINISHED", "pruned": "KILLED"}.get(record["state"], "FAILED"),
+        status="FAILED" if record["state"] == "failed" else "FINISHED",
         params=texts({**record["params"], **classifier_params, **strategy}),
         # Parameters are text and sort 10 before 2, so the method's numbers are metrics as well.
         metrics=numbers({**record["params"], **scores, "seconds": record["seconds"]}),
