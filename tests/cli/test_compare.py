@@ -29,8 +29,7 @@ def test_prints_saves_and_logs_the_same_figures(cli, examples):
     )
 
 
-def test_tables_of_one_name_stay_apart_and_runs_get_their_own_folders(cli, examples, monkeypatch):
-    monkeypatch.setattr("time.strftime", lambda form, *when: "compare-now")
+def test_tables_of_one_name_stay_apart_and_runs_get_their_own_folders(cli, examples):
     for folder in ("a", "b"):
         Path(folder).mkdir()
         Path(folder, "t.csv").write_bytes((examples / "thyroid.csv").read_bytes())
