@@ -4,58 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from autoimb.errors import InputError, RunError
-    from autoimb.estimator import AutoImbClassifier
-    from autoimb.nearest import neighbors
-    from autoimb.output.folder import load
-    from autoimb.plugin.adapt import adapt
-    from autoimb.plugin.check import check_method
-    from autoimb.plugin.hooks import hookimpl
-    from autoimb.plugin.kinds import Classifier, Ensemble, Sampler, Weighting
-    from autoimb.plugin.space import RATIO, Choice, Float, Int
-    from autoimb.resampling import Resampler
+    from autoimb.errors import InputError as InputError, RunError as RunError
+    from autoimb.estimator import AutoImbClassifier as AutoImbClassifier
+    from autoimb.nearest import neighbors as neighbors
+    from autoimb.plugin.adapt import adapt as adapt
+    from autoimb.plugin.check import check_method as check_method
+    from autoimb.plugin.hooks import hookimpl as hookimpl
+    from autoimb.plugin.kinds import (
+        Classifier as Classifier,
+        Ensemble as Ensemble,
+        Sampler as Sampler,
+        Weighting as Weighting,
+    )
+    from autoimb.plugin.space import RATIO as RATIO, Choice as Choice, Float as Float, Int as Int
+    from autoimb.resampling.resampler import Resampler as Resampler
+    from autoimb.runs.model_file import load as load
 
-# Names resolve on first use, so that `autoimb --help` does not wait for scikit-learn.
 _HOMES = {
-    "errors": ("InputError", "RunError"),
-    "estimator": ("AutoImbClassifier",),
-    "nearest": ("neighbors",),
-    "output.folder": ("load",),
-    "plugin.adapt": ("adapt",),
-    "plugin.check": ("check_method",),
-    "plugin.hooks": ("hookimpl",),
-    "plugin.kinds": ("Classifier", "Ensemble", "Sampler", "Weighting"),
-    "plugin.space": ("RATIO", "Choice", "Float", "Int"),
-    "resampling": ("Resampler",),
+    "errors": "InputError RunError",
+    "estimator": "AutoImbClassifier",
+    "nearest": "neighbors",
+    "runs.model_file": "load",
+    "plugin.adapt": "adapt",
+    "plugin.check": "check_method",
+    "plugin.hooks": "hookimpl",
+    "plugin.kinds": "Classifier Ensemble Sampler Weighting",
+    "plugin.space": "RATIO Choice Float Int",
+    "resampling.resampler": "Resampler",
 }
-
-__all__ = [
-    "RATIO",
-    "AutoImbClassifier",
-    "Choice",
-    "Classifier",
-    "Ensemble",
-    "Float",
-    "InputError",
-    "Int",
-    "Resampler",
-    "RunError",
-    "Sampler",
-    "Weighting",
-    "adapt",
-    "check_method",
-    "hookimpl",
-    "load",
-    "neighbors",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names.split())
 
 
 def __getattr__(name: str) -> Any:
+    """Names resolve on first use, so that `autoimb --help` does not wait for scikit-learn."""
     if name == "__version__":
         return import_module("importlib.metadata").version("autoimb")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"autoimb.{home}"), name)
+    for home in (home for home, names in _HOMES.items() if name in names.split()):
+        return getattr(import_module(f"autoimb.{home}"), name)
     raise AttributeError(f"module 'autoimb' has no attribute {name!r}")
 
 

@@ -10,26 +10,25 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from autoimb import metrics
-from autoimb.arrays import Floats, Ints, Mask
-from autoimb.data.dataset import Dataset
-from autoimb.data.encode import Encoder
-from autoimb.data.folds import Folds, make_folds
-from autoimb.data.write import write_csv
-from autoimb.errors import InputError, MethodError, RunError
-from autoimb.model.strategy import Strategy, fit_strategy, takes_classifier
-from autoimb.nearest import NeighborCache
-from autoimb.output.files import atomic, writing
+from autoimb.arrays import Floats
+from autoimb.errors import InputError, RunError
+from autoimb.files import atomic, writing
+from autoimb.folds.sample import make_folds
+from autoimb.output.csv import write_csv
 from autoimb.output.pictures import draw_comparison
 from autoimb.plugin import calls, values
-from autoimb.plugin.kinds import Classifier, Method, Weighting
+from autoimb.plugin.kinds import Classifier, Method, mismatch, takes_classifier
 from autoimb.plugin.space import Facts
+from autoimb.schema.dataset import Dataset
+from autoimb.scoring import metrics
+from autoimb.search.evaluator import Evaluator, Task, facts_of
+from autoimb.search.strategy import Strategy
 
 MEASURES = {name: metrics.LABELS[name] for name in ("sensitivity", "specificity", "g_mean", "f_value")}
 
 
 @dataclass(frozen=True)
-class Plan:
+class Design:
     methods: Sequence[Method]
     classifier: Classifier
     params: Mapping[str, calls.Params] = field(default_factory=dict)
@@ -38,27 +37,35 @@ class Plan:
     repeats: int = 5
     seed: int = 0
 
+    def strategy(self, method: Method, facts: Facts) -> Strategy:
+        own = values.settle(method, self.params.get(method.name, {}), facts)
+        if not takes_classifier(method):
+            return Strategy(method.name, None, own)
+        if reason := mismatch(method, self.classifier):
+            raise InputError(f"{reason}.")
+        theirs = values.settle(self.classifier, self.params.get(self.classifier.name, {}), facts)
+        return Strategy(method.name, self.classifier.name, own, theirs)
+
 
 @dataclass(frozen=True)
 class Comparison:
-    rows: list[dict[str, Any]]
-    """One per table and method: each measure and its `_sd` over the repeats, or else a `problem`."""
+    scores: pd.DataFrame
+    """A row per table and method: each measure and its `_sd` over the repeats, or else a `problem`."""
 
     def ranks(self) -> pd.DataFrame:
         """Per method, its mean rank over the tables on each measure. 1 is best, and a failure is last."""
-        frame = pd.DataFrame(self.rows)
-        ranked = frame[list(MEASURES)].astype(float).round(12).fillna(-1).groupby(frame["table"])
-        ranks = ranked.rank(ascending=False).groupby(frame["method"], sort=False).mean()
+        ranked = self.scores[list(MEASURES)].round(12).fillna(-1).groupby(self.scores["table"])
+        ranks = ranked.rank(ascending=False).groupby(self.scores["method"], sort=False).mean()
         return ranks.sort_values("g_mean", kind="stable")
 
     def save(self, folder: Path) -> list[Path]:
         files = [folder / name for name in ("comparison.csv", "ranks.csv", "comparison.png")]
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        for file, frame in zip(files, (pd.DataFrame(self.rows), self.ranks().reset_index()), strict=False):
+        for file, frame in zip(files, (self.scores, self.ranks().reset_index()), strict=False):
             with atomic(file) as temporary:
                 write_csv(temporary, frame.round(6))
-        draw_comparison(self.rows, MEASURES, files[-1])
+        draw_comparison(self.scores, MEASURES, files[-1])
         return files
 
 
@@ -82,82 +89,57 @@ def parse_settings(settings: Iterable[str], used: Sequence[Method]) -> dict[str,
 
 def compare(
     datasets: Mapping[str, Dataset],
-    plan: Plan,
+    design: Design,
     note: Callable[[str], None] = lambda text: None,
     advance: Callable[[], None] = lambda: None,
 ) -> Comparison:
     """`advance` is called once per table and repeat."""
+    seeds, repeats, rows = np.random.SeedSequence(design.seed).generate_state(design.repeats), {}, []
     # Every table is split first, so that a bad one stops the comparison before any fitting.
-    folds = {name: _folds(name, dataset, plan) for name, dataset in datasets.items()}
-    for name, repeats in folds.items():
-        for text in repeats[0].notes:
+    for name, dataset in datasets.items():
+        if dataset.y.max() > 1:
+            raise InputError(f"{name} has {dataset.y.max() + 1} classes; name the rare ones with --positive.")
+        try:
+            repeats[name] = [make_folds(dataset, design.folds, int(seed)) for seed in seeds]
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        for text in repeats[name][0].notes:
             note(f"{name}: {text}")
-    with threadpool_limits(1):
-        rows = [row for name in datasets for row in _rows(name, datasets[name], folds[name], plan, advance)]
+    used = {method.name: method for method in (*design.methods, design.classifier)}
+    for name, splits in repeats.items():
+        matrices, problems = {m.name: np.zeros((len(splits), 2, 2)) for m in design.methods}, dict[str, str]()
+        for repeat, folds in enumerate(splits):
+            evaluator, facts = Evaluator(folds, used, design.seed), facts_of(folds)
+            with threadpool_limits(1):
+                for method in (method for method in design.methods if method.name not in problems):
+                    try:
+                        strategy = design.strategy(method, facts)
+                        matrices[method.name][repeat] = _confusion(evaluator, repeat, strategy)
+                    except (InputError, RunError) as error:
+                        problems[method.name] = str(error)
+            advance()
+        rows += [_row(name, m, design, matrices[m.name], problems.get(m.name)) for m in design.methods]
     if all(row["problem"] for row in rows):
         raise RunError(f"No method could be scored. The first cause: {rows[0]['problem']}")
-    return Comparison(rows)
+    return Comparison(pd.DataFrame(rows))
 
 
-def _folds(name: str, dataset: Dataset, plan: Plan) -> list[Folds]:
-    if len(dataset.classes) > 2:
-        raise InputError(f"{name} has {len(dataset.classes)} classes; name the rare ones with --positive.")
-    seeds = np.random.SeedSequence(plan.seed).generate_state(plan.repeats)
-    try:
-        return [make_folds(dataset, plan.folds, int(seed)) for seed in seeds]
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+def _confusion(evaluator: Evaluator, repeat: int, strategy: Strategy) -> Floats:
+    """Pooled over the folds."""
+    y, scores = evaluator.folds.validation.y, []
+    for fold in evaluator.folds.scored:
+        if (result := evaluator.run(Task(repeat, fold, strategy))).error:
+            raise RunError(result.error)
+        scores += result.scores[:, 0].tolist()
+    # A tie goes to the majority, whichever class is positive.
+    return metrics.confusion(y, (np.greater_equal if y.mean() > 0.5 else np.greater)(scores, 0) * 1, 2)
 
 
-def _rows(
-    name: str, dataset: Dataset, repeats: list[Folds], plan: Plan, advance: Callable[[], None]
-) -> list[dict[str, Any]]:
-    # One confusion matrix per repeat, pooled over its folds.
-    matrices = {method.name: np.zeros((len(repeats), 2, 2)) for method in plan.methods}
-    problems: dict[str, str] = {}
-    for repeat, folds in enumerate(repeats):
-        for fold, (train, valid) in enumerate(folds.splits):
-            encoder = Encoder.fit(dataset.features[train])
-            X, held_out = (encoder.transform(dataset.features[rows]) for rows in (train, valid))
-            with NeighborCache(X).active():
-                for method in (m for m in plan.methods if m.name not in problems):
-                    rng = np.random.default_rng([plan.seed, repeat, fold])
-                    try:
-                        flagged = _flagged(method, plan, X, dataset.y[train], held_out, rng)
-                    except Exception as error:
-                        known = isinstance(error, InputError | MethodError)
-                        problems[method.name] = str(error) if known else f"{method.name} failed: {error!r}"
-                    else:
-                        matrices[method.name][repeat] += metrics.confusion(dataset.y[valid], flagged * 1, 2)
-        advance()
-    return [
-        _row(name, method, plan, matrices[method.name], problems.get(method.name)) for method in plan.methods
-    ]
-
-
-def _flagged(
-    method: Method, plan: Plan, X: Floats, y: Ints, held_out: Floats, rng: np.random.Generator
-) -> Mask:
-    classifier, facts = plan.classifier, Facts.of(X, y)
-    if isinstance(method, Weighting) and not classifier.weighted:
-        raise InputError(f"{method.name} gives weights, which {classifier.name} does not take.")
-    own, classifiers = (values.settle(m, plan.params.get(m.name, {}), facts) for m in (method, classifier))
-    strategy = Strategy(method.name, classifier.name, own, classifiers)
-    scores = calls.score(fit_strategy(strategy, method, classifier, X, y, rng).model, held_out)
-    if np.isnan(scores).any():
-        raise MethodError(f"{calls.describe(method)} gave a model whose scores are NaN")
-    return scores > 0
-
-
-def _row(table: str, method: Method, plan: Plan, matrices: Floats, problem: str | None) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "table": table,
-        "method": method.name,
-        "classifier": plan.classifier.name if takes_classifier(method) else None,
-    }
+def _row(table: str, method: Method, design: Design, matrices: Floats, problem: str | None) -> dict[str, Any]:
+    classifier = design.classifier.name if takes_classifier(method) else None
+    row: dict[str, Any] = {"table": table, "method": method.name, "classifier": classifier}
     for measure in MEASURES:
-        scores = getattr(metrics, measure)(matrices)
-        row[measure] = None if problem else float(scores.mean())
-        row[f"{measure}_sd"] = None if problem or len(scores) < 2 else float(scores.std(ddof=1))
-    given = json.dumps(dict(plan.params[method.name])) if method.name in plan.params else None
+        scores = pd.Series([] if problem else metrics.MEASURES[measure](matrices), dtype=float)
+        row |= {measure: scores.mean(), f"{measure}_sd": scores.std()}
+    given = json.dumps(dict(design.params[method.name])) if method.name in design.params else None
     return row | {"params": given, "provider": method.provider, "version": method.version, "problem": problem}

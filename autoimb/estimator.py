@@ -1,9 +1,11 @@
 """The search as a scikit-learn classifier."""
 
+import json
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,118 +18,100 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from autoimb.arrays import Floats
-from autoimb.data.dataset import dataset_from_arrays
 from autoimb.errors import InputError
-from autoimb.model.strategy import Strategy
-from autoimb.output.tracking import Tracker
+from autoimb.output.phrases import chance_verdict
+from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.search.run import make_plan
+from autoimb.read.typed import as_pandas, is_frame, table_from
+from autoimb.runs.records import dumps
+from autoimb.schema.dataset import Dataset, make_dataset
+from autoimb.schema.roles import Roles, check_index
+from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
-from autoimb.search.study import Study
+from autoimb.search.strategy import Strategy
+from autoimb.search.study import as_one_study
 from autoimb.tuning import Destination, tune
 
 
+@dataclass(eq=False, repr=False)
 class AutoImbClassifier(ClassifierMixin, BaseEstimator):
     """Searches for the best way to handle a rare class, as `autoimb tune` does.
 
-    Parameters
-    ----------
-    time_budget, n_trials : the limits, in seconds and trials. With neither, 60 s or 300 trials.
-    n_jobs : worker processes. -1 is all cores; 0 runs the trials in this process.
-    random_state : the seed.
-    metric, methods, classifiers, fixed_threshold, blend, folds, positive, drop, batch, fit_time, fit_memory,
-    dask : as the options of `autoimb tune`.
-    plugins : plugin files, folders or methods, besides the installed ones.
-    out, resume : a run folder to write, and whether to continue the run in it. By default there is none.
-    track, tracking_uri, experiment : whether and where to log to MLflow, which needs a run folder.
+    The limits are `time_budget`, in seconds, and `n_trials`; with neither, 60 s or 300 trials. `n_jobs=0`
+    runs the trials in this process. The other parameters are the options of `autoimb tune`, except that
+    nothing is written without `out`, and nothing logged without `track` or `tracking_uri`.
 
-    Attributes
-    ----------
-    best_strategy_ : the winner's method, classifier, parameters and scaling.
-    estimate_ : per measure, the `value` to expect on new rows, with `low` and `high`.
-    leaderboard_ : a DataFrame with the best trial of each method. Its scores are for ranking only.
-    threshold_ : the probability of the rare class from which a row is flagged.
-    study_ : the Optuna study.
-    result_ : the contents of result.json.
-    model_ : the fitted model, as `autoimb.load` would give it.
+    After `fit`, `estimate_` says what to expect on new rows, and `best_strategy_` and `leaderboard_` what
+    won. `threshold_` is the probability from which a row is flagged, and can be set.
     """
 
-    def __init__(
-        self,
-        time_budget: float | None = None,
-        n_trials: int | None = None,
-        *,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        metric: str = "g-mean",
-        methods: Sequence[str] | None = None,
-        classifiers: Sequence[str] | None = None,
-        fixed_threshold: bool = False,
-        blend: bool = False,
-        folds: int = 5,
-        positive: Any = None,
-        drop: Sequence[str] = (),
-        plugins: Plugins = (),
-        batch: int = 8,
-        fit_time: float | None = None,
-        fit_memory: float | None = None,
-        dask: str | None = None,
-        out: str | Path | None = None,
-        resume: bool = False,
-        track: bool = False,
-        tracking_uri: str | None = None,
-        experiment: str = "autoimb",
-    ) -> None:
-        self.time_budget = time_budget
-        self.n_trials = n_trials
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.metric = metric
-        self.methods = methods
-        self.classifiers = classifiers
-        self.fixed_threshold = fixed_threshold
-        self.blend = blend
-        self.folds = folds
-        self.positive = positive
-        self.drop = drop
-        self.plugins = plugins
-        self.batch = batch
-        self.fit_time = fit_time
-        self.fit_memory = fit_memory
-        self.dask = dask
-        self.out = out
-        self.resume = resume
-        self.track = track
-        self.tracking_uri = tracking_uri
-        self.experiment = experiment
+    time_budget: float | None = None
+    n_trials: int | None = None
+    _: KW_ONLY
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    metric: str = "g-mean"
+    methods: Sequence[str] | None = None
+    classifiers: Sequence[str] | None = None
+    fixed_threshold: bool = False
+    blend: bool = False
+    folds: int = 5
+    positive: Any = None
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    plugins: Plugins = ()
+    batch: int = 8
+    fit_time: float | None = None
+    fit_memory: float | None = None
+    dask: str | None = None
+    out: str | Path | None = None
+    resume: bool = False
+    track: bool = False
+    tracking_uri: str | None = None
+    experiment: str = "autoimb"
+    upload_rows: bool = False
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, order_by: Any = None) -> Self:
         """`groups` and `order_by` are each a column of X or an array with a value per row."""
-        settings = self._settings()
-        X = self._checked(X, reset=True)
-        dataset = dataset_from_arrays(
-            X, _checked_labels(y), positive=self.positive, drop=self.drop, group=groups, order_by=order_by
-        )
-        registry = load_registry(self.plugins)
-        for note in (*registry.problems, *dataset.notes):
-            warnings.warn(note, stacklevel=2)
-        plan = make_plan(dataset, settings, registry)
-        with self._destination() as destination:
-            run = tune(plan, destination)
-        if run.logged and run.logged.problem:
-            warnings.warn(run.logged.problem, stacklevel=2)
+        settings, registry = self._settings(), load_registry(self.plugins)
+        for role, values in {"y": y, "groups": groups, "order_by": order_by}.items():
+            check_index(X, values, role)
+        X, y = self._checked(X, reset=True), _checked_labels(y)
+        roles = Roles(y, self.positive, self.drop, self.categorical, self.numeric, groups, order_by)
 
-        self.model_, self.result_ = run.model, run.result
+        def read(**changes: Any) -> Dataset:
+            return make_dataset(table_from(X), replace(roles, **changes), plain_array=not is_frame(X))
+
+        plan, tracking = make_plan(read(), settings, registry), self.track or self.tracking_uri
+        _warn(*registry.problems, *plan.dataset.notes)
+        if self.resume and self.out is None:
+            raise InputError("resume=True needs to know the run; give its folder as `out`.")
+        uri, out = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI"), self.out and Path(self.out)
+        with Tracker(uri, self.experiment, self.upload_rows) if tracking else nullcontext() as tracker:
+            run = tune(plan, Destination(out or None, self.resume, tracker, read) if out or tracker else None)
+        _warn(chance_verdict(run.result), run.logged.problem, run.logged.note)
+
+        self.model_, self.result_ = run.model, json.loads(dumps(run.result))
         self.classes_ = pd.Index(run.model.classes).to_numpy()[self._class_order()]
-        self.best_strategy_ = Strategy.from_json(run.result["best"])
-        self.threshold_ = run.model.threshold
-        self.estimate_ = run.result["estimate"]
-        self.leaderboard_ = pd.DataFrame(run.result["leaderboard"]).drop(columns="metrics")
-        self.study_ = Study(plan.space, settings.seed, run.trials).optuna
-        if run.result["interrupted"]:
+        self.best_strategy_ = Strategy(*(getattr(run.result.best, f.name) for f in fields(Strategy)))
+        self.estimate_ = self.result_["estimate"]
+        self.leaderboard_ = pd.DataFrame(self.result_["leaderboard"]).drop(columns="metrics")
+        self.study_ = as_one_study(plan.space, run.trials)
+        if run.result.interrupted:
             # The best so far is kept, but a loop around `fit` should stop too.
             raise KeyboardInterrupt
         return self
+
+    @property
+    def threshold_(self) -> Any:
+        check_is_fitted(self)
+        return self.model_.threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        check_is_fitted(self)
+        self.model_ = self.model_.with_threshold(threshold)
 
     def predict(self, X: Any) -> Any:
         """At the tuned threshold, which for a rare class usually lies far below a probability of 0.5."""
@@ -151,45 +135,22 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
         return sorted(range(len(classes)), key=lambda i: str(classes[i]) if mixed else classes[i])
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
-        if not isinstance(X, pd.DataFrame):
+        if not is_frame(X):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "X does not have valid feature names")
                 return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
         # At prediction the model finds its columns by name, whatever their order.
-        return validate_data(self, X, skip_check_array=True) if reset else X
+        return validate_data(self, as_pandas(X), skip_check_array=True) if reset else X
 
     def _settings(self) -> Settings:
         seed, jobs = self.random_state, 1 if self.n_jobs is None else self.n_jobs
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        return Settings(
-            time=self.time_budget,
-            trials=self.n_trials,
-            jobs=max(1, joblib.cpu_count() + 1 + jobs) if jobs < 0 else jobs,
-            seed=int(seed),
-            folds=self.folds,
-            methods=_names(self.methods),
-            classifiers=_names(self.classifiers),
-            metric=self.metric,
-            fixed_threshold=self.fixed_threshold,
-            blend=self.blend,
-            batch=self.batch,
-            fit_time=self.fit_time,
-            fit_memory=self.fit_memory,
-            dask=self.dask,
-        )
-
-    @contextmanager
-    def _destination(self) -> Iterator[Destination | None]:
-        if self.resume and self.out is None:
-            raise InputError("resume=True needs to know the run; give its folder as `out`.")
-        folder = None if self.out is None else Path(self.out)
-        if self.track or self.tracking_uri:
-            uri = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-            with Tracker(None, uri, self.experiment) as tracker:
-                yield Destination(folder, self.resume, tracker)
-        else:
-            yield Destination(folder, self.resume) if folder else None
+        jobs = max(1, joblib.cpu_count() + 1 + jobs) if isinstance(jobs, int) and jobs < 0 else jobs
+        limits = {"time": self.time_budget, "trials": self.n_trials}
+        given: dict[str, Any] = vars(self) | limits | {"jobs": jobs, "seed": int(seed)}
+        given |= {name: _names(given[name], name) for name in ("methods", "classifiers")}
+        return Settings(**{field.name: given[field.name] for field in fields(Settings)})
 
 
 def _checked_labels(y: Any) -> Any:
@@ -203,5 +164,13 @@ def _checked_labels(y: Any) -> Any:
     return y
 
 
-def _names(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()))
+def _names(names: Any, what: str) -> tuple[str, ...]:
+    names = names.split(",") if isinstance(names, str) else () if names is None else names
+    if not np.iterable(names) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{what} takes names, as `autoimb methods` lists them; give your own in `plugins`.")
+    return tuple(name.strip() for name in names)
+
+
+def _warn(*notes: str | None) -> None:
+    for note in filter(None, notes):
+        warnings.warn(note, stacklevel=3)

@@ -20,11 +20,14 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from autoimb.data.dataset import dataset_from_arrays
+from autoimb.model.conclusion import conclude
 from autoimb.plugin.registry import load_registry
-from autoimb.search.choice import refit_reserve
+from autoimb.read.typed import table_from
+from autoimb.schema.dataset import make_dataset
+from autoimb.schema.roles import Roles
+from autoimb.search.loop import Search, refit_seconds
+from autoimb.search.plan import make_plan
 from autoimb.search.pool import open_pools
-from autoimb.search.run import conclude, make_plan, search
 from autoimb.search.settings import Settings
 
 
@@ -49,28 +52,27 @@ def g_mean(truth, said):
 
 def autoimb(X, y, budgets):
     started, epoch = time.monotonic(), time.time()
-    plan = make_plan(dataset_from_arrays(X, y), Settings(time=budgets[-1], jobs=1), load_registry())
-    with open_pools(plan.problem, plan.settings) as (pool, _):
-        trials, _ = search(plan, pool, [], lambda trial: None, started)
+    dataset = make_dataset(table_from(X), Roles(y))
+    plan = make_plan(dataset, Settings(time=budgets[-1], jobs=1), load_registry())
+    with open_pools(plan) as (pool, _):
+        search = Search(plan, pool, [], lambda trial: None, started)
+        search.run()
         for budget in budgets:
             for name, blend in (("autoimb", False), ("autoimb --blend", True)):
-                settings = replace(plan.settings, time=budget, blend=blend)
-                done = _cut_off(trials, settings, epoch)
+                shorter = replace(plan, settings=replace(plan.settings, time=budget, blend=blend))
+                done = _cut_off(search.trials.values(), shorter, epoch)
                 searched, begun = done[-1].finished - epoch, time.monotonic()
-                found = conclude(replace(plan, settings=settings), done, pool, explain=False)
-                seconds, claimed = (
-                    searched + time.monotonic() - begun,
-                    found.estimate.measures["g_mean"]["value"],
-                )
+                found = conclude(shorter, done, pool)
+                seconds, claimed = searched + time.monotonic() - begun, found.estimate.measures["g_mean"][0]
                 fitting = sum(trial.seconds for trial in done) / searched
                 yield Fit(name, budget, found.model.predict, seconds, len(done), claimed, fitting)
 
 
-def _cut_off(trials, settings, epoch):
-    """The trials that a search with these settings would have finished."""
+def _cut_off(trials, plan, epoch):
+    """The trials that a search with this plan's budget would have finished."""
     done = []
     for trial in sorted(trials, key=lambda trial: trial.finished):
-        if done and trial.finished - epoch + refit_reserve(done, settings, at_once=1) > settings.time:
+        if done and trial.finished - epoch + refit_seconds(plan, done, workers=1) > plan.settings.time:
             break
         done.append(trial)
     return done

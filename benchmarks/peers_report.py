@@ -19,8 +19,8 @@ def write_report(scores, out):
     by_table = scores[scores["budget"].isin([0, common])].pivot_table("g_mean", "table", "name").round(3)
     text = (
         f"Differences are from {reference[0]} at {reference[1]:g} s, with their standard error.\n\n"
-        f"{_markdown(summary.round(3))}\n\n"
-        f"Per table, at {common:g} s:\n\n{_markdown(by_table.reset_index())}\n"
+        f"{markdown(summary.round(3))}\n\n"
+        f"Per table, at {common:g} s:\n\n{markdown(by_table.reset_index())}\n"
     )
     (out / "table.md").write_text(text)
     _plot(summary[summary["folds"] == summary["folds"].max()], out / "quality-time.png")
@@ -41,7 +41,7 @@ def _summary(group, differences):
     }
 
 
-def _markdown(frame):
+def markdown(frame):
     cells = frame.map(lambda cell: cell if isinstance(cell, str) else "" if pd.isna(cell) else f"{cell:g}")
     return "\n".join(
         f"| {' | '.join(row)} |" for row in [frame.columns, ["---"] * frame.shape[1], *cells.to_numpy()]

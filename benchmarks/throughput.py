@@ -7,10 +7,10 @@ import click
 from distributed import LocalCluster
 
 from autoimb import Classifier, Float
-from autoimb.data.dataset import make_dataset
-from autoimb.data.read import read_table
 from autoimb.plugin.registry import load_registry
-from autoimb.search.run import make_plan
+from autoimb.read.files import read_table
+from autoimb.schema.dataset import make_dataset
+from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import tune
 

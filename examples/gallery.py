@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from autoimb.data.dataset import make_dataset
-from autoimb.data.read import read_table
-from autoimb.output.pictures import draw_gallery
+from autoimb.output.pictures import add_legend, draw_after, picture
 from autoimb.plugin.registry import load_registry
-from autoimb.resampling.table import resample_dataset
+from autoimb.read.files import read_table
+from autoimb.resampling.table import Resampling
+from autoimb.schema.dataset import make_dataset
 
 SURVEY = [
     "none",
@@ -48,6 +48,18 @@ def toy_table():
     return table.assign(label=["common"] * 240 + ["rare"] * 40)
 
 
+def draw_gallery(changes, path, columns):
+    lines = -(-len(changes) // columns)
+    with picture(path, 3.1 * columns, 2.8 * lines + 0.4) as figure:
+        panels, marks = figure.subplots(lines, columns, sharex=True, sharey=True).ravel(), {}
+        for panel, change in zip(panels, changes, strict=False):
+            marks |= draw_after(panel, change, scale=0.7)
+            panel.set(xticks=[], yticks=[])
+        for panel in panels[len(changes) :]:
+            panel.set_visible(False)
+        add_legend(figure, marks)
+
+
 def main(folder):
     folder.mkdir(parents=True)
     toy = folder / "toy.csv"
@@ -58,7 +70,7 @@ def main(folder):
         if method.kind == "sampler":
             # The survey's examples stop at one minority row for two majority rows.
             params = {"ratio": 0.5} if "ratio" in method.space else {}
-            changes.append(resample_dataset(dataset, method, params).change())
+            changes.append(Resampling(dataset, method, params).change())
     draw_gallery(changes, folder / "gallery.png", columns=3)
     options = ["--methods", ",".join(SURVEY), "--classifier", "logistic", "--set", "ratio=0.5"]
     command = [sys.executable, "-m", "autoimb", "compare", toy, *options, "--no-tracking"]

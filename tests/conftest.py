@@ -1,7 +1,9 @@
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -72,17 +74,35 @@ def blobs():
 
 @pytest.fixture(scope="session")
 def search():
-    """Runs a small search in this process and gives its Run. Keywords are Settings, or else as named."""
-    from autoimb.data.dataset import dataset_from_arrays
+    """Runs a small search in this process. Keywords are Settings or Roles, or else as named."""
     from autoimb.plugin.registry import load_registry
-    from autoimb.search.run import make_plan
+    from autoimb.read.typed import table_from
+    from autoimb.runs.records import dumps
+    from autoimb.schema.dataset import make_dataset
+    from autoimb.schema.roles import Roles
+    from autoimb.search.plan import make_plan
     from autoimb.search.settings import Settings
     from autoimb.tuning import Destination, tune
 
-    def run(X, y, *, plugins=(), out=None, resume=False, group=None, order_by=None, **settings):
+    def run(X, y, *, plugins=(), out=None, resume=False, **given):
         quick = {"jobs": 0, "trials": 4, "methods": ("none", "smote"), "classifiers": ("logistic",)}
-        dataset = dataset_from_arrays(X, y, group=group, order_by=order_by)
-        plan = make_plan(dataset, Settings(**quick | settings), load_registry(plugins))
-        return tune(plan, Destination(Path(out), resume) if out else None)
+        roles = Roles(y, **{name: given.pop(name) for name in vars(Roles()) if name in given})
+        plan = make_plan(
+            make_dataset(table_from(X), roles), Settings(**quick | given), load_registry(plugins)
+        )
+        done = tune(plan, Destination(Path(out), resume) if out else None)
+        return SimpleNamespace(result=json.loads(dumps(done.result)), model=done.model, trials=done.trials)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def measured():
+    """A model's G-mean, sensitivity, specificity and precision on rows whose labels are 0 and 1."""
+
+    def measure(model, X, y):
+        said, y = model.predict(X) == 1, np.asarray(y) == 1
+        rates = {"sensitivity": said[y].mean(), "specificity": 1 - said[~y].mean()}
+        return rates | {"g_mean": np.prod([*rates.values()]) ** 0.5, "precision": y[said].mean()}
+
+    return measure

@@ -8,23 +8,29 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from autoimb import RunError, Sampler
-from autoimb.comparison import MEASURES, Comparison, Plan, compare, parse_settings
-from autoimb.data.dataset import dataset_from_arrays
-from autoimb.data.folds import make_folds
+from autoimb.comparison import MEASURES, Comparison, Design, compare, parse_settings
+from autoimb.folds.sample import make_folds
 from autoimb.plugin.registry import load_registry
+from autoimb.read.typed import table_from
+from autoimb.schema.dataset import make_dataset
+from autoimb.schema.roles import Roles
 
 REGISTRY = load_registry()
 LOGISTIC, NONE = REGISTRY.classifier("logistic"), REGISTRY.method("none")
 y = np.repeat([0, 1], [160, 40])
 X = np.random.default_rng(0).normal(size=(200, 3)) * [1, 5, 0.1] + y[:, None] * [1, 3, 0.1]
-DATASET = dataset_from_arrays(X, y)
+DATASET = make_dataset(table_from(X), Roles(y))
 
 
 def test_agrees_with_scikit_learn_on_the_same_folds():
-    [row] = compare({"t": DATASET}, Plan([NONE], LOGISTIC, {"logistic": {"C": 0.1}}, repeats=4)).rows
+    [row] = compare(
+        {"t": DATASET}, Design([NONE], LOGISTIC, {"logistic": {"C": 0.1}}, repeats=4)
+    ).scores.to_dict("records")
     pipeline, scores = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, tol=1e-8)), []
     for seed in np.random.SeedSequence(0).generate_state(4):
-        said = cross_val_predict(pipeline, X, y, cv=make_folds(DATASET, 5, int(seed)).splits)
+        said = cross_val_predict(
+            pipeline, X, y, cv=[(s.train, s.valid) for s in make_folds(DATASET, 5, int(seed)).splits]
+        )
         se, sp = recall_score(y, said), recall_score(y, said, pos_label=0)
         scores.append([se, sp, (se * sp) ** 0.5, f1_score(y, said)])
     assert [row[name] for name in MEASURES] == pytest.approx(np.mean(scores, axis=0))
@@ -35,7 +41,7 @@ def test_agrees_with_scikit_learn_on_the_same_folds():
 def test_methods_see_the_same_training_rows_scaled_without_the_others():
     seen = {"a": [], "b": []}
     spies = [Sampler(n, lambda X, y, rng, n=n: (seen[n].append(X.copy()) or X, y)) for n in seen]
-    compare({"t": DATASET}, Plan(spies, LOGISTIC, repeats=2))
+    compare({"t": DATASET}, Design(spies, LOGISTIC, repeats=2))
     assert np.array_equal(seen["a"], seen["b"])
     assert np.shape(seen["a"]) == (10, 160, 3)
     assert np.allclose(np.mean(seen["a"], axis=1), 0)
@@ -45,18 +51,20 @@ def test_methods_see_the_same_training_rows_scaled_without_the_others():
 def test_a_methods_result_does_not_depend_on_its_company():
     smote, under = REGISTRY.method("smote"), REGISTRY.method("random_under")
     alone, together = (
-        compare({"t": DATASET}, Plan(m, LOGISTIC, repeats=1)) for m in ([smote], [under, smote])
+        compare({"t": DATASET}, Design(m, LOGISTIC, repeats=1)) for m in ([smote], [under, smote])
     )
-    assert alone.rows[0] == together.rows[1]
+    assert alone.scores.iloc[0].equals(together.scores.iloc[1])
 
 
 def test_a_failing_method_is_recorded_and_the_others_go_on():
     broken = Sampler("broken", lambda X, y, rng: (X[:, :1], y))
-    failed, scored = compare({"t": DATASET}, Plan([broken, NONE], LOGISTIC, repeats=1)).rows
-    assert (failed["g_mean"], scored["problem"]) == (None, None)
+    failed, scored = compare({"t": DATASET}, Design([broken, NONE], LOGISTIC, repeats=1)).scores.to_dict(
+        "records"
+    )
+    assert pd.isna([failed["g_mean"], scored["problem"]]).all()
     assert "broken returned X of shape" in failed["problem"]
     with pytest.raises(RunError, match="knn does not take"):
-        compare({"t": DATASET}, Plan([REGISTRY.method("class_weight")], REGISTRY.classifier("knn")))
+        compare({"t": DATASET}, Design([REGISTRY.method("class_weight")], REGISTRY.classifier("knn")))
 
 
 def test_ties_share_a_rank_and_a_failure_is_last():
@@ -65,7 +73,7 @@ def test_ties_share_a_rank_and_a_failure_is_last():
         {"table": t, "method": m} | dict.fromkeys(MEASURES, s) for t in scores for m, s in scores[t].items()
     ]
     expected = pd.Series({"c": 1.25, "a": 1.75, "b": 3.0})
-    pd.testing.assert_series_equal(Comparison(rows).ranks().g_mean, expected, check_names=False)
+    pd.testing.assert_series_equal(Comparison(pd.DataFrame(rows)).ranks().g_mean, expected, check_names=False)
 
 
 def test_a_setting_for_one_method_beats_a_general_one():
@@ -75,3 +83,15 @@ def test_a_setting_for_one_method_beats_a_general_one():
         "random_under": {"ratio": 0.5},
         "logistic": {"C": 2.0},
     }
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "tree"])
+def test_naming_the_larger_class_gives_the_same_fits_with_the_measures_swapped(classifier):
+    methods = [*map(REGISTRY.method, ["none", "smote", "random_under", "class_weight", "easy_ensemble"])]
+    design = Design(methods, REGISTRY.classifier(classifier), repeats=2)
+    usual, swapped = (
+        compare({"t": make_dataset(table_from(X), Roles(y, positive=[label]))}, design).scores
+        for label in (1, 0)
+    )
+    np.testing.assert_allclose(swapped[["specificity", "sensitivity"]], usual[["sensitivity", "specificity"]])
+    assert usual.sensitivity[1] > usual.sensitivity[0] + 0.05

@@ -4,9 +4,13 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from nbclient import NotebookClient
-from sklearn.model_selection import cross_val_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import autoimb
@@ -18,7 +22,9 @@ def quick(**params):
     return AutoImbClassifier(**{"n_trials": 1, "n_jobs": 0, "folds": 2} | space | params)
 
 
-@pytest.mark.filterwarnings("ignore:Column .* nearly gives the label away")
+@pytest.mark.filterwarnings(
+    "ignore:Column .* nearly gives the label away", "ignore:This model does no better"
+)
 @parametrize_with_checks([quick()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -87,3 +93,64 @@ model
     *printed, shown = NotebookClient(notebook, timeout=200).execute().cells[0].outputs
     assert "".join(output["text"] for output in printed if output["name"] == "stdout") == "twice True\n"
     assert "AutoImbClassifier" in shown["data"]["text/html"]
+
+
+@pytest.mark.parametrize("library", [pl.from_pandas, pa.Table.from_pandas, lambda X: X.to_dict("list")])
+def test_any_frames_columns_are_found_by_name(blobs, library):
+    X, y = blobs(shift=3)
+    for model in (quick().fit(X, y), quick().fit(library(X), y)):
+        expected = model.predict_proba(X)
+        np.testing.assert_array_equal(model.predict_proba(library(X[X.columns[::-1]])), expected)
+        assert model.feature_names_in_.tolist() == list(X)
+
+
+def test_numbered_columns_are_found_by_their_numbers(blobs):
+    X, y = blobs(shift=3)
+    X = pd.DataFrame(X.to_numpy())
+    model = quick().fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X[[2, 0, 3, 1]]), model.predict_proba(X))
+
+
+def test_an_index_that_disagrees_is_refused_and_one_that_was_reset_is_not(blobs):
+    X, y = blobs(shift=3)
+    y, kept = pd.Series(y), X["x1"] > -1
+    for rows, labels in [(X.sort_values("x0"), y), (X[kept], y.iloc[-kept.sum() :]), (X, y.sample(frac=1))]:
+        for fit in (quick().fit, autoimb.Resampler().fit_resample):
+            with pytest.raises(autoimb.InputError, match="index of y does not agree"):
+                fit(rows, labels)
+    with pytest.raises(autoimb.InputError, match="index of groups"):
+        quick().fit(X, y, groups=y[::-1])
+    for rows, labels in [
+        (X[kept].reset_index(drop=True), y[kept]),
+        (X[kept], y[kept].reset_index(drop=True)),
+    ]:
+        assert quick().fit(rows, labels).estimate_["g_mean"]["value"] > 0.8
+
+
+def test_a_threshold_that_is_set_applies(blobs):
+    X, y = blobs()
+    model = quick().fit(X, y)
+    before, model.threshold_ = model.predict(X), 0.6
+    np.testing.assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] >= 0.6)
+    assert model.predict(X).sum() < before.sum()
+    for wrong in (30, "high", None):
+        with pytest.raises(autoimb.InputError, match="probability"):
+            model.threshold_ = wrong
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"metric": make_scorer(f1_score)},
+        {"metric": None},
+        {"classifiers": [LogisticRegression()]},
+        {"methods": autoimb.Resampler()},
+        {"blend": "no"},
+        {"n_jobs": "all"},
+        {"folds": KFold()},
+    ],
+    ids=str,
+)
+def test_a_parameter_of_the_wrong_type_is_a_plain_error(blobs, params):
+    with pytest.raises(autoimb.InputError, match=next(iter(params)).removeprefix("n_")):
+        quick(**params).fit(*blobs())

@@ -69,7 +69,7 @@ def test_a_lightgbm_run_is_saved_and_loads(name, cli, examples):
     done = cli("tune", examples / "thyroid.csv", *chosen, "--no-tracking", "--out", "run")
     assert done.exit_code == 0, done.output
     model = autoimb.load("run")
-    assert "LGBMClassifier" in repr(model.members)
+    assert "LGBMClassifier" in repr(model.folds)
     table = pd.read_csv(examples / "thyroid.csv")
     assert np.mean(model.predict(table) == table["class"]) > 0.9
 

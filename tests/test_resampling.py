@@ -127,9 +127,9 @@ def test_kept_and_new_rows_add_up_to_what_the_sampler_returned(seed):
     returned = np.column_stack([np.vstack([X[drawn], [[0.5, 0.5]]]), np.r_[y[drawn], 1]])
     method = Sampler("draw", lambda X, y, rng: (returned[:, :2], returned[:, 2]))
 
-    outcome = resample_rows(method, X, y, rng, {})
-    new, given = outcome.new, np.column_stack([X, y]).tolist()
-    kept = np.column_stack([X, y])[outcome.kept].tolist()
+    done = resample_rows(method, X, y, rng, {})
+    new, given = done.new, np.column_stack([X, y]).tolist()
+    kept = np.column_stack([X, y])[done.kept].tolist()
     assert sorted(kept + np.column_stack([new.X, new.y]).tolist()) == sorted(returned.tolist())
     for row in given:
         assert kept.count(row) == min(given.count(row), returned.tolist().count(row))

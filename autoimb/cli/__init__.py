@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from autoimb.cli import compare, log, methods, predict, resample, tune, ui
+from autoimb.cli import compare, methods, predict, resample, tracking, tune
 from autoimb.errors import InputError, RunError
 
 
@@ -32,14 +32,7 @@ def main() -> None:
     """
 
 
-for _command in (
-    tune.tune,
-    compare.compare,
-    log.log,
-    methods.methods,
-    predict.predict,
-    resample.resample,
-    ui.ui,
-    tune.rebuild,
-):
-    main.add_command(_command)
+for _module in (tune, compare, methods, predict, resample, tracking):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)

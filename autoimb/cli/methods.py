@@ -44,7 +44,7 @@ def _list(chosen: list["Method"]) -> None:
         click.secho(f"{kind.capitalize()}s", bold=True)
         for method in sorted((m for m in chosen if m.kind == kind), key=lambda m: m.name):
             name = method.name + ("" if method.by_default else "*")
-            origin = "" if method.provider == "autoimb" else f"  [{_origin(method)}]"
+            origin = "" if method.provider == "autoimb" else f"  [{method.provider} {method.version}]"
             click.echo(f"  {name:{width}} {', '.join(method.space) or '-'}{origin}")
     if not all(method.by_default for method in chosen):
         click.echo("* Searched only when named in --methods or --classifiers.")
@@ -52,7 +52,7 @@ def _list(chosen: list["Method"]) -> None:
 
 
 def _show(method: "Method") -> None:
-    click.echo(f"{click.style(method.name, bold=True)}: {method.kind} from {_origin(method)}")
+    click.echo(f"{method.name}: {method.kind} from {method.provider} {method.version}")
     if description := _description(method):
         click.echo(description)
     if method.source:
@@ -62,15 +62,14 @@ def _show(method: "Method") -> None:
     elif method.max_rows:
         click.echo(f"Above {method.max_rows:,} training rows, searched only when named.")
     click.echo("Parameters:" if method.space else "No parameters.")
+    width = max(map(len, method.space), default=0)
     for name, parameter in method.space.items():
         details = [str(parameter)]
         if fact := getattr(parameter, "at_least", None):
             details.append(f"at least the table's {fact}")
         if getattr(parameter, "log", False):
             details.append("on a log scale")
-        click.echo(
-            f"  {name:{max(map(len, method.space))}}  {', '.join(details)}; default {parameter.default}"
-        )
+        click.echo(f"  {name:{width}}  {', '.join(details)}; default {parameter.default}")
 
 
 def _check(chosen: list["Method"], as_json: bool) -> None:
@@ -78,15 +77,13 @@ def _check(chosen: list["Method"], as_json: bool) -> None:
 
     records, broken = [], []
     for method in chosen:
-        findings = list(examine(method))
-        failed = [finding for finding in findings if finding.problem]
-        records.append({"name": method.name, "passed": not failed, "cases": [asdict(f) for f in findings]})
-        if failed:
-            broken.append(method.name)
+        cases = [{"case": case, "problem": problem} for case, problem in examine(method)]
+        failed = [f"\n  {each['case']}: {each['problem']}" for each in cases if each["problem"]]
+        records.append({"name": method.name, "passed": not failed, "cases": cases})
+        broken += [method.name] * bool(failed)
         if not as_json:
-            click.echo(f"{method.name}: passed {len(findings) - len(failed)} of {len(findings)} cases")
-            for finding in failed:
-                click.echo(f"  {finding.case}: {finding.problem}")
+            click.echo(f"{method.name}: passed {len(cases) - len(failed)} of {len(cases)} cases", nl=False)
+            click.echo("".join(failed))
     if as_json:
         click.echo(json.dumps(records[0] if len(records) == 1 else records, indent=2, ensure_ascii=False))
     if broken:
@@ -95,14 +92,9 @@ def _check(chosen: list["Method"], as_json: bool) -> None:
 
 def _record(method: "Method") -> dict[str, Any]:
     plain = ("name", "kind", "provider", "version", "source", "by_default", "cost", "max_rows")
-    return {field: getattr(method, field) for field in plain} | {
-        "description": _description(method),
-        "space": {name: {"type": type(p).__name__.lower(), **asdict(p)} for name, p in method.space.items()},
-    }
-
-
-def _origin(method: "Method") -> str:
-    return f"{method.provider} {method.version}".strip()
+    space = {name: {"type": type(p).__name__.lower(), **asdict(p)} for name, p in method.space.items()}
+    record = {key: getattr(method, key) for key in plain}
+    return record | {"description": _description(method), "space": space}
 
 
 def _description(method: "Method") -> str:

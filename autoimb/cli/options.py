@@ -1,21 +1,18 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(path_type=Path)
 
 
 def _together(*options: Decorator) -> Decorator:
-    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return apply
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def names(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[str, ...]:
@@ -32,10 +29,10 @@ reading = _together(
 
 columns = _together(
     click.option("--target", metavar="COL", help="The label column, by name or 1-based position."),
-    click.option(
-        "--positive", metavar="LABEL", multiple=True, help="The rare label. Repeat to merge labels."
-    ),
+    click.option("--positive", metavar="LABEL", multiple=True, help="The rare label. Repeat it to merge."),
     click.option("--drop", metavar="COL", multiple=True, help="A column to ignore. Repeatable."),
+    click.option("--categorical", metavar="COL", multiple=True, help="Read as categories. Repeatable."),
+    click.option("--numeric", metavar="COL", multiple=True, help="Read as numbers or dates. Repeatable."),
 )
 
 validation = _together(
@@ -43,26 +40,16 @@ validation = _together(
     click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows."),
 )
 
-plugins = click.option(
-    "--plugins",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="A plugin file, or a folder of them. Repeatable.",
-)
+plugins = click.option("--plugins", multiple=True, type=PATH, help="A plugin file or folder. Repeatable.")
 
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Random seed.")
 
-tracking_uri = click.option(
-    "--tracking-uri",
-    metavar="URI",
-    envvar="MLFLOW_TRACKING_URI",
-    help="MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]",
-)
+_STORE = "MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]"
+tracking_uri = click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRACKING_URI", help=_STORE)
 
 experiment = click.option("--experiment", default="autoimb", show_default=True, help="MLflow experiment.")
 
-tracking = _together(
-    tracking_uri,
-    experiment,
-    click.option("--no-tracking", is_flag=True, help="Log nothing to MLflow."),
-)
+upload_rows = click.option("--upload-rows", is_flag=True, help="Send a server a model that holds rows too.")
+
+no_tracking = click.option("--no-tracking", is_flag=True, help="Log nothing to MLflow.")
+tracking = _together(tracking_uri, experiment, no_tracking)

@@ -8,56 +8,49 @@ from typing import Any
 import click
 
 from autoimb.cli import options
+from autoimb.errors import InputError
+from autoimb.files import atomic, require_csv_place, writing
 
 
 @click.command()
-@click.argument("run_dir", type=click.Path(path_type=Path))
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("run_dir", type=options.PATH)
+@click.argument("file", type=options.PATH)
+@click.option("-o", "--out", metavar="OUT.csv", type=options.PATH, help="[default: print]")
 @click.option(
-    "-o", "--out", metavar="OUT.csv", type=click.Path(path_type=Path), help="[default: standard output]"
-)
-@click.option(
-    "--threshold",
-    metavar="P",
-    type=float,
-    help="Flag rows from this probability up.  [default: the run's threshold]",
+    "--threshold", metavar="P", type=float, help="Flag from this probability.  [default: the run's]"
 )
 @options.plugins
 @options.reading
-def predict(
-    run_dir: Path,
-    file: Path,
-    out: Path | None,
-    threshold: float | None,
-    plugins: tuple[Path, ...],
-    **reading: Any,
-) -> None:
+def predict(run_dir: Path, file: Path, out: Path | None, threshold: float | None, **given: Any) -> None:
     """Apply a run's model to the rows of FILE.
 
     Writes CSV: the columns of FILE, then `prediction` and `probability`.
     """
-    from autoimb.data.read import Dialect
-    from autoimb.data.spelling import shown
-    from autoimb.output.files import atomic, writing
-    from autoimb.output.folder import load
-    from autoimb.output.predictions import check_destination, write_predictions
+    from autoimb.output.predictions import write_predictions
+    from autoimb.read.layout import Dialect
+    from autoimb.read.spelling import shown
+    from autoimb.runs.model_file import load
 
     out = None if out == Path("-") else out
     if out:
-        check_destination(out, file, run_dir)
-    model, dialect = load(run_dir, plugins), Dialect(**reading)
+        require_csv_place(out, file)
+        in_run = out.exists() and out.resolve().is_relative_to(run_dir.resolve())
+        if in_run and out.suffix.lower() not in (".csv", ".tsv", ".txt"):
+            raise InputError(f"{out} is part of the run; choose another -o.")
+    model, dialect = load(run_dir, given.pop("plugins")), Dialect(**given)
+    model = model if threshold is None else model.with_threshold(threshold)
     if out:
-        with atomic(out.resolve()) as temporary, temporary.open("wb") as stream:
-            tally = write_predictions(model, file, stream, dialect, threshold)
+        with atomic(out) as temporary, temporary.open("wb") as stream:
+            detected, labels = write_predictions(model, file, stream, dialect)
     else:
         with writing(Path("standard output")):
             try:
-                tally = write_predictions(model, file, sys.stdout.buffer, dialect, threshold)
+                detected, labels = write_predictions(model, file, sys.stdout.buffer, dialect)
                 sys.stdout.buffer.flush()
             except BrokenPipeError:
                 # The reader has all that it wants. Python would complain again when it flushes at exit.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 return
-    counts = "".join(f", {count:,} {shown(label)}" for label, count in tally.labels.most_common())
-    click.echo(f"Read {file.name}: {tally.detected}.", err=True)
-    click.echo(f"Predicted {tally.labels.total():,} rows{counts}{f'; wrote {out}' if out else ''}.", err=True)
+    counts = "".join(f", {count:,} {shown(label)}" for label, count in labels.most_common())
+    click.echo(f"Read {file.name}: {detected}.", err=True)
+    click.echo(f"Predicted {labels.total():,} rows{counts}{f'; wrote {out}' if out else ''}.", err=True)

@@ -8,9 +8,9 @@ from math import inf
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from autoimb.cli.summary import printable
+from autoimb.read.spelling import printable
 from autoimb.search.settings import Settings
-from autoimb.search.trial import Trial
+from autoimb.search.trial import Trial, ranked
 
 _LINE_EVERY = 10.0
 """Seconds between lines where there is no terminal to draw a bar on."""
@@ -27,22 +27,19 @@ def progress(settings: Settings, started: float) -> Iterator[Callable[[Trial], N
     def show(trial: Trial) -> None:
         nonlocal done, best, leader, spoke
         done, now = done + 1, time.monotonic()
-        if trial.state == "complete" and trial.score is not None and trial.score > best:
+        if ranked([trial]) and trial.score is not None and trial.score > best:
             best, leader = trial.score, f", best search score {trial.score:.3f} ({trial.strategy.name})"
         if trial.error and trial.strategy.method not in failures:
             failures.add(trial.strategy.method)
             console.print(printable(f"Trial {trial.number} failed: {trial.error}"))
-        share, status = (
-            max(done / settings.trial_limit, (now - started) / settings.time_limit),
-            f"Trial {done}{leader}",
-        )
+        share = max(done / settings.trial_limit, (now - started) / settings.time_limit)
+        status = f"Trial {done}{leader}"
         bar.update(task, completed=share, description=status)
         if not console.is_terminal and now - spoke > _LINE_EVERY:
             spoke = now
             console.print(f"{min(share, 1):4.0%} {status}")
 
-    with Progress(
-        *columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
-    ) as bar:
+    quiet = not console.is_terminal
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=quiet) as bar:
         task = bar.add_task("Starting", total=1)
         yield show

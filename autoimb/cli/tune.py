@@ -2,7 +2,6 @@
 
 import time
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,25 +9,18 @@ import click
 from autoimb.cli import options
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
-_jobs = click.option(
-    "--jobs", type=click.IntRange(min=0), help="Worker processes; 0 runs in this one.  [default: all cores]"
-)
+_jobs = click.option("--jobs", type=click.IntRange(min=0), help="Worker processes.  [default: all cores]")
+_METRICS = "g-mean, f-value, balanced-accuracy, mcc, pr-auc, roc-auc, cost:RATIO or recall-at-precision:P."
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=options.PATH)
 @options.columns
 @options.validation
 @click.option("--time", type=_SECONDS, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
-@click.option(
-    "--metric",
-    default="g-mean",
-    show_default=True,
-    metavar="NAME",
-    help="g-mean, f-value, balanced-accuracy, mcc, pr-auc, roc-auc, cost:RATIO or recall-at-precision:P.",
-)
+@click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=_METRICS)
 @click.option("--methods", metavar="A,B", callback=options.names, help="Search only these methods.")
 @click.option("--classifiers", metavar="A,B", callback=options.names, help="Search only these classifiers.")
 @click.option("--fixed-threshold", is_flag=True, help="Keep each classifier's own threshold.")
@@ -36,41 +28,33 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, help="Validation folds.")
 @options.seed
 @options.plugins
-@click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder.  [default: a new one]"
-)
+@click.option("--out", type=options.PATH, metavar="DIR", help="The run folder.  [default: a new one]")
 @click.option("--resume", is_flag=True, help="Continue or extend the run in --out, with its options.")
 @_json
 @_jobs
 @click.option("--dask", metavar="ADDRESS", help="Run the trials on this Dask scheduler's cluster.")
-@click.option(
-    "--batch", type=click.IntRange(min=1), default=8, show_default=True, help="Trials under way at once."
-)
-@click.option(
-    "--fit-time", type=_SECONDS, metavar="SECONDS", help="Stop a fit that takes longer on one fold."
-)
+@click.option("--batch", type=click.IntRange(min=1), default=8, show_default=True, help="Trials at once.")
+@click.option("--fit-time", type=_SECONDS, metavar="SECONDS", help="Stop a fit that takes longer.")
 @click.option("--fit-memory", type=_SECONDS, metavar="GIB", help="Stop a worker that grows larger.")
 @options.reading
 @options.tracking
+@options.upload_rows
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
     started = time.monotonic()
-    from autoimb.output.tracking import Tracker
+    from autoimb.output.tracking.tracker import Tracker
 
     # MLflow gets ready on another core while this process imports its libraries and reads the table.
-    with (
-        nullcontext()
-        if given["no_tracking"]
-        else Tracker(None, given["tracking_uri"], given["experiment"]) as tracker
-    ):
+    where = given["tracking_uri"], given["experiment"], given["upload_rows"]
+    with nullcontext() if given["no_tracking"] else Tracker(*where) as tracker:
         from autoimb.cli.running import run
 
         run(given, started, tracker)
 
 
 @click.command()
-@click.argument("out", metavar="RUN_DIR", type=click.Path(path_type=Path))
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("out", metavar="RUN_DIR", type=options.PATH)
+@click.argument("file", type=options.PATH)
 @options.plugins
 @_json
 @_jobs

@@ -1,6 +1,7 @@
 """Ensembles whose members each see a balanced draw of the rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
 from autoimb.methods.rows import balanced_subset, by_class
-from autoimb.methods.stored import Committee
-from autoimb.methods.trees import Forest, grow_forest
+from autoimb.methods.stored import Committee, Trees
+from autoimb.methods.trees import grow_forest
 from autoimb.plugin.calls import score
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
@@ -19,6 +20,7 @@ from autoimb.plugin.space import RATIO, Choice, Float, Int, Space
 Fit = Callable[[Floats, Ints], Any]
 
 _N_TREES = 60
+_HIDO = "Hido, Kashima and Takahashi 2009 (the exactly balanced form)"
 
 
 def balanced_bagging(
@@ -38,30 +40,26 @@ def self_paced(X: Floats, y: Ints, rng: Generator, *, fit: Fit, n_members: int, 
     pool, total = X[majority], np.zeros(len(majority))
     for done in range(1, n_members):
         total += expit(score(members[-1], pool))
-        chance = _chances(total / done, n_bins, pace=np.tan(np.pi / 2 * done / n_members))
+        chance = _draw_probabilities(total / done, n_bins, pace=np.tan(np.pi / 2 * done / n_members))
         rows = np.r_[minority, rng.choice(majority, len(rows) - len(minority), replace=False, p=chance)]
         members.append(fit(X[rows], y[rows]))
     return Committee(members)
 
 
-def _chances(hardness: Floats, n_bins: int, pace: float) -> Floats:
+def _draw_probabilities(hardness: Floats, n_bins: int, pace: float) -> Floats:
     """Gives each bin of hardness a share in proportion to 1 / (its mean hardness + pace)."""
     bins = np.digitize(hardness, np.linspace(hardness.min(), hardness.max(), n_bins + 1)[1:-1])
     chance = 1 / (np.bincount(bins, hardness) + pace * np.bincount(bins))[bins]
     return chance / chance.sum()
 
 
-def balanced_forest(
-    X: Floats, y: Ints, rng: Generator, *, ratio: float, min_leaf: int, max_features: float, splitter: str
-) -> Forest:
+def balanced_forest(X: Floats, y: Ints, rng: Generator, *, ratio: float, min_leaf: int, **more: Any) -> Trees:
     """A forest in which each tree grows on a bootstrap of the minority and a like one of the majority."""
     minority, majority = by_class(y)
     size = round(len(minority) / max(ratio, len(minority) / len(majority)))
-    bootstraps = (
-        np.r_[rng.choice(minority, len(minority)), rng.choice(majority, size)] for _ in range(_N_TREES)
-    )
-    draws = (np.bincount(rows, minlength=len(y)).astype(float) for rows in bootstraps)
-    return grow_forest(X, y, rng, draws, splitter=splitter, min_leaf=min_leaf, max_features=max_features)
+    bags = (np.r_[rng.choice(minority, len(minority)), rng.choice(majority, size)] for _ in range(_N_TREES))
+    draws = (np.bincount(rows, minlength=len(y)) for rows in bags)
+    return grow_forest(X, y, rng, draws, min_samples_leaf=min_leaf, **more)
 
 
 @hookimpl
@@ -73,31 +71,10 @@ def autoimb_methods() -> list[Method]:
         "max_features": Float(0.05, 1.0, default=0.3, log=True),
         "splitter": Choice(("best", "random"), default="best"),
     }
+    bagged, paced = {"ratio": RATIO}, {"n_bins": Int(2, 20, default=10)}
+    wrapping = partial(Ensemble, cost=10, wraps=True)
     return [
-        Ensemble(
-            "balanced_bagging",
-            balanced_bagging,
-            {"n_members": n_members, "ratio": RATIO},
-            source="Hido, Kashima and Takahashi 2009 (the exactly balanced form)",
-            cost=10,
-            wraps=True,
-            stores=(Committee,),
-        ),
-        Ensemble(
-            "self_paced",
-            self_paced,
-            {"n_members": n_members, "n_bins": Int(2, 20, default=10)},
-            source="Liu et al. 2020",
-            cost=10,
-            wraps=True,
-            stores=(Committee,),
-        ),
-        Ensemble(
-            "balanced_forest",
-            balanced_forest,
-            forest,
-            source="Chen, Liaw and Breiman 2004",
-            cost=20,
-            stores=(Forest,),
-        ),
+        wrapping("balanced_bagging", balanced_bagging, {"n_members": n_members, **bagged}, source=_HIDO),
+        wrapping("self_paced", self_paced, {"n_members": n_members, **paced}, source="Liu et al. 2020"),
+        Ensemble("balanced_forest", balanced_forest, forest, source="Chen, Liaw and Breiman 2004", cost=20),
     ]

@@ -1,22 +1,14 @@
 """Boundary mixed resampling, its parts, and the two controls of its paper."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.methods.boundary import boundary
-from autoimb.methods.rows import (
-    CACHED_ROWS,
-    K,
-    Rows,
-    between,
-    by_class,
-    shortfall,
-    spread,
-    surplus,
-    with_minority,
-    without,
-)
+from autoimb.methods import rows as steps
+from autoimb.methods.rows import Rows, between, by_class, shortfall, spread, surplus, with_minority, without
 from autoimb.methods.smote import near_seeds, on_segments
 from autoimb.nearest import neighbors
 from autoimb.plugin.hooks import hookimpl
@@ -24,6 +16,25 @@ from autoimb.plugin.kinds import Method, Sampler
 from autoimb.plugin.space import RATIO, Float, Int, Space
 
 _HOU = "Hou, Liu and Pu, Classification of imbalanced data by boundary mixed resampling"
+
+
+def boundary_factor(X: Floats, k: int) -> Floats:
+    """|k_od − 1|, where k_od is a row's k-distance over the mean k-distance of it and its k nearest."""
+    distances, near = neighbors(X, k)
+    own = distances[:, -1]
+    around = (own + own[near].sum(axis=1)) / (near.shape[1] + 1)
+    return np.abs(np.divide(own, around, out=np.ones(len(X)), where=around > 0) - 1)
+
+
+def automatic_sigma(X: Floats, k: int) -> float:
+    """The mean k-distance over the greatest."""
+    distances = neighbors(X, k)[0][:, -1]
+    return float(distances.mean() / distances.max()) if distances.any() else 1.0
+
+
+def boundary(X: Floats, k: int, sigma: float | str) -> Mask:
+    """The rows whose boundary factor exceeds `sigma`, which is a number or "auto"."""
+    return boundary_factor(X, k) > (automatic_sigma(X, k) if sigma == "auto" else float(sigma))
 
 
 def random_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:
@@ -44,20 +55,9 @@ def distance_under(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
     return without(X, y, _farthest(X, y, by_class(y)[1], surplus(y, ratio)))
 
 
-def bmrm(
-    X: Floats,
-    y: Ints,
-    rng: Generator,
-    *,
-    k: int,
-    sigma: float | str,
-    over: float,
-    under: float,
-    np_share: float,
-    reach: float,
-) -> Rows:
+def bmrm(X: Floats, y: Ints, rng: Generator, *, k: int, np_share: float, reach: float, **split: Any) -> Rows:
     """Grows the minority on the boundary, and cuts the majority away from it."""
-    seeds, interior, cut = _plan(y, rng, boundary(X, k, sigma), over, under)
+    seeds, interior, cut = _split(X, y, rng, k, **split)
     outward = _unsafe(X, y, seeds, k) & (rng.random(len(seeds)) < np_share)
     return with_minority(
         *without(X, y, _farthest(X, y, interior, cut)),
@@ -66,11 +66,9 @@ def bmrm(
     )
 
 
-def ru_smote(
-    X: Floats, y: Ints, rng: Generator, *, k: int, sigma: float | str, over: float, under: float
-) -> Rows:
+def ru_smote(X: Floats, y: Ints, rng: Generator, *, k: int, **split: Any) -> Rows:
     """BMRM's split, with plain SMOTE on the boundary and random removal away from it."""
-    seeds, interior, cut = _plan(y, rng, boundary(X, k, sigma), over, under)
+    seeds, interior, cut = _split(X, y, rng, k, **split)
     kept = without(X, y, rng.choice(interior, cut, replace=False))
     return with_minority(*kept, on_segments(X, rng, seeds, k, among=y == 1))
 
@@ -101,12 +99,18 @@ def _thin(rows: Ints, partner: Ints) -> list[int]:
     return list(dropped)
 
 
-def _plan(y: Ints, rng: Generator, edge: Mask, over: float, under: float) -> tuple[Ints, Ints, int]:
+def _split(
+    X: Floats, y: Ints, rng: Generator, k: int, sigma: float | str, over: float, under: float
+) -> tuple[Ints, Ints, int]:
     """The seeds of the new rows, the non-boundary majority, and how many of it to remove."""
-    lead = np.where(y == 0, 1, -1)
+    lead, edge = np.where(y == 0, 1, -1), boundary(X, k, sigma)
     seeds = spread(rng, np.flatnonzero(edge & (y == 1)), max(0, round(over * lead[edge].sum())))
     cut = min(round(under * lead[~edge].sum()), int(lead.sum()))
     return seeds, np.flatnonzero(~edge & (y == 0)), max(0, cut)
+
+
+def _marked(X: Floats, y: Ints, *, k: int, sigma: float | str, **_: float) -> Mask:
+    return boundary(X, k, sigma)
 
 
 def _unsafe(X: Floats, y: Ints, rows: Ints, k: int) -> Mask:
@@ -139,17 +143,18 @@ def autoimb_methods() -> list[Method]:
     reach = Float(0.05, 1.0, default=0.5)
     toward: Space = {"k": Int(1, 15, default=5, below="n_rows"), "ratio": RATIO, "reach": reach}
     split: Space = {
-        "k": K,
-        "sigma": Float(0.01, 0.5, default="auto", log=True, also=("auto",)),
+        "k": steps.K,
+        "sigma": Float(0.01, 0.5, default="auto", log=True, also=("auto",), label="Boundary threshold, σ"),
         "over": Float(0.0, 1.0, default=1.0),
         "under": Float(0.0, 1.0, default=1.0),
     }
     mixed: Space = {**split, "np_share": Float(0.0, 1.0, default=0.5), "reach": reach}
+    cached = partial(Sampler, source=_HOU, max_rows=steps.CACHED_ROWS)
     return [
         Sampler("random_smote", random_smote, {"k": two_or_more, "ratio": RATIO}, source=_HOU, cost=0.3),
-        Sampler("np_smote", np_smote, toward, source=_HOU, cost=0.3, max_rows=CACHED_ROWS),
+        cached("np_smote", np_smote, toward, cost=0.3),
         Sampler("distance_under", distance_under, {"ratio": RATIO}, source=_HOU, cost=0.1),
-        Sampler("bmrm", bmrm, mixed, source=_HOU, cost=0.4, max_rows=CACHED_ROWS),
-        Sampler("ru_smote", ru_smote, split, source=_HOU, cost=0.3, max_rows=CACHED_ROWS),
-        Sampler("osed", osed, {"ratio": RATIO}, source=_HOU, cost=0.5, max_rows=CACHED_ROWS),
+        cached("bmrm", bmrm, mixed, cost=0.4, boundary=_marked),
+        cached("ru_smote", ru_smote, split, cost=0.3, boundary=_marked),
+        cached("osed", osed, {"ratio": RATIO}, cost=0.5),
     ]

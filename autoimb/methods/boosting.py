@@ -12,6 +12,7 @@ from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.plugin.space import Float, Int, Space
 
 _LIU = "Liu, Wu and Zhou 2009"
+_SEIFFERT = "Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010"
 
 
 def easy_ensemble(X: Floats, y: Ints, rng: Generator, *, n_subsets: int, n_rounds: int) -> Stumps:
@@ -66,14 +67,7 @@ def autoimb_methods() -> list[Method]:
         "learning_rate": Float(0.05, 1.0, default=0.5, log=True),
     }
     return [
-        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=7, stores=(Stumps,)),
-        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=5, stores=(Stumps,)),
-        Ensemble(
-            "rusboost",
-            rusboost,
-            rus,
-            source="Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010",
-            cost=9,
-            stores=(Stumps,),
-        ),
+        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=7),
+        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=5),
+        Ensemble("rusboost", rusboost, rus, source=_SEIFFERT, cost=9),
     ]

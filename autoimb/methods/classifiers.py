@@ -1,20 +1,21 @@
-"""The built-in classifiers. Each function returns something with a `fit` that gives the fitted model."""
+"""The built-in classifiers. Each function takes weighted rows and gives the fitted model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
-from autoimb.arrays import Floats, Ints
-from autoimb.methods.gaussians import Gaussians, fit_gaussians
-from autoimb.methods.landmarks import Landmarks, fit_landmarks
-from autoimb.methods.trees import Forest, grow_forest
+from autoimb.arrays import Floats, Ints, equal_rows
+from autoimb.methods.gaussians import fit_gaussians
+from autoimb.methods.landmarks import fit_landmarks
+from autoimb.methods.stored import Kernel, Linear, Neighbours, Scorer, Trees
+from autoimb.methods.trees import boosted, grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
 from autoimb.plugin.space import Choice, Float, Int, Space
@@ -22,90 +23,64 @@ from autoimb.plugin.space import Choice, Float, Int, Space
 _BINS = 64
 
 
-@dataclass(frozen=True)
-class _Recipe:
-    """An unfitted classifier made of a function, which keeps helper classes out of saved models."""
-
-    build: Callable[[Floats, Ints, Floats], Any]
-
-    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Any:
-        return self.build(X, y, np.ones(len(y)) if sample_weight is None else sample_weight)
-
-
-def logistic(X: Floats, y: Ints, rng: np.random.Generator, *, C: float) -> Any:
+def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:
     # Newton's method needs few steps, but each is cubic in the number of columns.
-    return LogisticRegression(C=C, solver="newton-cholesky" if X.shape[1] <= 100 else "lbfgs", max_iter=200)
+    model = LogisticRegression(C=C, solver="newton-cholesky" if X.shape[1] <= 100 else "lbfgs", max_iter=200)
+    model.fit(X, y, weight)
+    return Linear(model.coef_[0], model.intercept_.item())
 
 
-def svm(X: Floats, y: Ints, rng: np.random.Generator, *, C: float, gamma: float) -> Any:
+def svm(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float, gamma: float) -> Kernel:
     # As a multiple of scikit-learn's gamma="scale", one range suits every table.
-    return SVC(C=C, gamma=gamma / (X.shape[1] * float(X.var()) or 1.0), tol=0.01)
+    model = SVC(C=C, gamma=gamma / (X.shape[1] * float(X.var()) or 1.0), tol=0.01).fit(X, y, weight)
+    return Kernel(model.support_vectors_, True, model.gamma, model.dual_coef_[0], model.intercept_.item())
 
 
-def kernel_ridge(X: Floats, y: Ints, rng: np.random.Generator, *, kernel: str, C: float, gamma: float) -> Any:
-    return _Recipe(lambda X, y, weight: fit_landmarks(X, y, weight, rng, kernel=kernel, C=C, gamma=gamma))
+def forest(X: Floats, y: Ints, weight: Floats, rng: Generator, *, extra: bool, **params: Any) -> Trees:
+    trees, min_leaf, columns = params["trees"], params["min_leaf"], params["columns"]
+    draws = (weight if extra else rng.multinomial(len(y), weight / weight.sum()) for _ in range(trees))
+    tried = int(np.clip(round(columns * X.shape[1] ** 0.5), 1, X.shape[1]))
+    options = {"splitter": "random" if extra else "best", "max_features": tried}
+    return grow_forest(X, y, rng, draws, min_samples_leaf=min_leaf, **options)
 
 
-def discriminant(X: Floats, y: Ints, rng: np.random.Generator, *, pooling: float, shrinkage: float) -> Any:
-    return _Recipe(lambda X, y, weight: fit_gaussians(X, y, weight, pooling=pooling, shrinkage=shrinkage))
+def tree(X: Floats, y: Ints, weight: Floats, rng: Generator, *, depth: int, min_leaf: int) -> Trees:
+    return grow_forest(X, y, rng, [weight], max_depth=depth, min_samples_leaf=min_leaf)
 
 
-def random_forest(
-    X: Floats, y: Ints, rng: np.random.Generator, *, trees: int, min_leaf: int, columns: float
-) -> Any:
-    def build(X: Floats, y: Ints, weight: Floats) -> Forest:
-        draws = (rng.multinomial(len(y), weight / weight.sum()) for _ in range(trees))
-        return grow_forest(
-            X, y, rng, draws, splitter="best", min_leaf=min_leaf, max_features=_share(X, columns)
-        )
-
-    return _Recipe(build)
-
-
-def extra_trees(
-    X: Floats, y: Ints, rng: np.random.Generator, *, trees: int, min_leaf: int, columns: float
-) -> Any:
-    def build(X: Floats, y: Ints, weight: Floats) -> Forest:
-        draws = [weight] * trees
-        return grow_forest(
-            X, y, rng, draws, splitter="random", min_leaf=min_leaf, max_features=_share(X, columns)
-        )
-
-    return _Recipe(build)
-
-
-def gradient_boosting(
-    X: Floats, y: Ints, rng: np.random.Generator, *, rounds: int, rate: float, leaves: int, min_leaf: int
-) -> Any:
+def gradient_boosting(X: Floats, y: Ints, weight: Floats, rng: Generator, **params: Any) -> Trees:
     model = HistGradientBoostingClassifier(
-        max_iter=rounds,
-        learning_rate=rate,
-        max_leaf_nodes=leaves,
-        min_samples_leaf=min(min_leaf, max(1, len(y) // 10)),
+        max_iter=params["rounds"],
+        learning_rate=params["rate"],
+        max_leaf_nodes=params["leaves"],
+        min_samples_leaf=min(params["min_leaf"], max(1, len(y) // 10)),
         l2_regularization=1.0,
         max_features=0.5,
         max_bins=_BINS,
         early_stopping=False,
-        random_state=_seed(rng),
-    )
-    return _Recipe(lambda X, y, weight: model.fit(_snap(X, y), y, weight))
+        random_state=int(rng.integers(2**31)),
+    ).fit(_snap(X, y), y, weight)
+    # scikit-learn has no public view of these trees. A test holds them to its decision_function.
+    return boosted([tree.nodes for (tree,) in model._predictors], model._baseline_prediction)
 
 
-def knn(X: Floats, y: Ints, rng: np.random.Generator, *, neighbors: int, votes: str) -> Any:
-    return KNeighborsClassifier(min(neighbors, len(y)), weights=votes)
+def knn(X: Floats, y: Ints, weight: Floats, rng: Generator, *, neighbors: int, votes: str) -> Neighbours:
+    # Of many equal rows, an arbitrary k would vote otherwise, and others in each fold.
+    first, row = equal_rows(X)
+    counts = np.bincount(2 * row + y, minlength=2 * len(first)).reshape(-1, 2)
+    return Neighbours(X[first], counts.astype(float), neighbors, votes == "distance")
 
 
-def tree(X: Floats, y: Ints, rng: np.random.Generator, *, depth: int, min_leaf: int) -> Any:
-    return DecisionTreeClassifier(max_depth=depth, min_samples_leaf=min_leaf, random_state=_seed(rng))
+def _classifier(name: str, build: Callable[..., Scorer], space: Space, **options: Any) -> Classifier:
+    """From a function that gives the fitted model."""
 
+    def unfitted(X: Floats, y: Ints, rng: Generator, **params: Any) -> Any:
+        def fit(X: Floats, y: Ints, sample_weight: Floats | None = None) -> Scorer:
+            return build(X, y, np.ones(len(y)) if sample_weight is None else sample_weight, rng, **params)
 
-def _seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))
+        return SimpleNamespace(fit=fit)
 
-
-def _share(X: Floats, multiple: float) -> float:
-    """`multiple` times the square root of the number of columns, as a share of them."""
-    return min(1.0, max(1, round(multiple * X.shape[1] ** 0.5)) / X.shape[1] + 1e-9)
+    return Classifier(name, unfitted, space, **options)
 
 
 def _snap(X: Floats, y: Ints) -> Floats:
@@ -123,66 +98,34 @@ def _snap(X: Floats, y: Ints) -> Floats:
     return snapped
 
 
-_KERNEL = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
-_FOREST: Space = {
-    "trees": Int(30, 100, default=50, log=True),
-    "min_leaf": Int(1, 20, default=3, log=True),
-    "columns": Float(0.5, 2, default=1.0, log=True),
-}
-
-
 @hookimpl
 def autoimb_methods() -> list[Classifier]:
+    kernel = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
+    ridge: Space = {"kernel": Choice(["exponential", "gaussian"], default="exponential"), **kernel}
+    mixing = {"pooling": Float(0, 1, default=0.6), "shrinkage": Float(0.001, 0.9, default=0.02, log=True)}
+    forests: Space = {
+        "trees": Int(30, 100, default=50, log=True),
+        "min_leaf": Int(1, 20, default=3, log=True),
+        "columns": Float(0.5, 2, default=1.0, log=True),
+    }
+    boosting: Space = {
+        "rounds": Int(30, 120, default=60, log=True),
+        "rate": Float(0.03, 0.3, default=0.12, log=True),
+        "leaves": Int(3, 24, default=8, log=True),
+        "min_leaf": Int(3, 50, default=15, log=True),
+    }
+    votes = Choice(["uniform", "distance"], default="distance")
+    voting: Space = {"neighbors": Int(3, 60, default=15, log=True), "votes": votes}
+    pruning = {"depth": Int(2, 12, default=5), "min_leaf": Int(1, 40, default=5, log=True)}
+    smooth, linear = {"kernel": "gaussian", "gamma": 0.5}, {"pooling": 1.0}
     return [
-        Classifier("logistic", logistic, {"C": Float(0.003, 300, default=1.0, log=True)}),
-        Classifier(
-            "discriminant",
-            discriminant,
-            {"pooling": Float(0, 1, default=0.6), "shrinkage": Float(0.001, 0.9, default=0.02, log=True)},
-            source="Friedman 1989",
-            cost=1.1,
-            starts=[{"pooling": 1.0}],
-            stores=[Gaussians],
-        ),
-        Classifier("svm", svm, _KERNEL, cost=12, max_rows=5_000, starts=[{"C": 5.0, "gamma": 0.2}]),
-        Classifier(
-            "kernel_ridge",
-            kernel_ridge,
-            {"kernel": Choice(["exponential", "gaussian"], default="exponential"), **_KERNEL},
-            cost=5,
-            starts=[{"kernel": "gaussian", "gamma": 0.5}],
-            stores=[Landmarks],
-        ),
-        Classifier("random_forest", random_forest, _FOREST, cost=20, scaled=False, stores=[Forest]),
-        Classifier("extra_trees", extra_trees, _FOREST, cost=15, stores=[Forest]),
-        Classifier(
-            "gradient_boosting",
-            gradient_boosting,
-            {
-                "rounds": Int(30, 120, default=60, log=True),
-                "rate": Float(0.03, 0.3, default=0.12, log=True),
-                "leaves": Int(3, 24, default=8, log=True),
-                "min_leaf": Int(3, 50, default=15, log=True),
-            },
-            cost=20,
-            scaled=False,
-        ),
-        Classifier(
-            "knn",
-            knn,
-            {
-                "neighbors": Int(3, 60, default=15, log=True),
-                "votes": Choice(["uniform", "distance"], default="distance"),
-            },
-            cost=3,
-            weighted=False,
-            max_rows=10_000,
-        ),
-        Classifier(
-            "tree",
-            tree,
-            {"depth": Int(2, 12, default=5), "min_leaf": Int(1, 40, default=5, log=True)},
-            cost=3,
-            scaled=False,
-        ),
+        _classifier("logistic", logistic, {"C": Float(0.003, 300, default=1.0, log=True)}),
+        _classifier("discriminant", fit_gaussians, mixing, source="Friedman 1989", cost=1.1, starts=[linear]),
+        _classifier("svm", svm, kernel, cost=12, max_rows=5_000, starts=[{"C": 5.0, "gamma": 0.2}]),
+        _classifier("kernel_ridge", fit_landmarks, ridge, cost=5, starts=[smooth]),
+        _classifier("random_forest", partial(forest, extra=False), forests, cost=20, scaled=False),
+        _classifier("extra_trees", partial(forest, extra=True), forests, cost=15),
+        _classifier("gradient_boosting", gradient_boosting, boosting, cost=20, scaled=False),
+        _classifier("knn", knn, voting, cost=3, weighted=False, max_rows=10_000),
+        _classifier("tree", tree, pruning, cost=3, scaled=False),
     ]

@@ -1,5 +1,7 @@
 """Methods that remove rows where the classes overlap, alone or after SMOTE."""
 
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 
@@ -75,24 +77,12 @@ def autoimb_methods() -> list[Method]:
     voters = Int(1, 15, default=3, below="n_rows")
     editing: Space = {"k": voters, "rule": Choice(("most", "any"), default="most")}
     clean = Choice(("majority", "both"), default="majority")
+    cached = partial(Sampler, max_rows=CACHED_ROWS)
+    combined = partial(Sampler, source=_BATISTA, cost=3, max_rows=UNCACHED_ROWS)
     return [
-        Sampler("enn", enn, editing, source="Wilson 1972", cost=0.1, max_rows=CACHED_ROWS),
-        Sampler("repeated_enn", repeated_enn, editing, source="Tomek 1976", cost=0.3, max_rows=CACHED_ROWS),
-        Sampler("tomek", tomek, source="Tomek 1976", cost=0.1, max_rows=CACHED_ROWS),
-        Sampler(
-            "smote_tomek",
-            smote_tomek,
-            {"k": K, "ratio": RATIO, "clean": clean},
-            source=_BATISTA,
-            cost=3,
-            max_rows=UNCACHED_ROWS,
-        ),
-        Sampler(
-            "smote_enn",
-            smote_enn,
-            {"k": K, "ratio": RATIO, "enn_k": voters, "clean": clean},
-            source=_BATISTA,
-            cost=3,
-            max_rows=UNCACHED_ROWS,
-        ),
+        cached("enn", enn, editing, source="Wilson 1972", cost=0.1),
+        cached("repeated_enn", repeated_enn, editing, source="Tomek 1976", cost=0.3),
+        cached("tomek", tomek, source="Tomek 1976", cost=0.1),
+        combined("smote_tomek", smote_tomek, {"k": K, "ratio": RATIO, "clean": clean}),
+        combined("smote_enn", smote_enn, {"k": K, "ratio": RATIO, "enn_k": voters, "clean": clean}),
     ]

@@ -1,34 +1,17 @@
 """Regularised discriminant analysis, which needs very few minority rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Rng
+from autoimb.methods.stored import Gaussians
 
 _MOST_COLUMNS = 300
 """Past this, covariances between columns cost too much and are mostly noise, so they are taken as zero."""
 
 
-@dataclass
-class Gaussians:
-    """One per class. Part of the stored model format: keep its name and fields."""
-
-    means: list[Floats]
-    whitening: list[Floats]
-    """Matrices, or their diagonals."""
-    offset: float
-
-    def decision_function(self, X: Floats) -> Floats:
-        majority, minority = (
-            np.square((X - mean) @ w if w.ndim == 2 else (X - mean) * w).sum(axis=1)
-            for mean, w in zip(self.means, self.whitening, strict=True)
-        )
-        # Real classes have heavier tails than Gaussians, so large log-odds are not to be believed.
-        return np.asarray(np.arcsinh((majority - minority) / 2 + self.offset))
-
-
-def fit_gaussians(X: Floats, y: Ints, weight: Floats, *, pooling: float, shrinkage: float) -> Gaussians:
+def fit_gaussians(
+    X: Floats, y: Ints, weight: Floats, rng: Rng, *, pooling: float, shrinkage: float
+) -> Gaussians:
     """Each class's covariance moves toward the mean of the two by `pooling`, then toward a sphere."""
     full = X.shape[1] <= _MOST_COLUMNS
     means, covariances, log_scales, whitening = [], [], [], []

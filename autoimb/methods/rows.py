@@ -8,7 +8,7 @@ from autoimb.plugin.space import Int
 
 Rows = tuple[Floats, Ints]
 
-K = Int(1, 15, default=5, below="n_minority")
+K = Int(1, 15, default=5, below="n_minority", label="Neighbours, k")
 """Neighbours within the minority."""
 
 CACHED_ROWS = 30_000

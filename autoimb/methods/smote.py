@@ -1,5 +1,7 @@
 """Oversamplers that put new minority rows between existing rows."""
 
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 
@@ -31,12 +33,8 @@ def borderline_smote2(
     """Borderline-SMOTE that also goes up to halfway toward majority neighbours."""
     seeds = spread(rng, _danger(X, y, m), shortfall(y, ratio))
     inward, outward = np.split(seeds, [round(alpha * len(seeds))])
-    return with_minority(
-        X,
-        y,
-        on_segments(X, rng, inward, k, among=y == 1),
-        on_segments(X, rng, outward, k, among=y == 0, reach=0.5),
-    )
+    within = on_segments(X, rng, inward, k, among=y == 1)
+    return with_minority(X, y, within, on_segments(X, rng, outward, k, among=y == 0, reach=0.5))
 
 
 def adasyn(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:
@@ -73,21 +71,10 @@ def _danger(X: Floats, y: Ints, m: int) -> Ints:
 def autoimb_methods() -> list[Method]:
     space: Space = {"k": K, "ratio": RATIO}
     borderline: Space = {"k": K, "m": Int(2, 20, default=10, below="n_rows"), "ratio": RATIO}
-    alpha = Float(0.0, 1.0, default=0.5)
+    alpha, cached = Float(0.0, 1.0, default=0.5), partial(Sampler, max_rows=CACHED_ROWS)
     return [
         Sampler("smote", smote, space, source="Chawla, Bowyer, Hall and Kegelmeyer 2002", cost=0.2),
-        Sampler(
-            "borderline_smote1", borderline_smote1, borderline, source=_HAN, cost=0.2, max_rows=CACHED_ROWS
-        ),
-        Sampler(
-            "borderline_smote2",
-            borderline_smote2,
-            {**borderline, "alpha": alpha},
-            source=_HAN,
-            cost=0.3,
-            max_rows=CACHED_ROWS,
-        ),
-        Sampler(
-            "adasyn", adasyn, space, source="He, Bai, Garcia and Li 2008", cost=0.2, max_rows=CACHED_ROWS
-        ),
+        cached("borderline_smote1", borderline_smote1, borderline, source=_HAN, cost=0.2),
+        cached("borderline_smote2", borderline_smote2, {**borderline, "alpha": alpha}, source=_HAN, cost=0.3),
+        cached("adasyn", adasyn, space, source="He, Bai, Garcia and Li 2008", cost=0.2),
     ]

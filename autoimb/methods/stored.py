@@ -1,16 +1,84 @@
-"""The fitted ensembles. Model files name these classes and their fields, so neither may move or change."""
+"""The fitted built-in classifiers. They are plain arrays, so a saved one outlives the library that fitted it.
+
+A plugin's saved ensemble may name these classes, so none may move.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
-from autoimb.plugin.calls import score
+from autoimb.nearest import neighbors
+from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
+
+_BLOCK = 2**16
+"""Numbers in a temporary array that should stay in the processor's cache."""
+
+
+class Scorer:
+    """The rest of a classifier's methods, which a plugin's ensemble may call on its members."""
+
+    classes_: ClassVar[Ints] = np.arange(2)
+
+    def decision_function(self, X: Floats) -> Floats:
+        raise NotImplementedError
+
+    def predict(self, X: Floats) -> Ints:
+        return (self.decision_function(X) > 0).astype(int)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        # For a vote, this undoes `log_odds`.
+        margin = VOTE_MARGIN * (getattr(self, "bias", 0) is None or isinstance(self, Neighbours))
+        return np.clip((1 + 2 * margin) * expit(np.outer(self.decision_function(X), [-1, 1])) - margin, 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Stumps:
+class Linear(Scorer):
+    coefficients: Floats
+    bias: float
+
+    def decision_function(self, X: Floats) -> Floats:
+        return X @ self.coefficients + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Scorer):
+    """Nodes of several trees. A row goes to a node's second child if its column exceeds the threshold."""
+
+    roots: Ints
+    columns: Ints
+    thresholds: Floats
+    children: Ints
+    """Nodes by two. A leaf's children are the leaf itself."""
+    values: Floats
+    bias: float | None
+    """With one, the leaves and it add up to the score. Without, the leaves are shares, which are averaged."""
+
+    def decision_function(self, X: Floats) -> Floats:
+        # scikit-learn grows its forests on single precision, and boosts on double.
+        X = np.ascontiguousarray(X, np.float32 if self.bias is None else float)
+        total = np.concatenate([self._sum(X[rows]) for rows in blocks(len(X), len(self.roots))])
+        return log_odds(total / len(self.roots)) if self.bias is None else total + self.bias
+
+    def _sum(self, X: Floats) -> Floats:
+        leaves = node = np.repeat(self.roots, len(X)).astype(np.intp)
+        start, going = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots)), np.arange(len(node))
+        # A path is shorter than the list of nodes, even in a damaged file.
+        for _ in range(len(self.values)):
+            for _ in range(3):
+                before, beyond = node, X.take(start + self.columns.take(node)) > self.thresholds.take(node)
+                node = self.children.take(2 * node + beyond)
+            leaves[going], moved = node, np.flatnonzero(node != before)
+            node, start, going = node.take(moved), start.take(moved), going.take(moved)
+            if not len(going):
+                break
+        return np.asarray(self.values.take(leaves).reshape(len(self.roots), -1).sum(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Stumps(Scorer):
     """The score is `bias`, plus the step of each stump whose column exceeds its threshold."""
 
     columns: Ints
@@ -23,20 +91,90 @@ class Stumps:
         columns, thresholds, steps = self.columns[order], self.thresholds[order], self.steps[order]
         total = np.full(len(X), self.bias)
         # All the stumps on a column make one staircase, which a single binary search evaluates.
-        for column, start, count in zip(
-            *np.unique(columns, return_index=True, return_counts=True), strict=True
-        ):
-            levels = np.zeros(count + 1)
-            steps[start : start + count].cumsum(out=levels[1:])
-            total += levels[thresholds[start : start + count].searchsorted(X[:, column])]
+        for column in np.unique(columns):
+            own = columns == column
+            total += np.append(0, steps[own].cumsum())[thresholds[own].searchsorted(X[:, column])]
         return total
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
+class Kernel(Scorer):
+    """A weighted sum of bumps around some training rows."""
+
+    rows: Floats
+    gaussian: bool
+    """Whether a bump falls with the squared distance rather than the distance."""
+    rate: float
+    coefficients: Floats
+    bias: float = 0.0
+    holds_rows: ClassVar[bool] = True
+
+    def decision_function(self, X: Floats) -> Floats:
+        sums = [self.bumps(X[rows]) @ self.coefficients for rows in blocks(len(X), len(self.rows) // 4)]
+        return np.concatenate(sums) + self.bias
+
+    def bumps(self, X: Floats) -> Floats:
+        heights = self.distances(X)
+        heights *= -self.rate
+        return np.exp(heights, out=heights)
+
+    def distances(self, X: Floats) -> Floats:
+        squares = X @ (-2 * self.rows.T)
+        squares += np.square(X).sum(axis=1)[:, None]
+        squares += np.square(self.rows).sum(axis=1)
+        np.maximum(squares, 0, out=squares)
+        return squares if self.gaussian else np.sqrt(squares, out=squares)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(Scorer):
+    """The vote of the k nearest training rows, and of all that equal one of them."""
+
+    rows: Floats
+    """Each different row once."""
+    counts: Floats
+    """Rows by classes."""
+    k: int
+    by_distance: bool
+    holds_rows: ClassVar[bool] = True
+
+    def decision_function(self, X: Floats) -> Floats:
+        known = np.arange(len(self.rows) + len(X)) < len(self.rows)
+        distances, near = neighbors(np.vstack([self.rows, X]), self.k, of=~known, among=known)
+        sizes = self.counts.sum(axis=1)[near]
+        say = (sizes.cumsum(axis=1) - sizes < self.k) / (distances + 1e-12 if self.by_distance else 1)
+        return log_odds(np.sum(say * self.counts[near, 1], axis=1) / np.sum(say * sizes, axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians(Scorer):
+    """One per class."""
+
+    means: list[Floats]
+    whitening: list[Floats]
+    """Matrices, or their diagonals."""
+    offset: float
+    holds_rows: ClassVar[bool] = False
+
+    def decision_function(self, X: Floats) -> Floats:
+        majority, minority = (
+            np.square((X - mean) @ w if w.ndim == 2 else (X - mean) * w).sum(axis=1)
+            for mean, w in zip(self.means, self.whitening, strict=True)
+        )
+        # Real classes have heavier tails than Gaussians, so large log-odds are not to be believed.
+        return np.asarray(np.arcsinh((majority - minority) / 2 + self.offset))
+
+
+@dataclass(frozen=True, eq=False)
+class Committee(Scorer):
     """The score is the mean of the members' scores."""
 
     members: list[Any]
 
     def decision_function(self, X: Floats) -> Floats:
         return np.mean([score(member, X) for member in self.members], axis=0)
+
+
+def blocks(rows: int, numbers_per_row: int) -> list[slice]:
+    step = max(64, _BLOCK // max(1, numbers_per_row))
+    return [slice(start, start + step) for start in range(0, rows, step)]

@@ -56,19 +56,13 @@ class Splits:
         purity = left.imag**2 / (left.real + 1e-13) + right.imag**2 / (right.real + 1e-13)
         chosen = purity.argmax(axis=1)
         column, rank = np.divmod(self.cuts[each, chosen] % (d * n), n)
-        low, high = (
-            self.values[each, column, self.order[each, column, r] % n]
-            for r in (rank, np.minimum(rank + 1, n - 1))
-        )
+        ranks = rank, np.minimum(rank + 1, n - 1)
+        low, high = (self.values[each, column, self.order[each, column, r] % n] for r in ranks)
         middle = (low + high) / 2
         left_vote = np.where(left.imag[each, chosen] > 0, 1.0, -1.0)
         right_vote = np.where(right.imag[each, chosen] > 0, 1.0, -1.0)
-        return (
-            column,
-            np.where(middle < high, middle, low),
-            left_vote,
-            np.where(high > low, right_vote, left_vote),
-        )
+        threshold = np.where(middle < high, middle, low)
+        return column, threshold, left_vote, np.where(high > low, right_vote, left_vote)
 
 
 def adaboost(X: Floats, y: Ints, subsets: Ints, n_rounds: int) -> Stumps:
@@ -106,9 +100,6 @@ def say_of(error: Floats, n_rows: int) -> Floats:
 
 def combine(parts: Sequence[Stumps], shift: float = 0.0) -> Stumps:
     """The sum of the parts' scores and `shift`."""
-    return Stumps(
-        np.concatenate([part.columns for part in parts]),
-        np.concatenate([part.thresholds for part in parts]),
-        np.concatenate([part.steps for part in parts]),
-        float(sum(part.bias for part in parts) + shift),
-    )
+    arrays = zip(*((part.columns, part.thresholds, part.steps) for part in parts), strict=True)
+    columns, thresholds, steps = map(np.concatenate, arrays)
+    return Stumps(columns, thresholds, steps, float(sum(part.bias for part in parts) + shift))

@@ -1,7 +1,6 @@
-"""A forest of scikit-learn's trees, without the per-tree checks that dominate its time on small tables."""
+"""Growing trees with scikit-learn, and keeping only their nodes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,38 +8,35 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from autoimb.arrays import Floats, Ints
+from autoimb.methods.stored import Trees
+
+Nodes = tuple[Ints, Floats, Ints, Ints, Floats]
+"""One tree: each node's column, threshold, left and right child, and value. A leaf's children are below 1."""
 
 
-@dataclass
-class Forest:
-    """Part of the stored model format: keep its name and fields."""
+def grow_forest(X: Floats, y: Ints, rng: np.random.Generator, draws: Iterable[Any], **options: Any) -> Trees:
+    """One tree for each vector of row weights in `draws`. A weight of zero leaves the row out.
 
-    trees: list[Any]
-
-    def predict_proba(self, X: Floats) -> Floats:
-        X = np.ascontiguousarray(X, dtype=np.float32)
-        p = sum(tree.predict(X).ravel() for tree in self.trees) / len(self.trees)
-        return np.column_stack([1 - p, p])
-
-
-def grow_forest(
-    X: Floats,
-    y: Ints,
-    rng: np.random.Generator,
-    draws: Iterable[Floats | Ints],
-    *,
-    splitter: str,
-    min_leaf: int,
-    max_features: float | str,
-) -> Forest:
-    """One tree for each vector of row weights in `draws`. A weight of zero leaves the row out."""
+    It skips the checks per tree, which dominate the time of scikit-learn's forests on small tables.
+    """
     X, target = np.asfortranarray(X, dtype=np.float32), y.astype(float)
     # On labels 0 and 1 squared error ranks splits as Gini does, and the regressor skips encoding them.
-    grower = DecisionTreeRegressor(
-        splitter=splitter,
-        min_samples_leaf=min_leaf,
-        max_features=max_features,
-        random_state=np.random.RandomState(rng.integers(2**31)),
-    )
+    grower = DecisionTreeRegressor(random_state=np.random.RandomState(rng.integers(2**31)), **options)
     with config_context(skip_parameter_validation=True, assume_finite=True):
-        return Forest([grower.fit(X, target, draw.astype(float), check_input=False).tree_ for draw in draws])
+        trees = [grower.fit(X, target, draw.astype(float), check_input=False).tree_ for draw in draws]
+    return join_trees([(t.feature, t.threshold, t.children_left, t.children_right, t.value) for t in trees])
+
+
+def boosted(nodes: Sequence[Any], bias: Any) -> Trees:
+    """From the node records of scikit-learn's histogram boosting."""
+    fields = ("feature_idx", "num_threshold", "left", "right", "value")
+    return join_trees([tuple(tree[field] for field in fields) for tree in nodes], bias.item())
+
+
+def join_trees(trees: Sequence[Nodes], bias: float | None = None) -> Trees:
+    columns, thresholds, left, right, values = map(np.concatenate, zip(*trees, strict=True))
+    sizes = np.array([len(tree[0]) for tree in trees])
+    roots, leaf = np.cumsum(sizes) - sizes, left < 1
+    children = np.column_stack([left, right]).astype(int) + np.repeat(roots, sizes)[:, None]
+    children[leaf] = np.flatnonzero(leaf)[:, None]
+    return Trees(roots, np.where(leaf, 0, columns), thresholds, children, values.ravel(), bias)

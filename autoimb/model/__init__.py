@@ -1,1 +1,1 @@
-"""From a strategy to a fitted model: threshold, calibration, save and load."""
+"""From a recipe to a fitted model."""

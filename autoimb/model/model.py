@@ -1,33 +1,35 @@
 """The model that a run saves."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from autoimb.arrays import Floats
-from autoimb.data.features import Features
-from autoimb.data.read import table_from
-from autoimb.data.schema import Schema
 from autoimb.errors import InputError
-from autoimb.model.decision import Decision
-from autoimb.model.part import Part
+from autoimb.read.typed import table_from
+from autoimb.schema.rows import Rows
+from autoimb.schema.schema import Schema
+from autoimb.scoring.decision import Decision
+from autoimb.search.fitting import FoldModel
 
 _BLOCK = 20_000
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """The mean calibrated probability of the winner's fold models, and a threshold on it.
+    """The folds' calibrated probabilities, `pooled`, and a threshold on the result."""
 
-    Its methods take a DataFrame, an array or a table, and find their columns by the training schema.
-    """
-
+    schema: Schema
     classes: list[Any]
     """With two, the positive one is last."""
-    schema: Schema
-    members: list[list[Part]]
+    labels: list[str]
+    """The classes as the training table writes them."""
+    folds: list[list[FoldModel]]
+    """Per fold, a model for each member of the recipe."""
     decision: Decision
 
     def __repr__(self) -> str:
@@ -39,48 +41,56 @@ class Model:
         thresholds = self.decision.thresholds.tolist()
         return thresholds[0] if len(thresholds) == 1 else dict(zip(self.classes, thresholds, strict=True))
 
+    def with_threshold(self, threshold: float) -> Self:
+        if len(self.classes) > 2:
+            raise InputError("A threshold needs a model of two classes; tune with --positive to get one.")
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise InputError(f"The threshold is a probability, not {threshold!r}; give one from 0 to 1.")
+        return replace(self, decision=replace(self.decision, thresholds=np.array([threshold])))
+
     def predict(self, data: Any, threshold: float | None = None) -> Any:
+        """Like the other methods it takes a frame, an array or a table, whose columns the schema finds."""
         return self.predict_frame(data, threshold)["prediction"].to_numpy()
 
     def predict_proba(self, data: Any) -> Floats:
         """One column per class, in the order of `classes`."""
-        return _probabilities(self.chances(self._features(data)))
+        return _per_class(self._probabilities(data))
 
     def predict_frame(self, data: Any, threshold: float | None = None) -> pd.DataFrame:
         """`prediction` and `probability`, or with more than two classes a `probability_<label>` for each."""
-        decision = self.decision
-        if threshold is not None:
-            if len(self.classes) > 2:
-                raise InputError("A threshold needs a model of two classes; tune with --positive to get one.")
-            if not 0 <= threshold <= 1:
-                raise InputError(f"The threshold is a probability, not {threshold}; give one from 0 to 1.")
-            decision = decision.with_threshold(threshold)
-        chances = self.chances(self._features(data))
-        probabilities = _probabilities(chances).T
-        if len(self.classes) == 2:
-            columns = {"probability": probabilities[1]}
-        else:
-            columns = {f"probability_{c}": p for c, p in zip(self.classes, probabilities, strict=True)}
-        labels = pd.Index(self.classes)[decision.classes(chances)]
+        decision = (self if threshold is None else self.with_threshold(threshold)).decision
+        found = self._probabilities(data)
         index = data.index if isinstance(data, pd.DataFrame) else None
-        return pd.DataFrame({"prediction": labels.to_numpy(), **columns}, index=index)
+        if len(self.classes) == 2:
+            frame = pd.DataFrame(found, index, ["probability"])
+        else:
+            frame = pd.DataFrame(_per_class(found), index, self.labels).add_prefix("probability_")
+        frame.insert(0, "prediction", pd.Index(self.classes)[decision.classes(found)].to_numpy())
+        return frame
 
-    def chances(self, features: Features) -> Floats:
-        """Rows by score columns. Each part is calibrated before averaging, as it was when validated."""
-        total = np.zeros((len(features), len(self.decision.thresholds)))
-        for start in range(0, len(features), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            for member, parts in enumerate(self.members):
-                for part in parts:
-                    scores = part.scores(part.encoder.transform(features[rows]))
-                    total[rows] += self.decision.calibrated(member, scores) / len(parts)
-        return total / len(self.members)
+    def by_fold(self, rows: Rows) -> Floats:
+        """Probabilities, as folds by rows by score columns."""
+        found = np.empty((len(self.folds), len(rows), len(self.decision.thresholds)))
+        for start in range(0, len(rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            for fold, members in enumerate(self.folds):
+                found[fold, block] = self.decision.probabilities([m.scores(rows[block]) for m in members])
+        return found
 
-    def _features(self, data: Any) -> Features:
-        return self.schema.features(table_from(data))
+    def _probabilities(self, data: Any) -> Floats:
+        return pooled(self.by_fold(self.schema.rows(table_from(data))))
 
 
-def _probabilities(chances: Floats) -> Floats:
-    if chances.shape[1] == 1:
-        return np.hstack([1 - chances, chances])
-    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+def pooled(by_fold: Floats) -> Floats:
+    """The mean of the log-odds.
+
+    The threshold was tuned on one fold at a time. It is low for a rare class, so in a mean of probabilities
+    one fold that is sure would outweigh all the others, and many more rows would be flagged.
+    """
+    return np.asarray(expit(logit(by_fold).mean(axis=0)))
+
+
+def _per_class(probabilities: Floats) -> Floats:
+    if probabilities.shape[1] == 1:
+        return np.hstack([1 - probabilities, probabilities])
+    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))

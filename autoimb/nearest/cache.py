@@ -59,10 +59,6 @@ class _Graph:
     def k(self) -> int:
         return self.found.shape[1]
 
-    @property
-    def nbytes(self) -> int:
-        return self.line.nbytes + self.distances.nbytes + self.found.nbytes
-
     def read(self, rows: Ints, k: int) -> Found:
         lines = self.line[rows]
         return self.distances[lines, :k], self.found[lines, :k]
@@ -80,11 +76,11 @@ class NeighborCache:
         self._X = np.asarray(X, dtype=float)
         self._max_bytes = max_bytes
         self._graphs: dict[bytes, _Graph] = {}  # by pool, least recently used first
-        self._whole = _key(np.ones(len(X), dtype=bool))
+        self._whole = np.packbits(np.ones(len(X), dtype=bool)).tobytes()
 
     @property
     def nbytes(self) -> int:
-        return sum(graph.nbytes for graph in self._graphs.values())
+        return sum(array.nbytes for graph in self._graphs.values() for array in vars(graph).values())
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -105,7 +101,7 @@ class NeighborCache:
         return search(X, k, rows, np.flatnonzero(pool))
 
     def _stored(self, k: int, rows: Ints, pool: Mask) -> Found:
-        key, size = _key(pool), int(pool.sum())
+        key, size = np.packbits(pool).tobytes(), int(pool.sum())
         if k == size:  # A graph this deep would have no line for the pool's own rows.
             return search(self._X, k, rows, np.flatnonzero(pool))
         graph = self._graphs.pop(key, None)
@@ -133,9 +129,8 @@ class NeighborCache:
         distances, found = whole.read(rows, whole.k)
         allowed = pool[found]
         enough = allowed.sum(axis=1) >= graph.k
-        return graph.extended(
-            rows[enough], *first_where(allowed[enough], graph.k, distances[enough], found[enough])
-        )
+        nearest = first_where(allowed[enough], graph.k, distances[enough], found[enough])
+        return graph.extended(rows[enough], *nearest)
 
     def _grown(self, X: Floats, k: int, rows: Ints) -> Found:
         """For our matrix with rows appended: an old row needs a search among the new rows only."""
@@ -151,7 +146,3 @@ class NeighborCache:
         if not old.all():
             distances[~old], found[~old] = search(X, k, rows[~old], np.arange(len(X)))
         return distances, found
-
-
-def _key(pool: Mask) -> bytes:
-    return np.packbits(pool).tobytes()

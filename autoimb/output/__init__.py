@@ -1,1 +1,1 @@
-"""What a run leaves behind: its folder, its report and its MLflow runs."""
+"""What people read: the summary, the report, MLflow's runs, pictures and CSV files."""

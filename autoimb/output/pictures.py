@@ -9,20 +9,13 @@ from typing import Any
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.output.files import atomic
+from autoimb.files import atomic
 
 FORMATS = (".png", ".svg", ".pdf")
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#B8A800")
-_CJK_FONTS = (
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "PingFang SC",
-    "WenQuanYi Micro Hei",
-    "WenQuanYi Zen Hei",
-)
+_CJK_FONTS = ("Noto Sans CJK", "Microsoft YaHei", "PingFang SC", "WenQuanYi")
 _MOST_POINTS = 5_000
 
 
@@ -42,55 +35,34 @@ class Change:
 
 
 def draw_change(change: Change, path: Path) -> None:
-    with _figure(path, 11, 5.2) as figure:
+    with picture(path, 11, 5.2) as figure:
         before, after = figure.subplots(1, 2, sharex=True, sharey=True)
-        marks = _before(before, change) | _after(after, change)
+        marks = _before(before, change) | draw_after(after, change)
         before.set_ylabel(_short(change.axes[1], 60) if len(change.axes) > 1 else "")
         for panel in (before, after):
             panel.set_xlabel(_short(change.axes[0], 60))
-        _legend(figure, marks)
+        add_legend(figure, marks)
 
 
-def draw_gallery(changes: Sequence[Change], path: Path, columns: int = 4) -> None:
-    """What each of several samplers made of one table."""
-    lines = -(-len(changes) // columns)
-    with _figure(path, 3.1 * columns, 2.8 * lines + 0.4) as figure:
-        panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
-        marks: dict[str, Any] = {}
-        for panel, change in zip(panels, changes, strict=False):
-            marks |= _after(panel, change, scale=0.7)
-            panel.set(xticks=[], yticks=[])
-        for panel in panels[len(changes) :]:
-            panel.set_visible(False)
-        _legend(figure, marks)
-
-
-def draw_comparison(rows: Sequence[Mapping[str, Any]], measures: Mapping[str, str], path: Path) -> None:
-    """A line of panels per table and a panel per measure, with each method's mean and spread."""
-    tables, methods = (list(dict.fromkeys(row[key] for row in rows)) for key in ("table", "method"))
-    with _figure(path, 11, len(tables) * (0.45 + 0.17 * len(methods)) + 0.8) as figure:
+def draw_comparison(scores: Any, measures: Mapping[str, str], path: Path) -> None:
+    """From a comparison's frame: a line of panels per table, and a panel per measure."""
+    tables, methods = (list(scores[key].unique()) for key in ("table", "method"))
+    with picture(path, 11, len(tables) * (0.45 + 0.17 * len(methods)) + 0.8) as figure:
         grid = figure.subplots(len(tables), len(measures), sharey=True, squeeze=False)
         for table, panels in zip(tables, grid, strict=True):
-            scored = [row for row in rows if row["table"] == table and not row["problem"]]
             for panel, measure in zip(panels, measures, strict=True):
-                _dots(panel, scored, measure, methods)
+                means, sds = (scores[name][scores["table"] == table] for name in (measure, f"{measure}_sd"))
+                for place, (mean, spread) in enumerate(zip(means, sds.fillna(0), strict=True)):
+                    colour = _COLOURS[int(mean == means.max())]
+                    panel.errorbar(mean, place, xerr=spread, fmt="o", ms=4, lw=1.2, color=colour)
+                panel.locator_params(axis="x", nbins=4)
+                panel.grid(axis="y", color="0.92")
             panels[0].set_ylabel(_short(Path(table).stem, 8 + 2 * len(methods)), fontweight="bold")
         for panel, label in zip(grid[0], measures.values(), strict=True):
             panel.set_title(label)
         grid[0, 0].set(ylim=(len(methods) - 0.4, -0.6), yticks=range(len(methods)), yticklabels=methods)
-        note = (
-            "Mean and standard deviation over the repeats; the best is orange. Each panel has its own scale."
-        )
+        note = "Mean and standard deviation over the repeats; the best is orange. The scales differ."
         figure.supxlabel(note, fontsize=9)
-
-
-def _dots(panel: Any, rows: Sequence[Mapping[str, Any]], measure: str, methods: list[str]) -> None:
-    best = max((row[measure] for row in rows), default=None)
-    for row in rows:
-        colour, place = _COLOURS[int(row[measure] == best)], methods.index(row["method"])
-        panel.errorbar(row[measure], place, xerr=row[f"{measure}_sd"], fmt="o", ms=4, lw=1.2, color=colour)
-    panel.locator_params(axis="x", nbins=4)
-    panel.grid(axis="y", color="0.92")
 
 
 def _before(panel: Any, change: Change) -> dict[str, Any]:
@@ -103,7 +75,7 @@ def _before(panel: Any, change: Change) -> dict[str, Any]:
     return marks
 
 
-def _after(panel: Any, change: Change, scale: float = 1.0) -> dict[str, Any]:
+def draw_after(panel: Any, change: Change, scale: float = 1.0) -> dict[str, Any]:
     made = np.arange(len(change.y)) >= len(change.kept)
     kept = np.r_[change.kept, np.zeros(made.sum(), dtype=bool)]
     marks = _by_class(panel, change, kept, scale)
@@ -112,14 +84,11 @@ def _after(panel: Any, change: Change, scale: float = 1.0) -> dict[str, Any]:
         colour = _COLOURS[2 if len(change.classes) == 2 and c else c % len(_COLOURS)]
         rows = np.flatnonzero(made & (change.y == c))
         # Larger than a dot, so that a copy shows around its original.
-        marks[f"new {_short(change.classes[c], 24)}"] = _scatter(
-            panel, change, rows, s=50 * scale, marker="+", color=colour, lw=0.8, zorder=2
-        )
+        style = {"s": 50 * scale, "marker": "+", "color": colour, "lw": 0.8, "zorder": 2}
+        marks[f"new {_short(change.classes[c], 24)}"] = _scatter(panel, change, rows, **style)
     if not change.kept.all():
-        removed = np.flatnonzero(~change.kept)
-        marks["removed"] = _scatter(
-            panel, change, removed, s=22 * scale, marker="x", color="0.55", lw=0.7, zorder=0
-        )
+        style = {"s": 22 * scale, "marker": "x", "color": "0.55", "lw": 0.7, "zorder": 0}
+        marks["removed"] = _scatter(panel, change, np.flatnonzero(~change.kept), **style)
     panel.set_title(f"{change.method}: {_counts(change, kept | made)}")
     return marks
 
@@ -144,7 +113,7 @@ def _scatter(panel: Any, change: Change, rows: Ints, **style: Any) -> Any:
     return panel.scatter(change.points[rows, 0], change.y[rows] + 0.7 * (rows * 0.618034 % 1), **style)
 
 
-def _legend(figure: Any, marks: Mapping[str, Any]) -> None:
+def add_legend(figure: Any, marks: Mapping[str, Any]) -> None:
     figure.legend(marks.values(), marks, loc="outside lower center", ncols=min(len(marks), 6), frameon=False)
 
 
@@ -158,20 +127,15 @@ def _short(text: str, most: int) -> str:
 
 
 @contextmanager
-def _figure(path: Path, width: float, height: float) -> Iterator[Any]:
+def picture(path: Path, width: float, height: float) -> Iterator[Any]:
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.font_manager import get_font_names
 
-    style: Any = {
-        "font.family": ["DejaVu Sans", *sorted(set(_CJK_FONTS) & set(get_font_names()))],
-        "font.size": 9,
-        # A column named "$a$" is text, not a formula.
-        "text.parse_math": False,
-        "text.usetex": False,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-    }
+    fonts = ["DejaVu Sans", *sorted(name for name in get_font_names() if name.startswith(_CJK_FONTS))]
+    style: Any = {"font.family": fonts, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+    # A column named "$a$" is text, not a formula.
+    style |= {"text.parse_math": False, "text.usetex": False}
     with matplotlib.rc_context(style):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure

@@ -1,44 +1,26 @@
 """A file's rows with a model's predictions beside them, a part at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from autoimb.data.read import Dialect, Table, read_parts
-from autoimb.data.write import with_columns, write_parts
-from autoimb.errors import InputError
 from autoimb.model.model import Model
-from autoimb.output.files import require_csv_place
+from autoimb.output.csv import with_columns, write_parts
+from autoimb.read.files import read_parts
+from autoimb.read.layout import Dialect
+from autoimb.read.table import Table
 
 
-@dataclass
-class Tally:
-    detected: str = ""
-    labels: Counter[str] = field(default_factory=Counter)
+def write_predictions(model: Model, source: Path, file: IO[bytes], dialect: Dialect) -> tuple[str, Any]:
+    """Gives how the source was read, and how often each label was predicted."""
+    model, detected, labels = replace(model, classes=model.labels), [], Counter[str]()
 
+    def predicted(part: Table) -> Table:
+        frame = model.predict_frame(part)
+        detected.append(part.detected)
+        labels.update(frame["prediction"].value_counts().to_dict())
+        return with_columns(part, dict(frame.items()))
 
-def write_predictions(
-    model: Model, source: Path, file: IO[bytes], dialect: Dialect, threshold: float | None = None
-) -> Tally:
-    tally = Tally()
-
-    def parts() -> Iterator[Table]:
-        for part in read_parts(source, dialect, model.schema.expected()):
-            frame = model.predict_frame(part, threshold)
-            frame["prediction"] = frame["prediction"].astype(str)
-            tally.detected = part.detected
-            tally.labels.update(frame["prediction"].value_counts().to_dict())
-            yield with_columns(part, dict(frame.items()))
-
-    write_parts(file, parts())
-    return tally
-
-
-def check_destination(out: Path, source: Path, run_dir: Path) -> None:
-    """Refuses a path at which predictions would replace something that they were made from."""
-    require_csv_place(out, source)
-    in_run = out.exists() and out.resolve().is_relative_to(run_dir.resolve())
-    if in_run and out.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise InputError(f"{out} is part of the run; choose another -o.")
+    write_parts(file, map(predicted, read_parts(source, dialect, model.schema.expected())))
+    return detected[-1], labels

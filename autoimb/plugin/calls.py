@@ -1,24 +1,22 @@
 """The host's side of the contract: call a method, and check what comes back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Rng
 from autoimb.errors import MethodError
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
 
 Params = Mapping[str, Any]
 
 # Keeps the log-odds of a vote of 0 or 1 near those of the next possible vote, without creating ties.
-_VOTE_MARGIN = 0.005
+VOTE_MARGIN = 0.005
 
 
-def resample(
-    method: Sampler, X: Floats, y: Ints, rng: np.random.Generator, params: Params
-) -> tuple[Floats, Ints]:
+def resample(method: Sampler, X: Floats, y: Ints, rng: Rng, params: Params) -> tuple[Floats, Ints]:
     returned = _call(method, X, y, rng, params)
     try:
         rows, labels = returned
@@ -39,7 +37,7 @@ def resample(
     return rows, labels.astype(y.dtype)
 
 
-def weigh(method: Weighting, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Floats:
+def weigh(method: Weighting, X: Floats, y: Ints, rng: Rng, params: Params) -> Floats:
     returned = _call(method, X, y, rng, params)
     try:
         weight = np.asarray(returned, dtype=float)
@@ -54,28 +52,15 @@ def weigh(method: Weighting, X: Floats, y: Ints, rng: np.random.Generator, param
     return weight
 
 
-def fit_classifier(
-    method: Classifier,
-    X: Floats,
-    y: Ints,
-    rng: np.random.Generator,
-    params: Params,
-    weight: Floats | None = None,
-) -> Any:
+def fit_classifier(method: Classifier, X: Any, y: Ints, rng: Rng, params: Params, weight: Any = None) -> Any:
     model = _call(method, X, y, rng, params)
     with _blaming(method):
-        fitted = model.fit(X, y, **({} if weight is None else {"sample_weight": weight}))
+        more = {} if weight is None else {"sample_weight": weight}
+        fitted = model.fit(X if isinstance(X, np.ndarray) else X.copy(), y, **more)
     return _scorable(method, model if fitted is None else fitted)
 
 
-def fit_ensemble(
-    method: Ensemble,
-    X: Floats,
-    y: Ints,
-    rng: np.random.Generator,
-    params: Params,
-    fit: Callable[[Floats, Ints], Any] | None = None,
-) -> Any:
+def fit_ensemble(method: Ensemble, X: Floats, y: Ints, rng: Rng, params: Params, fit: Any = None) -> Any:
     return _scorable(method, _call(method, X, y, rng, {**params, "fit": fit} if method.wraps else params))
 
 
@@ -83,19 +68,33 @@ def score(model: Any, X: Floats) -> Floats:
     """How much each row looks like the minority, on a log-odds-like scale. The model's own threshold is 0."""
     if hasattr(model, "decision_function"):
         return np.asarray(model.decision_function(X), dtype=float)
-    p = np.asarray(model.predict_proba(X), dtype=float)[:, 1]
-    return np.log(p + _VOTE_MARGIN) - np.log(1 - p + _VOTE_MARGIN)
+    return log_odds(np.asarray(model.predict_proba(X), dtype=float)[:, 1])
+
+
+def log_odds(p: Floats) -> Floats:
+    return np.log(p + VOTE_MARGIN) - np.log(1 - p + VOTE_MARGIN)
+
+
+def is_classifier(model: Any) -> bool:
+    return hasattr(model, "decision_function") or hasattr(model, "predict_proba")
 
 
 def describe(method: Method) -> str:
     return f"{method.name} (from {method.provider})" if method.provider else method.name
 
 
-def _call(method: Method, X: Floats, y: Ints, rng: np.random.Generator, params: Params) -> Any:
-    X, y = X.view(), y.view()
-    X.flags.writeable = y.flags.writeable = False
+def _call(method: Method, X: Floats, y: Ints, rng: Rng, params: Params) -> Any:
     with _blaming(method):
-        return method.function(X, y, rng, **params)
+        return method.function(_shielded(X), _shielded(y), rng, **params)
+
+
+def _shielded(data: Any) -> Any:
+    """A fold's rows serve many trials. What cannot be made read-only is copied."""
+    if not isinstance(data, np.ndarray):
+        return data.copy()
+    view = data.view()
+    view.flags.writeable = False
+    return view
 
 
 @contextmanager
@@ -109,7 +108,7 @@ def _blaming(method: Method) -> Iterator[None]:
 
 
 def _scorable(method: Method, model: Any) -> Any:
-    if not hasattr(model, "decision_function") and not hasattr(model, "predict_proba"):
+    if not is_classifier(model):
         raise _broken(method, "must return a classifier with decision_function or predict_proba")
     return model
 

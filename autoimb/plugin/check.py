@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
 from autoimb.arrays import Floats, Ints
@@ -19,42 +20,41 @@ from autoimb.plugin.space import Choice, EmptyRange, Facts, Parameter, defaults,
 _ORDINARY, _FEW = "an ordinary table", "five positives"
 
 
-@dataclass(frozen=True)
-class Finding:
-    case: str
-    problem: str | None
-
-
 def check_method(method: Method | str) -> None:
     """Raise MethodError, listing every failed case, unless the method keeps the plugin contract."""
     if isinstance(method, str):
         method = load_registry().named(method)
     if not isinstance(method, KINDS):
         raise InputError("check_method takes a Sampler, Weighting, Ensemble or Classifier, or a name.")
-    failed = [f"- {found.case}: {found.problem}" for found in examine(method) if found.problem]
+    failed = [f"- {case}: {problem}" for case, problem in examine(method) if problem]
     if failed:
         raise MethodError("\n".join([f"{calls.describe(method)} breaks the plugin contract:", *failed]))
 
 
-def examine(method: Method) -> Iterator[Finding]:
-    """One finding per case. A table on which a range is empty gives none, as a search would skip it too."""
+def examine(method: Method) -> Iterator[tuple[str, str | None]]:
+    """Each case and its problem. A table on which a range is empty is no case, as a search would skip it."""
     suited = False
     for table, (X, y) in _tables().items():
         try:
             space = narrow(method.space, Facts.of(X, y))
         except EmptyRange:
             continue
-        yield Finding(table, _problem(method, X, y, defaults(space), twice=True, saved=not suited))
+        yield (table, _problem(method, X, y, defaults(space), twice=True, saved=not suited))
         suited = True
         if table in (_ORDINARY, _FEW):
             for name, parameter in space.items():
                 for value in _ends(parameter):
                     problem = _problem(method, X, y, {**defaults(space), name: value})
                     shown = f"{value:g}" if isinstance(value, float) else value
-                    yield Finding(f"{table}, {name}={shown}", problem)
+                    yield (f"{table}, {name}={shown}", problem)
     if not suited:
-        yield Finding("any table", "its ranges are empty on every test table, so nothing could be checked")
-    yield Finding("a worker process", _travel_problem(method))
+        yield ("any table", "its ranges are empty on every test table, so nothing could be checked")
+    try:
+        cloudpickle.dumps(method)
+        problem = None
+    except Exception as error:
+        problem = f"cannot be pickled ({error}); open files, locks and connections inside the function"
+    yield ("a worker process", problem)
 
 
 def _tables() -> dict[str, tuple[Floats, Ints]]:
@@ -99,7 +99,7 @@ def _problem(
         for warning in caught:
             if issubclass(warning.category, RuntimeWarning):
                 return f"warned: {warning.message}"
-        return _storage_problem(method, model, X) if saved and model is not None else None
+        return _storage_problem(method, model, _declared(method, X)) if saved and model is not None else None
     except MethodError as error:
         return str(error).removeprefix(f"{calls.describe(method)} ")
     except Exception as error:
@@ -113,6 +113,7 @@ def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[
         return np.column_stack(calls.resample(method, X, y, rng, params)), None
     if isinstance(method, Weighting):
         return calls.weigh(method, X, y, rng, params), None
+    X = _declared(method, X)
     if isinstance(method, Classifier):
         weight = np.where(y == 1, 2.0, 1.0) if method.weighted else None
         model = calls.fit_classifier(method, X, y, rng, params, weight)
@@ -125,6 +126,11 @@ def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[
     return scores, model
 
 
+def _declared(method: Method, X: Floats) -> Any:
+    forms = {"dense": np.asarray, "sparse": csr_array, "frame": lambda X: pd.DataFrame(X).add_prefix("x")}
+    return forms[getattr(method, "matrix", "dense")](X)
+
+
 def _storage_problem(method: Method, model: Any, X: Floats) -> str | None:
     import skops.io  # Slow to import, and samplers do not need it.
 
@@ -134,12 +140,4 @@ def _storage_problem(method: Method, model: Any, X: Floats) -> str | None:
         return f"its saved model would be refused; add {', '.join(missing)} to `stores`"
     if not np.array_equal(calls.score(skops.io.loads(stored, trusted=needed), X), calls.score(model, X)):
         return "its model scores differently after saving and loading"
-    return None
-
-
-def _travel_problem(method: Method) -> str | None:
-    try:
-        cloudpickle.dumps(method)
-    except Exception as error:
-        return f"cannot be pickled ({error}); open files, locks and connections inside the function"
     return None

@@ -9,7 +9,10 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.plugin.space import Parameter, Space
 
+BUILT_IN = ("Linear", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
+MATRICES = ("dense", "sparse", "frame")
 ALWAYS_TRUSTED = (
+    *(f"autoimb.methods.stored.{name}" for name in BUILT_IN),
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.neighbors._kd_tree.KDTree",
@@ -35,7 +38,8 @@ class Method:
     """Unless named, it is skipped on training folds with more rows than this."""
     provider: str = ""
     version: str = ""
-    """The registry fills in `provider` and `version`."""
+    module: str = ""
+    """The registry fills in `provider`, `version` and the plugin's `module`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w-]*", self.name):
@@ -60,9 +64,12 @@ class Method:
         return [kept if isinstance(kept, str) else f"{kept.__module__}.{kept.__name__}" for kept in stores]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sampler(Method):
     """`function` returns the resampled X and y."""
+
+    boundary: Callable[..., Any] | None = None
+    """`boundary(X, y, **params)` gives a mask of the rows that a picture of the sampler's work rings."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,8 @@ class Ensemble(Method):
 class Classifier(Method):
     """`function` returns a scikit-learn classifier, not yet fitted."""
 
+    matrix: str = "dense"
+    """What X is, as one of MATRICES."""
     weighted: bool = True
     """Whether its `fit` takes `sample_weight`."""
     scaled: bool = True
@@ -95,6 +104,19 @@ class Classifier(Method):
 
 
 KINDS = (Sampler, Weighting, Ensemble, Classifier)
+
+
+def takes_classifier(method: Method) -> bool:
+    return not isinstance(method, Ensemble) or method.wraps
+
+
+def mismatch(method: Method, classifier: Classifier) -> str | None:
+    """Why a method that takes a classifier cannot take this one."""
+    if isinstance(method, Weighting) and not classifier.weighted:
+        return f"{method.name} gives row weights, which {classifier.name} does not take"
+    if isinstance(method, Ensemble) and classifier.matrix != "dense":
+        return f"{method.name} gives a dense matrix, which {classifier.name} does not take"
+    return None
 
 
 def _check_space(method: Method) -> None:
@@ -131,6 +153,8 @@ def _check_options(method: Method) -> None:
         raise InputError(f"The cost of {method.name} must be a number, where a logistic regression is 1.")
     if method.max_rows is not None and not isinstance(method.max_rows, int):
         raise InputError(f"max_rows of {method.name} must be a whole number or None.")
+    if getattr(method, "matrix", "dense") not in MATRICES:
+        raise InputError(f"The matrix of {method.name} must be one of {', '.join(MATRICES)}.")
     stores = getattr(method, "stores", ())
     if not isinstance(stores, list | tuple) or not all(isinstance(kept, type | str) for kept in stores):
         raise InputError(f"`stores` of {method.name} must be a list of classes or of their dotted names.")

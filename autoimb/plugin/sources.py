@@ -2,10 +2,12 @@
 
 import difflib
 import hashlib
+import os
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -32,9 +34,7 @@ def files_at(path: Path) -> list[Path]:
     if path.is_dir():
         files = sorted(file for file in path.glob("[!_.]*.py") if file.is_file())
         if not files:
-            raise InputError(
-                f"The plugin folder {path} holds no .py file; install a plugin package with pip."
-            )
+            raise InputError(f"The plugin folder {path} holds no .py file; install a package with pip.")
         return files
     if not path.exists():
         raise InputError(f"There is no plugin file or folder {path}; check the path.")
@@ -60,6 +60,34 @@ def import_file(file: Path) -> tuple[ModuleType, str]:
     return module, str(getattr(module, "__version__", digest))
 
 
+def fingerprints(methods: Mapping[str, Method]) -> Iterator[tuple[str, bytes]]:
+    """Per name, what changes with the method's code: its version, its file or package, and autoimb's own."""
+    source = cache(_source)
+    for name, method in methods.items():
+        if method.module:
+            own = method.version.encode() + source(method.module.partition(".")[0])
+        else:
+            # A method passed from Python holds its code itself, or else names a module that does.
+            home = getattr(method.function, "__module__", None)
+            own = _pickled(method) + (source(home) if home and home != "__main__" else b"")
+        yield name, source("autoimb") + own
+
+
+def _pickled(method: Method) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(method))
+    except Exception:
+        # It can still run without workers, but nothing tells whether it has changed.
+        return os.urandom(8)
+
+
+def _source(name: str) -> bytes:
+    module = sys.modules.get(name)
+    files = [f for folder in getattr(module, "__path__", ()) for f in sorted(Path(folder).rglob("*.py"))]
+    files = files or [Path(getattr(module, "__file__", None) or "")]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).digest()
+
+
 def methods_of(plugin: object) -> list[Method]:
     # A manager each, because in a shared one a hook that raises takes the others' results with it.
     manager = pluggy.PluginManager("autoimb")
@@ -79,11 +107,8 @@ def methods_of(plugin: object) -> list[Method]:
         raise _Misdeclared(f"{HOOK} registers nothing; return a list with at least one method", hook)
     for method in methods:
         if not isinstance(method, KINDS):
-            raise _Misdeclared(
-                f"{HOOK} returned a {type(method).__name__}; wrap each method in autoimb.Sampler, "
-                "Weighting, Ensemble, Classifier or adapt",
-                hook,
-            )
+            way = "wrap each method in autoimb.Sampler, Weighting, Ensemble, Classifier or adapt"
+            raise _Misdeclared(f"{HOOK} returned a {type(method).__name__}; {way}", hook)
     return methods
 
 
@@ -119,7 +144,6 @@ def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
     functions = [name for name in dir(plugin) if callable(getattr(plugin, name, None))]
     for name in difflib.get_close_matches(HOOK, functions, n=1, cutoff=0.75):
         rename = "" if name == HOOK else f" and rename it to {HOOK}"
-        raise _Misdeclared(
-            f"{name} is not marked as a hook; put @autoimb.hookimpl above it{rename}", getattr(plugin, name)
-        )
+        message = f"{name} is not marked as a hook; put @autoimb.hookimpl above it{rename}"
+        raise _Misdeclared(message, getattr(plugin, name))
     raise _Misdeclared(f"it registers nothing; define {HOOK}() under @autoimb.hookimpl")

@@ -42,6 +42,8 @@ class Int:
     default: int
     log: bool = False
     below: str | None = None
+    label: str = ""
+    """With one, the report charts the scores against every parameter of this one's name."""
 
     def __post_init__(self) -> None:
         if not all(_is(value, Integral) for value in (self.low, self.high, self.default)):
@@ -78,6 +80,7 @@ class Float:
     log: bool = False
     at_least: str | None = None
     also: tuple[str, ...] = ()
+    label: str = ""
 
     def __post_init__(self) -> None:
         if not all(_is(value, Real) and math.isfinite(value) for value in (self.low, self.high)):
@@ -151,7 +154,7 @@ def _check_range(parameter: Int | Float, bound: str, fact: str | None, facts: Se
 Parameter = Int | Float | Choice
 Space = Mapping[str, Parameter]
 
-RATIO = Float(0.0, 1.0, default=1.0, at_least="ratio")
+RATIO = Float(0.0, 1.0, default=1.0, at_least="ratio", label="Ratio")
 """Minority rows over majority rows after resampling: from the table's present ratio up to 1."""
 
 

@@ -1,5 +1,1 @@
 """Resampling outside a search: of arrays, for a pipeline, and of a table, in its own columns."""
-
-from autoimb.resampling.resampler import Resampler
-
-__all__ = ["Resampler"]

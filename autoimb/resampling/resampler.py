@@ -13,6 +13,7 @@ from autoimb.errors import InputError
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.resampling.rows import NewRows, as_sampler, resample_rows
+from autoimb.schema.roles import check_index
 
 
 class Resampler(BaseEstimator):
@@ -48,12 +49,13 @@ class Resampler(BaseEstimator):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept rows in their order, then the new ones. pandas objects come back as such."""
         named = self.name if isinstance(self.name, Method) else load_registry(self.plugins).named(self.name)
+        check_index(X, y, "y")
         numbers, codes = _numbers(X), _codes(y)
         check_consistent_length(numbers, codes)
         rng = np.random.default_rng(self.random_state)
-        outcome = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
+        done = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
         self.n_features_in_ = numbers.shape[1]
-        kept, new = np.flatnonzero(outcome.kept), outcome.new
+        kept, new = np.flatnonzero(done.kept), done.new
         example_of = np.unique(codes, return_index=True)[1]
         labels = _take(y, np.r_[kept, example_of[new.y]], renumber=len(new) > 0)
         if (new.copied >= 0).all():

@@ -1,13 +1,15 @@
 """Runs a sampler on any number of classes, and works out which rows it kept and which it made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, Mask
+from autoimb.arrays import Floats, Ints, Mask, Rng
 from autoimb.errors import InputError, MethodError
+from autoimb.features.trace import trace
 from autoimb.plugin import calls, values
+from autoimb.plugin.calls import Params
 from autoimb.plugin.kinds import Method, Sampler
 from autoimb.plugin.space import Facts
 
@@ -27,7 +29,7 @@ class NewRows:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Resampled:
     kept: Mask
     """Per input row."""
     new: NewRows
@@ -42,86 +44,53 @@ def as_sampler(method: Method) -> Sampler:
     return method
 
 
-def resample_rows(
-    method: Sampler, X: Floats, y: Ints, rng: np.random.Generator, params: calls.Params
-) -> Outcome:
-    """With two classes, 1 is the minority. With more, y counts from 0 in any order."""
+def resample_rows(method: Sampler, X: Floats, y: Ints, rng: Rng, params: Params) -> Resampled:
+    """y counts from 0, in any order."""
     counts = np.bincount(y)
     if len(counts) == 2:
-        return _binary(method, X, y, rng, values.settle(method, params, Facts.of(X, y)))
+        # A method takes class 1 for the minority, whichever class is positive.
+        flip = int(counts[1] > counts[0])
+        done = _binary(method, X, y ^ flip, rng, values.settle(method, params, Facts.of(X, y ^ flip)))
+        return replace(done, new=replace(done.new, y=done.new.y ^ flip))
     # Growing and cutting are separate calls. Taken from one call per class against the rest, the
     # removals would add up until nothing was left.
-    kept, new = np.ones(len(y), dtype=bool), []
+    kept, new = np.ones(len(y), dtype=bool), [(X[:0], y[:0], y[:0])]
     for c in range(len(counts)):
         for step, applies in ((_grown, counts[c] < counts.max()), (_cut, counts[c] > counts.min())):
             if applies:
                 stays, added = step(method, X, y, c, rng, params)
                 kept[y == c] &= stays
-                new.append(NewRows(added.X, np.full(len(added), c), added.copied))
-    outcome = Outcome(kept, _stacked(new, X.shape[1]))
-    if len(np.unique(np.r_[y[kept], outcome.new.y])) < len(counts):
+                new.append((added.X, np.full(len(added), c), added.copied))
+    done = Resampled(kept, NewRows(*map(np.concatenate, zip(*new, strict=True))))
+    if len(np.unique(np.r_[y[kept], done.new.y])) < len(counts):
         raise MethodError(f"{calls.describe(method)} removed every row of a class")
-    return outcome
+    return done
 
 
-def _grown(
-    method: Sampler, X: Floats, y: Ints, c: int, rng: np.random.Generator, params: calls.Params
-) -> tuple[Mask, NewRows]:
+def _grown(method: Sampler, X: Floats, y: Ints, c: int, rng: Rng, params: Params) -> tuple[Mask, NewRows]:
     """Class c as the minority against the rest, growing toward the largest class and no further."""
     binary, largest = (y == c).astype(int), np.bincount(y).max()
     facts = Facts.of(X, binary)
     settled: dict[str, Any] = values.settle(method, params, facts)
-    if getattr(method.space.get("ratio"), "at_least", None) == "ratio":
-        asked = params.get("ratio", method.space["ratio"].default)
-        settled["ratio"] = max(facts.ratio, asked * largest / facts.n_majority)
-    outcome = _binary(method, X, binary, rng, settled)
-    stays = outcome.kept[y == c]
-    own = rng.permutation(np.flatnonzero(outcome.new.y == 1))
-    return stays, outcome.new[np.sort(own[: largest - stays.sum()])]
+    for name, parameter in method.space.items():
+        if getattr(parameter, "at_least", None) == "ratio":
+            settled[name] = max(facts.ratio, params.get(name, parameter.default) * largest / facts.n_majority)
+    done = _binary(method, X, binary, rng, settled)
+    stays = done.kept[y == c]
+    own = rng.permutation(np.flatnonzero(done.new.y == 1))
+    return stays, done.new[np.sort(own[: largest - stays.sum()])]
 
 
-def _cut(
-    method: Sampler, X: Floats, y: Ints, c: int, rng: np.random.Generator, params: calls.Params
-) -> tuple[Mask, NewRows]:
+def _cut(method: Sampler, X: Floats, y: Ints, c: int, rng: Rng, params: Params) -> tuple[Mask, NewRows]:
     """Class c as the majority against the smallest class."""
     rows = np.flatnonzero((y == c) | (y == np.bincount(y).argmin()))
     binary = (y[rows] != c).astype(int)
-    outcome = _binary(method, X[rows], binary, rng, values.settle(method, params, Facts.of(X[rows], binary)))
-    own = outcome.new[outcome.new.y == 0]
-    return outcome.kept[binary == 0], NewRows(own.X, own.y, np.where(own.copied < 0, -1, rows[own.copied]))
+    done = _binary(method, X[rows], binary, rng, values.settle(method, params, Facts.of(X[rows], binary)))
+    own = done.new[done.new.y == 0]
+    return done.kept[binary == 0], NewRows(own.X, own.y, np.where(own.copied < 0, -1, rows[own.copied]))
 
 
-def _binary(method: Sampler, X: Floats, y: Ints, rng: np.random.Generator, params: calls.Params) -> Outcome:
+def _binary(method: Sampler, X: Floats, y: Ints, rng: Rng, params: Params) -> Resampled:
     rows, labels = calls.resample(method, X, y, rng, params)
-    # A sampler returns values only. Of n equal rows in and m out, min(n, m) count as kept and the rest
-    # as copies. Which of the equal rows is drawn, since they may differ in columns that it did not see.
-    # Adding 0.0 gives -0.0 the bytes of 0.0.
-    cells = np.ascontiguousarray(np.column_stack([np.vstack([X, rows]), np.r_[y, labels]]) + 0.0)
-    group = np.unique(cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel(), return_inverse=True)[1]
-    given, returned = group[: len(y)], group[len(y) :]
-    size = np.bincount(given, minlength=group.max() + 1)
-    members = np.lexsort((rng.random(len(y)), given))
-    turn, known = _turns(returned), size[returned] > 0
-    source = np.full(len(labels), -1)
-    source[known] = members[(np.cumsum(size) - size)[returned[known]] + turn[known] % size[returned[known]]]
-    fresh = turn >= size[returned]
-    kept = np.zeros(len(y), dtype=bool)
-    kept[source[~fresh]] = True
-    return Outcome(kept, NewRows(rows[fresh], labels[fresh], source[fresh]))
-
-
-def _turns(groups: Ints) -> Ints:
-    """For each item, how many of its group come before it."""
-    order = np.argsort(groups, kind="stable")
-    turns = np.empty(len(groups), dtype=int)
-    turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return turns
-
-
-def _stacked(parts: list[NewRows], width: int) -> NewRows:
-    nothing = np.empty(0, dtype=int)
-    return NewRows(
-        np.vstack([np.empty((0, width)), *(part.X for part in parts)]),
-        np.concatenate([nothing, *(part.y for part in parts)]),
-        np.concatenate([nothing, *(part.copied for part in parts)]),
-    )
+    source, new = trace(X, y, rows, labels, rng)
+    return Resampled(np.isin(np.arange(len(y)), source[~new]), NewRows(rows[new], labels[new], source[new]))

@@ -1,97 +1,69 @@
 """Resampling a table as the user holds it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from autoimb.arrays import Floats, Ints, Mask
-from autoimb.data.dataset import ORIGIN, Dataset
-from autoimb.data.encode import Encoder
-from autoimb.data.spelling import folded
-from autoimb.data.table import Table
-from autoimb.data.write import with_columns
-from autoimb.methods import bmrm
-from autoimb.methods.boundary import boundary
+from autoimb.arrays import Ints, Mask
+from autoimb.features.encoder import Encoder
+from autoimb.output.csv import with_columns
 from autoimb.output.pictures import Change
 from autoimb.plugin import calls, values
 from autoimb.plugin.kinds import Sampler
 from autoimb.plugin.space import Facts
-from autoimb.resampling.decode import as_cells, decode, unscaled
-from autoimb.resampling.rows import Outcome, resample_rows
+from autoimb.read.table import Table
+from autoimb.resampling.decode import as_cells, decode
+from autoimb.resampling.rows import resample_rows
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.roles import ORIGIN, Roles, real_rows
 
 
-@dataclass(frozen=True)
 class Resampling:
     """A sampler's work on a dataset, in the encoded columns."""
 
-    dataset: Dataset
-    method: Sampler
-    params: calls.Params
-    seed: int
-    encoder: Encoder
-    X: Floats
-    outcome: Outcome
+    def __init__(self, dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> None:
+        self.dataset, self.method, self.params, self.seed = dataset, method, params, seed
+        self.encoder = Encoder.fit(dataset.rows)
+        self.X = self.encoder.transform(dataset.rows)
+        self.done = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)
 
     def counts(self) -> tuple[Ints, Ints, Ints]:
         """Per class: the rows before, those removed and those added."""
-        y, size = self.dataset.y, len(self.dataset.classes)
-        removed, added = y[~self.outcome.kept], self.outcome.new.y
+        y, size = self.dataset.y, self.dataset.y.max() + 1
+        removed, added = y[~self.done.kept], self.done.new.y
         return np.bincount(y), np.bincount(removed, minlength=size), np.bincount(added, minlength=size)
 
     def applied_to(self, table: Table) -> Table:
         """The table less the removed rows, then the new rows, with a column that tells them apart."""
-        new, stays = self.outcome.new, _is_real(table)
-        stays[self.dataset.rows[~self.outcome.kept]] = False
+        new, stays = self.done.new, np.isin(np.arange(len(table)), real_rows(table, Roles(scored=False)))
+        stays[self.dataset.places[~self.done.kept]] = False
         rng = np.random.default_rng([self.seed, 1])
-        made = decode(table.take(self.dataset.rows), self.dataset, self.encoder, self.X, new, rng)
+        made = decode(table.take(self.dataset.places), self.dataset, self.encoder, self.X, new, rng)
         names = tuple(name for name in table.names if name != ORIGIN)
-        columns = tuple(
-            pa.chunked_array([*as_cells(table, name).filter(stays).chunks, *made[name].chunks], pa.string())
-            for name in names
-        )
+        pieces = ([*as_cells(table, name).filter(stays).chunks, *made[name].chunks] for name in names)
+        columns = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)
         origin = ["original"] * int(stays.sum()) + ["synthetic"] * len(new)
         whole = replace(table, names=names, columns=columns, lines=np.arange(len(origin)) + 2)
         return with_columns(whole, {ORIGIN: origin})
 
     def change(self) -> Change:
         """What to draw."""
-        schema, new = self.dataset.schema, self.outcome.new
+        schema, new = self.dataset.schema, self.done.new
         rows = np.vstack([self.X, new.X])
-        if self.X.shape[1] == len(schema.numeric) <= 2:
-            points, axes = unscaled(self.encoder, rows), schema.numeric
+        if self.X.shape[1] == len(schema.numeric + schema.dates) <= 2:
+            points, axes = self.encoder.decode(rows, self.dataset.rows).quantities, schema.described
         else:
             centre = self.X.mean(axis=0)
             _, lengths, directions = np.linalg.svd(self.X - centre, full_matrices=False)
             points, shares = (rows - centre) @ directions[:2].T, lengths**2 / np.sum(lengths**2)
             axes = [f"principal component {i} ({s:.0%} of variance)" for i, s in enumerate(shares[:2], 1)]
-        return Change(
-            method=self.method.name,
-            classes=[str(label) for label in self.dataset.classes],
-            axes=axes,
-            points=points,
-            y=np.r_[self.dataset.y, new.y],
-            kept=self.outcome.kept,
-            boundary=self._boundary(),
-        )
+        y, classes = np.r_[self.dataset.y, new.y], self.dataset.labels.texts
+        return Change(self.method.name, classes, axes, points, y, self.done.kept, self._boundary())
 
     def _boundary(self) -> Mask | None:
-        if self.method.function not in (bmrm.bmrm, bmrm.ru_smote):
+        if not self.method.boundary:
             return None
-        smallest = (self.dataset.y == len(self.dataset.classes) - 1).astype(int)
+        smallest = (self.dataset.y == np.bincount(self.dataset.y).argmin()).astype(int)
         params = values.settle(self.method, self.params, Facts.of(self.X, smallest))
-        return boundary(self.X, params["k"], params["sigma"])
-
-
-def resample_dataset(dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> Resampling:
-    encoder = Encoder.fit(dataset.features)
-    X = encoder.transform(dataset.features)
-    outcome = resample_rows(method, X, dataset.y, np.random.default_rng(seed), params)
-    return Resampling(dataset, method, params, seed, encoder, X, outcome)
-
-
-def _is_real(table: Table) -> Mask:
-    """False for the rows that an earlier resampling made."""
-    if ORIGIN not in table.names:
-        return np.ones(len(table), dtype=bool)
-    return np.array([folded(text) != "synthetic" for text in as_cells(table, ORIGIN).to_pylist()])
+        return np.asarray(self.method.boundary(self.X, smallest, **params), bool)

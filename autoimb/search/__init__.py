@@ -1,1 +1,1 @@
-"""Scoring strategies on the folds, choosing among them, and estimating what the choice is worth."""
+"""From strategies to trials."""

@@ -1,101 +1,86 @@
 """Spreads tasks over workers, the oldest trial first."""
 
-import heapq
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
-from queue import Empty, SimpleQueue
-from typing import Protocol
+from itertools import count
+from queue import PriorityQueue
+from typing import Any, TypeAlias
 
 import cloudpickle
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from autoimb.search.cluster import cluster_slots
-from autoimb.search.evaluate import Evaluator, Outcome, Problem, Task
-from autoimb.search.settings import Settings
+from autoimb.search.cluster import Remote, cluster_slots
+from autoimb.search.evaluator import Evaluator, FoldResult, Task
+from autoimb.search.plan import Plan
 from autoimb.search.worker import Worker, memory_share
 
-
-class Slot(Protocol):
-    """Somewhere that one task at a time can run."""
-
-    def run(self, task: Task) -> Outcome: ...
-    def abandon(self) -> None: ...
-    def close(self) -> None: ...
+Slot: TypeAlias = "Worker | Remote | _InProcess"
+"""Somewhere that one task at a time can `run`, be given up with `abandon`, and end with `close`."""
 
 
 class Pool:
     def __init__(self, slots: Sequence[Slot]) -> None:
-        self._slots = slots
-        self._waiting: list[tuple[int, int, Task]] = []
-        self._running: dict[Slot, Task] = {}
-        self._done: SimpleQueue[tuple[Task, Outcome] | Exception] = SimpleQueue()
-        self._changed = threading.Condition()
-        self._closed = False
+        self.slots = slots
+        self._waiting: PriorityQueue[tuple[int, int, Any, Any]] = PriorityQueue()
+        self._running: dict[Future[FoldResult], Slot] = {}
+        self._order, self._news, self._lock = count(), threading.Event(), threading.Lock()
         for slot in slots:
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
-    def __len__(self) -> int:
-        return len(self._slots)
+    def submit(self, task: Task) -> Future[FoldResult]:
+        self._waiting.put((task.trial, next(self._order), task, future := Future[FoldResult]()))
+        return future
 
-    def submit(self, task: Task) -> None:
-        with self._changed:
-            heapq.heappush(self._waiting, (task.trial, task.fold, task))
-            self._changed.notify()
+    def wait(self) -> None:
+        """Until some task has ended since the last call, or for a moment."""
+        self._news.wait(0.05)
+        self._news.clear()
 
-    def next(self, timeout: float) -> tuple[Task, Outcome] | None:
-        """A finished task, which may be one that was cancelled too late."""
-        try:
-            done = self._done.get(timeout=timeout)
-        except Empty:
-            return None
-        if isinstance(done, Exception):
-            raise done
-        return done
-
-    def cancel(self, trial: int) -> None:
-        with self._changed:
-            self._waiting = sorted(entry for entry in self._waiting if entry[0] != trial)
-            for slot, task in self._running.items():
-                if task.trial == trial:
-                    slot.abandon()
+    def cancel(self, futures: Iterable[Future[FoldResult]]) -> None:
+        with self._lock:
+            for future in futures:
+                if not future.cancel() and future in self._running:
+                    self._running[future].abandon()
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        for slot in self._slots:
+        for _ in self.slots:
+            self._waiting.put((-1, next(self._order), None, None))
+        for slot in self.slots:
             slot.close()
 
     def _feed(self, slot: Slot) -> None:
-        while True:
-            with self._changed:
-                self._running.pop(slot, None)
-                self._changed.wait_for(lambda: self._waiting or self._closed)
-                if self._closed:
+        for _, _, task, future in iter(self._waiting.get, None):
+            with self._lock:
+                if task is None:
                     return
-                task = self._running[slot] = heapq.heappop(self._waiting)[2]
+                if not future.set_running_or_notify_cancel():
+                    continue
+                self._running[future] = slot
             try:
-                self._done.put((task, slot.run(task)))
+                future.set_result(slot.run(task))
             except Exception as error:
-                self._done.put(error)
+                future.set_exception(error)
+            with self._lock:
+                del self._running[future]
+            self._news.set()
 
 
 class _InProcess:
     """For --jobs 0. Nothing here can stop a fit that hangs."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._evaluator = Evaluator(problem)
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self._busy = evaluator, threading.Lock()
         self._libraries = ThreadpoolController().select(user_api="openmp")
-        self._busy = threading.Lock()
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task) -> FoldResult:
         with self._busy, self._libraries.limit(limits=1):
             return self._evaluator.run(task)
 
     def abandon(self) -> None:
-        pass
+        """A thread cannot be stopped."""
 
     def close(self) -> None:
         with self._busy:
@@ -103,14 +88,15 @@ class _InProcess:
 
 
 @contextmanager
-def open_pools(problem: Problem, settings: Settings) -> Iterator[tuple[Pool, Pool]]:
+def open_pools(plan: Plan) -> Iterator[tuple[Pool, Pool]]:
     """The pool for trials and the pool on this machine, which are the same unless there is a cluster."""
-    at_once = settings.batch * len(problem.valid)
+    settings = plan.settings
+    at_once = settings.batch * len(plan.folds.scored)
     jobs = min(joblib.cpu_count() if settings.jobs is None else settings.jobs, at_once)
-    pickled = cloudpickle.dumps(problem) if jobs or settings.dask else b""
+    pickled = cloudpickle.dumps(plan.evaluator()) if jobs or settings.dask else b""
     slots: list[Slot] = [Worker(pickled, memory_share(settings.fit_memory, jobs)) for _ in range(jobs)]
     with ExitStack() as stack:
-        pool = local = stack.enter_context(closing(Pool(slots or [_InProcess(problem)])))
+        pool = local = stack.enter_context(closing(Pool(slots or [_InProcess(plan.evaluator())])))
         if settings.dask:
             remote = stack.enter_context(cluster_slots(settings.dask, pickled, settings.fit_memory, at_once))
             pool = stack.enter_context(closing(Pool(remote)))

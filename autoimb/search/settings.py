@@ -1,12 +1,13 @@
 """What the user chose for a search."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from numbers import Integral, Real
 
 from autoimb.errors import InputError
-from autoimb.metrics import Metric
-from autoimb.model.decision import Objective
+from autoimb.scoring.decision import Objective
+from autoimb.scoring.metrics import Metric
 
 DEFAULT_TIME = 60.0
 DEFAULT_TRIALS = 300
@@ -35,16 +36,17 @@ class Settings:
         for name, least in {"trials": 1, "jobs": 0, "seed": 0, "folds": 2, "batch": 1}.items():
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and least <= int(value)):
-                raise InputError(
-                    f"The value of {name} must be a whole number from {least} up, not {value!r}."
-                )
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
         for name in ("time", "fit_time", "fit_memory"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < inf):
-                raise InputError(f"The value of {name} must be a number above 0, not {value!r}.")
+                raise InputError(f"{name} must be a number above 0, not {value!r}.")
+        for name in ("fixed_threshold", "blend"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         Metric.parse(self.metric)
 
-    @property
+    @cached_property
     def objective(self) -> Objective:
         return Objective(Metric.parse(self.metric), self.fixed_threshold)
 

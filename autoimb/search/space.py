@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
-from autoimb.data.encode import SCALINGS
 from autoimb.errors import InputError
-from autoimb.model.strategy import Strategy, takes_classifier
-from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting
+from autoimb.features.encoder import SCALINGS
+from autoimb.plugin.calls import Params
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import EmptyRange, Facts, defaults, narrow
 from autoimb.search.settings import Settings
+from autoimb.search.strategy import Strategy
 
 BASELINE = ("none", "logistic")
 _MEMBER_COST = 5
@@ -30,38 +31,28 @@ class SearchSpace:
 
     def partners(self, method: Method) -> list[str]:
         """The classifiers that can go with a method."""
-        if isinstance(method, Weighting):
-            return [name for name, c in self.classifiers.items() if c.weighted]
-        if isinstance(method, Ensemble):
-            cheap = [name for name, c in self.classifiers.items() if c.cost <= _MEMBER_COST]
-            return (cheap or list(self.classifiers)) if method.wraps else []
-        return list(self.classifiers)
+        able = [n for n, c in self.classifiers.items() if not mismatch(method, c)]
+        cheap = [name for name in able if self.classifiers[name].cost <= _MEMBER_COST]
+        if not takes_classifier(method):
+            return []
+        return cheap if cheap and isinstance(method, Ensemble) else able
 
     def without(self, reasons: Mapping[str, str]) -> Self:
         """Also leaves out the methods that then have no classifier."""
         classifiers = {name: c for name, c in self.classifiers.items() if name not in reasons}
         space = replace(self, classifiers=classifiers)
         lonely = {
-            name: "none of the chosen classifiers takes row weights"
-            if classifiers
-            else "no classifier is left"
+            name: next((str(mismatch(method, c)) for c in classifiers.values()), "no classifier is left")
             for name, method in self.methods.items()
             if takes_classifier(method) and not space.partners(method)
         }
         skipped = {**lonely, **self.skipped, **reasons}
-        return replace(
-            space, methods={n: m for n, m in self.methods.items() if n not in skipped}, skipped=skipped
-        )
+        methods = {name: method for name, method in self.methods.items() if name not in skipped}
+        return replace(space, methods=methods, skipped=skipped)
 
     def allows(self, strategy: Strategy) -> bool:
         method = self.methods.get(strategy.method)
-        if method is None:
-            return False
-        return (
-            strategy.classifier in self.partners(method)
-            if takes_classifier(method)
-            else not strategy.classifier
-        )
+        return method is not None and (strategy.classifier or "") in (self.partners(method) or [""])
 
     def parts(self, strategy: Strategy) -> list[Method]:
         method = self.methods[strategy.method]
@@ -69,8 +60,7 @@ class SearchSpace:
 
     def portfolio(self) -> Iterator[Strategy]:
         """The strategies to try first, in order. Between them they use every method and every classifier."""
-        plain = [m for m in self.methods.values() if m.name == BASELINE[0]]
-        weightings = [m for m in self.methods.values() if isinstance(m, Weighting)]
+        plain, weightings = self._without_resampling()
         if plain and BASELINE[1] in self.classifiers:
             yield self._start(plain[0], BASELINE[1])
         hosts = {
@@ -92,27 +82,30 @@ class SearchSpace:
         # Taking turns gives even a short search some of each.
         yield from filter(None, chain.from_iterable(zip_longest(methods, variants)))
 
+    def controls(self, strategy: Strategy) -> Iterator[Strategy]:
+        """The same classifier with the same parameters, on the rows as they are."""
+        for methods in self._without_resampling():
+            yield from (replace(strategy, method=m.name, params=defaults(m.space)) for m in methods[:1])
+
+    def _without_resampling(self) -> tuple[list[Method], list[Method]]:
+        methods = self.methods.values()
+        return [m for m in methods if m.name == BASELINE[0]], [m for m in methods if isinstance(m, Weighting)]
+
     def _first_partner(self, method: Method) -> str | None:
         partners = self.partners(method)
         return BASELINE[1] if BASELINE[1] in partners else next(iter(partners), None)
 
     def _start(
-        self,
-        method: Method,
-        classifier: str | None,
-        params: Mapping[str, Any] = {},
-        scaling: str = SCALINGS[0],
+        self, method: Method, classifier: str | None, params: Params | None = None, scaling: str = SCALINGS[0]
     ) -> Strategy:
-        own = {**defaults(self.classifiers[classifier].space), **params} if classifier else {}
+        own = {**defaults(self.classifiers[classifier].space), **(params or {})} if classifier else {}
         return Strategy(method.name, classifier, defaults(method.space), own, scaling)
 
 
 def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) -> SearchSpace:
     named = {*settings.methods, *settings.classifiers}
-    methods: list[Method] = [registry.method(n) for n in settings.methods] or list(registry.methods.values())
-    classifiers = [registry.classifier(n) for n in settings.classifiers] or list(
-        registry.classifiers.values()
-    )
+    methods: list[Method] = [*map(registry.method, settings.methods or registry.methods)]
+    classifiers = [*map(registry.classifier, settings.classifiers or registry.classifiers)]
     skipped: dict[str, str] = {}
 
     def usable(candidates: Iterable[Kind]) -> dict[str, Kind]:

@@ -1,7 +1,12 @@
-"""Optuna's side of the search. The study is always rebuilt from the trials, and never stored."""
+"""Optuna's side of the search. Its studies are always rebuilt from the trials, and never stored.
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+There is one study for the method and scaling, one for the classifier, and one for each method's and each
+classifier's parameters. Each has a fixed space, so TPE draws its parameters jointly, from the trials of it.
+"""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,145 +14,155 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState, create_trial
 
-from autoimb.data.encode import SCALINGS
-from autoimb.model.strategy import Strategy
+from autoimb.features.encoder import SCALINGS
 from autoimb.plugin.kinds import Method
-from autoimb.plugin.space import Choice, Float, Int, Parameter
+from autoimb.plugin.space import Choice, Int
 from autoimb.search.space import SearchSpace
+from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
 
 _NUMBER = "a number"
+_STARTUP = 5
+"""Random draws before TPE takes over a study, so that it does not settle around the defaults."""
 
 Ranges = dict[str, BaseDistribution]
+Point = tuple[Ranges, dict[str, Any]]
 
 
 class Study:
-    """Names are study-wide in Optuna, so a parameter's has its method's in front: `smote.k`."""
-
     def __init__(self, space: SearchSpace, seed: int, trials: Iterable[Trial] = ()) -> None:
-        self._space = space
         trials = list(trials)
         # A resumed study must not draw the same numbers again.
-        state = int(np.random.SeedSequence([seed, len(trials)]).generate_state(1)[0])
-        # The study learns of a trial only once it has finished. Few candidates per draw keep the
-        # trials that are under way together from being all alike.
-        sampler = optuna.samplers.TPESampler(
-            seed=state, n_startup_trials=0, n_ei_candidates=10, constant_liar=False
-        )
-        with _quiet():
-            self.optuna = optuna.create_study(direction="maximize", sampler=sampler, study_name="autoimb")
+        self._space, self._rng = space, np.random.default_rng([seed, len(trials)])
+        self._studies: dict[str, optuna.Study] = defaultdict(lambda: _study(int(self._rng.integers(2**31))))
+        self._asked: dict[int, dict[str, optuna.Trial]] = defaultdict(dict)
         for trial in trials:
             self.tell(trial)
 
-    def ask_method(self) -> tuple[Method, str]:
+    def ask_method(self, number: int) -> tuple[Method, str]:
         """A method and a scaling."""
-        drawn = self._draw(self._top())
+        drawn = self._ask(number, _top(self._space))
         return self._space.methods[drawn["method"]], drawn["scaling"]
 
-    def ask(self, method: Method, scaling: str, classifier: str | None = None) -> Strategy:
-        """The rest of a strategy. TPE draws a method's parameters jointly, from the trials of it."""
+    def ask(self, number: int, method: Method, scaling: str, classifier: str | None = None) -> Strategy:
+        """The rest of a strategy."""
         if classifier is None:
-            classifier = next(iter(self._draw(self._partners(method)).values()), None)
-        own = self._values(self._space.classifiers[classifier]) if classifier else {}
-        return Strategy(method.name, classifier, self._values(method), own, scaling)
+            classifier = next(iter(self._ask(number, _partners(self._space, method)).values()), None)
+        own = self._values(number, self._space.classifiers[classifier]) if classifier else {}
+        return Strategy(method.name, classifier, self._values(number, method), own, scaling)
+
+    def forget(self, number: int) -> None:
+        """What was drawn will not be run."""
+        for name, asked in self._asked.pop(number, {}).items():
+            self._studies[name].tell(asked, state=TrialState.FAIL)
 
     def tell(self, trial: Trial) -> None:
-        """TPE ignores failures, so they are told as pruned before the first step, which it ranks last."""
-        if not self._space.allows(trial.strategy):
-            return
-        ranges, params = self._locate(trial.strategy)
-        # A plugin's ranges may have changed since the trial ran.
-        with suppress(ValueError):
-            told = create_trial(
-                state=TrialState.COMPLETE if trial.state == "complete" else TrialState.PRUNED,
-                value=trial.score if trial.state == "complete" else None,
-                intermediate_values={0: trial.score or 0.0} if trial.state == "pruned" else {},
-                params=params,
-                distributions=ranges,
-                user_attrs={"trial": trial.number, "error": trial.error},
-            )
-            self.optuna.add_trial(told)
+        asked = self._asked.pop(trial.number, {})
+        for ranges, params in _points(self._space, trial.strategy):
+            study, running = self._studies[" ".join(ranges)], asked.get(" ".join(ranges))
+            if running is None:
+                _add(study, trial, ranges, params)
+                continue
+            state, value, steps = _outcome(trial)
+            for step, early in steps.items():
+                running.report(early, step)
+            study.tell(running, value, state)
 
-    def _top(self) -> Ranges:
-        return {
-            "method": CategoricalDistribution([*self._space.methods]),
-            "scaling": CategoricalDistribution(SCALINGS),
-        }
+    def _ask(self, number: int, ranges: Ranges) -> dict[str, Any]:
+        if not ranges:
+            return {}
+        asked = self._asked[number][" ".join(ranges)] = self._studies[" ".join(ranges)].ask(ranges)
+        return asked.params
 
-    def _partners(self, method: Method) -> Ranges:
-        partners = self._space.partners(method)
-        name = "classifier" if partners == list(self._space.classifiers) else f"classifier for {method.kind}"
-        return {name: CategoricalDistribution(partners)} if partners else {}
+    def _values(self, number: int, method: Method) -> dict[str, Any]:
+        drawn = self._ask(number, _ranges(method))
+        words = {key[:-3]: kind for key, kind in drawn.items() if key.endswith(" is") and kind != _NUMBER}
+        return {name: (drawn | words)[f"{method.name}.{name}"] for name in method.space}
 
-    def _values(self, method: Method) -> dict[str, Any]:
-        kinds = self._draw(_kinds(method))
-        words = {name.removesuffix(" is"): kind for name, kind in kinds.items() if kind != _NUMBER}
-        drawn = words | self._draw(
-            {name: range_ for name, range_ in _ranges(method).items() if name not in words}
-        )
-        return {name: drawn[f"{method.name}.{name}"] for name in method.space}
 
-    def _draw(self, ranges: Ranges) -> dict[str, Any]:
-        free = {name: range_ for name, range_ in ranges.items() if not range_.single()}
-        fixed = {name: _only_value(range_) for name, range_ in ranges.items() if range_.single()}
-        return fixed | self.optuna.sampler.sample_relative(
-            self.optuna, create_trial(state=TrialState.RUNNING), free
-        )
+def as_one_study(space: SearchSpace, trials: Iterable[Trial]) -> optuna.Study:
+    """All trials with all their parameters, for a user to look at."""
+    study = _study(0)
+    for trial in trials:
+        if points := _points(space, trial.strategy):
+            ranges, params = (dict(ChainMap(*parts)) for parts in zip(*points, strict=True))
+            _add(study, trial, ranges, params)
+    return study
 
-    def _locate(self, strategy: Strategy) -> tuple[Ranges, dict[str, Any]]:
-        """Where a strategy lies, in Optuna's terms."""
-        parts = self._space.parts(strategy)
-        ranges = self._top() | self._partners(parts[0])
-        params: dict[str, Any] = dict(
-            zip(ranges, [strategy.method, strategy.scaling, strategy.classifier], strict=False)
-        )
-        for method, values in zip(parts, [strategy.params, strategy.classifier_params], strict=False):
-            ranges |= _kinds(method) | _ranges(method)
-            params |= _named(method, values)
-        return {name: ranges[name] for name in params}, params
+
+def _study(seed: int) -> optuna.Study:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP)
+    study = optuna.create_study(direction="maximize", sampler=sampler, study_name="autoimb")
+    optuna.logging.set_verbosity(level)
+    return study
+
+
+def _outcome(trial: Trial) -> tuple[TrialState, float | None, dict[int, float]]:
+    """TPE ignores failures, so they are told as pruned before the first step, which it ranks last."""
+    if trial.state == "complete":
+        return TrialState.COMPLETE, trial.score, {}
+    return TrialState.PRUNED, None, {} if trial.score is None else {0: trial.score}
+
+
+def _add(study: optuna.Study, trial: Trial, ranges: Ranges, params: dict[str, Any]) -> None:
+    """For a trial that the study was not asked for."""
+    state, value, steps = _outcome(trial)
+    ranges, notes = {name: ranges[name] for name in params}, {"trial": trial.number, "error": trial.error}
+    # A plugin's ranges may have changed since the trial ran.
+    with suppress(ValueError):
+        outcome = {"state": state, "value": value, "intermediate_values": steps, "user_attrs": notes}
+        study.add_trial(create_trial(params=params, distributions=ranges, **outcome))  # type: ignore[arg-type]
+
+
+def _points(space: SearchSpace, strategy: Strategy) -> list[Point]:
+    """Where a strategy lies in each of the studies that it belongs to."""
+    if not space.allows(strategy):
+        return []
+    parts = space.parts(strategy)
+    partners = _partners(space, parts[0])
+    points: list[Point] = [
+        (_top(space), {"method": strategy.method, "scaling": strategy.scaling}),
+        (partners, dict.fromkeys(partners, strategy.classifier)),
+    ]
+    for method, values in zip(parts, [strategy.params, strategy.classifier_params], strict=False):
+        points.append((_ranges(method), _params(method, values)))
+    return [point for point in points if point[0]]
+
+
+def _top(space: SearchSpace) -> Ranges:
+    return {"method": CategoricalDistribution([*space.methods]), "scaling": CategoricalDistribution(SCALINGS)}
+
+
+def _partners(space: SearchSpace, method: Method) -> Ranges:
+    partners = space.partners(method)
+    name = "classifier" if partners == list(space.classifiers) else f"classifier for {method.kind}"
+    return {name: CategoricalDistribution(partners)} if partners else {}
 
 
 def _ranges(method: Method) -> Ranges:
-    return {f"{method.name}.{name}": _distribution(parameter) for name, parameter in method.space.items()}
+    """A number that may also be a word, such as "auto", comes with the choice between those."""
+    ranges: Ranges = {}
+    for name, parameter in method.space.items():
+        key = f"{method.name}.{name}"
+        if isinstance(parameter, Choice):
+            ranges[key] = CategoricalDistribution(parameter.options)
+        elif isinstance(parameter, Int):
+            ranges[key] = IntDistribution(parameter.low, parameter.high, log=parameter.log)
+        else:
+            ranges[key] = FloatDistribution(parameter.low, parameter.high, log=parameter.log)
+            if parameter.also:
+                ranges[f"{key} is"] = CategoricalDistribution([_NUMBER, *parameter.also])
+    return ranges
 
 
-def _kinds(method: Method) -> Ranges:
-    """For a number that may also be a word, such as "auto": the choice between those."""
-    return {
-        f"{method.name}.{name} is": CategoricalDistribution([_NUMBER, *parameter.also])
-        for name, parameter in method.space.items()
-        if isinstance(parameter, Float) and parameter.also
-    }
-
-
-def _named(method: Method, values: Mapping[str, Any]) -> dict[str, Any]:
-    named = {}
+def _params(method: Method, values: Mapping[str, Any]) -> dict[str, Any]:
+    params = {}
     for name, parameter in method.space.items():
         value, words = values.get(name, parameter.default), getattr(parameter, "also", ())
         if words:
-            named[f"{method.name}.{name} is"] = value if value in words else _NUMBER
+            params[f"{method.name}.{name} is"] = value if value in words else _NUMBER
         if value not in words:
-            named[f"{method.name}.{name}"] = value
-    return named
-
-
-def _distribution(parameter: Parameter) -> BaseDistribution:
-    if isinstance(parameter, Choice):
-        return CategoricalDistribution(parameter.options)
-    if isinstance(parameter, Int):
-        return IntDistribution(parameter.low, parameter.high, log=parameter.log)
-    return FloatDistribution(parameter.low, parameter.high, log=parameter.log)
-
-
-def _only_value(range_: Any) -> Any:
-    return range_.choices[0] if isinstance(range_, CategoricalDistribution) else range_.low
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(level)
+            params[f"{method.name}.{name}"] = value
+    return params

@@ -1,11 +1,14 @@
-"""A finished trial."""
+"""A finished trial, and what a list of them says."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, Self
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 from autoimb.arrays import Floats
-from autoimb.model.strategy import Strategy
+from autoimb.search.strategy import Strategy
+
+_BLENDED = 3
+"""Weaker families dilute a blend more than they steady it. Five did no better on the benchmark's tables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,8 @@ class Trial:
     finished: float
     provider: str
     version: str
+    code: str
+    """A hash of what computed it."""
     resamples: bool
     """False for no method, a weighting, or a sampler that changed nothing."""
     before: list[int]
@@ -28,43 +33,55 @@ class Trial:
     """The search's objective. That of a pruned trial is from its first folds."""
     metrics: dict[str, float] = field(default_factory=dict)
     error: str | None = None
+    culprit: str | None = None
     stopped: bool = False
-    """The error cost a worker its process."""
     scores: Floats | None = field(default=None, repr=False)
     """Of a complete trial: the out-of-fold scores of the validation rows."""
+    stale: bool = False
+    """Other code computed it, so it is only a hint for the search."""
 
     @property
     def family(self) -> str:
         """What a blend takes one of."""
-        return self.strategy.classifier or self.strategy.method
+        return self.strategy.names[-1]
 
-    def to_json(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if name not in ("strategy", "scores")}
-        return {"number": self.number, **asdict(self.strategy), **own}
 
-    @classmethod
-    def from_json(cls, record: Mapping[str, Any], scores: Floats | None) -> Self:
-        own = {f.name: record[f.name] for f in fields(cls) if f.name not in ("strategy", "scores")}
-        return cls(strategy=Strategy.from_json(record), scores=scores, **own)
+OnTrial = Callable[[Trial], None]
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
-    """The complete trials, best first. Of equals, the earlier one leads."""
-    return sorted((t for t in trials if t.state == "complete"), key=lambda t: (-(t.score or 0.0), t.number))
+    """The trials that can win, best first. Of equals, the earlier one leads."""
+    complete = (trial for trial in trials if trial.state == "complete" and not trial.stale)
+    return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
 
 
-def dropped(trials: Sequence[Trial]) -> dict[str, str]:
-    """The methods and classifiers that failed three times running, or were stopped twice, and why."""
-    worked = {name for t in trials if not t.error for name in (t.strategy.method, t.strategy.classifier)}
-    strikes: dict[str | None, int] = {}
+def leaders(best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambda t: t.family) -> list[Trial]:
+    first: dict[Hashable, Trial] = {}
+    for trial in best_first:
+        first.setdefault(by(trial), trial)
+    return list(first.values())
+
+
+def winners(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
+    return leaders(best_first)[:_BLENDED] if blend else list(best_first[:1])
+
+
+def dropped(trials: Iterable[Trial]) -> dict[str, str]:
+    """The methods and classifiers that caused three errors running, or two stops, and why."""
+    strikes: dict[str, int] = {}
     reasons = {}
-    for trial in trials:
-        method, classifier = trial.strategy.method, trial.strategy.classifier
+    for trial in (trial for trial in trials if not trial.stale):
         if not trial.error:
-            strikes |= {method: 0, classifier: 0}
-            continue
-        culprit = classifier if classifier and method in worked and classifier not in worked else method
-        strikes[culprit] = strikes.get(culprit, 0) + (2 if trial.stopped else 1)
-        if strikes[culprit] >= 3:
-            reasons[culprit] = f"dropped after it kept failing: {trial.error}"
+            strikes |= dict.fromkeys(trial.strategy.names, 0)
+        elif name := trial.culprit:
+            strikes[name] = strikes.get(name, 0) + (2 if trial.stopped else 1)
+            if strikes[name] >= 3:
+                reasons[name] = f"dropped after it kept failing: {trial.error}"
     return reasons
+
+
+def never_worked(trials: Sequence[Trial]) -> dict[str, str]:
+    """Optuna learns to avoid what fails, often before it has failed enough to be dropped."""
+    worked = {name for trial in trials if not trial.error for name in trial.strategy.names}
+    failed = (t for t in trials if t.culprit not in worked and not t.stale)
+    return {t.culprit: f"all its trials failed: {t.error}" for t in failed if t.culprit}

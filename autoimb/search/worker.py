@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from contextlib import suppress
 from math import inf
 from queue import SimpleQueue
@@ -16,10 +17,11 @@ from typing import Any
 import psutil
 
 from autoimb.errors import RunError
-from autoimb.search.evaluate import Evaluator, Outcome, Task
+from autoimb.search.evaluator import Evaluator, FoldResult, Task
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 _PR_SET_PDEATHSIG = 1
+_TOO_LONG = "took too long on one fold and was stopped (--fit-time sets the limit)"
 _GRACE = 0.5
 """Seconds that an abandoned task may run on, since most need less than a new process takes to start."""
 
@@ -27,28 +29,35 @@ _GRACE = 0.5
 class Worker:
     """Runs tasks one at a time in a process of its own, which it replaces when that dies."""
 
-    def __init__(self, problem: bytes, memory: float) -> None:
-        self._problem, self._memory = problem, memory
+    def __init__(self, evaluator: bytes, memory: float) -> None:
+        self._evaluator, self._memory = evaluator, memory
         self._process: subprocess.Popen[bytes] | None = None
         self._deadline = inf
         self._verdict = ""
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task) -> FoldResult:
         process = self._process if self._process and self._process.poll() is None else self._start()
-        start = time.monotonic()
+        start = since = time.monotonic()
         self._verdict, self._deadline = "", start + task.seconds
+        stage, spent = None, defaultdict[str | None, float](float)
         try:
-            outcome: Outcome = _exchange(process, pickle.dumps(task))
+            answer = _exchange(process, pickle.dumps(task))
+            # Before the result come the names of the method and the classifier, as each gets its turn.
+            while not isinstance(answer, FoldResult):
+                spent[stage] += time.monotonic() - since
+                stage, since = answer, time.monotonic()
+                answer = _exchange(process, b"")
+            return answer
         except (EOFError, OSError, pickle.UnpicklingError):
             _end(process)
-            verdict = self._verdict or f"crashed its process ({_exit(process)})"
-            outcome = Outcome(
-                error=f"{task.strategy.name} {verdict}", stopped=True, seconds=time.monotonic() - start
-            )
-        self._deadline = inf
-        return outcome
+            spent[stage] += time.monotonic() - since
+            culprit = max(spent, key=spent.__getitem__) if self._verdict == _TOO_LONG else stage
+            error = f"{task.strategy.name} {self._verdict or f'crashed its process ({_exit(process)})'}"
+            return FoldResult(error=error, culprit=culprit, stopped=True, seconds=time.monotonic() - start)
+        finally:
+            self._deadline = inf
 
     def abandon(self) -> None:
         """The running task's outcome is no longer wanted."""
@@ -74,12 +83,12 @@ class Worker:
                 start_new_session=True,
             )
         try:
-            problem = _exchange(process, pickle.dumps((sys.path, self._problem)))
+            fault = _exchange(process, pickle.dumps((sys.path, self._evaluator)))
         except (EOFError, OSError):
             _end(process)
-            problem = _exit(process)
-        if problem:
-            raise RunError(f"A worker process could not start ({problem}); --jobs 0 runs without workers.")
+            fault = _exit(process)
+        if fault:
+            raise RunError(f"A worker process could not start ({fault}); --jobs 0 runs without workers.")
         threading.Thread(target=self._watch, args=(process,), daemon=True).start()
         return process
 
@@ -89,11 +98,9 @@ class Worker:
             while process.poll() is None:
                 time.sleep(0.1)
                 if time.monotonic() > self._deadline:
-                    self._verdict = "took too long on one fold and was stopped (--fit-time sets the limit)"
+                    self._verdict = _TOO_LONG
                 elif self._deadline < inf and watched.memory_info().rss > self._memory:
-                    self._verdict = (
-                        f"ran out of memory at {self._memory / 2**30:.1f} GiB (--fit-memory sets that)"
-                    )
+                    self._verdict = f"ran out of memory at {self._memory / 2**30:.1f} GiB (see --fit-memory)"
                 else:
                     continue
                 _end(process)
@@ -104,9 +111,7 @@ def memory_share(gibibytes: float | None, workers: int) -> float:
     return gibibytes * 2**30 if gibibytes else max(2**30, 0.8 * psutil.virtual_memory().available / workers)
 
 
-def _exchange(process: "subprocess.Popen[bytes]", message: bytes) -> Any:
-    assert process.stdin
-    assert process.stdout
+def _exchange(process: Any, message: bytes) -> Any:
     process.stdin.write(message)
     process.stdin.flush()
     return pickle.load(process.stdout)
@@ -151,16 +156,14 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        evaluator = _evaluator(*inbox.get())
+        parent_path, pickled = inbox.get()
+        # A method passed from Python may live in any module that the parent can import.
+        sys.path += [entry for entry in parent_path if entry not in sys.path]
+        evaluator: Evaluator = pickle.loads(pickled)
+        del pickled
     except Exception as error:
         answer(f"{type(error).__name__}: {error}")
         return
     answer(None)
     while True:
-        answer(evaluator.run(inbox.get()))
-
-
-def _evaluator(parent_path: list[str], problem: bytes) -> Evaluator:
-    # A method passed from Python may live in any module that the parent can import.
-    sys.path += [entry for entry in parent_path if entry not in sys.path]
-    return Evaluator(pickle.loads(problem))
+        answer(evaluator.run(inbox.get(), answer))

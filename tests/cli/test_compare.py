@@ -94,8 +94,9 @@ def test_group_keeps_an_entitys_rows_from_flattering_a_method(cli, blobs):
     entity = np.repeat(np.arange(len(y)), 16)
     X = X.iloc[entity] + np.random.default_rng(0).normal(0, 0.01, (len(entity), 4))
     X.assign(who=entity, label=y[entity]).to_csv("visits.csv", index=False)
-    for option in ("--drop", "--group"):
+    for name, option in {"leaky": "--numeric", "group": "--group", "found": "--drop"}.items():
         how = ("--methods", "none", "--classifier", "knn", "--repeats", 1, "--no-tracking")
-        assert cli("compare", "visits.csv", *how, option, "who", "-o", option[2:]).exit_code == 0
-    leaky, grouped = (pd.read_csv(f"{name}/comparison.csv")["g_mean"][0] for name in ("drop", "group"))
+        assert cli("compare", "visits.csv", *how, option, "who", "-o", name).exit_code == 0
+    assert Path("found/comparison.csv").read_text() == Path("group/comparison.csv").read_text()
+    leaky, grouped = (pd.read_csv(f"{name}/comparison.csv")["g_mean"][0] for name in ("leaky", "group"))
     assert leaky > 0.9 > 0.6 > grouped

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.data import delimited, typed
-from autoimb.data.read import Dialect
-from autoimb.output.folder import load
 from autoimb.output.predictions import write_predictions
+from autoimb.read import delimited, typed
+from autoimb.read.layout import Dialect
+from autoimb.runs.model_file import load
 
 
 @pytest.fixture(scope="module")
@@ -92,14 +92,14 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
     written_before = []
 
-    class Watched:
-        schema = model.schema
+    predict = type(model).predict_frame
 
-        def predict_frame(self, part, threshold):
-            written_before.append(parted.tell())
-            return model.predict_frame(part, threshold)
+    def watched(self, part):
+        written_before.append(parted.tell())
+        return predict(self, part)
 
-    write_predictions(Watched(), Path(name), parted, Dialect())
+    monkeypatch.setattr(type(model), "predict_frame", watched)
+    write_predictions(model, Path(name), parted, Dialect())
     assert len(set(written_before)) == len(written_before) > 1
     tables = [pd.read_csv(io.BytesIO(file.getvalue())) for file in (whole, parted)]
     pd.testing.assert_frame_equal(*tables)
@@ -132,3 +132,29 @@ def test_a_closed_pipe_is_no_error(run, frame):
         assert process.stdout.readline() == b"x,city,class,prediction,probability\n"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_the_output_keeps_its_mode(cli, run):
+    Path("out.csv").touch(0o600)
+    assert cli("predict", run, "new.csv", "-o", "out.csv").exit_code == 0
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "labels", [("0", "1"), ("-1", "+1"), ("0.0", "1.0"), ("FALSE", "TRUE"), ("-ve", "+ve"), ("0", "1", "2")]
+)
+def test_labels_equal_the_users_own_in_python_and_keep_their_spelling_in_a_file(cli, blobs, labels):
+    X, y = blobs((100, 30, 20)[: len(labels)], shift=12)
+    X.assign(label=np.array(labels)[y]).to_csv("t.csv", index=False)
+    cli("tune", "t.csv", "--trials", 1, "--jobs", 0, "--no-tracking", "--out", "own")
+    assert (load("own").predict(X) == pd.read_csv("t.csv")["label"]).all()
+    out = printed(cli("predict", "own", "t.csv"), dtype=str)
+    assert out.prediction.tolist() == out.label.tolist() == [labels[c] for c in y]
+
+
+@pytest.mark.parametrize("kind", [str, int, bool])
+def test_labels_keep_the_type_that_parquet_declares(cli, blobs, kind):
+    X, y = blobs(shift=12)
+    X.assign(label=y.astype(kind)).to_parquet("t.parquet")
+    cli("tune", "t.parquet", "--trials", 1, "--jobs", 0, "--no-tracking", "--out", "own")
+    assert [(label, type(label)) for label in load("own").classes] == [(kind(0), kind), (kind(1), kind)]

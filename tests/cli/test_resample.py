@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from autoimb.data.dataset import make_dataset
-from autoimb.data.read import read_table, table_from
 from autoimb.plugin.registry import load_registry
-from autoimb.resampling.table import resample_dataset
+from autoimb.read.files import read_table
+from autoimb.read.typed import table_from
+from autoimb.resampling.table import Resampling
+from autoimb.schema.dataset import make_dataset
 
 ROSE = Path(__file__).parents[2] / "plugins" / "rose.py"
 
@@ -139,7 +140,7 @@ def test_formulas_stay_text_in_the_file_and_the_picture(resampled):
 def test_the_picture_marks_the_boundary_of_the_worked_example():
     frame = pd.DataFrame({"x": [0, 1, 3, 7, 15, 16.5], "y": [0, 1, 0, 1, 0, 1]})
     dataset = make_dataset(table_from(frame))
-    change = resample_dataset(dataset, load_registry().method("bmrm"), {"k": 2, "sigma": 0.2}).change()
+    change = Resampling(dataset, load_registry().method("bmrm"), {"k": 2, "sigma": 0.2}).change()
     assert list(change.boundary) == [False, True, False, True, False, True]
     assert change.points[:6, 0] == pytest.approx(frame.x)
 
@@ -164,3 +165,21 @@ def test_a_wrong_call_exits_2_and_writes_nothing(customers, cli, options, messag
     assert message in done.stderr
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
     assert read("in.csv").equals(customers)
+
+
+def test_naming_the_larger_class_still_grows_the_smaller(cli, examples):
+    for label in ("positive", "negative"):
+        cli(
+            "resample", examples / "ecoli.csv", "--method", "smote", "--positive", label, "-o", f"{label}.csv"
+        )
+    assert Path("positive.csv").read_text() == Path("negative.csv").read_text()
+
+
+def test_a_thinned_file_can_be_resampled_again_but_not_scored(customers, resampled, cli):
+    kept, _ = resampled("random_under")
+    Path("out.csv").rename("thin.csv")
+    assert len(resampled("none", file="thin.csv")[0]) == len(kept)
+    for command in (["tune", "--trials", 1, "--jobs", 0], ["compare", "--methods", "none", "--repeats", 1]):
+        refused = cli(*command, "thin.csv", "--no-tracking")
+        assert (refused.exit_code, "give the original file" in refused.stderr) == (2, True)
+        assert cli(*command, "thin.csv", "--no-tracking", "--drop", "autoimb_origin").exit_code == 0

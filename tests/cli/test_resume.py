@@ -14,8 +14,7 @@ import pytest
 
 import autoimb
 from autoimb.errors import InputError
-from autoimb.model.strategy import Strategy
-from autoimb.output.folder import RunFolder
+from autoimb.runs.folder import RunFolder
 
 SPACE = ("--methods", "none,smote", "--classifiers", "logistic")
 HERE = ("--out", "run", "--no-tracking", "--jobs", 0)
@@ -57,8 +56,8 @@ def assert_ended(workers):
 
 def assert_no_repeats(total):
     records = RUN.records()
-    assert sorted(record["number"] for record in records) == list(range(total))
-    assert len({Strategy.from_json(record).key for record in records}) == total
+    assert sorted(record.number for record in records) == list(range(total))
+    assert len({record.key for record in records}) == total
 
 
 def test_ctrl_c_saves_and_reports_the_best_so_far(running, cli, table):
@@ -70,7 +69,7 @@ def test_ctrl_c_saves_and_reports_the_best_so_far(running, cli, table):
     assert "interrupted" in out
     assert "--resume" in err
     assert "Traceback" not in err
-    assert sum(RUN.result()["trials"].values()) == len(RUN.records())
+    assert sum(RUN.result().trials.values()) == len(RUN.records())
     assert autoimb.load("run").classes == ["negative", "positive"]
     assert_ended(workers)
 

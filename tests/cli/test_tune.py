@@ -43,7 +43,7 @@ def test_json_is_the_result_and_its_command_repeats_the_run(cli, examples):
     done = cli("tune", examples / "abalone.csv", *QUICK, "--json", "--out", "a", "--seed", 3, "--drop", "Sex")
     result = json.loads(done.stdout)
     assert result == json.loads(Path("a/result.json").read_text())
-    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (1, None, 42)
+    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (2, None, 42)
     assert sum(result["trials"].values()) == 4
     assert all(e["low"] <= e["value"] <= e["high"] for e in result["estimate"].values())
     assert autoimb.load("a").threshold == result["best"]["threshold"]
@@ -105,3 +105,17 @@ def test_a_file_in_the_working_directory_is_not_imported(examples):
         [script, "tune", examples / "haberman.csv", "--trials=1", "--jobs=1", "--no-tracking"], check=True
     )
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+def test_on_noise_the_summary_and_the_report_open_by_saying_so(cli, blobs, shift):
+    X, y = blobs(shift=shift)
+    X.assign(label=y).to_csv("table.csv", index=False)
+    first_line = cli("tune", "table.csv", *QUICK, "--out", "run").stdout.splitlines()[0]
+    first_paragraph = (
+        Path("run/report.html").read_text().partition('<p class="answer">')[2].partition("</p>")[0]
+    )
+    said = ["no better than chance" in text for text in (first_line, first_paragraph)]
+    assert (
+        said == [not json.loads(Path("run/result.json").read_text())["beats_chance"]] * 2 == [not shift] * 2
+    )

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from autoimb.methods.boundary import automatic_sigma, boundary, boundary_factor, k_distance
+from autoimb import neighbors
+from autoimb.methods.bmrm import automatic_sigma, boundary, boundary_factor
 
 
 def kept(X, rows):
@@ -11,7 +12,7 @@ def kept(X, rows):
 
 def test_the_worked_example():
     X = np.array([0, 1, 3, 7, 15, 16.5])[:, None]
-    assert k_distance(X, 2).tolist() == [3, 2, 3, 6, 8, 9.5]
+    assert neighbors(X, 2)[0][:, -1].tolist() == [3, 2, 3, 6, 8, 9.5]
     assert boundary_factor(X, 2) == pytest.approx([0.125, 0.25, 0.125, 0.63636, 0.02128, 0.21277], abs=1e-5)
     assert automatic_sigma(X, 2) == pytest.approx(0.55263, abs=1e-5)
     assert np.flatnonzero(boundary(X, 2, "auto")).tolist() == [3]

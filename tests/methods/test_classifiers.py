@@ -3,9 +3,11 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from autoimb.methods.classifiers import autoimb_methods
+from autoimb.methods.trees import boosted, join_trees
 from autoimb.plugin.calls import fit_classifier, score
 from autoimb.plugin.space import defaults
 
@@ -64,3 +66,30 @@ def test_the_discriminant_copes_with_more_columns_than_rows():
     y = np.arange(400) % 2
     X = np.random.default_rng(0).normal(0.3 * y[:, None], size=(400, 600))
     assert roc_auc_score(y[100:], score(fitted("discriminant", X[:100], y[:100]), X[100:])) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_stored_arrays_score_as_scikit_learns_objects_do(seed):
+    (X, y), (new, _) = ring(seed, 400), ring(9, 3000)
+    boosting = HistGradientBoostingClassifier(max_iter=20).fit(X, y)
+    ours = boosted([tree.nodes for (tree,) in boosting._predictors], boosting._baseline_prediction)
+    np.testing.assert_allclose(score(ours, new), score(boosting, new), atol=1e-9)
+    forest = RandomForestClassifier(9, random_state=seed).fit(X, y)
+    trees = [each.tree_ for each in forest.estimators_]
+    ours = join_trees(
+        [(t.feature, t.threshold, t.children_left, t.children_right, t.value[:, 0, 1]) for t in trees]
+    )
+    np.testing.assert_allclose(score(ours, new), score(forest, new), atol=1e-9)
+    for name, reference in {
+        "svm": SVC(tol=0.01),
+        "knn": KNeighborsClassifier(15, weights="distance"),
+    }.items():
+        np.testing.assert_allclose(score(fitted(name, X, y), new), score(reference.fit(X, y), new), atol=1e-6)
+
+
+def test_all_equal_rows_vote_in_knn_whatever_their_order():
+    X, y = (
+        np.repeat([[0.0], [1.0]], 100, axis=0),
+        np.r_[np.arange(100) < 30, np.arange(100) >= 90].astype(int),
+    )
+    assert fitted("knn", X, y).predict_proba(X[[0, -1]])[:, 1] == pytest.approx([0.3, 0.1], abs=0.005)

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from autoimb.methods import boosting
 from autoimb.methods.stumps import adaboost
 from autoimb.plugin.calls import score
+from autoimb.plugin.kinds import ALWAYS_TRUSTED
 
 
 def logistic(X, y):
@@ -120,7 +121,7 @@ def test_self_paced_moves_toward_the_hard_rows(run, blobs):
 @pytest.mark.parametrize("ratio", [0.5, 1])
 def test_each_tree_of_the_forest_starts_at_the_ratio(run, blobs, ratio):
     forest = run("balanced_forest", *blobs(), ratio=ratio)
-    assert [tree.value[0].item() for tree in forest.trees] == pytest.approx([ratio / (1 + ratio)] * 60)
+    assert forest.values[forest.roots] == pytest.approx([ratio / (1 + ratio)] * 60)
 
 
 def test_both_classes_are_found_at_the_own_threshold(build, blobs, ensemble):
@@ -145,6 +146,6 @@ def test_awkward_tables_give_finite_scores(build, blobs, ensemble, counts, gap, 
 def test_a_model_survives_storage(build, blobs, methods, ensemble):
     X, y = blobs()
     model = build(ensemble, X, y)
-    trusted = [f"{kind.__module__}.{kind.__name__}" for kind in methods[ensemble].stores]
+    trusted = list(ALWAYS_TRUSTED)
     loaded = skops.io.loads(skops.io.dumps(model), trusted=[*trusted, "sklearn.tree._tree.Tree"])
     np.testing.assert_array_equal(score(loaded, X), score(model, X))

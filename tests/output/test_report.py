@@ -1,16 +1,17 @@
-import json
 import math
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.output.folder import RunFolder
-from autoimb.output.report import chart, figures, render_report, tables
+from autoimb.output.report import chart, figures, percent, render_report
+from autoimb.runs.folder import RunFolder
+from autoimb.runs.records import Failure, Interval
 
 pytestmark = pytest.mark.xdist_group("tracking")
 
@@ -55,48 +56,48 @@ def awkward(cli, tmp_path_factory):
 
 
 def test_it_opens_with_the_estimate_and_not_the_search_score(run):
-    result, records = json.loads(json.dumps(run))
-    result["estimate"]["sensitivity"]["value"] = 0.42
-    result["estimate"]["g_mean"] = {"value": 0.512, "low": 0.401, "high": 0.623}
+    result, records = run
+    changed = {"sensitivity": Interval(0.42, 0.3, 0.5), "g_mean": Interval(0.512, 0.401, 0.623)}
+    result = replace(result, estimate=result.estimate | changed)
     answer, _, rest = text_of(render_report(result, records)).partition("Right and wrong")
     assert "expect this model to find 42% of the positive rows" in answer
     assert "G-mean0.5120.401 to 0.623" in answer
     assert "search score" not in answer.lower()
     assert "Search scores are for ranking only" in rest
-    assert result["command"] in rest
+    assert result.command in rest
 
 
 def test_the_confusion_matrix_adds_up_to_the_classes(run):
     result, _ = run
-    totals = {label: sum(rows for rows, _ in cells) for label, cells in tables.confusion(result)}
-    assert totals == pytest.approx(result["data"]["class_counts"])
+    totals = dict(zip(result.data.classes, map(sum, result.diagnostics.confusion), strict=True))
+    assert totals == pytest.approx(result.data.class_counts)
 
 
 def test_the_line_is_the_best_trial_without_resampling(run):
     result, records = run
-    plain = [r["score"] for r in records if r["method"] == "none" and r["state"] == "complete"]
-    assert tables.ranking(result, records).plain["score"] == max(plain)
+    plain = [r.score for r in records if r.method == "none" and r.state == "complete"]
+    assert result.without_resampling.score == max(plain)
 
 
 def test_a_method_has_a_bar_over_its_interval(run):
-    result, records = json.loads(json.dumps(run))
-    result["leaderboard"] = [result["leaderboard"][0] | {"low": 0.0, "score": 0.5, "high": 1.0}]
+    result, records = run
+    result = replace(result, leaderboard=[replace(result.leaderboard[0], low=0.0, score=0.5, high=1.0)])
     bar = r'class="interval" x1="3.0%" x2="97.0%"[^>]*>\s*<circle cx="50.0%"'
     assert re.search(bar, render_report(result, records))
 
 
 def test_progress_is_the_running_maximum_of_complete_trials(run):
     scores = [0.5, 0.4, 0.7, 0.99, 0.6]
-    records = [{**run[1][0], "number": n, "score": score} for n, score in enumerate(scores)]
-    records[3]["state"] = "pruned"
+    records = [replace(run[1][0], number=n, score=score) for n, score in enumerate(scores)]
+    records[3] = replace(records[3], state="pruned")
     assert figures.progress(records[::-1]).series[-1].points == [(0, 0.5), (2, 0.5), (2, 0.7), (4, 0.7)]
 
 
 def test_what_was_left_out_is_told_with_its_reason(run):
-    result, records = json.loads(json.dumps(run))
-    result["data"] |= {"dropped": {"id": "an identifier"}, "left_out": {"no label": 3}}
-    result |= {"skipped": {"svm": "too many rows"}, "interrupted": True}
-    records.append({**records[0], "number": 8, "state": "failed", "score": None, "error": "out of memory"})
+    result, records = run
+    data = replace(result.data, dropped={"id": "an identifier"}, left_out={"no label": 3})
+    failures = [Failure("smote", "out of memory", 1)]
+    result = replace(result, data=data, skipped={"svm": "too many rows"}, interrupted=True, failures=failures)
     text = text_of(render_report(result, records))
     for told in ("an identifier", "no label", "too many rows", "out of memory", "was interrupted"):
         assert told in text
@@ -106,19 +107,11 @@ def test_a_long_search_has_all_three_effects_and_stays_small(run):
     result, records = run
     rng = np.random.default_rng(0)
     long = [
-        {
-            **records[0],
-            "number": n,
-            "score": score,
-            "params": {"k": n % 15 + 1, "sigma": sigma, "ratio": sigma},
-        }
+        replace(records[0], number=n, score=score, params={"k": n % 15 + 1, "sigma": sigma, "ratio": sigma})
         for n, (score, sigma) in enumerate(rng.uniform(0.001, 1, (5000, 2)).tolist())
     ]
-    assert [each.title for each in figures.effects(result, long)] == [
-        "Neighbours, k",
-        "Boundary threshold, σ",
-        "Ratio",
-    ]
+    titles = [each.title for each in figures.effects(result, long)]
+    assert sorted(titles) == ["Boundary threshold, σ", "Neighbours, k", "Ratio"]
     assert len(render_report(result, long)) < 400_000
 
 
@@ -136,8 +129,8 @@ def test_one_trial_of_every_objective_leads_with_that_objective(options, cli, ex
     folder = search(cli, examples / "haberman.csv", tmp_path / "run", "--trials", 1, *options)
     html, result = (folder.path / "report.html").read_text(encoding="utf-8"), folder.result()
     lead = re.search(r'class="tile lead"><span>(.*?)</span><b>(.*?)</b>', html)
-    value = result["estimate"][result["metric"]["name"]]["value"]
-    assert lead.groups() == (result["metric"]["label"], f"{value:.3f}")
+    value = result.estimate[result.metric.name].value
+    assert lead.groups() == (result.metric.label, f"{value:.3f}")
     assert not re.search(r"\b(nan|inf|None)\b", html)
 
 
@@ -156,7 +149,7 @@ def test_axes_hold_their_values():
 
 def test_a_share_near_an_end_is_not_rounded_to_it():
     shares = [0, 0.0002, 0.003, 0.5, 0.997, 0.9999, 1]
-    assert [*map(tables.percent, shares)] == [
+    assert [*map(percent, shares)] == [
         "0%",
         "under 0.1%",
         "0.3%",

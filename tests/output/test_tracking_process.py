@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autoimb.output.tracking import Tracker, log_comparison, public_address
-from autoimb.output.tracking.address import without_credentials
+from autoimb.output.tracking.address import public_address, without_credentials
+from autoimb.output.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.xdist_group("tracking")
 
@@ -57,19 +57,21 @@ def test_two_first_runs_at_once_share_the_new_store(run_copy):
     Path("mlflow.py").write_text("raise SystemExit('imported from the working directory')")
     Path("pyproject.toml").write_text("[project]\nname = 'private'\n")
     Path("uv.lock").write_text("version = 1\n")
-    with Tracker(run_copy, None) as one, Tracker(None, None) as two:
+    with Tracker(None) as one, Tracker(None) as two:
+        one.follow(run_copy)
         two.follow(other)
         logged = [one.finish(), two.finish()]
     assert [(each.problem, each.view) for each in logged] == [(None, "autoimb ui")] * 2
     assert [file.name for file in Path().glob("mlflow.db*")] == ["mlflow.db"]
     assert not list(Path("mlruns").rglob("uv.lock"))
     client = MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
-    assert len(client.search_runs([logged[0].experiment_id])) == 2 * (1 + 8)
+    assert len(client.search_runs([logged[0].ids["experiment_id"]])) == 2 * (1 + 8)
 
 
 def test_a_server_that_is_down_is_named_without_credentials(run_copy, closed_port, monkeypatch):
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
-    with Tracker(run_copy, f"http://ann:s3cret@127.0.0.1:{closed_port}", "my tests") as tracker:
+    with Tracker(f"http://ann:s3cret@127.0.0.1:{closed_port}", "my tests") as tracker:
+        tracker.follow(run_copy)
         (process,) = logging_processes()
         assert "s3cret" not in " ".join(process.cmdline())
         assert process.environ()["MLFLOW_DISABLE_TELEMETRY"] == "true"
@@ -85,7 +87,8 @@ def test_a_server_that_is_down_is_named_without_credentials(run_copy, closed_por
 def test_finish_gives_up_at_the_timeout_and_ends_the_process(run_copy):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
-        with Tracker(run_copy, uri) as tracker:
+        with Tracker(uri) as tracker:
+            tracker.follow(run_copy)
             assert "time ran out" in tracker.finish(0.1).problem
             assert not logging_processes()
 
@@ -94,9 +97,11 @@ def test_finish_gives_up_at_the_timeout_and_ends_the_process(run_copy):
 def test_it_ignores_ctrl_c_and_does_not_outlive_a_killed_command(run_copy, local_store, wait_until):
     code = """
 import signal, sys, time
-from autoimb.output.tracking import Tracker
+from pathlib import Path
+from autoimb.output.tracking.tracker import Tracker
 signal.signal(signal.SIGINT, lambda *_: None)
-with Tracker("run", None):
+with Tracker(None) as tracker:
+    tracker.follow(Path("run"))
     time.sleep(300)
 """
     command = subprocess.Popen([sys.executable, "-c", code], process_group=0, stderr=subprocess.PIPE)
@@ -118,18 +123,35 @@ with Tracker("run", None):
     assert not parent.data.metrics
 
 
-def test_a_comparison_has_a_child_per_row(local_store):
-    rows = [{"table": "a.csv", "method": name, "g_mean": 0.5, "g_mean_sd": None} for name in ("enn", "smote")]
-    Path("rows.csv").write_text("x\n")
-    logged = log_comparison("compare a.csv", {"folds": 5}, rows, ["rows.csv"], uri=None, experiment="autoimb")
-    assert logged.problem is None
-    assert local_store.get_run(logged.run_id).data.params == {"folds": "5"}
-    assert [file.path for file in local_store.list_artifacts(logged.run_id)] == ["rows.csv"]
-    runs = local_store.search_runs([logged.experiment_id], f"tags.mlflow.parentRunId = '{logged.run_id}'")
-    assert {run.info.run_name: run.data.metrics for run in runs} == {
-        "a.csv: enn": {"g_mean": 0.5},
-        "a.csv: smote": {"g_mean": 0.5},
+def test_a_comparison_has_a_child_per_row(local_store, cli, examples):
+    cli("compare", examples / "thyroid.csv", "--methods", "enn,smote", "--repeats", 1, "-o", "out")
+    (parent,) = local_store.search_runs(["1"], "tags.autoimb.kind = 'comparison'")
+    assert (parent.data.params["folds"], parent.info.status) == ("5", "FINISHED")
+    assert "ranks.csv" in [file.path for file in local_store.list_artifacts(parent.info.run_id)]
+    runs = local_store.search_runs(["1"], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
+    assert {run.info.run_name: set(run.data.metrics) for run in runs} == {
+        f"thyroid.csv: {name}": {"g_mean", "sensitivity", "specificity", "f_value"}
+        for name in ("enn", "smote")
     }
+
+
+def test_a_comparison_survives_a_server_that_is_down(command, examples, closed_port):
+    options = [
+        "--methods",
+        "none",
+        "--repeats",
+        1,
+        "--tracking-uri",
+        f"http://a:s3cret@127.0.0.1:{closed_port}",
+    ]
+    done = command("compare", examples / "thyroid.csv", *options, "-o", "out")
+    assert (done.returncode, "cannot be reached" in done.stderr, "s3cret" in done.stderr) == (0, True, False)
+
+
+def test_a_run_is_logged_whole_when_the_command_ends(local_store, command, examples):
+    done = command("tune", examples / "haberman.csv", "--classifiers", "logistic", "--trials", 120)
+    assert "logged" not in done.stderr
+    assert [run.info.status for run in local_store.search_runs(["1"])] == ["FINISHED"] * 121
 
 
 def test_log_refuses_what_is_not_a_run_and_creates_no_store(cli):

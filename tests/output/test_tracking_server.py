@@ -1,7 +1,6 @@
 """Real servers on loopback: `mlflow server`, `mlflow models serve` and `autoimb ui`."""
 
 import contextlib
-import io
 import json
 import shutil
 import signal
@@ -11,13 +10,11 @@ import sys
 import threading
 from pathlib import Path
 
-import pandas as pd
 import psutil
 import pytest
 import requests
 
-import autoimb
-from autoimb.output.tracking import Tracker
+from autoimb.output.tracking.tracker import Tracker
 
 pytestmark = pytest.mark.xdist_group("tracking")
 
@@ -86,8 +83,9 @@ def test_log_completes_what_a_server_lost_midway_left(cli, run_copy, server, wai
     (run_copy / "trials.jsonl").write_text("".join(lines[:3]))
     with (
         contextlib.ExitStack() as connection,
-        Tracker(run_copy, connection.enter_context(relay(server)), "remote") as tracker,
+        Tracker(connection.enter_context(relay(server)), "remote") as tracker,
     ):
+        tracker.follow(run_copy)
         wait_until(lambda: len(client.search_runs([experiment])) == 4)
         connection.close()
         (run_copy / "trials.jsonl").write_text("".join(lines))
@@ -95,7 +93,7 @@ def test_log_completes_what_a_server_lost_midway_left(cli, run_copy, server, wai
     assert "only partly logged" in logged.problem
 
     outcome = cli("log", run_copy, "--tracking-uri", server, "--experiment", "remote")
-    assert f"{server}/#/experiments/{experiment}/runs/{logged.run_id}" in outcome.stdout
+    assert f"{server}/#/experiments/{experiment}/runs/{logged.ids['run_id']}" in outcome.stdout
     assert json.loads((run_copy / "result.json").read_text())["mlflow"] == logged.ids
     assert [run.info.status for run in client.search_runs([experiment])].count("RUNNING") == 0
     assert len(client.search_runs([experiment])) == len(lines) + 1
@@ -103,22 +101,24 @@ def test_log_completes_what_a_server_lost_midway_left(cli, run_copy, server, wai
     assert (model.status, model.artifact_location.split(":")[0]) == ("READY", "mlflow-artifacts")
 
 
-def test_the_served_model_predicts_as_the_run_does(project, finished_search, examples, mlflow_command):
-    rows = pd.read_csv(examples / "hypothyroid.csv").iloc[::40].reset_index(drop=True)
-    assert rows.isna().any().any()
-    expected = autoimb.load(finished_search).predict_frame(rows)
-    bodies = {
-        "text/csv": rows.to_csv(index=False),
-        "application/json": f'{{"dataframe_records": {rows.to_json(orient="records")}}}',
-    }
-    arguments = ["models", "serve", "-m", f"runs:/{project[1]}/model", "--env-manager", "local"]
-    with mlflow_command(*arguments, cwd=project[0]) as address:
-        for kind, body in bodies.items():
-            answer = requests.post(f"{address}/invocations", body, headers={"Content-Type": kind})
-            assert answer.ok, answer.text
-            served = pd.read_json(io.StringIO(json.dumps(answer.json()["predictions"])), dtype=False)
-            assert served["prediction"].tolist() == expected["prediction"].tolist()
-            assert served["probability"].tolist() == pytest.approx(expected["probability"].tolist())
+@pytest.mark.parametrize("classifier", ["knn", "svm", "kernel_ridge", "logistic"])
+def test_training_rows_reach_a_server_only_when_asked(cli, examples, server, monkeypatch, classifier):
+    from mlflow import MlflowClient
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    client, where = MlflowClient(server), ("--experiment", classifier)
+    options = ["--classifiers", classifier, "--methods", "none", "--trials", 1, "--jobs", 0, "--out", "run"]
+    done = cli("tune", examples / "thyroid.csv", *options, *where)
+    experiment = [client.get_experiment_by_name(classifier).experiment_id]
+    withheld = classifier != "logistic"
+    assert ("autoimb log run" in done.stderr, len(client.search_logged_models(experiment))) == (
+        withheld,
+        not withheld,
+    )
+    assert len(client.search_runs(experiment)) == 2
+    if classifier == "knn":
+        assert cli("log", "run", *where, "--upload-rows").exit_code == 0
+        assert [model.status for model in client.search_logged_models(experiment)] == ["READY"]
 
 
 def test_the_ui_link_opens_on_nested_trials_that_sort(project, finished_search, chromium, tmp_path):

@@ -104,36 +104,6 @@ def test_trials_sort_by_number_across_methods(run_copy, local_store):
         assert [run.data.metrics[key] for run in runs[: len(expected)]] == expected
 
 
-def test_quick_inserts_equal_what_the_client_writes(run_copy, local_store, monkeypatch):
-    from autoimb.output.tracking import database
-
-    def seen(parent):
-        return [
-            (
-                run.data.params,
-                run.data.metrics,
-                {key: value for key, value in run.data.tags.items() if key != "mlflow.parentRunId"},
-                (run.info.run_name, run.info.status, run.info.start_time, run.info.end_time),
-                (run.info.user_id, run.info.artifact_uri.replace(run.info.run_id, "")),
-                [(m.value, m.timestamp) for m in local_store.get_metric_history(run.info.run_id, "seconds")],
-            )
-            for run in children(local_store, parent)
-        ]
-
-    def changed_tables(*_):
-        raise sqlite3.OperationalError("no such column")
-
-    written = []
-    insert = database.insert
-    monkeypatch.setattr(database, "insert", lambda *args: written.append(insert(*args)))
-    quick = seen(log(run_copy))
-    assert written == [None]
-    rewrite(run_copy / "run.json", lambda header: header.update(id="another"))
-    monkeypatch.setattr(database, "insert", changed_tables)
-    assert quick == seen(log(run_copy))
-    assert len(quick) == len(records(run_copy))
-
-
 def test_bad_keys_and_missing_values_cost_nothing_else(run_copy, local_store):
     metrics = {"recall_>50K": 0.25, "recall_<=50K": 0.5, "a?": 1, "a!": 2, "召回": 3, "../x": 4}
     append(run_copy, metrics={**metrics, "precision": None, "mcc": float("nan")}, params={"/": "x" * 9000})
@@ -142,10 +112,6 @@ def test_bad_keys_and_missing_values_cost_nothing_else(run_copy, local_store):
     scores = {key: value for key, value in odd.data.metrics.items() if key not in ("seconds", "search_score")}
     assert sorted(scores.values()) == sorted(metrics.values())
     assert (failed.info.status, failed.data.tags["error"]) == ("FAILED", "boom")
-    # The local store's inserts bypass MLflow's checks, so put the same values through them.
-    from autoimb.output.tracking.store import Store
-
-    Store(local_store, "1", None).log(failed.info.run_id, metrics=scores, tags=odd.data.params)
 
 
 def test_logging_twice_adds_nothing(run_copy, local_store):
@@ -167,7 +133,8 @@ def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store):
     assert local_store.get_run(first.info.run_id).info.status == "RUNNING"
     rewrite(run_copy / "result.json", lambda result: result["best"].update(method="other"))
     rewrite(run_copy / "result.json", lambda result: result["estimate"]["g_mean"].update(value=0.125))
-    (run_copy / "model.skops").write_bytes(b"newer")
+    with zipfile.ZipFile(run_copy / "model.skops", "a") as archive:
+        archive.writestr("newer", "")
     sync.finish()
     parent = local_store.get_run(first.info.run_id)
     assert [int(run.data.tags["autoimb.trial"]) for run in children(local_store, parent)] == list(range(9))
@@ -177,7 +144,7 @@ def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store):
 
     uri = f"runs:/{parent.info.run_id}/model"
     model = download_artifacts(uri, dst_path="got", tracking_uri=local_store.tracking_uri)
-    assert Path(model, "data", "model.skops").read_bytes() == b"newer"
+    assert Path(model, "data", "model.skops").read_bytes() == (run_copy / "model.skops").read_bytes()
 
 
 def test_a_half_logged_trial_is_completed(run_copy, local_store):
@@ -270,5 +237,6 @@ def test_an_interrupted_creation_leaves_no_broken_store(run_copy, monkeypatch):
 
 
 def test_importing_the_package_does_not_import_mlflow():
-    code = "import sys, autoimb.output.tracking, autoimb.output.tracking.ui; print('mlflow' in sys.modules)"
+    code = "import sys, autoimb.output.tracking.tracker, autoimb.output.tracking.ui\n"
+    code += "print('mlflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import psutil
+import pytest
 
 import autoimb
 
@@ -48,3 +49,31 @@ def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
     )
     assert "ran out of memory" in next(t.error for t in run.trials if t.strategy.method == "swell")
     assert run.result["best"]["method"] == "none"
+
+
+@pytest.mark.parametrize("slow", ["classifier", "method"])
+def test_it_is_the_slow_part_that_is_dropped(blobs, search, slow):
+    class Model:
+        def __init__(self, pause):
+            self.pause = pause
+
+        def fit(self, X, y):
+            time.sleep(self.pause)
+
+        def decision_function(self, X):
+            return X[:, 0]
+
+    # Each is quick at its default, so that having worked once does not clear it.
+    space = {"a": autoimb.Float(0, 1, default=0)}
+    plugins = [
+        autoimb.Sampler(
+            "method", lambda X, y, rng, a: time.sleep(60 * (slow == "method" and a > 0)) or (X, y), space
+        ),
+        autoimb.Classifier(
+            "classifier", lambda X, y, rng, a: Model(60 * (slow == "classifier" and a > 0)), space
+        ),
+    ]
+    names = {"methods": ("method",), "classifiers": ("classifier",)}
+    run = search(*blobs(), plugins=plugins, **names, jobs=1, fit_time=1, trials=6, folds=2, batch=1)
+    assert {trial.culprit for trial in run.trials if trial.error} == {slow}
+    assert [name for name, why in run.result["skipped"].items() if "kept failing" in why] == [slow]

@@ -1,35 +1,28 @@
 """report.html: one file with inline styles and SVG, which needs no script and no network."""
 
+from collections.abc import Sequence
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.metrics import LABELS
 from autoimb.output import phrases
-from autoimb.output.phrases import Json
-from autoimb.output.report import figures, tables
+from autoimb.output.report import figures
+from autoimb.runs.records import Result, TrialRecord
+from autoimb.scoring.metrics import LABELS
 
 
-def render_report(result: Json, records: list[Json]) -> str:
-    """The page for the contents of result.json and the lines of trials.jsonl."""
-    environment = Environment(
-        loader=PackageLoader(__name__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(percent=tables.percent, count="{:,.0f}".format, fixed="{:.3f}".format)
-    return environment.get_template("report.html").render(
-        result=result,
-        data=result["data"],
-        estimate=result["estimate"],
-        binary=len(result["data"]["classes"]) == 2,
-        labels=LABELS,
-        phrases=phrases,
-        confusion=tables.confusion(result),
-        ranking=tables.ranking(result, records),
-        importance=tables.importance(result),
-        failures=tables.failures(records),
-        curves=figures.class_curves(result),
-        progress=figures.progress(records),
-        effects=figures.effects(result, records),
-    )
+def render_report(result: Result, records: Sequence[TrialRecord]) -> str:
+    environment = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals.update(labels=LABELS, phrases=phrases, figures=figures, records=records)
+    environment.filters.update(percent=percent, count="{:,.0f}".format, fixed="{:.3f}".format)
+    names = {"data": result.data, "estimate": result.estimate, "binary": len(result.data.classes) == 2}
+    return environment.get_template("report.html").render(result=result, **names)
+
+
+def percent(share: float) -> str:
+    """With a decimal near the ends, so that 99.7% does not read as all, nor 0.3% as none."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"

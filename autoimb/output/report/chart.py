@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor, log, log10
 
+from scipy.special import logit
+
 # Small enough that the text stays legible when the chart shrinks to a phone's width.
 WIDTH, HEIGHT = 340, 236
 LEFT, RIGHT, TOP, BOTTOM = 54, 326, 10, 196
@@ -72,10 +74,6 @@ def linear(title: str, values: Iterable[float], *, whole: bool = False) -> Axis:
     return Axis(title, ticks[0], ticks[-1], ticks)
 
 
-def unit_interval(title: str) -> Axis:
-    return Axis(title, 0, 1, (0, 0.25, 0.5, 0.75, 1))
-
-
 def logarithmic(title: str, values: Sequence[float]) -> Axis:
     first, last = floor(log10(min(values))), ceil(log10(max(values)))
     last = max(last, first + 1)
@@ -86,12 +84,8 @@ def logarithmic(title: str, values: Sequence[float]) -> Axis:
 def odds(title: str, values: Sequence[float]) -> Axis:
     """Probabilities on the logit scale, since a rare class's useful thresholds crowd near 0."""
     low, high = min(max(min(values), 1e-5), 0.1), max(min(max(values), 0.999), 0.5)
-    bare, ticks = Axis(title, low, high, (), _logit), list[float]()
+    bare, ticks = Axis(title, low, high, (), logit), list[float]()
     for tick in _ODDS_TICKS:
         if low <= tick <= high and all(abs(bare.share(tick) - bare.share(t)) > 0.13 for t in ticks):
             ticks.append(tick)
-    return Axis(title, low, high, ticks, _logit)
-
-
-def _logit(p: float) -> float:
-    return log(p / (1 - p))
+    return Axis(title, low, high, ticks, logit)

@@ -1,143 +1,111 @@
 """The report's charts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from autoimb.metrics import LABELS
-from autoimb.output.phrases import Json, strategy_name
-from autoimb.output.report.chart import Axis, Chart, Series, linear, logarithmic, odds, unit_interval
+from autoimb.output.report.chart import Axis, Chart, Series, linear, logarithmic, odds
+from autoimb.runs.records import Curves, Result, TrialRecord
+from autoimb.scoring.metrics import LABELS
 
 _COLOURS = ("blue", "orange", "green", "purple")
-_EFFECTS = {"k": "Neighbours, k", "sigma": "Boundary threshold, σ", "ratio": "Ratio"}
-# A long search is thinned to about this many dots a chart, which keeps the page small and quick.
+_SHARES = (0, 1, (0, 0.25, 0.5, 0.75, 1))
 _DOTS = 500
+"""A long search is thinned to about this many dots a chart, which keeps the page small and quick."""
+
+Scored = list[tuple[TrialRecord, float]]
 
 
-@dataclass(frozen=True)
-class ClassCurves:
-    label: Any
-    charts: Sequence[Chart]
+def class_charts(result: Result, curves: Curves) -> list[Chart]:
+    """With more than two classes no single threshold decides, so none is marked."""
+    chosen = None if isinstance(result.best.threshold, dict) else result.best.threshold
+    return [_thresholds(curves, chosen), _precision_recall(curves, chosen), _calibration(curves)]
 
 
-def class_curves(result: Json) -> list[ClassCurves]:
-    """The rarest class first. With more than two, no single threshold decides, so none is marked."""
-    threshold = result["best"]["threshold"]
-    chosen = None if isinstance(threshold, dict) else threshold
-    return [
-        ClassCurves(c["label"], [_thresholds(c, chosen), _precision_recall(c, chosen), _calibration(c)])
-        for c in reversed(result["diagnostics"]["curves"])
-    ]
+def ranking_axis(result: Result) -> Axis:
+    return linear("", [x for e in result.leaderboard for x in (e.low, e.score, e.high) if x is not None])
 
 
-def progress(records: Sequence[Json]) -> Chart:
-    trials = _complete(records)
-    last = max(record["number"] for record in records)
+def progress(records: Sequence[TrialRecord]) -> Chart:
+    trials, last = _complete(records), max(record.number for record in records)
     steps: list[tuple[float, float]] = []
-    for trial in trials:
-        if not steps or trial["score"] > steps[-1][1]:
-            steps += [(trial["number"], score) for _, score in steps[-1:]]
-            steps.append((trial["number"], trial["score"]))
-    scores, caption = _score_axis(trials)
-    return Chart(
-        "Progress",
-        linear("Trial", [0, max(last, 1)], whole=True),
-        scores,
-        [
-            _dots("Complete trial", _thinned(trials), "grey", None),
-            Series("Best so far", [*steps, (last, steps[-1][1])], "blue"),
-        ],
-        caption,
-    )
+    for trial, score in trials:
+        if not steps or score > steps[-1][1]:
+            steps += [*((trial.number, best) for _, best in steps[-1:]), (trial.number, score)]
+    best = Series("Best so far", [*steps, (last, steps[-1][1])], "blue")
+    series = [_dots("Complete trial", _thinned(trials), "grey", None), best]
+    return _scores("Progress", linear("Trial", [0, max(last, 1)], whole=True), trials, series)
 
 
-def effects(result: Json, records: Sequence[Json]) -> list[Chart]:
-    """A chart for each of k, σ and ratio that took more than one value."""
-    charts, trials = [], _complete(records)
-    leaders = [entry["method"] for entry in result["leaderboard"]]
-    for name, title in _EFFECTS.items():
-        having = [t for t in trials if type(t["params"].get(name)) in (int, float)]
-        values = [trial["params"][name] for trial in having]
-        if len(set(values)) < 2:
+def effects(result: Result, records: Sequence[TrialRecord]) -> list[Chart]:
+    """A chart for each charted parameter that took more than one value."""
+    charts, trials = [], _complete([record for record in records if not record.level])
+    for parameter in result.charted:
+        name, label = parameter.name, parameter.label
+        having = [(t, score) for t, score in trials if type(t.params.get(name)) in (int, float)]
+        if len(values := list({t.params[name] for t, _ in having})) < 2:
             continue
-        methods = {trial["method"] for trial in having}
-        named = [method for method in leaders if method in methods][: len(_COLOURS)]
-        shown = _thinned(having)
-        series = [
-            _dots(method, [t for t in shown if t["method"] == method], colour, name)
-            for method, colour in zip(named, _COLOURS, strict=False)
-        ]
-        series.append(_dots("other methods", [t for t in shown if t["method"] not in named], "grey", name))
-        if name == "sigma" and min(values) > 0:
-            axis = logarithmic(title, values)
-        else:
-            axis = linear(title, values, whole=name == "k")
-        scores, caption = _score_axis(having)
-        charts.append(Chart(title, axis, scores, [s for s in reversed(series) if s.points], caption))
+        shown, series = _thinned(having), []
+        named = [e.method for e in result.leaderboard if any(t.method == e.method for t, _ in having)]
+        for method, colour in zip(named, _COLOURS, strict=False):
+            series.append(_dots(method, [pair for pair in shown if pair[0].method == method], colour, name))
+        series.append(_dots("other methods", [s for s in shown if s[0].method in named[4:]], "grey", name))
+        log = parameter.log and min(values) > 0
+        axis = logarithmic(label, values) if log else linear(label, values, whole=parameter.whole)
+        charts.append(_scores(label, axis, having, [s for s in reversed(series) if s.points]))
     return charts
 
 
-def _thresholds(curve: Json, chosen: float | None) -> Chart:
-    thresholds = curve["thresholds"]
+def _thresholds(curves: Curves, chosen: float | None) -> Chart:
     series = [
-        Series(LABELS[name], list(zip(thresholds, curve[name], strict=True)), colour)
+        Series(LABELS[name], list(zip(curves.thresholds, getattr(curves, name), strict=True)), colour)
         for name, colour in zip(("g_mean", "sensitivity", "specificity", "precision"), _COLOURS, strict=True)
     ]
     if chosen is not None:
         series.append(Series(f"Threshold {chosen:.3g}", [(chosen, 0), (chosen, 1)], "guide"))
-    axis = odds("Threshold on the probability", [*thresholds, chosen or thresholds[0]])
+    axis = odds("Threshold on the probability", [*curves.thresholds, chosen or curves.thresholds[0]])
     caption = "A higher threshold flags fewer rows: fewer false alarms, more misses."
-    return Chart("Against the threshold", axis, unit_interval(""), series, caption)
+    return Chart("Against the threshold", axis, Axis("", *_SHARES), series, caption)
 
 
-def _precision_recall(curve: Json, chosen: float | None) -> Chart:
-    points = list(zip(curve["sensitivity"], curve["precision"], strict=True))
-    series = [
-        Series("Model", points, "blue"),
-        Series("Guessing", [(0, curve["share"]), (1, curve["share"])], "guide"),
-    ]
-    if chosen in curve["thresholds"]:
-        here = points[curve["thresholds"].index(chosen)]
+def _precision_recall(curves: Curves, chosen: float | None) -> Chart:
+    points = list(zip(curves.sensitivity, curves.precision, strict=True))
+    guessing = Series("Guessing", [(0, curves.share), (1, curves.share)], "guide")
+    series = [Series("Model", points, "blue"), guessing]
+    if chosen is not None and chosen in curves.thresholds:
+        here = points[curves.thresholds.index(chosen)]
         series.append(Series("At the threshold", [here], "orange large", line=False, dots=True))
-    caption = "What finding more of the class costs in precision."
-    axes = unit_interval("Recall (sensitivity)"), unit_interval("Precision")
-    return Chart("Precision and recall", *axes, series, caption)
+    axes = Axis("Recall (sensitivity)", *_SHARES), Axis("Precision", *_SHARES)
+    return Chart("Precision and recall", *axes, series, "What finding more of the class costs in precision.")
 
 
-def _calibration(curve: Json) -> Chart:
-    bins = curve["calibration"]
-    points = [(each["predicted"], each["observed"]) for each in bins]
+def _calibration(curves: Curves) -> Chart:
+    points = [(each["predicted"], each["observed"]) for each in curves.calibration]
     ends = [0, *(value for point in points for value in point)]
     x, y = linear("Predicted probability", ends), linear("Observed share", ends)
-    hints = [f"{each['rows']:,.0f} rows" for each in bins]
-    series = [
-        Series("Perfect", [(0, 0), (x.high, x.high)], "guide"),
-        Series("Model", points, "blue", dots=True, hints=hints),
-    ]
+    hints = [f"{each['rows']:,.0f} rows" for each in curves.calibration]
+    perfect = Series("Perfect", [(0, 0), (x.high, x.high)], "guide")
+    series = [perfect, Series("Model", points, "blue", dots=True, hints=hints)]
     return Chart("Calibration", x, y, series, "Near the diagonal, a probability means what it says.")
 
 
-def _complete(records: Sequence[Json]) -> list[Json]:
-    return sorted((r for r in records if r["state"] == "complete"), key=lambda record: record["number"])
+def _complete(records: Sequence[TrialRecord]) -> Scored:
+    return [(r, r.score or 0.0) for r in sorted(records, key=lambda r: r.number) if r.state == "complete"]
 
 
-def _thinned(trials: Sequence[Json]) -> list[Json]:
-    best = max(trials, key=lambda trial: trial["score"])
-    return [t for n, t in enumerate(trials) if n % (1 + len(trials) // _DOTS) == 0 or t is best]
+def _thinned(trials: Scored) -> Scored:
+    best = max((score for _, score in trials), default=0)
+    return [pair for n, pair in enumerate(trials) if n % (1 + len(trials) // _DOTS) == 0 or pair[1] == best]
 
 
-def _score_axis(trials: Sequence[Json]) -> tuple[Axis, str]:
-    """The axis and its caption. A few hopeless trials must not squash the rest into a line."""
-    scores = sorted(trial["score"] for trial in trials)
-    axis = linear("Search score", scores[len(scores) // 10 :])
-    remarks = [
-        "The lowest scores sit on the bottom edge." if scores[0] < axis.low else "",
-        "An even sample of the trials is drawn." if len(trials) >= _DOTS else "",
-    ]
-    return axis, " ".join(remarks).strip()
+def _scores(title: str, x: Axis, trials: Scored, series: list[Series]) -> Chart:
+    """A few hopeless trials must not squash the rest into a line."""
+    scores = sorted(score for _, score in trials)
+    y = linear("Search score", scores[len(scores) // 10 :])
+    caption = "The lowest scores sit on the bottom edge. " * (scores[0] < y.low)
+    caption += "An even sample of the trials is drawn." * (len(trials) >= _DOTS)
+    return Chart(title, x, y, series, caption)
 
 
-def _dots(name: str, trials: Sequence[Json], colour: str, parameter: str | None) -> Series:
-    points = [(t["params"][parameter] if parameter else t["number"], t["score"]) for t in trials]
-    hints = [f"Trial {t['number']}, {strategy_name(t)}: {t['score']:.3f}" for t in trials]
+def _dots(name: str, trials: Scored, colour: str, parameter: str | None) -> Series:
+    points = [(t.params[parameter] if parameter else t.number, score) for t, score in trials]
+    hints = [f"Trial {t.number}, {t.name}: {score:.3f}" for t, score in trials]
     return Series(name, points, colour, line=False, dots=True, hints=hints)

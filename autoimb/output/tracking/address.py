@@ -1,5 +1,6 @@
 """Where the runs go, and how to say so without giving away a password."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -15,6 +16,7 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
     # Otherwise the working directory's pyproject.toml and uv.lock are uploaded with the model.
     "MLFLOW_UV_AUTO_DETECT": "false",
 }
@@ -22,6 +24,10 @@ ENVIRONMENT = {
 
 def is_server(uri: str | None) -> bool:
     return (uri or "").lower().startswith(("http://", "https://"))
+
+
+def is_database(uri: str) -> bool:
+    return bool(re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri, re.IGNORECASE))
 
 
 def database_file(uri: str | None) -> Path | None:
@@ -42,6 +48,23 @@ def public_address(uri: str | None) -> str:
     before_query = rest.partition("?")[0]
     is_query = "@" in before_query or "/" in before_query
     return f"{scheme}://{(before_query if is_query else rest).rpartition('@')[2].partition('?')[0]}"
+
+
+def uri_option(uri: str | None) -> list[str]:
+    """What to type to reach the same store. An address with credentials is best left in the environment."""
+    secret = public_address(uri) != uri and uri == os.environ.get("MLFLOW_TRACKING_URI")
+    return ["--tracking-uri", public_address(uri)] if uri and not secret else []
+
+
+def failure(uri: str | None, error: str) -> str:
+    """The end of a sentence that says where logging failed, and why."""
+    # MLflow wraps a network failure in several lines of urllib3's internals.
+    if "timeout exception" in error or "timed out" in error:
+        error = "the server did not answer in time"
+    elif re.search("NewConnectionError|NameResolutionError|Connection aborted", error):
+        error = "the server cannot be reached"
+    cause = without_credentials(" ".join(error.split()), uri)[:400].rstrip(". ")
+    return f"to MLflow at {public_address(uri)}: {cause}"
 
 
 def without_credentials(text: str, uri: str | None) -> str:

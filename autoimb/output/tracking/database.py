@@ -1,28 +1,23 @@
-"""What an SQLite store needs beyond MLflow's client: safe creation, moving house, and quick inserts."""
+"""What MLflow's client cannot do for a database: create it safely, leave it unmigrated, and follow a move."""
 
-import contextlib
 import os
 import shutil
-import sqlite3
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+import mlflow
+import sqlalchemy
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
 from autoimb.errors import RunError
-from autoimb.output.tracking.entries import KIND_TAG, Entry
 
 _ARTIFACTS = "mlruns/autoimb"
-_LOCATIONS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
+_PATHS = "experiments.artifact_location runs.artifact_uri logged_models.artifact_location"
+_PATHS += " model_versions.source model_versions.storage_location"
 
 
 def artifact_root(file: Path) -> str:
@@ -31,9 +26,7 @@ def artifact_root(file: Path) -> str:
 
 def uri_of(file: Path) -> str:
     """Leaves the escaping to SQLAlchemy, whose versions differ on it."""
-    from sqlalchemy import URL
-
-    return URL.create("sqlite", database=str(file)).render_as_string()
+    return sqlalchemy.URL.create("sqlite", database=str(file)).render_as_string()
 
 
 def create(file: Path) -> None:
@@ -41,13 +34,11 @@ def create(file: Path) -> None:
 
     Built in place, it breaks for good on an interruption, and crashes one of two first runs.
     """
-    from mlflow import MlflowClient
-
     file.parent.mkdir(parents=True, exist_ok=True)
     beside = file.with_name(f"{file.name}.{uuid.uuid4().hex}.tmp")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         built = Path(folder, "mlflow.db")
-        MlflowClient(uri_of(built)).search_experiments(max_results=1)
+        mlflow.MlflowClient(uri_of(built)).search_experiments(max_results=1)
         try:
             shutil.copyfile(built, beside)
             os.link(beside, file)
@@ -61,89 +52,26 @@ def create(file: Path) -> None:
             beside.unlink(missing_ok=True)
 
 
-def check_schema(file: Path) -> None:
-    """Refuses another version's store, which MLflow might migrate for good without asking."""
-    from alembic.script import ScriptDirectory
-
-    spec = find_spec("mlflow")
-    assert spec
-    assert spec.origin
-    scripts = ScriptDirectory(str(Path(spec.origin).parent / "store" / "db_migrations"))
-    with _connect(file) as database:
-        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
-            return
-        found = [version for (version,) in database.execute("SELECT version_num FROM alembic_version")]
-    if found != scripts.get_heads():
-        raise RunError(
-            f"{file.name} belongs to another version of MLflow. Back it up and run `mlflow db upgrade` "
-            "on it, or choose another store with --tracking-uri."
-        )
+def check_schema(uri: str) -> None:
+    """Refuses another version's store, which opening a client could migrate for good without asking."""
+    ours = ScriptDirectory(str(Path(mlflow.__file__).parent / "store" / "db_migrations")).get_heads()
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
+        found = list(MigrationContext.configure(database).get_current_heads())
+        # The oldest stores have no version.
+        if found != ours and (found or sqlalchemy.inspect(database).has_table("experiments")):
+            raise RunError(
+                "The store belongs to another version of MLflow. Back it up and run `mlflow db upgrade` "
+                "on it, or choose another store with --tracking-uri."
+            )
 
 
-def relocate(file: Path) -> None:
+def relocate(file: Path, locations: set[str]) -> None:
     """Points our artifacts, whose paths MLflow stores in full, at the folder where the store now lies."""
-    here = artifact_root(file)
-    with _connect(file) as database:
-        query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE ?"
-        for (old,) in database.execute(query, [f"file:%/{_ARTIFACTS}"]).fetchall():
-            left_behind = Path(url2pathname(urlparse(old).path)).exists()
-            if old == here or (left_behind and not (file.parent / _ARTIFACTS).exists()):
-                continue
-            for table, column in _LOCATIONS:
-                database.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
-                    f"WHERE instr({column}, :old) = 1",
-                    {"here": here, "old": old},
-                )
-
-
-def latest_experiment(file: Path) -> str | None:
-    """The experiment that holds our newest run."""
-    query = """SELECT experiment_id FROM runs JOIN tags USING (run_uuid)
-        WHERE key = ? AND lifecycle_stage = 'active' ORDER BY start_time DESC LIMIT 1"""
-    with _connect(file) as database:
-        row = database.execute(query, [KIND_TAG]).fetchone()
-    return str(row[0]) if row else None
-
-
-def insert(file: Path, parent_id: str, entries: Sequence[Entry]) -> None:
-    """Writes finished runs beside their parent in one transaction, as the client would in six each."""
-    with _connect(file) as database:
-        parent = database.execute(
-            "SELECT experiment_id, artifact_location, user_id FROM runs JOIN experiments USING "
-            "(experiment_id) WHERE run_uuid = ? AND runs.lifecycle_stage = 'active'",
-            [parent_id],
-        ).fetchone()
-        if parent is None:
-            raise RunError("its parent run was deleted")
-        for entry in entries:
-            _insert(database, entry, *parent)
-
-
-def _insert(database: sqlite3.Connection, entry: Entry, experiment: int, root: str, user: str) -> None:
-    run = uuid.uuid4().hex
-    artifacts = f"{root.rstrip('/')}/{run}/artifacts"
-    database.execute(
-        "INSERT INTO runs (run_uuid, name, user_id, status, start_time, end_time, artifact_uri, "
-        "experiment_id, source_type, source_name, entry_point_name, source_version, lifecycle_stage) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'UNKNOWN', '', '', '', 'active')",
-        [run, entry.name, user, entry.status, entry.start, entry.end, artifacts, experiment],
-    )
-    tags = {**entry.tags, "mlflow.runName": entry.name, "mlflow.user": user}
-    for table, values in (("params", entry.params), ("tags", tags)):
-        database.executemany(
-            f"INSERT INTO {table} (key, value, run_uuid) VALUES (?, ?, ?)",
-            [(key, value, run) for key, value in values.items()],
-        )
-    for table in ("metrics", "latest_metrics"):
-        database.executemany(
-            f"INSERT INTO {table} (key, value, timestamp, run_uuid, step, is_nan) VALUES (?, ?, ?, ?, 0, 0)",
-            [(key, value, entry.end, run) for key, value in entry.metrics.items()],
-        )
-
-
-@contextlib.contextmanager
-def _connect(file: Path) -> Iterator[sqlite3.Connection]:
-    database = sqlite3.connect(f"{file.as_uri()}?mode=rw", uri=True, timeout=20)
-    with contextlib.closing(database), database:
-        yield database
+    here, engine = artifact_root(file), sqlalchemy.create_engine(uri_of(file), poolclass=sqlalchemy.NullPool)
+    for old in locations - {here}:
+        stayed = Path(url2pathname(urlparse(old).path)).exists() and not (file.parent / _ARTIFACTS).exists()
+        if old.startswith("file:") and old.endswith(f"/{_ARTIFACTS}") and not stayed:
+            with engine.begin() as store:
+                for table, path in (name.split(".") for name in _PATHS.split()):
+                    moved = f"{path} = :here || substr({path}, length(:old)+1) WHERE instr({path}, :old) = 1"
+                    store.execute(sqlalchemy.text(f"UPDATE {table} SET {moved}"), {"here": here, "old": old})

@@ -1,27 +1,33 @@
-"""What MLflow is told about a search, a trial or a row of a comparison. Plain values in and out."""
+"""What MLflow is told about a search, a trial or a row of a comparison."""
 
 import json
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autoimb.runs.records import Header, Result, TrialRecord
 
 FOLDER_TAG = "autoimb.folder_id"
 KIND_TAG = "autoimb.kind"
 TRIAL_TAG = "autoimb.trial"
 PARENT_TAG = "mlflow.parentRunId"
 
-_KEY_LENGTH = 250
-_TEXT_LENGTH = 6000
+_KEY_LENGTH, _TEXT_LENGTH = 250, 6000
+
+
+def now() -> int:
+    return round(time.time() * 1000)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One MLflow run. Times are in milliseconds."""
+    """An MLflow run, or what is added to one. Times are in milliseconds."""
 
-    name: str
-    start: int
+    name: str = ""
+    start: int = field(default_factory=now)
     end: int | None = None
     status: str = "FINISHED"
     params: dict[str, str] = field(default_factory=dict)
@@ -29,54 +35,47 @@ class Entry:
     tags: dict[str, str] = field(default_factory=dict)
 
 
-def now() -> int:
-    return round(time.time() * 1000)
+def search_entry(header: "Header", name: str) -> Entry:
+    data = header.data
+    table = {"table": data.name, "table_hash": data.digest, "rows": data.rows, "target": data.target}
+    tags = {FOLDER_TAG: header.id, KIND_TAG: "search", "mlflow.source.name": "autoimb tune"}
+    tags |= {f"version.{package}": version for package, version in header.versions.items()}
+    params = texts({**header.settings, **table, "positive": data.positive})
+    return Entry(name, round(header.started * 1000), params=params, tags=texts(tags))
 
 
-def search_entry(header: Mapping[str, Any], name: str) -> Entry:
-    data = header["data"]
-    table = {"table": data["name"], "table_hash": data["digest"]}
-    table |= {key: data.get(key) for key in ("rows", "target", "positive")}
-    tags = {FOLDER_TAG: header["id"], KIND_TAG: "search", "mlflow.source.name": "autoimb tune"}
-    tags |= {f"version.{package}": version for package, version in header.get("versions", {}).items()}
-    params = texts(header["settings"]) | texts(table)
-    return Entry(name[:_KEY_LENGTH], round(header["started"] * 1000), params=params, tags=texts(tags))
+def result_entry(result: "Result") -> Entry:
+    """The winner goes into tags, since a resumed search may change it."""
+    metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
+    for name, e in result.estimate.items():
+        metrics |= {f"estimate_{name}_{part}".removesuffix("_value"): x for part, x in vars(e).items()}
+    tags = {f"best.{key}": "none" if value is None else value for key, value in vars(result.best).items()}
+    tags |= {"interrupted": result.interrupted, "beats_chance": result.beats_chance}
+    return Entry(metrics=numbers(metrics), tags=texts(tags))
 
 
-def outcome(result: Mapping[str, Any]) -> tuple[dict[str, float], dict[str, str]]:
-    """The parent's metrics and tags. The winner goes into tags: a resumed search may change it."""
-    metrics = {f"trials_{state}": count for state, count in result["trials"].items()}
-    for name, estimate in result["estimate"].items():
-        for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high")):
-            metrics[f"estimate_{name}{suffix}"] = estimate.get(part)
-    tags = {f"best.{key}": "none" if value is None else value for key, value in result["best"].items()}
-    return numbers(metrics), texts(tags | {"interrupted": bool(result.get("interrupted"))})
-
-
-def trial_entry(record: Mapping[str, Any]) -> Entry:
-    strategy = {key: record.get(key) for key in ("method", "classifier", "scaling")}
-    classifier_params = {f"classifier.{key}": value for key, value in record["classifier_params"].items()}
-    scores = {f"search_{name}": value for name, value in record["metrics"].items()}
+def trial_entry(trial: "TrialRecord") -> Entry:
+    params = {key: getattr(trial, key) for key in ("method", "classifier", "scaling")}
+    params |= {f"classifier.{key}": value for key, value in trial.classifier_params.items()}
+    scores = {f"search_{name}": value for name, value in trial.metrics.items()}
     # A pruned trial's score covers some folds only, so it must not sort among the others.
-    scores["search_score" if record["state"] == "complete" else "partial_score"] = record["score"]
-    tags = {key: record.get(key) for key in ("state", "error", "provider", "version", "train_rows")}
-    label = " + ".join(filter(None, (record["method"], record["classifier"])))
+    scores["search_score" if trial.state == "complete" else "partial_score"] = trial.score
+    tags = {key: getattr(trial, key) for key in ("state", "error", "provider", "version", "train_rows")}
     return Entry(
-        f"{record['number']}: {label}"[:_KEY_LENGTH],
-        start=round((record["finished"] - record["seconds"]) * 1000),
-        end=round(record["finished"] * 1000),
-        status="FAILED" if record["state"] == "failed" else "FINISHED",
-        params=texts({**record["params"], **classifier_params, **strategy}),
+        f"{trial.number}: {trial.name}",
+        start=round((trial.finished - trial.seconds) * 1000),
+        end=round(trial.finished * 1000),
+        status="FAILED" if trial.state == "failed" else "FINISHED",
+        params=texts(trial.params | params),
         # Parameters are text and sort 10 before 2, so the method's numbers are metrics as well.
-        metrics=numbers({**record["params"], **scores, "seconds": record["seconds"]}),
-        tags=texts({**tags, TRIAL_TAG: record["number"], KIND_TAG: "trial"}),
+        metrics=numbers({**trial.params, **scores, "seconds": trial.seconds}),
+        tags=texts({**tags, TRIAL_TAG: trial.number, KIND_TAG: "trial"}),
     )
 
 
 def row_entry(row: Mapping[str, Any]) -> Entry:
-    name = ": ".join(str(row[key]) for key in ("table", "method") if key in row) or "row"
     params = texts({key: value for key, value in row.items() if not _is_number(value)})
-    return Entry(name[:_KEY_LENGTH], now(), now(), params=params, metrics=numbers(row))
+    return Entry(f"{row['table']}: {row['method']}", end=now(), params=params, metrics=numbers(row))
 
 
 def texts(values: Mapping[str, Any]) -> dict[str, str]:

@@ -3,21 +3,14 @@
 import http.client
 import os
 import socket
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
 
 from autoimb.errors import InputError, RunError
-from autoimb.output.tracking import database
-from autoimb.output.tracking.address import (
-    ENVIRONMENT,
-    database_file,
-    public_address,
-    without_credentials,
-)
+from autoimb.output.tracking.address import ENVIRONMENT, database_file, public_address, without_credentials
+from autoimb.output.tracking.entries import KIND_TAG
 from autoimb.output.tracking.views import runs_link
 
 _HOST = "127.0.0.1"
@@ -26,7 +19,6 @@ _SERVER_ENVIRONMENT = {
     **ENVIRONMENT,
     # The job runner is several more processes, for features that browsing runs does not use.
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
     # MLflow starts its server with `python -m`, which would import from the working directory.
     "PYTHONSAFEPATH": "1",
     "PYTHONWARNINGS": "ignore",
@@ -35,15 +27,12 @@ _SERVER_ENVIRONMENT = {
 
 def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) -> None:
     """Serves until Ctrl-C, and passes the link to `on_ready` once it works. Takes over this process."""
-    file = database_file(uri)
-    experiment_id = _prepare(file) if file else None
     port = _free_port(port)
-    server = f"http://{_HOST}:{port}"
-    link = runs_link(server, experiment_id) if experiment_id else f"{server}/#/experiments"
     os.environ.update({**_SERVER_ENVIRONMENT, **os.environ})
+    store, experiment_id = _open(uri)
+    link = runs_link(f"http://{_HOST}:{port}", experiment_id) if experiment_id else f"http://{_HOST}:{port}"
     # Not as options, which an error or a process list could show with their credentials.
-    for name in ("MLFLOW_BACKEND_STORE_URI", "MLFLOW_REGISTRY_STORE_URI"):
-        os.environ[name] = database.uri_of(file) if file else str(uri)
+    os.environ.update(MLFLOW_BACKEND_STORE_URI=store, MLFLOW_REGISTRY_STORE_URI=store)
     threading.Thread(target=_announce, args=(port, lambda: on_ready(link)), daemon=True).start()
 
     from mlflow.cli import server as command
@@ -58,21 +47,25 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
         raise RunError(f"The MLflow UI could not serve {public_address(uri)}: {cause}") from error
 
 
-def _prepare(file: Path) -> str | None:
-    """Readies the store, and gives the experiment to open."""
-    if not file.is_file():
+def _open(uri: str | None) -> tuple[str, str | None]:
+    """The store's full address, and the experiment that holds our newest run."""
+    if (file := database_file(uri)) and not file.is_file():
         raise InputError(
             f"There is no MLflow store at {file}; go to the folder where you ran `autoimb tune`, "
             "or name a store with --tracking-uri."
         )
+    from autoimb.output.tracking.store import open_client
+
     try:
-        database.check_schema(file)
-        database.relocate(file)
-        return database.latest_experiment(file)
-    except sqlite3.Error as error:
-        raise InputError(
-            f"{file} cannot be used as an MLflow store ({error}); name another with --tracking-uri."
-        ) from error
+        client = open_client(uri)
+        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+        newest = client.search_runs(experiments, f"tags.`{KIND_TAG}` != 'trial'", max_results=1)
+    except RunError:
+        raise
+    except Exception as error:
+        cause = without_credentials(" ".join(str(error).split()), uri)
+        raise InputError(f"{public_address(uri)} is no MLflow store ({cause}); name another.") from error
+    return client.tracking_uri, newest[0].info.experiment_id if newest else None
 
 
 def _free_port(wanted: int | None) -> int:

@@ -1,8 +1,10 @@
 """Saved views and links for MLflow's UI, which by itself shows no metric or parameter."""
 
 import json
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
+from autoimb.output.tracking.address import is_server, public_address, uri_option
 from autoimb.output.tracking.entries import KIND_TAG, PARENT_TAG, now
 
 _TAG = "mlflow.sharedViewState."
@@ -15,39 +17,27 @@ def runs_link(server: str, experiment_id: str) -> str:
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{_WORKFLOW}&viewStateShareKey={_ALL}"
 
 
-def run_link(server: str, experiment_id: str, run_id: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
+    """A server's link to a run, or the command to type."""
+    if is_server(uri):
+        return f"{public_address(uri).rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+    return shlex.join(["autoimb", "ui", *uri_option(uri)])
 
 
-def search_views(run_id: str) -> dict[str, str]:
+def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:
     """The experiment's tags for the view that the link opens, and for two filtered, so flat, ones."""
-    metrics = ["estimate_g_mean", "search_g_mean", "search_score", "k", "sigma", "ratio"]
-    params = ["method", "classifier"]
-    best = _view(
-        "autoimb: best trials of the latest search",
-        _columns(metrics, params),
-        searchFilter=f"tags.`{PARENT_TAG}` = '{run_id}'",
-        orderByKey="metrics.`search_score`",
-    )
-    searches = _view(
-        "autoimb: searches only",
-        [*_columns(metrics[:1], ["table"]), "tags.`best.method`", "tags.`best.classifier`"],
-        searchFilter=f"tags.`{KIND_TAG}` = 'search'",
-    )
-    views = {f"{_TAG}autoimb-best": best, f"{_TAG}autoimb-searches": searches}
-    return views | children_view(metrics, params)
+    metrics, params = ["estimate_g_mean", "search_g_mean", "search_score", *charted], ["method", "classifier"]
+    trials = {"searchFilter": f"tags.`{PARENT_TAG}` = '{run_id}'", "orderByKey": "metrics.`search_score`"}
+    best = _view("best trials of the latest search", {"metrics": metrics, "params": params}, **trials)
+    columns = {"metrics": metrics[:1], "params": ["table"], "tags": ["best.method", "best.classifier"]}
+    searches = _view("searches only", columns, searchFilter=f"tags.`{KIND_TAG}` = 'search'")
+    return {f"{_TAG}autoimb-best": best, f"{_TAG}autoimb-searches": searches} | children_view(metrics, params)
 
 
 def children_view(metrics: Sequence[str], params: Sequence[str]) -> dict[str, str]:
-    view = _view("autoimb: all runs", _columns(metrics, params))
-    return {_TAG + _ALL: view}
+    return {_TAG + _ALL: _view("all runs", {"metrics": metrics, "params": params})}
 
 
-def _columns(metrics: Sequence[str], params: Sequence[str]) -> list[str]:
-    return [*(f"metrics.`{key}`" for key in metrics), *(f"params.`{key}`" for key in params)]
-
-
-def _view(name: str, columns: Sequence[str], **state: object) -> str:
-    return json.dumps(
-        {"name": name, "createdAt": now(), "state": json.dumps({"selectedColumns": columns, **state})}
-    )
+def _view(name: str, columns: Mapping[str, Sequence[str]], **state: object) -> str:
+    state["selectedColumns"] = [f"{kind}.`{key}`" for kind, keys in columns.items() for key in keys]
+    return json.dumps({"name": f"autoimb: {name}", "createdAt": now(), "state": json.dumps(state)})

@@ -1,0 +1,79 @@
+"""Where output may go, and files that appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from autoimb.errors import InputError, RunError
+
+_RUNS = Path("autoimb-runs")
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".zip", ".arff", ".json")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a full disk or a missing permission into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise RunError(f"Cannot write {path}: {cause}; free some space or choose another place.") from error
+
+
+@contextmanager
+def atomic(path: Path, like: Path | None = None) -> Iterator[Path]:
+    """A temporary path to write to. It becomes `path` once it is safely on disk.
+
+    It keeps the mode and owner of the file that it replaces, which is `like` if that happens later.
+    """
+    target = path.resolve()
+    temporary, like = target.with_name(f".{os.getpid()}.{target.name}"), like or target
+    try:
+        with writing(path):
+            old = like.stat() if like.exists() else None
+            temporary.touch(0o600 if old else 0o666)
+            yield temporary
+            with temporary.open("ab") as file:
+                os.fsync(file.fileno())
+            if old:
+                for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
+                    with suppress(PermissionError):
+                        os.chown(temporary, owner, old.st_gid)
+                shutil.copymode(like, temporary)
+            temporary.replace(target)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def new_folder(name: str) -> Path:
+    """Claims autoimb-runs/NAME-TIME, with a number behind it if another command was first."""
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    with writing(_RUNS):
+        _RUNS.mkdir(exist_ok=True)
+        for copy in count(1):
+            path = _RUNS / (stem if copy == 1 else f"{stem}-{copy}")
+            with suppress(FileExistsError):
+                path.mkdir()
+                break
+    return path
+
+
+def require_file_place(path: Path, source: Path) -> None:
+    """Refuses an output file that cannot be made, or that would replace the input."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}; create it or choose another place.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device, not a regular file; give a file name.")
+    if path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input file, which is never overwritten; choose another name.")
+
+
+def require_csv_place(path: Path, source: Path) -> None:
+    if path.suffix.lower() in _NOT_CSV:
+        raise InputError(f"This command writes CSV, not {path.suffix}; give -o a name that ends in .csv.")
+    require_file_place(path, source)

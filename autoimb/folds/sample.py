@@ -1,0 +1,108 @@
+"""The folds that strategies are scored on: all of a small table, a weighted sample of a large one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints, turns
+from autoimb.folds.split import Split, split_rows, unseen_splits
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.rows import Rows
+
+_LARGE = 30_000
+_LEVELS = (12_000, 50_000, 200_000)
+"""Rows per class that the folds of each level train on. The first was set by hand, to leave time for a
+hundred trials a minute on two cores; each further level has about four times the rows."""
+_IDENTIFIERS = 3
+"""Each identifier that gets an estimate for unseen values costs one more fit of the winner per fold."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The rows that get an out-of-fold score, fold after fold."""
+
+    rows: Ints
+    y: Ints
+    weight: Floats
+    units: Ints
+    fold: Ints
+
+
+@dataclass(frozen=True)
+class Folds:
+    rows: Rows
+    y: Ints
+    units: Ints
+    levels: Ints
+    """Per row, the lowest level at which it trains. Higher levels of a large table have more rows."""
+    n_levels: int
+    splits: list[Split]
+    scored: range
+    """The splits that every trial is scored on."""
+    saved: range
+    """Those whose models are saved. In time order that is one more, which trains on all rows."""
+    unseen: dict[int, range]
+    """By an identifier's categorical column, those that validate only on values that they do not train on."""
+    notes: list[str]
+
+    def train(self, level: int, fold: int) -> Ints:
+        rows = self.splits[fold].train
+        return rows[self.levels[rows] <= level]
+
+    def size(self, level: int) -> int:
+        return max(len(self.train(level, fold)) for fold in self.scored)
+
+    @cached_property
+    def validation(self) -> Validation:
+        return self._validation(self.scored, self.units)
+
+    def unseen_validation(self, identifier: int) -> Validation:
+        """Its values are what would differ in another table, so they are the units."""
+        return self._validation(self.unseen[identifier], self.rows.categories[:, identifier])
+
+    def _validation(self, folds: range, units: Ints) -> Validation:
+        valid = [self.splits[fold].valid for fold in folds]
+        rows, fold = np.concatenate(valid), np.repeat(folds, list(map(len, valid)))
+        units = np.unique(units[rows], return_inverse=True)[1]
+        return Validation(rows, self.y[rows], self.rows.weight[rows], units, fold)
+
+
+def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None = None) -> Folds:
+    """A large table is scored on `validated` rows per class. Without that, all rows are used."""
+    y, (splits, units, notes) = dataset.y, split_rows(dataset, n_folds, seed)
+    scored = saved = range(len(splits))
+    if dataset.order is not None:
+        saved, splits = range(len(splits), len(splits) + 1), [*splits, Split(np.arange(len(y)), np.arange(0))]
+    unseen = {}
+    for column in dataset.identifiers()[:_IDENTIFIERS] if validated else ():
+        codes = dataset.rows.categories[:, column]
+        if more := unseen_splits(dataset, codes, splits[: len(scored)], units, seed):
+            unseen[column], splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
+    folds = Folds(dataset.rows, y, units, np.zeros_like(y), 1, splits, scored, saved, unseen, notes)
+    return _sampled(folds, validated, seed) if validated and len(y) > _LARGE else folds
+
+
+def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
+    y, counts = folds.y, np.bincount(folds.y)
+    # Each row's place in a random order of its class, so that a smaller sample lies within a larger.
+    order, rank = np.random.default_rng([seed, 1]).permutation(len(y)), np.empty(len(y), int)
+    rank[order] = turns(y[order])
+    quotas = np.unique([_quota(counts, cap) for cap in _LEVELS], axis=0)
+    levels, validates = np.sum(rank >= quotas[:, y], axis=0), rank < _quota(counts, validated)[y]
+    kept, usual = validates | (levels < len(quotas)), folds.validation
+    place, weight = np.cumsum(kept) - 1, np.bincount(usual.y) / np.bincount(usual.y, validates[usual.rows])
+    note = (
+        f"Large table: trials train on folds of {quotas[0].sum():,} rows and the leaders on up to "
+        f"{quotas[-1].sum():,}; all are scored on {validates.sum():,} rows, weighted back to the table."
+    )
+    splits = [Split(place[s.train[kept[s.train]]], place[s.valid[validates[s.valid]]]) for s in folds.splits]
+    per_row = replace(folds.rows[kept], weight=weight[y[kept]]), y[kept], folds.units[kept], levels[kept]
+    return Folds(*per_row, len(quotas), splits, folds.scored, folds.saved, folds.unseen, [*folds.notes, note])
+
+
+def _quota(counts: Ints, cap: int) -> Ints:
+    """Rows to take of each class. A capped majority still outnumbers the next class."""
+    quota = np.minimum(counts, cap)
+    quota[counts.argmax()] = min(counts.max(), max(cap, 2 * np.sort(quota)[-2]))
+    return quota

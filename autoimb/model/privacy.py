@@ -1,0 +1,35 @@
+"""Whether a model holds training rows, and so should not leave the machine unasked."""
+
+import io
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from autoimb.model.model import Model
+
+
+def holds_rows(model: Model) -> bool:
+    """A class can say so in `holds_rows`. Otherwise any table of more than two rows inside it counts."""
+    found = []
+
+    class Walker(cloudpickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            declared = None if isinstance(part, type) else getattr(part, "holds_rows", None)
+            if not isinstance(declared, bool) and not _is_table(part):
+                return None
+            found.append(declared is not False)
+            return 0
+
+    Walker(io.BytesIO()).dump([member.classifiers for fold in model.folds for member in fold])
+    return any(found)
+
+
+def _is_table(part: Any) -> bool:
+    if isinstance(part, list | tuple):
+        first = part[0] if len(part) > 2 else None
+        return isinstance(first, list | tuple) and any(isinstance(cell, float) for cell in first)
+    floats = isinstance(part, np.ndarray) and part.dtype.kind == "f" and part.ndim == 2
+    return (floats or issparse(part) or isinstance(part, pd.DataFrame)) and part.shape[0] > 2

@@ -1,0 +1,79 @@
+"""Writing CSV that a spreadsheet opens without running anything, and that reads back to the same values."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autoimb.read.numbers import matches
+from autoimb.read.table import Cells, Table, as_text
+from autoimb.read.typed import cells_from, table_from
+
+_FORMULA = r"^\s*[-+=@]"
+_HARMLESS = r"(?i)^\s*([-+]+|[-+][$€£¥]?[\d.,'\pZ]+(e[-+]?\d+)?[%€]?|[-+][\pL _]+)\s*$"
+"""Signs, numbers, and words such as +ve. A call needs a bracket, and a cell's address a digit."""
+
+
+def text_cells(values: Any, like: Table) -> Cells:
+    """New values as text in the dialect of `like`, to stand among the cells copied from it."""
+    cells = cells_from(pd.Series(values, dtype=object) if isinstance(values, list | tuple) else values)
+    return _text(cells, like.decimal)
+
+
+def with_columns(table: Table, columns: Mapping[str, Any]) -> Table:
+    """The table with more columns at its end. An old column of the same name becomes `input_<name>`."""
+    names = list(table.names)
+    for name in columns:
+        if name in names:
+            free = f"input_{name}"
+            while free in names:
+                free = f"input_{free}"
+            names[names.index(name)] = free
+    added = (text_cells(values, table) for values in columns.values())
+    return replace(table, names=(*names, *columns), columns=(*table.columns, *added))
+
+
+def write_csv(path: str | Path, data: Table | pd.DataFrame) -> None:
+    with Path(path).open("wb") as file:
+        write_parts(file, [table_from(data)])
+
+
+def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
+    """One header, then the rows of each part, in UTF-8 and with the separator of the file they came from."""
+    sep = ""
+    for part in parts:
+        if not sep:
+            sep = part.sep if part.sep in (",", ";", "\t", "|") else ";" if part.decimal == "," else ","
+            header = _field(pa.chunked_array([part.names], pa.string()), sep).to_pylist()
+            # Excel takes a file without the mark for the local code page.
+            mark = "\ufeff" if part.encoding not in (None, "utf-8", "utf8", "ascii") else ""
+            file.write(f"{mark}{sep.join(header)}\n".encode())
+        for start in range(0, len(part), 50_000):
+            fields = [_field(_text(cells.slice(start, 50_000), part.decimal), sep) for cells in part.columns]
+            file.write(("\n".join(pc.binary_join_element_wise(*fields, sep).to_pylist()) + "\n").encode())
+
+
+def _text(cells: Cells, decimal: str | None) -> Cells:
+    text = as_text(cells)
+    if not pa.types.is_floating(cells.type):
+        return text
+    text = pc.replace_substring_regex(text, "^nan$", "")
+    return pc.replace_substring(text, ".", ",") if decimal == "," else text
+
+
+def _field(text: Cells, sep: str) -> Cells:
+    formula = matches(text, _FORMULA)
+    if formula.any():
+        formula[formula] = ~matches(text.filter(formula), _HARMLESS)
+    if formula.any():
+        text = pc.if_else(formula, pc.binary_join_element_wise("'", pc.utf8_ltrim_whitespace(text), ""), text)
+    # A spreadsheet may split on another separator than ours, and find a formula behind it.
+    special = matches(text, rf'[{sep}"\r\n]|[,;\t|]\s*[-+=@]')
+    if special.any():
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(special, quoted, text)
+    return text

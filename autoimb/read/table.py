@@ -1,0 +1,118 @@
+"""Cells as they were read, before any column has a type."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autoimb.arrays import Ints
+from autoimb.errors import InputError
+from autoimb.read.spelling import folded, listed, shown, tidy
+
+Cells: TypeAlias = pa.ChunkedArray
+"""One column: text from a text file, or the numbers, truth values or times of a typed source."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    names: tuple[str, ...]
+    """Distinct and never empty."""
+    columns: tuple[Cells, ...]
+    lines: Ints
+    """Where each row stands in its source, from 1."""
+    name: str = "the data"
+    detected: str = ""
+    named: bool = True
+    """False when the source has no names, so that columns are known by position."""
+    sep: str | None = None
+    """None unless the source is a text file."""
+    decimal: str | None = None
+    """None when nothing in the cells tells."""
+    decimal_named: bool = False
+    """The user named the decimal mark."""
+    encoding: str | None = None
+    typed: bool = False
+    """The source gave each column a type, so text is not a number that was written out."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def text(self, column: int) -> Cells:
+        return as_text(self.columns[column])
+
+    def take(self, rows: Ints) -> Self:
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        return replace(self, columns=tuple(c.take(rows) for c in self.columns), lines=self.lines[rows])
+
+    def select(self, columns: Sequence[int]) -> Self:
+        names = tuple(self.names[i] for i in columns)
+        return replace(self, names=names, columns=tuple(self.columns[i] for i in columns))
+
+    def place(self, row: int) -> str:
+        return f"{'line' if self.sep else 'row'} {self.lines[row]}"
+
+    def cite(self, column: int, row: int) -> str:
+        """The start of a sentence about one cell."""
+        value = as_text(self.columns[column].slice(row, 1))[0].as_py()
+        return f"Column {shown(self.names[column])} has {shown(value)} on {self.place(row)}"
+
+    def find(self, column: str | int) -> int:
+        """The index of a column given by name or by 1-based position. A name wins over a position."""
+        text = tidy(str(column))
+        if text in self.names:
+            return self.names.index(text)
+        alike = [i for i, name in enumerate(self.names) if folded(name) == folded(text)]
+        if len(alike) == 1:
+            return alike[0]
+        if re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= len(self.names):
+            return int(text) - 1
+        near = difflib.get_close_matches(text, self.names, n=3) or self.names
+        raise InputError(
+            f"There is no column {shown(text)} in {self.name}; give a position from 1 to "
+            f"{len(self.names)} or a name such as {listed(map(shown, near))}."
+        )
+
+
+def as_text(cells: Cells) -> Cells:
+    """With an empty string for a missing cell."""
+    if pa.types.is_boolean(cells.type):
+        cells = pc.if_else(cells, "True", "False")
+    elif pa.types.is_timestamp(cells.type):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
+    cells = cells.cast(pa.string())
+    return cells.fill_null("") if cells.null_count else cells
+
+
+def distinct(cells: Cells) -> tuple[pa.Array, Ints]:
+    """The different texts in order of first appearance, and each row's index among them."""
+    text = as_text(cells)
+    values = pc.unique(text)
+    return values, pc.index_in(text, value_set=values).to_numpy()
+
+
+def column_names(header: Iterable[str]) -> tuple[str, ...]:
+    """A file and the DataFrame that pandas reads from it get the same names."""
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, cell in enumerate(header, 1):
+        first = name = re.sub(r"^Unnamed: \d+$", "", tidy(cell)) or f"column_{position}"
+        while name in names:
+            repeats[first] = repeats.get(first, 0) + 1
+            name = f"{first}.{repeats[first]}"
+        names[name] = None
+    return tuple(names)
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    """The rows of all parts, described as the last part is."""
+    columns = tuple(
+        pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
+        for pieces in zip(*(part.columns for part in parts), strict=True)
+    )
+    return replace(parts[-1], columns=columns, lines=np.concatenate([part.lines for part in parts]))

@@ -1,0 +1,81 @@
+"""Curves and column importances for the report."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from autoimb.arrays import Floats, Ints, turns
+from autoimb.runs.records import Curves, Importance, Label
+from autoimb.schema.rows import Rows
+from autoimb.scoring import metrics
+from autoimb.scoring.threshold import confusions
+from autoimb.search.fitting import FoldModel
+from autoimb.search.plan import Plan
+
+_POINTS, _CALIBRATION_BINS = 60, 8
+_SHUFFLED_COLUMNS, _SHUFFLED_ROWS, _SHUFFLING_SECONDS = 25, 600, 0.6
+
+
+def curves(p: Floats, y: Ints, weight: Floats, chosen: list[float], classes: list[Label]) -> list[Curves]:
+    """For the positive class, or for each of more than two classes against the rest."""
+    labels = classes if len(classes) > 2 else classes[1:]
+    return list(
+        map(partial(_curves, weight), labels, p.T, metrics.one_against_rest(y, len(labels)).T, chosen)
+    )
+
+
+def _curves(weight: Floats, label: Label, p: Floats, y: Ints, chosen: float) -> Curves:
+    even = expit(np.linspace(logit(np.quantile(p, 0.02)), logit(p.max()), _POINTS))
+    steps = np.quantile(p[y == 1], np.linspace(0, 1, _POINTS), method="lower")
+    thresholds = np.unique([each for each in (*even, *steps, chosen) if each <= p.max()])
+    found = metrics.Metric().measures(confusions(p, y, weight, thresholds))
+    lines = {n: found[n].round(4).tolist() for n in ("sensitivity", "specificity", "precision", "g_mean")}
+    share = float(np.average(y, weights=weight))
+    return Curves(label, share, thresholds.tolist(), **lines, calibration=_calibration(p, y, weight))
+
+
+def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
+    """Bins hold equal shares of the expected positives; equal shares of the rows would all lie near 0."""
+    levels = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
+    bins = np.searchsorted(np.quantile(p, levels, weights=weight * p, method="inverted_cdf"), p, side="right")
+    totals = zip(*(np.bincount(bins, weight * values).tolist() for values in (1, p, y)), strict=True)
+    return [{"rows": n, "predicted": said / n, "observed": seen / n} for n, said, seen in totals if n]
+
+
+def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
+    """How far ROC-AUC falls when a column is shuffled among validation rows, largest fall first.
+
+    The columns most related to the label on their own go first, and the rest wait for time to be left.
+    """
+    deadline, rng = time.monotonic() + _SHUFFLING_SECONDS, np.random.default_rng([plan.settings.seed, 3])
+    valid = plan.folds.validation
+    order = rng.permutation(len(valid.y))
+    picked = np.sort(order[turns(valid.y[order]) < _SHUFFLED_ROWS // (valid.y.max() + 1)])
+    rows, y, fold = plan.folds.rows[valid.rows[picked]], valid.y[picked], valid.fold[picked]
+
+    def area(rows: Rows) -> float:
+        scores = np.concatenate([models[f].scores(rows[fold == f]) for f in np.unique(fold)])
+        return float(metrics.rankings(scores, y, np.ones(len(y)))["roc_auc"])
+
+    whole, found = area(rows), []
+    for column in np.argsort([-_relatedness(values, y) for values in rows.columns])[:_SHUFFLED_COLUMNS]:
+        shuffled = rows[np.arange(len(rows))]
+        rng.shuffle(shuffled.columns[column])
+        found.append(Importance(plan.dataset.schema.described[column], whole - area(shuffled)))
+        if time.monotonic() > deadline and len(found) >= 3:
+            break
+    return sorted(found, key=lambda entry: -entry.drop)
+
+
+def _relatedness(values: Any, y: Ints) -> float:
+    """Chi-squared per degree of freedom between the label and a column, numbers cut at their quartiles."""
+    if values.dtype.kind == "f":
+        values = np.searchsorted(np.sort(values)[len(y) * np.arange(1, 4) // 4], values)
+    level, classes = np.unique(values, return_inverse=True)[1], y.max() + 1
+    table = np.bincount(level * classes + y, minlength=(level.max() + 1) * classes).reshape(-1, classes)
+    expected = np.outer(table.sum(1), table.sum(0)) / len(y)
+    return float(((table - expected) ** 2 / expected).sum() / max(1, level.max()))

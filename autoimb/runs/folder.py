@@ -1,0 +1,156 @@
+"""The run folder. A trial is on disk before the search builds on it, and every other file appears whole."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from autoimb.errors import InputError, RunError
+from autoimb.files import atomic, writing
+from autoimb.runs.records import Header, Result, TrialRecord, dumps, loads
+from autoimb.search.strategy import Strategy
+from autoimb.search.trial import Trial
+
+MODEL, REPORT, RESULT, TRIALS = "model.skops", "report.html", "result.json", "trials.jsonl"
+_OF_STRATEGY = [field.name for field in fields(Strategy)]
+_OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in _OF_STRATEGY]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def started(self) -> bool:
+        return (self.path / "run.json").exists()
+
+    def require_unused(self) -> None:
+        if self.started:
+            raise InputError(f"{self.path} already holds a run; continue it with --resume, or change --out.")
+        if self.path.is_file() or any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+            raise InputError(f"{self.path} exists and is not an empty folder; give another --out.")
+
+    @contextmanager
+    def locked(self, needed_bytes: int = 0) -> Iterator[None]:
+        """Makes the folder if need be, and keeps other searches out of it."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            if (free := shutil.disk_usage(self.path).free) < needed_bytes:
+                raise RunError(
+                    f"The disk of {self.path} has {free / 2**20:.1f} MiB free and this run needs about "
+                    f"{needed_bytes / 2**20:.0f}; free some space or give another --out."
+                )
+            try:
+                lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+            except filelock.Timeout:
+                raise InputError(f"Another search is running in {self.path}; wait for it.") from None
+        with lock:
+            yield
+
+    def header(self) -> Header:
+        if not self.started:
+            raise InputError(f"{self.path} is not a run folder; give the folder that `autoimb tune` printed.")
+        with self._reading("run.json") as file:
+            return loads(Header, file.read_bytes(), self.path)
+
+    def result(self) -> Result | None:
+        """None until the first search in the folder has ended."""
+        self._move_into_place()
+        with self._reading(RESULT) as file:
+            return loads(Result, file.read_bytes(), self.path) if file.exists() else None
+
+    def records(self, skip: int = 0) -> list[TrialRecord]:
+        with self._reading(TRIALS):
+            return [loads(TrialRecord, line) for line in self._lines()[skip:]]
+
+    def trials(self) -> list[Trial]:
+        trials = []
+        for record in self.records():
+            with self._reading(_scores_name(record.number)) as file:
+                scores = np.load(file) if record.state == "complete" else None
+            strategy = Strategy(*(getattr(record, name) for name in _OF_STRATEGY))
+            own = {name: getattr(record, name) for name in _OF_TRIAL}
+            trials.append(Trial(strategy=strategy, scores=scores, **own))
+        return trials
+
+    def begin(self, header: Header) -> None:
+        """Gets ready for new trials."""
+        self._move_into_place()
+        _write(self.path / "run.json", dumps(header))
+        with writing(self.path), (self.path / TRIALS).open("ab") as file:
+            (self.path / "scores").mkdir(exist_ok=True)
+            file.truncate(sum(len(line) + 1 for line in self._lines()))
+
+    def append(self, trial: Trial) -> None:
+        line = self._line(trial)
+        with writing(self.path), (self.path / TRIALS).open("ab") as lines:
+            lines.write(line.encode())
+            lines.flush()
+            os.fsync(lines.fileno())
+
+    def replace(self, trial: Trial) -> None:
+        """Stores a trial that was scored again in place of its old self."""
+        lines = [line.decode() + "\n" for line in self._lines()]
+        lines[[record.number for record in self.records()].index(trial.number)] = self._line(trial)
+        _write(self.path / TRIALS, "".join(lines))
+
+    def finish(self, write_model: Callable[[Path], None], report: str, result: Result) -> None:
+        """Replaces all three files or none. They are written aside, and the last commits them."""
+        try:
+            with atomic(self._next(MODEL), like=self.path / MODEL) as file:
+                write_model(file)
+            _write(self._next(REPORT), report, self.path / REPORT)
+            _write(self._next(RESULT), dumps(result), self.path / RESULT)
+        except RunError:
+            for name in (MODEL, REPORT):
+                self._next(name).unlink(missing_ok=True)
+            raise
+        self._move_into_place()
+
+    def write_result(self, result: Result) -> None:
+        _write(self.path / RESULT, dumps(result))
+
+    def _next(self, name: str) -> Path:
+        return self.path / f".next.{name}"
+
+    def _move_into_place(self) -> None:
+        """Also completes the work of a command that was killed at this point."""
+        for name in (MODEL, REPORT, RESULT) if self._next(RESULT).exists() else ():
+            with writing(self.path), suppress(FileNotFoundError):
+                self._next(name).replace(self.path / name)
+
+    def _lines(self) -> list[bytes]:
+        """Without a last one that is torn or still being written."""
+        file = self.path / TRIALS
+        return file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+
+    def _line(self, trial: Trial) -> str:
+        """The line is what makes a trial exist, so this writes its scores first."""
+        if trial.scores is not None:
+            with atomic(self.path / _scores_name(trial.number)) as file:
+                np.save(file, trial.scores)
+        return dumps(TrialRecord(**vars(trial.strategy), **{n: getattr(trial, n) for n in _OF_TRIAL}), None)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        try:
+            yield self.path / name
+        except InputError:
+            raise
+        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+            cause = " ".join(str(error).split())[:200]
+            raise InputError(f"{self.path / name} is damaged ({cause}); restore it from a copy.") from error
+
+
+def _write(path: Path, text: str, like: Path | None = None) -> None:
+    with atomic(path, like) as file:
+        file.write_bytes(text.encode(errors="replace"))
+
+
+def _scores_name(number: int) -> str:
+    return f"scores/{number:05}.npy"

@@ -1,0 +1,237 @@
+"""Everything that a run folder stores, as format 2, and how the records of format 1 become these.
+
+A change to a record needs a new FORMAT and a migration. The manual says what the fields mean.
+"""
+
+import json
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
+
+from autoimb.errors import InputError
+from autoimb.search.strategy import Strategy
+
+FORMAT = 2
+
+Label = str | bool | int | float
+Options = dict[str, Label | list[Label] | None]
+Record = TypeVar("Record")
+
+MODEL_PARTS = {
+    "Model": "schema classes labels folds decision",
+    "Schema": "numeric dates categorical texts date_orders categories columns target named sep decimal",
+    "Decision": "calibration thresholds",
+    "FoldModel": "encoder classifiers signs",
+    "Encoder": "matrix columns fill center spread indicated knots categories",
+    "Linear": "coefficients bias",
+    "Trees": "roots columns thresholds children values bias",
+    "Stumps": "columns thresholds steps bias",
+    "Kernel": "rows gaussian rate coefficients bias",
+    "Neighbours": "rows counts k by_distance",
+    "Gaussians": "means whitening offset",
+    "Committee": "members",
+}
+"""The parts of a model file and their fields, which hold plain values, arrays or other parts."""
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    digest: str
+    rows: int
+    target: str
+    positive: Label | None
+    classes: list[Label]
+    class_counts: dict[str, int]
+    numeric: list[str]
+    categorical: list[str]
+    text: list[str]
+    dropped: dict[str, str]
+    left_out: dict[str, int]
+    group: str | None
+    order_by: str | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Charted:
+    """A parameter that the report charts."""
+
+    name: str
+    label: str
+    log: bool
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Header:
+    """run.json"""
+
+    format: int
+    id: str
+    started: float
+    command: str | None
+    options: Options
+    data: Data
+    settings: Options
+    versions: dict[str, str]
+    providers: dict[str, dict[Literal["provider", "version"], str]]
+    charted: list[Charted]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialRecord(Strategy):
+    """A line of trials.jsonl"""
+
+    number: int
+    level: int
+    state: Literal["complete", "pruned", "failed"]
+    seconds: float
+    finished: float
+    provider: str
+    version: str
+    code: str
+    resamples: bool
+    before: list[int]
+    after: list[int]
+    unchanged: bool
+    train_rows: int
+    score: float | None
+    metrics: dict[str, float | None]
+    error: str | None
+    culprit: str | None
+    stopped: bool
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Strategy):
+    """A trial in a ranking. Its figures are the search's, and no estimates."""
+
+    trial: int
+    score: float
+    metrics: dict[str, float]
+    resamples: bool
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best(Strategy):
+    trial: int
+    threshold: float | dict[str, float]
+
+
+@dataclass(frozen=True)
+class Blend:
+    members: list[Entry]
+    single_estimate: dict[str, Interval]
+
+
+@dataclass(frozen=True)
+class Objective:
+    label: str
+    name: str
+    miss_cost: float | None
+    least_precision: float | None
+
+
+@dataclass(frozen=True)
+class Curves:
+    label: Label
+    share: float
+    thresholds: list[float]
+    sensitivity: list[float]
+    specificity: list[float]
+    precision: list[float]
+    g_mean: list[float]
+    calibration: list[dict[Literal["rows", "predicted", "observed"], float]]
+
+
+@dataclass(frozen=True)
+class Importance:
+    column: str
+    drop: float
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    confusion: list[list[float]]
+    curves: list[Curves]
+    importance: list[Importance]
+
+
+@dataclass(frozen=True)
+class Failure:
+    method: str
+    error: str
+    trials: int
+
+
+@dataclass(frozen=True)
+class Result(Header):
+    """result.json"""
+
+    metric: Objective
+    beats_chance: bool
+    best: Best
+    blend: Blend | None
+    estimate: dict[str, Interval]
+    recalls: dict[str, Interval]
+    unseen: dict[str, dict[str, Interval]]
+    resampling_gain: Interval | None
+    leaderboard: list[Entry]
+    baseline: Entry | None
+    without_resampling: Entry | None
+    trials: dict[str, int]
+    failures: list[Failure]
+    skipped: dict[str, str]
+    folds: int
+    sampled: bool
+    notes: list[str]
+    interrupted: bool
+    seconds: float
+    diagnostics: Diagnostics
+    mlflow: dict[Literal["experiment_id", "run_id"], str] | None
+
+
+def dumps(record: Any, indent: int | None = 2) -> str:
+    """On one line it is all ASCII, so that a torn line cannot end in half a character."""
+    return json.dumps(record, indent=indent, ensure_ascii=not indent, default=plain) + "\n"
+
+
+def loads(kind: type[Record], text: str | bytes, source: object = "") -> Record:
+    stored = json.loads(text)
+    if kind is TrialRecord:
+        # Format 1 did not say what computed a trial, so its trials are all scored again before they compete.
+        stored = {"code": "", "culprit": None} | stored
+    elif require_format(stored["format"], source) == 1:
+        stored |= {"format": FORMAT, "charted": [], "data": stored["data"] | {"text": []}}
+        if kind is Result:
+            stored |= {"unseen": {}, "without_resampling": None, "failures": []}
+            stored["beats_chance"] = stored["estimate"]["roc_auc"]["low"] > 0.5
+    return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
+
+
+def require_format(found: int, source: object) -> int:
+    if found > FORMAT:
+        raise InputError(f"{source} has format {found}, newer than this autoimb reads; upgrade autoimb.")
+    return found
+
+
+def plain(value: Any) -> Any:
+    """For `json.dumps(default=...)`: records as dicts, NumPy's values as Python's, anything else as text."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_adapter = cache(TypeAdapter)

@@ -1,0 +1,135 @@
+"""Making the records of run.json and result.json."""
+
+import time
+import uuid
+from collections import Counter
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from autoimb.model.conclusion import Conclusion
+from autoimb.plugin.space import Choice, Int
+from autoimb.runs import diagnostics, records
+from autoimb.runs.records import Data, Entry, Header, Interval, Options, Result
+from autoimb.schema.dataset import Dataset
+from autoimb.search.plan import Plan
+from autoimb.search.space import BASELINE
+from autoimb.search.trial import Trial, dropped, leaders, never_worked, ranked
+from autoimb.selection.estimate import Estimate
+
+_FEW = 30
+"""Under this many rows of a class, the summary explains the width of the intervals."""
+
+
+def describe(dataset: Dataset, reads_text: bool = False) -> Data:
+    labels, text = dataset.labels, dataset.schema.texts if reads_text else []
+    given = labels.classes if dataset.schema.target is None else labels.texts
+    classes: list[records.Label] = [c if isinstance(c, str | int | float) else str(c) for c in given]
+    return Data(
+        name=dataset.name,
+        digest=dataset.digest,
+        rows=len(dataset.y),
+        target=dataset.target,
+        positive=classes[1] if len(classes) == 2 else None,
+        classes=classes,
+        class_counts=dict(zip(labels.texts, np.bincount(dataset.y).tolist(), strict=True)),
+        numeric=dataset.numeric,
+        categorical=dataset.schema.categorical,
+        text=text,
+        dropped={name: reason for name, reason in dataset.dropped.items() if name not in text},
+        left_out=dataset.left_out,
+        group=dataset.group,
+        order_by=dataset.order_by,
+        notes=dataset.notes,
+    )
+
+
+def make_header(plan: Plan, command: str | None, options: Options, earlier: Header | None) -> Header:
+    charted = {
+        name: records.Charted(name, parameter.label, parameter.log, isinstance(parameter, Int))
+        for method in plan.registry.methods.values()
+        for name, parameter in method.space.items()
+        if not isinstance(parameter, Choice) and parameter.label
+    }
+    searched = {**plan.space.methods, **plan.space.classifiers}.values()
+    return Header(
+        format=records.FORMAT,
+        id=earlier.id if earlier else uuid.uuid4().hex,
+        started=earlier.started if earlier else time.time(),
+        command=command,
+        options=options,
+        data=describe(plan.dataset, plan.folds.rows.texts.size > 0),
+        settings=asdict(plan.settings),
+        versions=plan.versions,
+        providers=(earlier.providers if earlier else {})
+        | {method.name: {"provider": method.provider, "version": method.version} for method in searched},
+        charted=list(charted.values()),
+    )
+
+
+def make_result(
+    header: Header, plan: Plan, found: Conclusion, interrupted: bool, started: float, explain: bool
+) -> Result:
+    """`explain` adds the column importances."""
+    trials, best, model = found.trials, found.recipe.members[0], found.model
+    metric, estimate = plan.settings.objective.metric, _intervals(found.estimate)
+
+    def entry(trial: Trial) -> Entry:
+        low, high = found.bootstrap.score_bounds.get(trial.number, (None, None))
+        figures = {name: getattr(trial, name) for name in ("score", "metrics", "resamples")}
+        return Entry(**vars(trial.strategy), trial=trial.number, low=low, high=high, **figures)
+
+    # Only some trials of a large table move up to more rows, so methods are ranked before that.
+    ranking = ranked(trial for trial in trials if not trial.level)
+    baseline = (t for t in sorted(ranking, key=lambda t: t.number) if tuple(t.strategy.names) == BASELINE)
+    thresholds = model.decision.thresholds.tolist()
+    threshold = dict(zip(model.labels, thresholds, strict=True)) if len(thresholds) > 1 else thresholds[0]
+    blend = records.Blend(list(map(entry, found.recipe.members)), _intervals(found.single_estimate))
+    failures = Counter((t.strategy.method, t.error) for t in trials if t.error)
+    # A count of trials repeats on any machine, where a time limit does not.
+    command = header.command and f"{header.command} --trials {trials[-1].number + 1}"
+    return Result(
+        **vars(replace(header, command=command)),
+        metric=records.Objective(metric.label, metric.name, metric.miss_cost, metric.least_precision),
+        beats_chance=estimate["roc_auc"].low > 0.5,
+        best=records.Best(**vars(best.strategy), trial=best.number, threshold=threshold),
+        blend=blend if plan.settings.blend else None,
+        estimate=estimate,
+        recalls={label: Interval(*r) for label, r in zip(model.labels, found.estimate.recalls, strict=True)},
+        unseen={name: _intervals(unseen) for name, unseen in found.unseen.items()},
+        resampling_gain=Interval(*found.gain) if found.gain else None,
+        leaderboard=[entry(trial) for trial in leaders(ranking, lambda trial: trial.strategy.method)],
+        baseline=next(map(entry, baseline), None),
+        without_resampling=next((entry(trial) for trial in ranking if not trial.resamples), None),
+        trials={state: sum(t.state == state for t in trials) for state in ("complete", "pruned", "failed")},
+        failures=[records.Failure(*cause, count) for cause, count in failures.most_common(10)],
+        skipped=plan.space.without(never_worked(trials) | dropped(trials)).skipped,
+        folds=len(plan.folds.scored),
+        sampled=plan.folds.n_levels > 1,
+        notes=[*plan.folds.notes, *_cautions(plan, estimate)],
+        interrupted=interrupted,
+        diagnostics=records.Diagnostics(
+            (found.estimate.rates * np.bincount(plan.dataset.y)[:, None]).tolist(),
+            diagnostics.curves(
+                *found.bootstrap.left_out(plan.settings.blend), thresholds, header.data.classes
+            ),
+            diagnostics.importance(found.validated, plan) if explain else [],
+        ),
+        seconds=time.monotonic() - started,
+        mlflow=None,
+    )
+
+
+def _intervals(estimate: Estimate) -> dict[str, Interval]:
+    return {name: Interval(*bounds) for name, bounds in estimate.measures.items()}
+
+
+def _cautions(plan: Plan, estimate: dict[str, Interval]) -> list[str]:
+    cautions, counts = [], np.bincount(plan.folds.validation.y)
+    if counts.min() < _FEW:
+        label = plan.dataset.labels.texts[counts.argmin()]
+        cautions.append(f"The intervals are wide, as only {counts.min()} rows of {label!r} were validated.")
+    least, precision = plan.settings.objective.metric.least_precision, estimate["precision"].value
+    if least and precision < least:
+        cautions.append(f"Expect a precision of {precision:.3f}, short of the {least:g} asked for.")
+    return cautions

@@ -1,0 +1,187 @@
+"""The target column, its classes, and which of them is positive."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from autoimb.arrays import Ints
+from autoimb.errors import InputError
+from autoimb.read.layout import TARGET_NAMES
+from autoimb.read.numbers import is_numeric
+from autoimb.read.spelling import UNKNOWN, folded, label_key, listed, shown, tidy
+from autoimb.read.table import Table, distinct
+
+MIN_CLASS_ROWS = 3
+MAX_CLASSES = 50
+_GUESSED_CLASSES = 10
+_MAX_SPELLINGS = 10_000
+_AFFIRMATIVE = {"1", "yes", "y", "t", "positive", "pos"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    y: Ints
+    """-1 for a row without a label."""
+    classes: list[Any]
+    """[negative, positive], or more than two by falling count. Each equals the user's own value."""
+    texts: list[str]
+    """The same as they are written."""
+
+
+@dataclass(frozen=True)
+class _Label:
+    key: str
+    value: Any
+    text: str
+    count: int
+
+
+def choose_target(table: Table, candidates: Sequence[int]) -> int:
+    named = [i for i in candidates if folded(table.names[i]) in TARGET_NAMES]
+    if len(named) == 1:
+        return named[0]
+    if candidates and _count_labels(table, candidates[-1]) <= _GUESSED_CLASSES:
+        return candidates[-1]
+    counts = {i: _count_labels(table, i) for i in candidates}
+    likely = sorted((i for i in candidates if 2 <= counts[i] <= _GUESSED_CLASSES), key=counts.__getitem__)
+    hint = listed((f"{shown(table.names[i])} ({counts[i]} values)" for i in likely), 8)
+    hint = f"likely columns are {hint}" if likely else f"no column has 2 to {_GUESSED_CLASSES} values"
+    raise InputError(f"Name the label column of {table.name} with --target; {hint}.")
+
+
+def read_labels(column: Table, positive: Sequence[Any], originals: Sequence[Any] | None = None) -> Labels:
+    """`column` is a table of one column. `originals` are its Python values, if it came from an array."""
+    labels, found = _gather(column, originals)
+    _check_kind(column, labels, merging=bool(positive))
+    members = _merged(column, labels, positive) if positive else _ranked(labels)
+    classes = _classes([[labels[i] for i in group] for group in members])
+    # The extra last entry is where -1, no label, lands.
+    codes = np.full(len(labels) + 1, -1)
+    for code, group in enumerate(members):
+        codes[group] = code
+    result = Labels(codes[found], [value for value, _ in classes], [text for _, text in classes])
+    _check_counts(column, result)
+    return result
+
+
+def _count_labels(table: Table, column: int) -> int:
+    texts = pc.unique(table.text(column))
+    return len(texts) if len(texts) > 200 else len({label_key(t) for t in texts.to_pylist()} - UNKNOWN)
+
+
+def _gather(column: Table, originals: Sequence[Any] | None) -> tuple[list[_Label], Ints]:
+    """Each label in its commonest spelling, and each row's index among them."""
+    unique, rows = distinct(column.columns[0])
+    if len(unique) > _MAX_SPELLINGS:
+        raise _measurement(column, len(unique))
+    texts = unique.to_pylist()
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    spellings: dict[str, list[int]] = {}
+    for i, text in enumerate(texts):
+        spellings.setdefault(label_key(text), []).append(i)
+    gaps = UNKNOWN if len(spellings.keys() - UNKNOWN) >= 2 else {""}
+    labels: list[_Label] = []
+    index = np.full(len(texts), -1)
+    for key, same in spellings.items():
+        if key not in gaps:
+            usual = max(same, key=counts.__getitem__)
+            value = text = tidy(texts[usual])
+            if originals is not None:
+                value = originals[first[usual]]
+                value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+                text = str(value)
+            elif column.typed and is_numeric(column.columns[0]):
+                value = column.columns[0][first[usual]].as_py()
+            index[same] = len(labels)
+            labels.append(_Label(key, value, text, int(counts[same].sum())))
+    return labels if column.typed else _typed(labels), index[rows]
+
+
+def _typed(labels: list[_Label]) -> list[_Label]:
+    """With the values that pandas reads, if every label is a number or every one a truth value."""
+    for convert in (int, float, lambda text: {"true": True, "false": False}[text.lower()]):
+        with suppress(ValueError, KeyError):
+            values = [convert(label.text) for label in labels]
+            if np.isfinite(np.array(values, float)).all() and all("_" not in x.text for x in labels):
+                return [replace(label, value=value) for label, value in zip(labels, values, strict=True)]
+    return labels
+
+
+def _measurement(column: Table, count: int) -> InputError:
+    return InputError(
+        f"The target {shown(column.names[0])} has {count:,} different values, like an ID or a continuous "
+        "measurement; name a column of class labels with --target."
+    )
+
+
+def _check_kind(column: Table, labels: list[_Label], merging: bool) -> None:
+    name = shown(column.names[0])
+    if not labels:
+        raise InputError(f"None of the {len(column):,} rows has a label in {name}; choose another --target.")
+    if len(labels) == 1:
+        raise InputError(f"The target {name} has only one class, {_counted(labels)}; change --target.")
+    fractions = any(re.fullmatch(r"-?\d+\.\d+", label.key) for label in labels)
+    if (fractions and len(labels) > _GUESSED_CLASSES) or (len(labels) > MAX_CLASSES and not merging):
+        raise _measurement(column, len(labels))
+
+
+def _counted(labels: list[_Label]) -> str:
+    return listed(f"{shown(label.text)} ({_rows(label.count)})" for label in labels)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"
+
+
+def _ranked(labels: list[_Label]) -> list[list[int]]:
+    """By falling count, which puts the rarer of two last. Ties do not depend on the order of the rows."""
+    ranks = [(-label.count, label.key in _AFFIRMATIVE, label.key) for label in labels]
+    return [[i] for i in sorted(range(len(labels)), key=ranks.__getitem__)]
+
+
+def _merged(column: Table, labels: list[_Label], positive: Sequence[Any]) -> list[list[int]]:
+    index = {label.key: i for i, label in enumerate(labels)}
+    for value in positive:
+        if label_key(str(value)) not in index:
+            raise InputError(
+                f"The target {shown(column.names[0])} has no label {shown(value)}; "
+                f"give --positive one of {_counted(labels)}."
+            )
+    chosen = {index[label_key(str(value))] for value in positive}
+    if len(chosen) == len(labels):
+        raise InputError("--positive names every label, which leaves one class; leave at least one out.")
+    ranked = [i for (i,) in _ranked(labels)]
+    return [[i for i in ranked if i not in chosen], [i for i in ranked if i in chosen]]
+
+
+def _classes(members: list[list[_Label]]) -> list[tuple[Any, str]]:
+    """Each class's value and text. One that merges labels has a text for its value."""
+    positive = " or ".join(label.text for label in members[1])
+    taken = any(label.key == "other" for labels in members for label in labels)
+    merged = [f"not {positive}" if taken else "other", positive]
+    return [(m[0].value, m[0].text) if len(m) == 1 else (merged[i], merged[i]) for i, m in enumerate(members)]
+
+
+def _check_counts(column: Table, labels: Labels) -> None:
+    counts = np.bincount(labels.y[labels.y >= 0])
+    small = counts < MIN_CLASS_ROWS
+    if not small.any():
+        return
+
+    def describe(code: int) -> str:
+        place = f", {column.place(int(np.argmax(labels.y == code)))}" if counts[code] == 1 else ""
+        return f"{shown(labels.texts[code])} ({_rows(counts[code])}{place})"
+
+    few = listed(describe(int(code)) for code in np.flatnonzero(small))
+    rest = listed(describe(int(code)) for code in np.flatnonzero(~small))
+    merge = "correct or remove those rows, or set labels against the rest with --positive LABEL"
+    way = merge if len(counts) > 2 else "add rows or choose another --target"
+    raise InputError(
+        f"Each class needs at least {MIN_CLASS_ROWS} rows, but {shown(column.names[0])} has {few}"
+        f"{f' beside {rest}' if rest else ''}; {way}."
+    )

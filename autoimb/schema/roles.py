@@ -1,0 +1,113 @@
+"""What the user says of the columns, and the columns that are not features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoimb.arrays import Floats, Ints
+from autoimb.errors import InputError
+from autoimb.read.spelling import folded
+from autoimb.read.table import Table, column_names, distinct
+from autoimb.read.typed import cells_from
+from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.schema import checked_days, checked_numbers
+
+ORIGIN = "autoimb_origin"
+"""The column in which `resample` marks each row as original or synthetic."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by name or by 1-based position. The target, the group and the order may also be arrays."""
+
+    target: Any = None
+    positive: Sequence[Any] = ()
+    drop: Sequence[str | int] = ()
+    categorical: Sequence[str | int] = ()
+    numeric: Sequence[str | int] = ()
+    group: Any = None
+    order_by: Any = None
+    scored: bool = True
+    """Whether a model will be scored on the rows, so that groups and missing rows matter."""
+
+
+def several(values: Any) -> list[Any]:
+    return [] if values is None else [values] if np.isscalar(values) else list(values)
+
+
+def set_aside(table: Table, roles: Roles) -> dict[int, str]:
+    """The columns that are not features, each with the reason."""
+    aside = {table.find(name): "named in --drop" for name in several(roles.drop)}
+    sides = ((roles.group, "the --group column"), (roles.order_by, "the --order-by column"))
+    aside |= {table.find(str(name)): reason for name, reason in sides if np.isscalar(name)}
+    if ORIGIN in table.names:
+        aside[table.names.index(ORIGIN)] = "written by resample"
+    return aside
+
+
+def real_rows(table: Table, roles: Roles) -> Ints:
+    rows = np.arange(len(table))
+    if ORIGIN in table.names:
+        texts, index = distinct(table.columns[table.names.index(ORIGIN)])
+        rows = rows[np.array([folded(text) != "synthetic" for text in texts.to_pylist()], bool)[index]]
+        if roles.scored and len(rows) == len(table) and ORIGIN not in several(roles.drop):
+            raise InputError(
+                f"{table.name} was thinned by resample, so a score on it would not hold on new rows; give "
+                f"the original file. If no real row is missing, add --drop {ORIGIN}."
+            )
+    if not len(rows):
+        kind = "only synthetic rows" if len(table) else "no rows"
+        raise InputError(f"There are {kind} in {table.name}; give a table with one row per real case.")
+    return rows
+
+
+def check_index(X: Any, values: Any, role: str) -> None:
+    """Rows are paired by position, which is wrong if pandas would pair them otherwise."""
+    if not all(isinstance(each, pd.DataFrame | pd.Series) for each in (X, values)) or len(X) != len(values):
+        return
+    if X.index.equals(values.index):
+        return
+    reset = any(each.index.equals(pd.RangeIndex(len(X))) for each in (X, values))
+    if not reset or set(X.index) == set(values.index):
+        raise InputError(
+            f"The index of {role} does not agree with that of X, as if only one of them was sorted or "
+            f"filtered; pass {role}.loc[X.index], or {role}.to_numpy() if they do match row by row."
+        )
+
+
+def vector(table: Table, values: Any, role: str) -> pd.Series:
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+            raise InputError(f"{role} should be a 1d array with a value per row, not of shape {array.shape}.")
+        values = pd.Series(array.ravel())
+    if len(values) != len(table):
+        raise InputError(f"X has {len(table):,} rows and {role} has {len(values):,}; give one value per row.")
+    return values
+
+
+def side_column(table: Table, column: Any, role: str) -> Table:
+    """A column of the table, or an array that runs beside it, as a table of one column."""
+    if np.isscalar(column):
+        return table.select([table.find(str(column))])
+    values = vector(table, column, role)
+    name = values.name if isinstance(values.name, str) else role
+    return replace(table, names=column_names([name]), columns=(cells_from(values),))
+
+
+def read_order(column: Table) -> Floats:
+    cells = column.columns[0]
+    try:
+        dated = looks_like_dates(cells)
+        values = checked_days(column, read_dates(cells).order) if dated else checked_numbers(column)
+    except InputError as error:
+        raise InputError(f"--order-by takes numbers or dates. {error}") from None
+    if np.isnan(values).any():
+        row = int(np.isnan(values).argmax())
+        raise InputError(f"{column.cite(0, row)}, so --order-by cannot place it; fill or remove the row.")
+    return values

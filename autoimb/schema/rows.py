@@ -1,0 +1,46 @@
+"""A table's usable columns, each of its own kind, before anything is fitted to them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from autoimb.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each kind is an array of rows by columns."""
+
+    numbers: Floats
+    """NaN is a missing cell."""
+    dates: Floats
+    """Days since 1970, or NaN."""
+    categories: Ints
+    """A category's place among those of its column, or -1 for an unseen one."""
+    texts: NDArray[np.object_]
+    weight: Floats
+    """How many rows of the table each row stands for."""
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __getitem__(self, rows: Ints | Mask | slice) -> Self:
+        return type(self)(*(kind[rows] for kind in vars(self).values()))
+
+    @property
+    def quantities(self) -> Floats:
+        """The numbers, then the dates."""
+        return np.hstack([self.numbers, self.dates]) if self.dates.shape[1] else self.numbers
+
+    @property
+    def columns(self) -> list[Any]:
+        """Views of the numbers, dates and categories, in that order."""
+        return [*self.numbers.T, *self.dates.T, *self.categories.T]
+
+    def equal_rows(self) -> Ints:
+        """A number per row, in order of first appearance, which rows share if their `columns` are equal."""
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(self.columns)), copy=False), False)
+        return np.asarray(pd.factorize(hashes)[0])

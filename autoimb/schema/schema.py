@@ -1,0 +1,158 @@
+"""What a model remembers of its training table's columns, so that new rows are read the same way."""
+
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autoimb.arrays import Floats, Ints
+from autoimb.errors import InputError
+from autoimb.read.layout import Expected
+from autoimb.read.numbers import OTHER_MARK, decimal_mark, first_ambiguous, is_numeric, read_numbers, telling
+from autoimb.read.spelling import UNKNOWN, category_key, folded, label_key, listed, shown
+from autoimb.read.table import Table, distinct
+from autoimb.schema.dates import read_dates
+from autoimb.schema.rows import Rows
+
+
+@dataclass(frozen=True)
+class Schema:
+    numeric: list[str]
+    dates: list[str]
+    categorical: list[str]
+    texts: list[str]
+    date_orders: list[str]
+    """Per date column: `day-first`, `month-first`, or empty if the training table did not tell."""
+    categories: list[Ints]
+    """Per categorical column, the `hashed` categories in order of first appearance."""
+    columns: list[str]
+    """All of the training table's columns, used or not."""
+    target: str | None
+    """None if the labels came apart from the table."""
+    named: bool
+    sep: str | None
+    decimal: str | None
+
+    @property
+    def described(self) -> list[str]:
+        """The names of `Rows.columns`."""
+        return self.numeric + self.dates + self.categorical
+
+    def rows(self, table: Table) -> Rows:
+        """A row is read the same way whatever stands beside it, or else the table is refused."""
+        column = {name: table.select([place]) for name, place in self._places(table).items()}
+        mark = table.decimal if table.decimal_named else self._mark(table, [column[n] for n in self.numeric])
+
+        def stacked(columns: list[Any], kind: type) -> Any:
+            return np.array(columns, kind).reshape(len(columns), len(table)).T
+
+        numbers = np.empty((len(table), len(self.numeric)))
+        for i, name in enumerate(self.numeric):
+            numbers[:, i] = checked_numbers(replace(column[name], decimal=mark))
+        dates = [checked_days(column[n], o) for n, o in zip(self.dates, self.date_orders, strict=True)]
+        codes = [_codes(n, column[n], c) for n, c in zip(self.categorical, self.categories, strict=True)]
+        texts = [column[name].text(0).to_numpy() for name in self.texts]
+        kinds = stacked(dates, float), stacked(codes, np.int32), stacked(texts, object)
+        return Rows(numbers, *kinds, np.ones(len(table)))
+
+    def expected(self) -> Expected:
+        return Expected(tuple(self.columns), self.named, self.decimal)
+
+    def _places(self, table: Table) -> dict[str, int]:
+        """Where each needed column is: by name if both tables have names, else by position."""
+        needed, names = self.described + self.texts, table.names
+        if not self.named and set(names) == set(map(str, range(len(names)))) and table.typed:
+            # A frame's own numbering of its columns, in another order.
+            names = tuple(f"column_{int(name) + 1}" for name in names)
+        exact = {name: i for i, name in enumerate(names)} if table.named else {}
+        own = set(self.columns)
+        loose = {folded(name): i for name, i in exact.items() if name not in own}
+        found = {name: exact.get(name, loose.get(folded(name), -1)) for name in needed}
+        missing = [name for name in needed if found[name] < 0]
+        if not missing:
+            return found
+        if table.named and (self.named or len(missing) < len(needed)):
+            raise InputError(
+                f"The model needs the column{'s' * (len(missing) > 1)} {listed(map(shown, missing))}, "
+                f"which {table.name} lacks; add or rename {'them' if len(missing) > 1 else 'it'}."
+            )
+        unlabelled = [name for name in self.columns if name != self.target]
+        for order in (self.columns, unlabelled, [name for name in self.columns if name in found]):
+            if len(order) == len(names):
+                return {name: i for i, name in enumerate(order)}
+        raise InputError(
+            f"Columns without names are matched by position, but {table.name} has {len(names)} and the "
+            f"model expects {len(unlabelled)}; give these, in order: {listed(map(shown, unlabelled))}."
+        )
+
+    def _mark(self, table: Table, columns: list[Table]) -> str:
+        """The decimal mark to read with. Only a cell such as 1,234 depends on it.
+
+        Such a cell has the training table's mark, or the one that goes with another separator than the
+        training table's. The other cells can contradict that reading, but never change it.
+        """
+        usual = self.decimal or "."
+        decimals = usual + {",": ".", ";": ","}.get(str(table.sep), "") * (table.sep != self.sep)
+        columns = [column for column in columns if not is_numeric(column.columns[0])]
+        every = pa.chunked_array([c for column in columns for c in column.text(0).chunks], pa.string())
+        if usual == "." and not pc.any(pc.match_substring(every, ",")).as_py():
+            return usual
+
+        def cite(cell: int) -> str:
+            return columns[cell // len(table)].cite(0, cell % len(table))
+
+        ambiguous = {mark: cell for mark in ".," if (cell := first_ambiguous(every, mark)) is not None}
+        needs = {mark if mark in decimals else OTHER_MARK[mark]: cell for mark, cell in ambiguous.items()}
+        if not needs:
+            return usual
+        mark, cell = needs.popitem()
+        if needs or decimal_mark(every) == OTHER_MARK[mark]:
+            rival = needs.popitem()[1] if needs else int(telling(every, OTHER_MARK[mark])[0].argmax())
+            raise InputError(
+                f"{cite(rival)}, but this model reads {mark!r} as the decimal mark. {cite(cell)}, which "
+                "depends on that; write all numbers one way, or name the mark with --decimal."
+            )
+        return mark
+
+
+def hashed(column: str, texts: list[str]) -> Ints:
+    """Per text, a hash of its spelling and one of what pandas or a spreadsheet would make of it.
+
+    A model compares these, so that it holds no name or ID in the clear.
+    """
+    keys = (f"{column}\0{key}" for text in texts for key in (category_key(text), _loose(text)))
+    digests = b"".join(blake2b(key.encode(errors="replace"), digest_size=8).digest() for key in keys)
+    return np.frombuffer(digests, "<i8").reshape(-1, 2)
+
+
+def checked_numbers(column: Table) -> Floats:
+    values, bad = read_numbers(column.columns[0], column.decimal)
+    if bad.any():
+        raise InputError(f"{column.cite(0, int(bad.argmax()))}, which is not a number; correct or empty it.")
+    return values
+
+
+def checked_days(column: Table, order: str) -> Floats:
+    dates = read_dates(column.columns[0], order)
+    wrong = f"is not a {order} date like those in training" if order else "is not a date"
+    for rows, fault in ((dates.bad, wrong), (dates.unclear, "may have the day or the month first")):
+        if rows.any():
+            cell = column.cite(0, int(rows.argmax()))
+            raise InputError(f"{cell}, which {fault}; write dates as 2024-01-31.")
+    return dates.days
+
+
+def _codes(name: str, column: Table, categories: Ints) -> Ints:
+    texts, rows = distinct(column.columns[0])
+    found = hashed(name, texts.to_pylist())
+    exact, loose = (pc.index_in(found[:, i], value_set=pa.array(categories[:, i])) for i in (0, 1))
+    return np.asarray(pc.coalesce(exact, loose).fill_null(-1))[rows]
+
+
+def _loose(text: str) -> str:
+    """pandas and spreadsheets turn 01 into 1 and None into a gap."""
+    key = label_key(text)
+    return "" if key in UNKNOWN or key == "none" else key

@@ -1,0 +1,110 @@
+"""Choosing the threshold between two classes, on a smoothed curve.
+
+With few positives the raw curve is a staircase, and its highest step is mostly luck. Here each row counts
+as a sigmoid around its score instead of a step.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, ndtr, ndtri
+
+from autoimb.arrays import Floats, Ints
+from autoimb.scoring.metrics import Metric, recalls
+
+_CANDIDATES, _POINTS = 40, 192
+"""Thresholds tried per class, and the points that a class is merged into. They bound the time only."""
+_LOGISTIC_VARIANCE = np.pi**2 / 3
+_MOST_LIFT = 0.08
+"""How far smoothing may raise a measure. Set by hand: about two steps of the raw curve with 12 positives."""
+_MOST_PULL, _HALF_PULL = 0.75, 200
+"""The pull toward the area under the curve, and the number of positives at which it has halved. Both were
+chosen by held-out G-mean on the 16 tables of docs/benchmarks.md, on other outer folds than it reports."""
+
+
+def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tuple[Floats, Floats]:
+    """The metric's smoothed maximum and where it lies, for one weight vector or a stack of them."""
+    candidates = _candidates(score, y)
+    low, high = np.quantile(score[y == 0], 0.05), np.quantile(score[y == 1], 0.95)
+    # Only the side of a class that faces the other one bears on the threshold.
+    spreads = _facing(-score[y == 0], -high), _facing(score[y == 1], low)
+    classes = [_smoothed(score[y == c], weight[..., y == c], spreads[c], candidates) for c in (0, 1)]
+    plain = metric.of(confusions(score, y, weight, candidates))
+    # Smoothing splits a block of tied scores, which no threshold can, and it must not promise a
+    # precision that the rows themselves do not reach.
+    values = np.minimum(metric.of(_stack(classes)), plain + _MOST_LIFT)
+    if metric.least_precision:
+        values = np.where(plain < 0, plain - 1e-3, values)
+    return values.max(-1), candidates[values.argmax(-1)]
+
+
+def shrunk(value: Floats, score: Floats, y: Ints, weight: Floats) -> Floats:
+    """A G-mean moved toward the one that the whole ROC curve implies, the further the fewer the positives.
+
+    The G-mean rests on the few rows near the threshold, the area under the curve on all of them. For two
+    bell curves of equal width they say the same.
+    """
+    rates = recalls(confusions(score, y, weight, np.r_[_candidates(score, y), np.inf]))
+    area = np.trapezoid(rates[..., 1], rates[..., 0])
+    pull = _MOST_PULL / (1 + min(y.sum(), len(y) - y.sum()) / _HALF_PULL)
+    return np.asarray((1 - pull) * value + pull * ndtr(ndtri(np.clip(area, 0, 1)) / np.sqrt(2)))
+
+
+def confusions(score: Floats, y: Ints, weight: Floats, thresholds: Floats) -> Floats:
+    """The confusion matrix at each of the rising thresholds. A row at a threshold is flagged."""
+    bins = len(thresholds) + 1
+    counts = _totals(weight, y * bins + np.searchsorted(thresholds, score, side="right"), 2 * bins)
+    below = np.cumsum(counts.reshape(*counts.shape[:-1], 2, bins), axis=-1)
+    return _stack([(below[..., c, -1:], below[..., c, -1:] - below[..., c, :-1]) for c in (0, 1)])
+
+
+def _facing(score: Floats, floor: float) -> float:
+    """The spread of the scores below their median, where none counts as lower than `floor`."""
+    median = np.median(score)
+    below = np.clip(score, np.minimum(floor, np.quantile(score, 0.25)), median) - median
+    return max(float(np.sqrt(2 * np.mean(below**2))), 1e-9)
+
+
+def _smoothed(score: Floats, weight: Floats, spread: float, thresholds: Floats) -> tuple[Floats, Floats]:
+    """One class's total weight, and the weight above each threshold."""
+    blur, median = len(score) ** -0.2, np.median(score)
+    if len(score) > _POINTS:
+        score, weight = _merged(score, weight)
+    # Smoothing widens a class. Stretching the thresholds as much keeps the curve at its true height.
+    stretched = median + (thresholds - median) * np.sqrt(1 + _LOGISTIC_VARIANCE * blur**2)
+    return weight.sum(-1, keepdims=True), weight @ expit((score[:, None] - stretched) / (blur * spread))
+
+
+def _merged(score: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Neighbouring scores joined into a bounded number of points, finest in the tails."""
+    edges = _quantiles(score, ndtr(np.linspace(-4, 4, _POINTS)))
+    point = np.searchsorted(edges, score)
+    size = np.bincount(point, minlength=_POINTS + 1)
+    mean = np.bincount(point, score, _POINTS + 1) / np.maximum(size, 1)
+    return mean[size > 0], _totals(weight, point, _POINTS + 1)[..., size > 0]
+
+
+def _candidates(score: Floats, y: Ints) -> Floats:
+    """One below all scores, the rest halfway between two, dense wherever either class is."""
+    negatives = _quantiles(score[y == 0], ndtr(np.linspace(-2.5, 4, _CANDIDATES)))
+    positives = _quantiles(score[y == 1], np.linspace(0, 1, _CANDIDATES))
+    ordered = np.sort(score)
+    # Scores closer than this are tied, lest rounding move them across the threshold.
+    gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
+    halfway = np.r_[ordered[0] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2]
+    above = np.searchsorted(halfway, np.r_[negatives, positives])
+    return halfway[np.unique(np.r_[0, above - 1, np.minimum(above, len(gaps))])]
+
+
+def _quantiles(values: Floats, levels: Floats) -> Floats:
+    return np.sort(values)[np.rint(levels * (len(values) - 1)).astype(int)]
+
+
+def _totals(weight: Floats, bin_of_row: Ints, bins: int) -> Floats:
+    if weight.ndim == 1:
+        return np.bincount(bin_of_row, weight, bins).astype(float)
+    rows = len(bin_of_row)
+    return np.asarray(weight @ csr_array((np.ones(rows), bin_of_row, np.arange(rows + 1)), (rows, bins)))
+
+
+def _stack(classes: list[tuple[Floats, Floats]]) -> Floats:
+    return np.stack([np.stack([total - above, above], axis=-1) for total, above in classes], axis=-2)

@@ -1,0 +1,90 @@
+"""Fitting a strategy to one fold's training rows, for any number of classes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints
+from autoimb.features.encoder import Encoder
+from autoimb.features.trace import trace, typed
+from autoimb.plugin import calls
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.schema.rows import Rows
+from autoimb.scoring.metrics import one_against_rest
+from autoimb.search.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class FoldModel:
+    encoder: Encoder
+    classifiers: list[Any]
+    """One per score column."""
+    signs: list[int]
+    """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
+
+    def scores(self, rows: Rows) -> Floats:
+        """Rows by score columns."""
+        return self.matrix_scores(self.encoder.transform(rows))
+
+    def matrix_scores(self, X: Any) -> Floats:
+        pairs = zip(self.classifiers, self.signs, strict=True)
+        return np.column_stack([sign * calls.score(classifier, X) for classifier, sign in pairs])
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A fold's rows as one kind of matrix."""
+
+    encoder: Encoder
+    train: Any
+    valid: Any
+
+
+def binary_problems(y: Ints, n_classes: int) -> list[tuple[Ints, int]]:
+    """Per score column: labels in which 1 is the minority, as methods expect, and the sign that undoes it."""
+    columns = one_against_rest(y, 1 if n_classes == 2 else n_classes).T
+    return [(1 - labels, -1) if labels.mean() > 0.5 else (labels.copy(), 1) for labels in columns]
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """A method sees the `dense` matrix, and the classifier its `own`, which may be the same."""
+
+    strategy: Strategy
+    methods: Mapping[str, Method]
+    rows: Callable[[], Rows]
+    dense: Encoded
+    own: Encoded
+    rng: np.random.Generator
+    on_stage: Callable[[str], None]
+    """Is told which method or classifier runs now, so that a failure can be laid at the right door."""
+
+    def fit(self, y: Ints) -> tuple[Any, Ints, bool]:
+        """The classifier, the labels that it got, and whether a sampler did nothing. 1 is the minority."""
+        method, params, X = self.methods[self.strategy.method], self.strategy.params, self.dense.train
+        self.on_stage(method.name)
+        if isinstance(method, Weighting):
+            return self._classifier(self.own.train, y, calls.weigh(method, X, y, self.rng, params)), y, False
+        if isinstance(method, Ensemble):
+            return calls.fit_ensemble(method, X, y, self.rng, params, self._member), y, False
+        assert isinstance(method, Sampler)
+        sampled, labels = calls.resample(method, X, y, self.rng, params)
+        if np.array_equal(labels, y) and np.array_equal(sampled, X):
+            return self._classifier(self.own.train, y), y, True
+        if self.own is not self.dense:
+            source, _ = trace(X, y, sampled, labels, self.rng)
+            sampled = self.own.encoder.transform(typed(self.dense.encoder, self.rows(), sampled, source))
+        return self._classifier(sampled, labels), labels, False
+
+    def _classifier(self, X: Any, y: Ints, weight: Floats | None = None) -> Any:
+        classifier = self.methods[str(self.strategy.classifier)]
+        assert isinstance(classifier, Classifier)
+        self.on_stage(classifier.name)
+        return calls.fit_classifier(classifier, X, y, self.rng, self.strategy.classifier_params, weight)
+
+    def _member(self, X: Floats, y: Ints) -> Any:
+        member = self._classifier(X, y)
+        self.on_stage(self.strategy.method)
+        return member

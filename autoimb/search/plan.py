@@ -1,0 +1,78 @@
+"""A search that is known to be possible, so that bad input fails before anything is written."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+
+from autoimb.errors import InputError
+from autoimb.features.encoder import MAX_NUMERIC
+from autoimb.folds.sample import Folds, make_folds
+from autoimb.plugin.registry import Registry
+from autoimb.plugin.sources import fingerprints
+from autoimb.plugin.space import Facts
+from autoimb.schema.dataset import Dataset
+from autoimb.search.evaluator import Evaluator, facts_of
+from autoimb.search.pruning import Pruner
+from autoimb.search.settings import Settings
+from autoimb.search.space import SearchSpace, make_space
+from autoimb.search.strategy import Strategy
+from autoimb.search.trial import Trial
+
+_VALIDATED = 40_000
+"""Rows per class that a large table is scored on. A rate's standard error is then at most 0.0025."""
+_VALIDATED_FOR_PRECISION = 120_000
+"""Measures that count false alarms against hits hinge on the rare highest-scoring majority rows."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    settings: Settings
+    registry: Registry
+    folds: Folds
+    facts: Facts
+    space: SearchSpace
+    versions: dict[str, str]
+    hashes: dict[str, str]
+    """By name: a hash of a method's code, and of all else that its scores depend on."""
+
+    @cached_property
+    def pruner(self) -> Pruner:
+        return Pruner(self.folds.validation, self.settings.objective)
+
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.folds, self.registry.everything(), self.settings.seed)
+
+    def code(self, strategy: Strategy) -> str:
+        """A trial that records another was computed by other code, or on other folds."""
+        return "-".join(self.hashes.get(name, "absent") for name in strategy.names)
+
+    def seconds_per_fit(self, level: int) -> float:
+        classes = len(self.dataset.labels.classes)
+        width = max(self.facts.n_columns * (1 if classes == 2 else classes), len(self.dataset.numeric))
+        return self.settings.seconds_per_fit(self.folds.size(level) * width)
+
+    def seconds_again(self, trial: Trial) -> float:
+        """Per fit of a trial that has run before, and should not be lost to a busy moment."""
+        return 5 * max(self.seconds_per_fit(trial.level), trial.seconds)
+
+
+def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
+    metric, classes = settings.objective.metric, len(dataset.labels.classes)
+    if (metric.miss_cost or metric.least_precision) and classes > 2:
+        raise InputError(f"{settings.metric} needs two classes; name the rare ones with --positive.")
+    by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
+    validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
+    folds = make_folds(dataset, settings.folds, settings.seed, validated)
+    if len(dataset.numeric) > MAX_NUMERIC:
+        folds.notes.append(f"Wide table: each fold uses the {MAX_NUMERIC} numeric columns that tell most.")
+    facts = facts_of(folds)
+    space = make_space(registry, settings, facts, folds.size(0))
+    if not any(classifier.matrix == "sparse" for classifier in space.classifiers.values()):
+        folds = replace(folds, rows=replace(folds.rows, texts=folds.rows.texts[:, :0].copy()))
+    versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
+    shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']}".encode()
+    codes = fingerprints(registry.everything())
+    hashes = {name: hashlib.sha256(shared + code).hexdigest()[:12] for name, code in codes}
+    return Plan(dataset, settings, registry, folds, facts, space, versions, hashes)

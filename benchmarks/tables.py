@@ -1,0 +1,111 @@
+"""Kinds of tables whose truth is known. Each is a function of a seed that gives a `Case`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+FRESH = 10_000
+"""New rows per class that a model is scored on. The truth is then known to within about 0.005."""
+
+
+@dataclass(frozen=True)
+class Case:
+    X: pd.DataFrame
+    y: np.ndarray
+    fresh: Callable[[int], pd.DataFrame]
+    """New rows of one class."""
+    share: float
+    """Of positives, among new rows."""
+    order_by: str | None = None
+
+
+def _drawn(rows, positives, negatives, rng, **more):
+    """A table from `rows(label, count)`, in random order."""
+    y, order = np.repeat([1, 0], [positives, negatives]), rng.permutation(positives + negatives)
+    X = pd.concat([rows(1, positives), rows(0, negatives)]).iloc[order].reset_index(drop=True)
+    return Case(X, y[order], lambda label: rows(label, FRESH), y.mean(), **more)
+
+
+def _measurements(rng, apart=1.0):
+    """Six columns. The minority is shifted in two, narrower in a third and bent in a fourth."""
+    shift = apart * rng.uniform(0.7, 1.5)
+
+    def rows(label, count):
+        X = rng.normal(size=(count, 6))
+        X[:, :2] += label * shift
+        X[:, 2] *= 1 - 0.4 * label
+        X[:, 3] += 0.5 * label * (X[:, 4] ** 2 - 1)
+        return pd.DataFrame(X.round(4)).add_prefix("x")
+
+    return rows
+
+
+def continuous(positives, negatives, apart=1.0):
+    def case(rng):
+        return _drawn(_measurements(rng, apart), positives, negatives, rng)
+
+    return case
+
+
+def few_distinct_rows(rng):
+    """Four 0/1 columns."""
+    rates = rng.uniform(0.3, 0.7, 4)
+    rates = rates, expit(np.log(rates / (1 - rates)) + rng.uniform(0.3, 1.5, 4))
+
+    def rows(label, count):
+        return pd.DataFrame((rng.random((count, 4)) < rates[label]).astype(int)).add_prefix("x")
+
+    return _drawn(rows, 100, 900, rng)
+
+
+def tied_scores(rng):
+    """Only a grade of three levels tells, beside columns of noise. Trees give whole grades one score."""
+    shares = [0.6, 0.3, 0.1], rng.dirichlet([4, 6, 10])
+
+    def rows(label, count):
+        noise = pd.DataFrame(rng.normal(size=(count, 2)).round(4)).add_prefix("x")
+        return noise.assign(grade=rng.choice(["a", "b", "c"], count, p=shares[label]))
+
+    return _drawn(rows, 100, 700, rng)
+
+
+def copies(rng):
+    """Every row is there one to three times."""
+    case = continuous(60, 340)(rng)
+    rows = rng.permutation(np.repeat(np.arange(len(case.y)), rng.integers(1, 4, len(case.y))))
+    return Case(case.X.iloc[rows].reset_index(drop=True), case.y[rows], case.fresh, case.share)
+
+
+def groups(rng):
+    """250 customers with four similar rows and one label each. The search is not told of them."""
+    customers = continuous(50, 200)(rng)
+
+    def visits(X):
+        return (X + rng.normal(0, 0.1, X.shape)).round(4)
+
+    who = rng.permutation(np.repeat(np.arange(250), 4))
+    X = visits(customers.X.iloc[who].reset_index(drop=True)).assign(customer_id=who)
+    return Case(X, customers.y[who], lambda label: visits(customers.fresh(label)), customers.share)
+
+
+def time_order(rng):
+    """The rows have an order but do not drift. The saved model is then one fit to all of them."""
+    case = continuous(150, 850)(rng)
+    return Case(case.X.assign(day=np.arange(1000)), case.y, case.fresh, case.share, "day")
+
+
+KINDS = {
+    "20 positives": continuous(20, 380),
+    "200 positives": continuous(200, 1000),
+    "2,000 positives": continuous(2000, 6000),
+    "few distinct rows": few_distinct_rows,
+    "tied scores": tied_scores,
+    "copies": copies,
+    "groups": groups,
+    "time order": time_order,
+    "sampled, 300 positives in 100,000": continuous(300, 99_700),
+    "sampled, 20 positives in 200,000": continuous(20, 199_980, apart=2),
+}

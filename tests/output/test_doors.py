@@ -1,0 +1,102 @@
+"""The same awkward rows through every door, whole and one at a time."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+
+import autoimb
+
+pytestmark = pytest.mark.xdist_group("tracking")
+OPTIONS = {"trials": 1, "methods": "class_weight", "classifiers": "logistic"}
+
+
+def export(rows, seed):
+    """Cells as a European export spells them. Each awkward value bears on the label."""
+    rng = np.random.default_rng(seed)
+    region, code = (
+        rng.choice(["NA", "", "None", "EU"], rows),
+        rng.choice(["1.1", "1.10", "01", "1", "A2", "B7", "C"], rows),
+    )
+    amount, day = (
+        rng.uniform(0.2, 1.5, rows),
+        pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(99, size=rows), "D"),
+    )
+    risk = 2 * (region == "NA") + 2 * (code == "1.10") - (code == "01") + amount + day.day_of_year / 40
+    cells = {
+        " region ": region,
+        "code": code,
+        "amount": np.where(rng.random(rows) < 0.1, "", [f"{x:.3f}".replace(".", ",") for x in amount]),
+        "day": day.strftime("%d/%m/%Y"),
+    }
+    return pd.DataFrame(cells), (risk + rng.normal(size=rows) > 3.5).astype(int)
+
+
+def test_every_door_gives_the_same_answers_and_the_same_message(cli, local_store, mlflow_command):
+    (X, y), (new, _) = export(600, 0), export(40, 1)
+    X.assign(label=y).to_csv("train.csv", sep=";", index=False)
+    options = [part for name, value in OPTIONS.items() for part in (f"--{name}", value)]
+    result = json.loads(cli("tune", "train.csv", *options, "--jobs", 0, "--out", "run", "--json").stdout)
+    estimator = autoimb.AutoImbClassifier(
+        None, 1, methods="class_weight", classifiers="logistic", n_jobs=0
+    ).fit(X, y)
+    loaded = autoimb.load("run")
+
+    def command(rows):
+        rows.to_csv("new.csv", sep=";", index=False)
+        done = cli("predict", "run", "new.csv")
+        if done.exit_code:
+            raise autoimb.InputError(done.stderr)
+        return pd.read_csv(io.StringIO(done.stdout), sep=";", decimal=",")
+
+    def in_python(rows):
+        return pd.DataFrame(
+            {"prediction": estimator.predict(rows), "probability": estimator.predict_proba(rows)[:, 1]}
+        )
+
+    def served(kind, write):
+        def send(rows):
+            answer = requests.post(
+                f"{address}/invocations", write(rows).encode(), headers={"Content-Type": kind}
+            )
+            if answer.status_code == 400:
+                raise autoimb.InputError(answer.json()["message"])
+            return pd.DataFrame(answer.json()["predictions"])
+
+        return send
+
+    def as_json(key, orient):
+        return served("application/json", lambda rows: json.dumps({key: rows.to_dict(orient)}))
+
+    doors = {
+        "predict": command,
+        "estimator": in_python,
+        "load": loaded.predict_frame,
+        "served CSV": served("text/csv", lambda rows: rows.to_csv(sep=";", index=False)),
+        "served CSV with commas": served("text/csv", lambda rows: rows.to_csv(index=False)),
+        "served records": as_json("dataframe_records", "records"),
+        "served split": as_json("dataframe_split", "split"),
+        "served inputs": as_json("inputs", "list"),
+    }
+    expected = command(new)[["prediction", "probability"]].to_numpy()
+    assert 0 < expected[:, 0].mean() < 1
+    assert {"NA", "", "None"} <= set(new[" region "])
+    model = f"runs:/{result['mlflow']['run_id']}/model"
+    with mlflow_command("models", "serve", "-m", model, "--env-manager", "local", cwd=Path.cwd()) as address:
+        for name, door in doors.items():
+            singly = pd.concat([door(new.iloc[[row], ::-1]) for row in range(len(new))])
+            for found in (door(new), singly):
+                np.testing.assert_allclose(
+                    found[["prediction", "probability"]], expected, rtol=1e-6, err_msg=name
+                )
+            for column, cell in {"amount": "1,5o", "day": "03/25/2025"}.items():
+                with pytest.raises(
+                    autoimb.InputError, match=rf"Column '{column}' has '{cell}' on (line 3|row 2)"
+                ):
+                    door(new.head(2).assign(**{column: [new[column][0], cell]}))
+            with pytest.raises(autoimb.InputError, match="needs the column 'code'"):
+                door(new.drop(columns="code"))
