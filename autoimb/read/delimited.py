@@ -23,6 +23,8 @@ from autoimb.read.table import Table
 
 BLOCK = 2**23
 """Characters read at a time."""
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "cp949", "gb18030")
+"""Among more code pages, a table of figures has its España taken for Baltic and its £ for Thai."""
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{\[]+))""", re.IGNORECASE)
 
@@ -46,11 +48,10 @@ def _encoding(path: Path) -> str:
     with open_bytes(path) as file:
         blocks = islice(iter(lambda: file.read(2**20) + file.readline(2**20), b""), 1024)
         sample = next((block for block in blocks if not block.isascii()), b"")
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, max_bytes=2**21, prefer_superset=True)["encoding"]
+    found = chardet.detect(sample, max_bytes=2**21, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(f"{path.name} is not text; name its --encoding, or save it as CSV, xlsx or Parquet.")
-    return found.lower()
+    return found.lower().removesuffix("-sig")
 
 
 def read_stream(stream: IO[str], name: str, dialect: Dialect, expected: Expected) -> Iterator[Table]:

@@ -33,9 +33,10 @@ def project(finished_search, empty_store, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(project, mlflow_command):
+def server(project, mlflow_command, tmp_path_factory):
     """`mlflow ui` is another name for this command, and it is given no store."""
-    with mlflow_command("server", cwd=project[0]) as address:
+    copy = shutil.copytree(project[0], tmp_path_factory.mktemp("served") / "project")
+    with mlflow_command("server", cwd=copy) as address:
         yield address
 
 

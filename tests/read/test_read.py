@@ -147,8 +147,7 @@ def test_utf8_among_figures_is_not_taken_for_a_code_page(word):
     [
         ("shift_jis", "地域,年齢,結果", "東京都の北部,31,はい"),
         ("cp949", "지역,나이,결과", "서울특별시,31,아니오"),
-        ("cp1250", "miejscowość,wiek,wynik", "Łódź Śródmieście,31,źle"),
-        ("cp1251", "город,возраст,итог", "Нижний Новгород,31,хорошо"),
+        ("cp1252", "country,price,result", "España,£12,no"),
     ],
 )
 def test_other_code_pages(encoding, names, row):
