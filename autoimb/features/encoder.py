@@ -12,10 +12,8 @@ from autoimb.arrays import Floats, Ints
 from autoimb.schema.rows import Rows
 
 SCALINGS = ("standard", "quantile")
-MAX_CATEGORIES = 32
-"""In a dense matrix a column's rarer categories share the all-zero code, which bounds the width."""
-MAX_NUMERIC = 500
-_KNOTS = 65
+MAX_CATEGORIES, MAX_NUMERIC, _KNOTS = 32, 500, 65
+"""Set by hand, to bound a dense matrix's width and a scaling's size. Rarer categories share a code of 0s."""
 _WORDS = 2**14
 """Columns that the words of a text are hashed into, so that no vocabulary is fitted or kept."""
 _LIMIT = 1e6

@@ -9,7 +9,7 @@ from autoimb.arrays import Ints, turns
 from autoimb.schema.columns import FEW
 from autoimb.schema.rows import Rows
 
-_MIXED = 0.2
+_MIXED = 0.2  # Set by hand.
 """Copies have one label. If this share of the minority equals mostly rows of another class, it is chance."""
 
 

@@ -10,7 +10,7 @@ from autoimb.folds.split import Split, split_rows, unseen_splits
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import Rows
 
-_LARGE = 30_000
+_LARGE = 30_000  # Set by hand: with fewer rows, sampling saves little.
 _LEVELS = (12_000, 50_000, 200_000)
 """Rows per class that the folds of each level train on. The first was set by hand, to leave time for a
 hundred trials a minute on two cores; each further level has about four times the rows."""

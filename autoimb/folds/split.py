@@ -11,7 +11,7 @@ from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 
 _FEWEST = 3
-_FIRST_BLOCK = 0.4
+_FIRST_BLOCK = 0.4  # Set by hand.
 """With time order, the share of the rarest class that only ever trains, so that no fold trains on a scrap."""
 
 

@@ -19,7 +19,7 @@ from autoimb.plugin.space import RATIO, Choice, Float, Int, Space
 
 Fit = Callable[[Floats, Ints], Any]
 
-_N_TREES = 60
+_N_TREES = 60  # Set by hand, to cost about what the other forests do.
 _HIDO = "Hido, Kashima and Takahashi 2009 (the exactly balanced form)"
 
 

@@ -20,7 +20,7 @@ from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
 from autoimb.plugin.space import Choice, Float, Int, Space
 
-_BINS = 64
+_BINS = 64  # Set by hand, for speed.
 
 
 def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:

@@ -8,7 +8,7 @@ from autoimb.arrays import Floats, Ints, Rng
 from autoimb.methods.stored import Kernel, blocks
 
 _PER_CLASS = 128
-"""Landmarks drawn from all rows would hardly ever fall in the minority."""
+"""Set by hand. Landmarks drawn from all rows would hardly ever fall in the minority."""
 
 
 def fit_landmarks(

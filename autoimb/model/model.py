@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.special import expit, logit
 
 from autoimb.arrays import Floats
@@ -70,12 +71,14 @@ class Model:
 
     def by_fold(self, rows: Rows) -> Floats:
         """Probabilities, as folds by rows by score columns."""
-        found = np.empty((len(self.folds), len(rows), len(self.decision.thresholds)))
-        for start in range(0, len(rows), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            for fold, members in enumerate(self.folds):
-                found[fold, block] = self.decision.probabilities([m.scores(rows[block]) for m in members])
-        return found
+        blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+
+        def of(members: list[FoldModel]) -> Floats:
+            found = [self.decision.probabilities([m.scores(block) for m in members]) for block in blocks]
+            return np.vstack([np.empty((0, len(self.decision.thresholds))), *found])
+
+        threads = Parallel(-1 if len(rows) > _BLOCK / 4 else 1, require="sharedmem")
+        return np.array(threads(map(delayed(of), self.folds)))
 
     def _probabilities(self, data: Any) -> Floats:
         return pooled(self.by_fold(self.schema.rows(table_from(data))))

@@ -7,7 +7,7 @@ import numpy as np
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.schema.rows import Rows
 
-_PURITY = 0.98
+_PURITY = 0.98  # Set by hand, to allow for a few mistyped labels.
 _CHANCE = 1e-6
 """A sign counts only if rows drawn at random would all be of the class less often than this."""
 

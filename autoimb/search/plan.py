@@ -21,7 +21,7 @@ from autoimb.search.trial import Trial
 
 _VALIDATED = 40_000
 """Rows per class that a large table is scored on. A rate's standard error is then at most 0.0025."""
-_VALIDATED_FOR_PRECISION = 120_000
+_VALIDATED_FOR_PRECISION = 120_000  # Set by hand.
 """Measures that count false alarms against hits hinge on the rare highest-scoring majority rows."""
 
 

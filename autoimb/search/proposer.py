@@ -10,9 +10,8 @@ from autoimb.search.strategy import Strategy
 from autoimb.search.study import Study
 from autoimb.search.trial import Trial, dropped, ranked
 
-_LEADERS = 3
-_REDRAWS = 50
-_THRIFTY_DRAWS = 4
+_LEADERS, _REDRAWS, _THRIFTY_DRAWS = 3, 50, 4
+"""Trials that set the pruning cutoff; draws for an untried strategy, and for a cheap one. Set by hand."""
 
 
 class Proposer:

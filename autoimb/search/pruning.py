@@ -7,7 +7,7 @@ from autoimb.folds.sample import Validation
 from autoimb.scoring.decision import Objective
 
 _ENOUGH = 25
-"""Rows of the rarest class on which a trial may be judged early."""
+"""Rows of the rarest class on which a trial may be judged early. Set by hand."""
 _MARGIN = 0.06
 """Over the square root of that count. Set by hand: trials that differ on one in 16 of n positives have
 G-means whose difference has a standard error near 0.12/√n, and losing a near-tie costs little."""

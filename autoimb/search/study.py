@@ -22,7 +22,7 @@ from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
 
 _NUMBER = "a number"
-_STARTUP = 5
+_STARTUP = 5  # Half of Optuna's default, since each study sees only some of the trials.
 """Random draws before TPE takes over a study, so that it does not settle around the defaults."""
 
 Ranges = dict[str, BaseDistribution]
