@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.read.numbers import matches
-from autoimb.read.table import Cells, Table, as_text
+from autoimb.read.table import Cells, Table, as_text, end_to_end
 from autoimb.read.typed import cells_from, table_from
 
 _FORMULA = r"^\s*[-+=@]"
@@ -52,8 +52,11 @@ def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
             # Excel takes a file without the mark for the local code page.
             mark = "\ufeff" if part.encoding not in (None, "utf-8", "utf8", "ascii") else ""
             file.write(f"{mark}{sep.join(header)}\n".encode())
-        for start in range(0, len(part), 50_000):
-            fields = [_field(_text(cells.slice(start, 50_000), part.decimal), sep) for cells in part.columns]
+        step = 1 + 2**20 // len(part.names)
+        for start in range(0, len(part), step):
+            every = _field(end_to_end(_text(c.slice(start, step), part.decimal) for c in part.columns), sep)
+            rows = len(every) // len(part.names)
+            fields = (every.slice(at, rows) for at in range(0, len(every), rows))
             file.write(("\n".join(pc.binary_join_element_wise(*fields, sep).to_pylist()) + "\n").encode())
 
 

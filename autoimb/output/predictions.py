@@ -5,14 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-import pyarrow as pa
-
 from autoimb.model.model import Model
 from autoimb.output.csv import with_columns, write_parts
 from autoimb.read.files import read_parts
 from autoimb.read.layout import Dialect
 from autoimb.read.numbers import decimal_mark
-from autoimb.read.table import Table
+from autoimb.read.table import Table, end_to_end
 
 
 def write_predictions(model: Model, source: Path, file: IO[bytes], dialect: Dialect) -> tuple[str, Any]:
@@ -26,8 +24,8 @@ def write_predictions(model: Model, source: Path, file: IO[bytes], dialect: Dial
         labels.update(frame["prediction"].value_counts().to_dict())
         if part.sep not in (None, ",") and not part.decimal_named:
             # Codes such as 1.10 must not decide the mark that the probabilities are written with.
-            numbers = [c for i, n in enumerate(part.names) if n in numeric for c in part.columns[i].chunks]
-            part = replace(part, decimal=decimal_mark(pa.chunked_array(numbers, pa.string())) or usual)
+            numbers = end_to_end(part.columns[i] for i, name in enumerate(part.names) if name in numeric)
+            part = replace(part, decimal=decimal_mark(numbers) or usual)
         return with_columns(part, dict(frame.items()))
 
     write_parts(file, map(predicted, read_parts(source, dialect, model.schema.expected())))

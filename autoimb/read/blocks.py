@@ -14,7 +14,7 @@ from autoimb.read.csv import Block
 from autoimb.read.layout import Layout
 from autoimb.read.numbers import decimal_mark
 from autoimb.read.spelling import BLANK, shown
-from autoimb.read.table import Cells, Table, column_names, joined
+from autoimb.read.table import Cells, Table, column_names, end_to_end, joined
 
 
 def blank_table(name: str, layout: Layout, detected: str) -> Table:
@@ -46,7 +46,7 @@ def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> T
         )
     table = joined(parts)
     table = table.take(np.argsort(table.lines)) if len(parts) > 2 else table
-    every = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks], pa.string())
+    every = end_to_end(table.columns)
     if (pc.max(pc.binary_length(every)).as_py() or 0) > limits.MAX_CELL_LENGTH:
         for cell in np.flatnonzero(pc.utf8_length(every).to_numpy() > limits.MAX_CELL_LENGTH):
             raise InputError(

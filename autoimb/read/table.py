@@ -116,3 +116,9 @@ def joined(parts: Sequence[Table]) -> Table:
         for pieces in zip(*(part.columns for part in parts), strict=True)
     )
     return replace(parts[-1], columns=columns, lines=np.concatenate([part.lines for part in parts]))
+
+
+def end_to_end(columns: Iterable[Cells]) -> Cells:
+    """Text columns as one chunk, since Arrow compiles a pattern anew for every chunk."""
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return pa.table([pa.chunked_array(chunks, pa.string())], ["text"]).combine_chunks()[0]

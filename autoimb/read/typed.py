@@ -19,7 +19,7 @@ from autoimb.read.blocks import blank_table, from_blocks
 from autoimb.read.csv import Block, Row
 from autoimb.read.layout import Dialect, Expected, filled, find_layout
 from autoimb.read.numbers import decimal_mark, is_numeric
-from autoimb.read.table import Cells, Table, column_names
+from autoimb.read.table import Cells, Table, column_names, end_to_end
 
 _BATCH_CELLS = 1_000_000
 
@@ -178,7 +178,5 @@ def _simple(cells: Cells) -> Cells:
 
 
 def _with_decimal(table: Table, decimal: str | None) -> Table:
-    text = [c for column in table.columns if column.type == pa.string() for c in column.slice(0, 5000).chunks]
-    if text and not decimal:
-        decimal = decimal_mark(pa.chunked_array(text).drop_null())
-    return replace(table, decimal=decimal)
+    text = [column.slice(0, 5000) for column in table.columns if column.type == pa.string() and not decimal]
+    return replace(table, decimal=decimal_mark(end_to_end(text).drop_null()) if text else decimal)
