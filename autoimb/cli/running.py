@@ -19,6 +19,7 @@ from autoimb.output.tracking.tracker import Tracker
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
 from autoimb.runs.result import describe
+from autoimb.schema.roles import ORIGIN
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import Destination, tune
@@ -79,7 +80,8 @@ def _with_stored(given: Options, header: Header) -> Options:
     if not header.options:
         raise InputError(f"{given['out']} was made from Python; continue it there, with resume=True.")
     stored = {name: header.options.get(name, []) for name in _STORED if name not in typed}
-    return given | {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    given = given | {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    return given | {"drop": (*given["drop"], *header.data.dropped.keys() & {ORIGIN} - {*given["drop"]})}
 
 
 def _command(given: Options, *more: str) -> Iterator[str]:

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -183,3 +184,25 @@ def test_a_thinned_file_can_be_resampled_again_but_not_scored(customers, resampl
         refused = cli(*command, "thin.csv", "--no-tracking")
         assert (refused.exit_code, "give the original file" in refused.stderr) == (2, True)
         assert cli(*command, "thin.csv", "--no-tracking", "--drop", "autoimb_origin").exit_code == 0
+
+
+def test_a_run_that_was_made_on_a_thinned_file_is_still_rebuilt(customers, resampled, cli):
+    resampled("random_under")
+    cli(
+        "tune",
+        "out.csv",
+        "--drop",
+        "autoimb_origin",
+        "--trials",
+        1,
+        "--jobs",
+        0,
+        "--no-tracking",
+        "--out",
+        "run",
+    )
+    # Format 1 needed no --drop for that.
+    header = json.loads(Path("run/run.json").read_text())
+    header["options"]["drop"] = []
+    Path("run/run.json").write_text(json.dumps(header))
+    assert cli("rebuild", "run", "out.csv", "--jobs", 0).exit_code == 0
