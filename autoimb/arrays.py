@@ -24,3 +24,18 @@ def equal_rows(X: Floats) -> tuple[Ints, Ints]:
     # Adding 0.0 gives -0.0 the bytes of 0.0.
     whole = np.ascontiguousarray(X + 0.0).view(f"V{X.shape[1] * X.itemsize}").ravel()
     return np.unique(whole, return_index=True, return_inverse=True)[1:]
+
+
+def mixed(first: Ints, second: Ints) -> Ints:
+    """A hash of two unsigned 64-bit numbers (SplitMix64). Saved models depend on it."""
+    z = first * np.uint64(0x9E3779B97F4A7C15) + second
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(z ^ (z >> np.uint64(31)))
+
+
+def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
+    """Up to so many evenly spaced rows of each class, and weights that keep each class's total."""
+    members = (np.flatnonzero(y == c) for c in range(y.max() + 1))
+    rows = np.concatenate([own[:: 1 + len(own) // most] for own in members])
+    return rows, weight[rows] * np.bincount(y, weight)[y[rows]] / np.bincount(y[rows], weight[rows])[y[rows]]

@@ -22,6 +22,7 @@ from autoimb.plugin.space import Facts
 from autoimb.schema.dataset import Dataset
 from autoimb.scoring import metrics
 from autoimb.search.evaluator import Evaluator, Task, facts_of
+from autoimb.search.matrices import Matrices
 from autoimb.search.strategy import Strategy
 
 MEASURES = {name: metrics.LABELS[name] for name in ("sensitivity", "specificity", "g_mean", "f_value")}
@@ -109,7 +110,10 @@ def compare(
     for name, splits in repeats.items():
         matrices, problems = {m.name: np.zeros((len(splits), 2, 2)) for m in design.methods}, dict[str, str]()
         for repeat, folds in enumerate(splits):
-            evaluator, facts = Evaluator(folds, used, design.seed), facts_of(folds)
+            evaluator, facts = (
+                Evaluator(Matrices(folds, design.seed, with_ratios=False), used),
+                facts_of(folds),
+            )
             with threadpool_limits(1):
                 for method in (method for method in design.methods if method.name not in problems):
                     try:

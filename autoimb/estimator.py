@@ -54,12 +54,13 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
     methods: Sequence[str] | None = None
     classifiers: Sequence[str] | None = None
     fixed_threshold: bool = False
-    blend: bool = False
+    blend: bool = True
     folds: int = 5
     positive: Any = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    text: Sequence[str] = ()
     plugins: Plugins = ()
     batch: int = 8
     fit_time: float | None = None
@@ -78,7 +79,9 @@ class AutoImbClassifier(ClassifierMixin, BaseEstimator):
         for role, values in {"y": y, "groups": groups, "order_by": order_by}.items():
             check_index(X, values, role)
         X, y = self._checked(X, reset=True), _checked_labels(y)
-        roles = Roles(y, self.positive, self.drop, self.categorical, self.numeric, groups, order_by)
+        roles = Roles(
+            y, self.positive, self.drop, self.categorical, self.numeric, groups, order_by, self.text
+        )
 
         def read(**changes: Any) -> Dataset:
             return make_dataset(table_from(X), replace(roles, **changes), plain_array=not is_frame(X))

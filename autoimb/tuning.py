@@ -1,7 +1,7 @@
 """A run from start to end: the search, its folder and its MLflow runs. Both front doors call `tune`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,14 +18,14 @@ from autoimb.output.report import render_report
 from autoimb.output.tracking.tracker import Logged, Tracker
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.model_file import save_model
-from autoimb.runs.records import Header, Options, Result
+from autoimb.runs.records import Data, Header, Options, Result
 from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
 from autoimb.search.pool import open_pools
 from autoimb.search.rescore import rescore
-from autoimb.search.trial import OnTrial, Trial, ranked, winners
+from autoimb.search.trial import OnTrial, Trial, ranked
 
 _SCORING = ("seed", "folds", "metric", "fixed_threshold")
 """Trials can be compared only if these settings are the same."""
@@ -134,14 +134,20 @@ def _open(plan: Plan, destination: Destination, stack: ExitStack) -> tuple[RunFo
     return folder, header, trials
 
 
+def _digests_as(data: Data, reread: Callable[..., Dataset]) -> Iterator[str]:
+    """The table's digest with the columns taken as a run took them. Format 2 counted text that it dropped."""
+    for unread in ([], [name for name, reason in data.dropped.items() if reason == "free text"]):
+        kinds = {"numeric": data.numeric, "categorical": data.categorical, "text": data.text + unread}
+        with suppress(InputError):
+            yield reread(**kinds, drop=[n for n in data.dropped if n not in unread], scored=False).digest
+
+
 def _require_same_run(plan: Plan, destination: Destination, earlier: Header, trials: list[Trial]) -> None:
     data, digest, run = earlier.data, plan.dataset.digest, f"The run in {destination.folder}"
     other_release = earlier.versions["autoimb"] != plan.versions["autoimb"]
     if digest != data.digest and other_release and destination.reread:
         # Another release may have guessed the columns otherwise. It is the table that must be the same.
-        with suppress(InputError):
-            kinds = {"drop": list(data.dropped), "numeric": data.numeric, "categorical": data.categorical}
-            digest = destination.reread(**kinds, scored=False).digest
+        digest = next((found for found in _digests_as(data, destination.reread) if found == data.digest), "")
     if digest != data.digest:
         raise InputError(
             f"The table has changed since the run in {destination.folder} (its rows, columns or target); "
@@ -151,7 +157,7 @@ def _require_same_run(plan: Plan, destination: Destination, earlier: Header, tri
         if (was := earlier.settings[name]) != getattr(plan.settings, name):
             option = f"--{name.replace('_', '-')}"
             raise InputError(f"{run} had {option} {was}; keep that, or search anew with another --out.")
-    for trial in winners(ranked(trials), plan.settings.blend):
+    for trial in ranked(trials)[:1]:
         for name in set(trial.strategy.names) - plan.registry.everything().keys():
             provider = earlier.providers[name]["provider"]
             raise InputError(f"{run} needs {name} from {provider}; install it or give --plugins.")

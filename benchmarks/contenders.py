@@ -1,14 +1,8 @@
-"""autoimb and what people use instead. Each takes a table and rising budgets, and yields a Fit per budget.
-
-A search that does not depend on its budget runs once, for the longest, and is cut off at the shorter ones.
-"""
-
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+"""autoimb and what people use instead on small tables. Each yields a Fit for each of some rising budgets."""
 
 import numpy as np
 import optuna
+from fit import MEASURES, Fit, cpu_seconds, rates_mean
 from imblearn import combine, ensemble, over_sampling, under_sampling
 from imblearn.pipeline import Pipeline
 from sklearn.compose import ColumnTransformer, make_column_selector
@@ -20,66 +14,41 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from autoimb.model.conclusion import conclude
-from autoimb.plugin.registry import load_registry
-from autoimb.read.typed import table_from
-from autoimb.schema.dataset import make_dataset
-from autoimb.schema.roles import Roles
-from autoimb.search.loop import Search, refit_seconds
-from autoimb.search.plan import make_plan
-from autoimb.search.pool import open_pools
-from autoimb.search.settings import Settings
-
-
-@dataclass(frozen=True)
-class Fit:
-    name: str
-    budget: float
-    predict: Callable
-    seconds: float
-    """The search and the final fit."""
-    trials: int = 1
-    claimed: float = np.nan
-    """The G-mean that the tool tells its user to expect."""
-    fitting: float = np.nan
-    """The share of the search's time that went into fitting and predicting."""
+from autoimb import AutoImbClassifier
 
 
 def g_mean(truth, said):
-    truth, said = np.asarray(truth), np.asarray(said)
-    return float(np.sqrt(np.mean(said[truth == 1] == 1) * np.mean(said[truth == 0] == 0)))
+    return rates_mean(np.asarray(truth) == 1, np.asarray(said) == 1)
 
 
-def autoimb(X, y, budgets):
-    started, epoch = time.monotonic(), time.time()
-    dataset = make_dataset(table_from(X), Roles(y))
-    plan = make_plan(dataset, Settings(time=budgets[-1], jobs=1), load_registry())
-    with open_pools(plan) as (pool, _):
-        search = Search(plan, pool, [], lambda trial: None, started)
-        search.run()
-        for budget in budgets:
-            for name, blend in (("autoimb", False), ("autoimb --blend", True)):
-                shorter = replace(plan, settings=replace(plan.settings, time=budget, blend=blend))
-                done = _cut_off(search.trials.values(), shorter, epoch)
-                searched, begun = done[-1].finished - epoch, time.monotonic()
-                found = conclude(shorter, done, pool)
-                seconds, claimed = searched + time.monotonic() - begun, found.estimate.measures["g_mean"][0]
-                fitting = sum(trial.seconds for trial in done) / searched
-                yield Fit(name, budget, found.model.predict, seconds, len(done), claimed, fitting)
+def autoimb(X, y, budgets, name="autoimb", **options):
+    """A run of its own for each budget, since the budget decides how the time is spent."""
+    for budget in budgets:
+        begun = cpu_seconds()
+        model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y)
+        seconds, trials = cpu_seconds() - begun, sum(model.result_["trials"].values())
+        claimed = {measure: model.estimate_[measure]["value"] for measure in MEASURES}
+        yield Fit(name, budget, _judged(model, model.threshold_), seconds, trials, claimed)
 
 
-def _cut_off(trials, plan, epoch):
-    """The trials that a search with this plan's budget would have finished."""
-    done = []
-    for trial in sorted(trials, key=lambda trial: trial.finished):
-        if done and trial.finished - epoch + refit_seconds(plan, done, workers=1) > plan.settings.time:
-            break
-        done.append(trial)
-    return done
+def single(X, y, budgets):
+    return autoimb(X, y, budgets, "autoimb --single", blend=False)
+
+
+def _judged(model, threshold=0.5):
+    def predict(table):
+        if hasattr(model, "decision_function"):
+            return (score := model.decision_function(table)), score > 0
+        return (score := model.predict_proba(table)[:, 1]), score >= threshold
+
+    return predict
 
 
 def optuna_script(X, y, budgets):
-    """What a careful user writes: TPE over imbalanced-learn pipelines, on the mean G-mean of five folds."""
+    """What a careful user writes: TPE over imbalanced-learn pipelines, on the mean G-mean of five folds.
+
+    It does not depend on its budget, so it runs once and is looked at after each.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     least_ratio = min(1.0, y.sum() / (1 - y).sum() + 0.05)
     folds, scorer = StratifiedKFold(5, shuffle=True, random_state=0), make_scorer(g_mean)
@@ -90,14 +59,19 @@ def optuna_script(X, y, budgets):
 
     searched = 0.0
     for budget in budgets:
-        begun = time.monotonic()
+        begun = cpu_seconds()
         if searched < budget:
             study.optimize(objective, timeout=budget - searched, catch=ValueError)
-        searched, begun = searched + time.monotonic() - begun, time.monotonic()
+        searched, begun = searched + cpu_seconds() - begun, cpu_seconds()
         model = _candidate(optuna.trial.FixedTrial(study.best_params), least_ratio).fit(X, y)
-        seconds = searched + time.monotonic() - begun
+        seconds = searched + cpu_seconds() - begun
         yield Fit(
-            "Optuna + imbalanced-learn", budget, model.predict, seconds, len(study.trials), study.best_value
+            "Optuna + imbalanced-learn",
+            budget,
+            _judged(model),
+            seconds,
+            len(study.trials),
+            {"g_mean": study.best_value},
         )
 
 
@@ -159,17 +133,22 @@ def flaml(X, y, budgets):
         return table.rename(columns={name: f"c{i}" for i, name in enumerate(table)})
 
     for budget in budgets:
-        begun = time.monotonic()
+        begun = cpu_seconds()
         learners = ["lgbm", "rf", "extra_tree", "lrl2"]
         tool = AutoML(metric=loss, estimator_list=learners, eval_method="cv", n_jobs=1, seed=0, verbose=0)
         weight = len(y) / 2 / np.bincount(y)[y]
         tool.fit(renamed(X), y, task="classification", time_budget=budget, sample_weight=weight)
 
         def predict(table, tool=tool):
-            return tool.predict(renamed(table))
+            return _judged(tool)(renamed(table))
 
         yield Fit(
-            "FLAML", budget, predict, time.monotonic() - begun, tool._track_iter + 1, 1 - tool.best_loss
+            "FLAML",
+            budget,
+            predict,
+            cpu_seconds() - begun,
+            tool._track_iter + 1,
+            {"g_mean": 1 - tool.best_loss},
         )
 
 
@@ -182,8 +161,8 @@ def untuned(X, y, budgets):
         ("Weighted logistic regression", LogisticRegression(max_iter=500, class_weight="balanced")),
         ("Logistic regression", LogisticRegression(max_iter=500)),
     ]:
-        begun = time.monotonic()
-        yield Fit(name, 0, _pipeline(*steps).fit(X, y).predict, time.monotonic() - begun)
+        begun = cpu_seconds()
+        yield Fit(name, 0, _judged(_pipeline(*steps).fit(X, y)), cpu_seconds() - begun)
 
 
-CONTENDERS = {contender.__name__: contender for contender in (autoimb, optuna_script, flaml, untuned)}
+CONTENDERS = {contender.__name__: contender for contender in (autoimb, single, optuna_script, flaml, untuned)}

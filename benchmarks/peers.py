@@ -1,25 +1,26 @@
-"""Held-out G-mean of autoimb and its peers, on the same outer folds, each on one core.
+"""Held-out scores of autoimb and its peers, on the same outer folds, each on one core.
 
-TABLES is a folder of CSV files with the label last; the rarer label is positive. Run the same command again
-to continue it. The table and the plot in OUT cover what is finished.
+TABLES is a folder of CSV files, plain or gzipped, with the label last; the rarer label is positive. Run the
+same command again to continue it. The tables and the plot in OUT cover what is finished.
 """
 
 import json
-import multiprocessing
-import os
-import warnings
+import subprocess
+import sys
+from dataclasses import astuple
 from pathlib import Path
 
 import click
+import field_peers
 import joblib
 import pandas as pd
-import psutil
-from contenders import CONTENDERS, g_mean
+from contenders import CONTENDERS
+from field_peers import FIELD_PEERS
+from fit import judge
+from outer import on_own_cores, splits_of
 from peers_report import write_report
-from sklearn.model_selection import StratifiedKFold
 
-OUTER_FOLDS = 5
-DEFAULT = ("autoimb:5,15,60", "optuna_script:5,15,30", "flaml:15", "untuned:0")
+DEFAULT = ("autoimb:15,60", "optuna_script:15", "flaml:15", "untuned:0")
 
 
 @click.command(help=__doc__)
@@ -27,32 +28,23 @@ DEFAULT = ("autoimb:5,15,60", "optuna_script:5,15,30", "flaml:15", "untuned:0")
 @click.argument("out", type=click.Path(path_type=Path))
 @click.option("--run", "runs", multiple=True, default=DEFAULT, show_default=True, help="CONTENDER:BUDGETS.")
 @click.option("--seed", "seeds", multiple=True, default=[2026], show_default=True, help="Of the outer folds.")
-@click.option("--folds", default=OUTER_FOLDS, show_default=True, help="Run only so many of the outer folds.")
+@click.option("--outer", default=5, show_default=True, help="Into how many outer folds a table is cut.")
+@click.option("--folds", default=5, show_default=True, help="Run only so many of them.")
+@click.option("--peers-python", default=sys.executable, help="A Python with AutoGluon, CatBoost and skrub.")
 @click.option("--cores", default=joblib.cpu_count(), help="Searches side by side.  [default: one per core]")
-def main(tables, out, runs, seeds, folds, cores):
-    if unknown := [run for run in runs if run.partition(":")[0] not in CONTENDERS]:
-        raise click.BadParameter(f"{unknown[0]} is none of {', '.join(CONTENDERS)}")
+def main(tables, out, runs, seeds, outer, folds, peers_python, cores):
+    if unknown := [run for run in runs if run.partition(":")[0] not in CONTENDERS | FIELD_PEERS]:
+        raise click.BadParameter(f"{unknown[0]} is none of {', '.join(CONTENDERS | FIELD_PEERS)}")
     out.mkdir(parents=True, exist_ok=True)
     log = out / "jobs.jsonl"
-    jobs = [
-        (file, seed, fold, run)
-        for seed in seeds
-        for fold in range(folds)
-        for file in sorted(tables.glob("*.csv"))
-        for run in runs
-    ]
     finished = _finished(log)
     log.write_text("".join(json.dumps(job) + "\n" for job in finished))
     done = {part for job in finished for part in _parts(*job["job"])}
-    jobs = [job for job in jobs if not _parts(job[0].stem, *job[1:]) <= done]
+    jobs = [(split, run, peers_python) for split in splits_of(tables, seeds, outer, folds) for run in runs]
+    jobs = [job for job in jobs if not _parts(job[0].name, job[1]) <= done]
 
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    context = multiprocessing.get_context("spawn")
-    with (
-        context.Pool(cores, _take_a_core, [context.Value("i", 0)]) as pool,
-        log.open("a", buffering=1) as lines,
-    ):
-        for number, job in enumerate(pool.imap_unordered(_run, jobs), start=1):
+    with log.open("a", buffering=1) as lines:
+        for number, job in enumerate(on_own_cores(_run, jobs, cores), start=1):
             lines.write(json.dumps(job) + "\n")
             click.echo(f"{number}/{len(jobs)} {job['job']}", err=True)
 
@@ -62,9 +54,9 @@ def main(tables, out, runs, seeds, folds, cores):
     click.echo(write_report(scores, out))
 
 
-def _parts(table, seed, fold, run):
+def _parts(split, run):
     contender, _, budgets = run.partition(":")
-    return {(table, seed, fold, contender, budget) for budget in budgets.split(",")}
+    return {(split, contender, budget) for budget in budgets.split(",")}
 
 
 def _finished(log):
@@ -72,33 +64,16 @@ def _finished(log):
     return [json.loads(line) for line in log.read_text().split("\n")[:-1]] if log.exists() else []
 
 
-def _take_a_core(taken):
-    """A search and every process that it starts share one core."""
-    with taken.get_lock():
-        index, taken.value = taken.value, taken.value + 1
-    process = psutil.Process()
-    if hasattr(process, "cpu_affinity"):
-        cores = process.cpu_affinity()
-        process.cpu_affinity([cores[index % len(cores)]])
-
-
 def _run(job):
-    warnings.simplefilter("ignore")
-    file, seed, fold, run = job
-    table = pd.read_csv(file)
-    X, labels = table.iloc[:, :-1], table.iloc[:, -1]
-    y = (labels == labels.value_counts().idxmin()).to_numpy(dtype=int)
-    train, test = list(StratifiedKFold(OUTER_FOLDS, shuffle=True, random_state=seed).split(X, y))[fold]
+    split, run, python = job
     contender, _, budgets = run.partition(":")
-    fits = CONTENDERS[contender](
-        X.iloc[train].reset_index(drop=True), y[train], sorted(map(float, budgets.split(",")))
-    )
-    rows = [
-        {"table": file.stem, "seed": seed, "fold": fold, "g_mean": g_mean(y[test], fit.predict(X.iloc[test]))}
-        | {name: value for name, value in vars(fit).items() if name != "predict"}
-        for fit in fits
-    ]
-    return {"job": [file.stem, seed, fold, run], "rows": rows}
+    budgets = sorted(map(float, budgets.split(",")))
+    if contender in CONTENDERS:
+        return {"job": [split.name, run], "rows": judge(CONTENDERS[contender], split, budgets)}
+    # AutoGluon needs older libraries than autoimb does.
+    asked = json.dumps([contender, astuple(split), budgets], default=str)
+    said = subprocess.check_output([python, field_peers.__file__], input=asked, text=True)
+    return {"job": [split.name, run], "rows": json.loads(said.splitlines()[-1])}
 
 
 if __name__ == "__main__":

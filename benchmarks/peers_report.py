@@ -1,43 +1,44 @@
 """The tables and the plot of peers.py."""
 
 import pandas as pd
+from fit import MEASURES
 from matplotlib.figure import Figure
 
-SPLIT = ["table", "seed", "fold"]
+HINDSIGHT = "The best peer on each table"
 
 
 def write_report(scores, out):
-    held_out = scores.pivot(index=SPLIT, columns=["name", "budget"], values="g_mean")
-    # Every row is compared with autoimb at the budget that most contenders share, on the folds of both.
-    searches = scores[scores["budget"] > 0]
-    common = searches.groupby("budget")["name"].nunique().idxmax() if len(searches) else 0
-    reference = ("autoimb", common) if ("autoimb", common) in held_out else held_out.columns[0]
-    summary = pd.DataFrame(
-        _summary(group, (held_out[key] - held_out[reference]).dropna())
-        for key, group in scores.groupby(["name", "budget"])
-    ).sort_values("G-mean", ascending=False)
-    by_table = scores[scores["budget"].isin([0, common])].pivot_table("g_mean", "table", "name").round(3)
-    text = (
-        f"Differences are from {reference[0]} at {reference[1]:g} s, with their standard error.\n\n"
-        f"{markdown(summary.round(3))}\n\n"
-        f"Per table, at {common:g} s:\n\n{markdown(by_table.reset_index())}\n"
+    """Only the outer folds that every contender has finished count."""
+    scores = scores.assign(
+        label=[f"{n}, {b:g} s" if b else n for n, b in zip(scores["name"], scores["budget"], strict=True)]
     )
-    (out / "table.md").write_text(text)
-    _plot(summary[summary["folds"] == summary["folds"].max()], out / "quality-time.png")
+    scores = scores[
+        scores.groupby(["table", "seed", "fold"])["label"].transform("size") == scores["label"].nunique()
+    ]
+    summary = pd.DataFrame(_summary(group) for _, group in scores.groupby("label"))
+    by_table = {measure: scores.pivot_table(measure, "table", "label") for measure in MEASURES}
+    peers = sorted(set(scores["label"][~scores["name"].str.startswith("autoimb")]))
+    best = {label: by_table[measure][peers].max(axis=1).mean() for measure, label in MEASURES.items()}
+    shown = pd.concat([summary, pd.DataFrame([{"contender": HINDSIGHT, **best}] if peers else [])])
+    parts = [markdown(shown.drop(columns=["name", "budget"]).sort_values("G-mean", ascending=False).round(4))]
+    parts += [
+        f"{MEASURES[name]}:\n\n{markdown(table.round(3).reset_index())}" for name, table in by_table.items()
+    ]
+    (out / "table.md").write_text(text := "\n\n".join(parts) + "\n")
+    _plot(summary, out / "quality-time.png")
     return text
 
 
-def _summary(group, differences):
+def _summary(group):
+    claims = [measure for measure in MEASURES if f"claimed_{measure}" in group]
     return {
-        "contender": group["name"].iloc[0],
-        "budget (s)": group["budget"].iloc[0],
+        "contender": group["label"].iloc[0],
+        **group[["name", "budget"]].iloc[0],
         "folds": len(group),
-        "G-mean": group["g_mean"].mean(),
-        "difference": f"{differences.mean():+.4f} ± {differences.sem():.4f}",
-        "claimed − held-out": (group["claimed"] - group["g_mean"]).mean(),
+        **{label: group[measure].mean() for measure, label in MEASURES.items()},
+        **{f"{MEASURES[m]}, claimed − held-out": (group[f"claimed_{m}"] - group[m]).mean() for m in claims},
         "median trials": group["trials"].median(),
-        "mean seconds": round(group["seconds"].mean(), 2),
-        "share fitting": group["fitting"].mean(),
+        "CPU seconds": round(group["seconds"].mean(), 1),
     }
 
 
@@ -52,12 +53,12 @@ def _plot(summary, file):
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     # A contender that ignores the rare class would flatten the rest.
-    for name, rows in summary[summary["G-mean"] > summary["G-mean"].max() - 0.1].groupby(
-        "contender", sort=False
-    ):
-        rows = rows.sort_values("budget (s)")
-        axes.plot(rows["mean seconds"], rows["G-mean"], "o-" if rows["budget (s)"].any() else "s", label=name)
-    axes.set(xscale="log", xlabel="seconds on one core, final fit included", ylabel="mean held-out G-mean")
+    for name, rows in summary[summary["G-mean"] > summary["G-mean"].max() - 0.1].groupby("name", sort=False):
+        rows = rows.sort_values("budget")
+        axes.plot(rows["CPU seconds"], rows["G-mean"], "o-" if rows["budget"].any() else "s", label=name)
+    axes.set(
+        xscale="log", xlabel="mean seconds on one core, final fit included", ylabel="mean held-out G-mean"
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)

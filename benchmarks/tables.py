@@ -97,6 +97,40 @@ def time_order(rng):
     return Case(case.X.assign(day=np.arange(1000)), case.y, case.fresh, case.share, "day")
 
 
+def noise(rng):
+    def rows(label, count):
+        return pd.DataFrame(rng.normal(size=(count, 10)).round(4)).add_prefix("x")
+
+    return _drawn(rows, 100, 900, rng)
+
+
+def codes_and_words(lean):
+    """Shops, numbered products, moments and remarks. With a `lean` of 0 they are all noise."""
+
+    def case(rng):
+        common, risks = 1 / np.arange(1, 301), rng.normal(size=(3, 300))
+
+        def drawn(kind, label, size):
+            chances = common ** (0.3, 0.3, 1)[kind] * np.exp(lean * label * risks[kind] / (1, 1, 3)[kind])
+            return rng.choice(300, size, p=chances / chances.sum())
+
+        def rows(label, count):
+            minutes = pd.to_timedelta(rng.integers(500_000, size=count), "min")
+            remarks = [
+                " ".join(f"w{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in words)
+                for words in drawn(2, label, (count, 8))
+            ]
+            cells = {
+                "outlet": [f"S{n}" for n in drawn(0, label, count)],
+                "article": 7 * drawn(1, label, count),
+            }
+            return pd.DataFrame(cells | {"at": pd.Timestamp("2024-01-01") + minutes, "remark": remarks})
+
+        return _drawn(rows, 150, 1350, rng)
+
+    return case
+
+
 KINDS = {
     "20 positives": continuous(20, 380),
     "200 positives": continuous(200, 1000),
@@ -106,6 +140,9 @@ KINDS = {
     "copies": copies,
     "groups": groups,
     "time order": time_order,
+    "noise": noise,
+    "noise of codes and words": codes_and_words(0),
+    "codes and words": codes_and_words(1),
     "sampled, 300 positives in 100,000": continuous(300, 99_700),
     "sampled, 20 positives in 200,000": continuous(20, 199_980, apart=2),
 }

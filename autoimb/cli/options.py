@@ -33,6 +33,7 @@ columns = _together(
     click.option("--drop", metavar="COL", multiple=True, help="A column to ignore. Repeatable."),
     click.option("--categorical", metavar="COL", multiple=True, help="Read as categories. Repeatable."),
     click.option("--numeric", metavar="COL", multiple=True, help="Read as numbers or dates. Repeatable."),
+    click.option("--text", metavar="COL", multiple=True, help="Read as free text. Repeatable."),
 )
 
 validation = _together(

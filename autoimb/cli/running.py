@@ -46,7 +46,7 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
     registry, read = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
     plan = make_plan(read(), settings, registry)
-    say(*introduction(describe(plan.dataset, plan.folds.rows.texts.size > 0), plan.dataset.detected))
+    say(*introduction(describe(plan.dataset), plan.dataset.detected))
     stored = {name: given[name] for name in _STORED}
     destination = Destination(given["out"], resume, tracker, read, shlex.join(_command(given)), stored, say)
     with progress(settings, started) as show:
@@ -81,7 +81,9 @@ def _with_stored(given: Options, header: Header) -> Options:
         raise InputError(f"{given['out']} was made from Python; continue it there, with resume=True.")
     stored = {name: header.options.get(name, []) for name in _STORED if name not in typed}
     given = given | {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return given | {"drop": (*given["drop"], *header.data.dropped.keys() & {ORIGIN} - {*given["drop"]})}
+    # A run on a file that `resample` thinned was allowed once, and stays so.
+    thinned = ORIGIN in header.data.dropped and ORIGIN not in given["drop"]
+    return given | {"drop": (*given["drop"], ORIGIN)} if thinned else given
 
 
 def _command(given: Options, *more: str) -> Iterator[str]:
@@ -92,7 +94,7 @@ def _command(given: Options, *more: str) -> Iterator[str]:
         if value in (None, (), getattr(Settings, name, _UNSAID.get(name))):
             continue
         if isinstance(value, bool):
-            yield option if value else f"--no-{name}"
+            yield option if value else "--single" if name == "blend" else f"--no-{name}"
         elif name in ("methods", "classifiers"):
             yield from (option, ",".join(value))
         else:

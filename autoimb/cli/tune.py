@@ -24,7 +24,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.option("--methods", metavar="A,B", callback=options.names, help="Search only these methods.")
 @click.option("--classifiers", metavar="A,B", callback=options.names, help="Search only these classifiers.")
 @click.option("--fixed-threshold", is_flag=True, help="Keep each classifier's own threshold.")
-@click.option("--blend", is_flag=True, help="Save the average of the best of several classifier families.")
+@click.option(
+    "--blend/--single", default=True, help="Save a blend if it is better (default), or one strategy."
+)
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, help="Validation folds.")
 @options.seed
 @options.plugins

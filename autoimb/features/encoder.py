@@ -1,6 +1,6 @@
 """Imputing, scaling and encoding, fitted to training rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,27 +9,28 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from autoimb.arrays import Floats, Ints
-from autoimb.schema.rows import Rows
+from autoimb.features.features import Columns
 
 SCALINGS = ("standard", "quantile")
-MAX_CATEGORIES, MAX_NUMERIC, _KNOTS = 32, 500, 65
-"""Set by hand, to bound a dense matrix's width and a scaling's size. Rarer categories share a code of 0s."""
-_WORDS = 2**14
-"""Columns that the words of a text are hashed into, so that no vocabulary is fitted or kept."""
+MAX_CATEGORIES = 32
+"""A dense matrix knows a column with more categories only by its rates and counts."""
+MAX_NUMERIC, _KNOTS = 500, 65
+"""Set by hand, to bound a dense matrix's width and a scaling's size."""
 _LIMIT = 1e6
 """Standard deviations. Keeps a wild value in new rows finite in every classifier's arithmetic."""
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Gives the scaled numbers and dates, their missing-cell indicators, and the one-hot categories.
+    """Gives the scaled numbers, their missing-cell indicators, and the one-hot categories.
 
-    A sparse matrix has every category and the words of the texts. A frame is neither scaled nor filled.
+    A sparse matrix has every category and code and the words of the texts, in place of what was learnt from
+    them. A frame is neither scaled nor filled.
     """
 
     matrix: str
     columns: Ints
-    """The `Rows.quantities` in use. The next five fields are about these."""
+    """The numbers in use. The next five fields are about these."""
     fill: Floats
     center: Floats
     spread: Floats
@@ -38,21 +39,27 @@ class Encoder:
     knots: Floats
     """Under quantile scaling, for each: rising values, and the normal scores that they map to."""
     categories: list[Ints]
+    """Per categorical column, and in a sparse matrix then per code, the levels that get a column."""
 
     @classmethod
-    def fit(cls, rows: Rows, scaling: str = "standard", y: Ints | None = None, matrix: str = "dense") -> Self:
+    def fit(
+        cls, rows: Columns, scaling: str = "standard", y: Ints | None = None, matrix: str = "dense"
+    ) -> Self:
         """Given the labels, it keeps at most MAX_NUMERIC numeric columns."""
-        numbers = rows.quantities
+        numbers = _numbers(rows, matrix)
         wide = y is not None and numbers.shape[1] > MAX_NUMERIC
         columns = _telling(numbers, np.asarray(y)) if wide else np.arange(numbers.shape[1])
-        numbers = numbers[:, columns]
+        numbers = numbers[:, columns] if wide else numbers
         indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
         fill = _medians(numbers)
         numbers = _filled(numbers, fill)
         knots = np.array([_knots(column) for column in numbers.T] if scaling == "quantile" else [])
         numbers = _warp(numbers, knots)
         spread = np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), 1.0)
-        kept = [commonest(c, MAX_CATEGORIES if matrix == "dense" else None) for c in rows.categories.T]
+        kept = [np.unique(levels) for levels in _levels(rows, matrix)]
+        kept = [
+            levels[:0] if matrix == "dense" and len(levels) > MAX_CATEGORIES else levels for levels in kept
+        ]
         return cls(matrix, columns, fill, numbers.mean(axis=0), spread, indicated, knots, kept)
 
     @property
@@ -60,40 +67,54 @@ class Encoder:
         """Without the words of a sparse matrix."""
         return len(self.columns) + len(self.indicated) + sum(map(len, self.categories))
 
-    def transform(self, rows: Rows) -> Any:
-        numbers = rows.quantities[:, self.columns]
-        categories = list(zip(rows.categories.T, self.categories, strict=True))
+    def transform(self, rows: Columns) -> Any:
+        numbers = _numbers(rows, self.matrix)
+        if not np.array_equal(self.columns, np.arange(numbers.shape[1])):
+            numbers = numbers[:, self.columns]
+        categories = list(zip(_levels(rows, self.matrix), self.categories, strict=True))
         if self.matrix == "frame":
             levels = [pd.Categorical.from_codes(pd.Index(k).get_indexer(c), k) for c, k in categories]
             return pd.DataFrame({f"x{i}": column for i, column in enumerate([*numbers.T, *levels])})
         missing = np.isnan(numbers[:, self.indicated])
-        numbers = _warp(_filled(numbers, self.fill), self.knots)
-        scaled = np.clip((numbers - self.center) / self.spread, -_LIMIT, _LIMIT)
+        scaled = _warp(_filled(numbers, self.fill), self.knots)
+        scaled -= self.center
+        scaled /= self.spread
+        scaled.clip(-_LIMIT, _LIMIT, out=scaled)
         if self.matrix == "dense":
             hot = [codes[:, None] == kept for codes, kept in categories]
-            return np.ascontiguousarray(np.hstack([scaled, missing, *hot]), dtype=float)
-        blocks = [np.hstack([scaled, missing]), *(_one_hot(*pair) for pair in categories)]
-        return sparse.hstack([*map(sparse.csr_array, blocks), *map(_words, rows.texts.T)], "csr")
+            whole = np.hstack([scaled, missing, *hot]) if self.width > len(self.columns) else scaled
+            return np.ascontiguousarray(whole, dtype=float)
+        blocks = [sparse.csr_array(np.hstack([scaled, missing])), *(_one_hot(*pair) for pair in categories)]
+        return sparse.hstack([*blocks, rows.words], "csr")
 
-    def decode(self, X: Floats, like: Rows) -> Rows:
-        """The rows that a dense matrix stands for, with empty texts.
+    def decode(self, X: Floats, like: Columns) -> Columns:
+        """The rows that a dense matrix stands for. What it does not hold comes from the rows `like` them.
 
-        A cell is missing if its indicator is nearer 1 than 0. A category is the one with the most votes,
-        or -1 if that is the code of the rare ones.
+        A cell is missing if its indicator is nearer 1 than 0. A category is the one with the most votes.
         """
         sizes = np.cumsum([len(self.columns), len(self.indicated), *map(len, self.categories)])
         scaled, missing, *votes, _ = np.split(X, sizes, axis=1)
-        numbers = _warp(scaled * self.spread + self.center, np.array([k[::-1] for k in self.knots]))
-        numbers[:, self.indicated] = np.where(missing > 0.5, np.nan, numbers[:, self.indicated])
-        quantities = np.full((len(X), like.numbers.shape[1] + like.dates.shape[1]), np.nan)
-        quantities[:, self.columns] = numbers
-        codes = np.empty((len(X), len(votes)), np.int32)
+        values = _warp(scaled * self.spread + self.center, np.array([k[::-1] for k in self.knots]))
+        values[:, self.indicated] = np.where(missing > 0.5, np.nan, values[:, self.indicated])
+        both, categories = np.hstack([like.numbers, like.learnt]), like.categories.copy()
+        both[:, self.columns] = values
         for i, (hot, kept) in enumerate(zip(votes, self.categories, strict=True)):
-            rare = (1 - hot.sum(axis=1) > hot.max(axis=1)) & (len(kept) == MAX_CATEGORIES)
-            codes[:, i] = np.where(rare, -1, kept[hot.argmax(axis=1)])
-        numbers, dates = np.split(quantities, [like.numbers.shape[1]], axis=1)
-        texts = np.full((len(X), like.texts.shape[1]), "", object)
-        return Rows(numbers, dates, codes, texts, np.ones(len(X)))
+            if len(kept):
+                categories[:, i] = kept[hot.argmax(axis=1)]
+        numbers, learnt = np.split(both, [like.numbers.shape[1]], axis=1)
+        return replace(like, numbers=numbers, learnt=learnt, categories=categories)
+
+
+def _numbers(rows: Columns, matrix: str) -> Floats:
+    return (
+        rows.numbers
+        if matrix == "sparse" or not rows.learnt.shape[1]
+        else np.hstack([rows.numbers, rows.learnt])
+    )
+
+
+def _levels(rows: Columns, matrix: str) -> list[Ints]:
+    return [*rows.categories.T, *(rows.codes.T if matrix == "sparse" else ())]
 
 
 def _telling(numbers: Floats, y: Ints) -> Ints:
@@ -107,7 +128,8 @@ def _telling(numbers: Floats, y: Ints) -> Ints:
 
 def _filled(numbers: Floats, fill: Floats) -> Floats:
     """Also capped where a square would overflow."""
-    return np.clip(np.where(np.isnan(numbers), fill, numbers), -1e140, 1e140)
+    filled = np.where(np.isnan(numbers), fill, numbers)
+    return np.asarray(filled.clip(-1e140, 1e140, out=filled))
 
 
 def _medians(numbers: Floats) -> Floats:
@@ -130,17 +152,6 @@ def _warp(numbers: Floats, knots: Floats) -> Floats:
     return np.column_stack(warped) if warped else numbers
 
 
-def commonest(codes: Ints, most: int | None) -> Ints:
-    values, counts = np.unique(codes, return_counts=True)
-    return np.sort(values[np.argsort(-counts, kind="stable")[:most]])
-
-
 def _one_hot(codes: Ints, kept: Ints) -> Any:
     # An unseen category's -1 picks the last row, which is empty.
     return sparse.eye_array(len(kept) + 1, len(kept), format="csr")[pd.Index(kept).get_indexer(codes)]
-
-
-def _words(texts: Any) -> Any:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    return sparse.csr_array(HashingVectorizer(n_features=_WORDS, alternate_sign=False).transform(texts))

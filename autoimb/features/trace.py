@@ -4,7 +4,8 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask, equal_rows, turns
 from autoimb.features.encoder import Encoder
-from autoimb.schema.rows import Rows
+from autoimb.features.features import Columns
+from autoimb.nearest import neighbors
 
 
 def trace(X: Floats, y: Ints, sampled: Floats, labels: Ints, rng: np.random.Generator) -> tuple[Ints, Mask]:
@@ -23,9 +24,23 @@ def trace(X: Floats, y: Ints, sampled: Floats, labels: Ints, rng: np.random.Gene
     return source, turn >= size[returned]
 
 
-def typed(encoder: Encoder, rows: Rows, sampled: Floats, source: Ints) -> Rows:
-    """The sampled rows with their kinds. One that has a source has all of its cells, texts included."""
-    decoded = encoder.decode(sampled, rows)
-    for made, real in zip(vars(decoded).values(), vars(rows).values(), strict=True):
-        made[source >= 0] = real[source[source >= 0]]
-    return decoded
+def donors(X: Floats, y: Ints, sampled: Floats, labels: Ints, source: Ints) -> Ints:
+    """Per sampled row, its source or else the nearest given row of its class.
+
+    Words and codes cannot be interpolated, so a made-up row takes its donor's.
+    """
+    found = source.copy()
+    for c in np.unique(labels[source < 0]):
+        members, made = np.flatnonzero(y == c), (labels == c) & (source < 0)
+        is_real = np.arange(len(members) + made.sum()) < len(members)
+        nearest = neighbors(np.vstack([X[members], sampled[made]]), 1, of=~is_real, among=is_real)[1]
+        found[made] = members[nearest[:, 0]]
+    return found
+
+
+def decoded(encoder: Encoder, sampled: Floats, source: Ints, like: Columns) -> Columns:
+    """The sampled rows with their kinds, given their donors' columns. One with a source is exactly that."""
+    found, real = encoder.decode(sampled, like), source >= 0
+    for kind in ("numbers", "learnt", "categories"):
+        getattr(found, kind)[real] = getattr(like, kind)[real]
+    return found

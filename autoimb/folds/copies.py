@@ -34,4 +34,5 @@ def _varied(rows: Rows, different: int) -> bool:
     """Whether the columns allow many more rows than the table has different ones."""
     values = [np.unique(column) for column in rows[:: max(1, len(rows) // 5000)].columns]
     continuous = any(len(column) > FEW and np.any(column % 1 > 0) for column in values)
-    return continuous or (different > 50 and prod(map(len, values)) >= 3 * int(different))
+    worded = any(len(set(texts[:5000])) > FEW for texts in rows.texts.T)
+    return continuous or worded or (different > 50 and prod(map(len, values)) >= 3 * int(different))

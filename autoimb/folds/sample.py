@@ -1,21 +1,25 @@
 """The folds that strategies are scored on: all of a small table, a weighted sample of a large one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, turns
-from autoimb.folds.split import Split, split_rows, unseen_splits
+from autoimb.folds.split import Split, repeated_splits, split_rows, unseen_splits
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import Rows
 
 _LARGE = 30_000  # Set by hand: with fewer rows, sampling saves little.
-_LEVELS = (12_000, 50_000, 200_000)
-"""Rows per class that the folds of each level train on. The first was set by hand, to leave time for a
-hundred trials a minute on two cores; each further level has about four times the rows."""
+_LEVELS = (12_000, 50_000, 200_000, 800_000)
+"""Rows per class that the folds of each level train on. A last level has all rows. The first was set by
+hand, to leave time for the portfolio, and each further one has about four times the rows."""
+_STEP = 1.5
+"""A level with nearly as many rows as the next is left out."""
+REPEATS = 5
 _IDENTIFIERS = 3
-"""Each identifier that gets an estimate for unseen values costs one more fit of the winner per fold."""
+"""Each identifier that gets an estimate for unseen values costs more fits of the best strategy."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,32 @@ class Folds:
     unseen: dict[int, range]
     """By an identifier's categorical column, those that validate only on values that they do not train on."""
     notes: list[str]
+    measures: list[int]
+    """The numeric columns that are never codes."""
+    repeats: range
+    """Of a small table: further splits, each few of which validate all rows once more."""
+
+    @property
+    def top_level(self) -> int:
+        return 1 if self.repeats else self.n_levels - 1
+
+    def scored_at(self, level: int) -> list[int]:
+        return [*self.scored, *(self.repeats if level else ())]
+
+    def out_of_fold(self, level: int, by_fold: Sequence[Floats]) -> Floats:
+        """The scores of the validation rows, as means over the repeats."""
+        total, folds = np.zeros((len(self.y), by_fold[0].shape[1])), self.scored_at(level)
+        for fold, scores in zip(folds, by_fold, strict=True):
+            total[self.splits[fold].valid] += scores
+        return np.asarray(total[self.validation.rows] * len(self.scored) / len(folds), np.float32)
 
     def train(self, level: int, fold: int) -> Ints:
         rows = self.splits[fold].train
         return rows[self.levels[rows] <= level]
+
+    def rows_key(self, level: int, fold: int) -> tuple[int, int]:
+        """Equal where `train` is."""
+        return min(level, self.n_levels - 1), fold
 
     def size(self, level: int) -> int:
         return max(len(self.train(level, fold)) for fold in self.scored)
@@ -79,7 +105,11 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None 
         codes = dataset.rows.categories[:, column]
         if more := unseen_splits(dataset, codes, splits[: len(scored)], units, seed):
             unseen[column], splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
-    folds = Folds(dataset.rows, y, units, np.zeros_like(y), 1, splits, scored, saved, unseen, notes)
+    small = validated and len(y) <= _LARGE and dataset.order is None
+    more = repeated_splits(dataset, units, len(scored), REPEATS - 1, seed) if small else []
+    repeats, splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
+    per_row = dataset.rows, y, units, np.zeros_like(y)
+    folds = Folds(*per_row, 1, splits, scored, saved, unseen, notes, dataset.measures, repeats)
     return _sampled(folds, validated, seed) if validated and len(y) > _LARGE else folds
 
 
@@ -88,17 +118,20 @@ def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
     # Each row's place in a random order of its class, so that a smaller sample lies within a larger.
     order, rank = np.random.default_rng([seed, 1]).permutation(len(y)), np.empty(len(y), int)
     rank[order] = turns(y[order])
-    quotas = np.unique([_quota(counts, cap) for cap in _LEVELS], axis=0)
+    smaller = [_quota(counts, cap) for cap in _LEVELS]
+    quotas = np.unique([*(quota for quota in smaller if _STEP * quota.sum() < len(y)), counts], axis=0)
     levels, validates = np.sum(rank >= quotas[:, y], axis=0), rank < _quota(counts, validated)[y]
-    kept, usual = validates | (levels < len(quotas)), folds.validation
-    place, weight = np.cumsum(kept) - 1, np.bincount(usual.y) / np.bincount(usual.y, validates[usual.rows])
-    note = (
-        f"Large table: trials train on folds of {quotas[0].sum():,} rows and the leaders on up to "
-        f"{quotas[-1].sum():,}; all are scored on {validates.sum():,} rows, weighted back to the table."
+    usual = folds.validation
+    weight = np.bincount(usual.y) / np.bincount(usual.y, validates[usual.rows])
+    notes = [
+        f"Large table: trials train on folds of {quotas[0].sum():,} rows, and the finalists on as many more "
+        f"as time allows. All are scored on {validates.sum():,} rows, weighted back to the table."
+    ] * (len(quotas) > 1)
+    splits = [Split(split.train, split.valid[validates[split.valid]]) for split in folds.splits]
+    rows = replace(folds.rows, weight=weight[y])
+    return replace(
+        folds, rows=rows, levels=levels, n_levels=len(quotas), splits=splits, notes=folds.notes + notes
     )
-    splits = [Split(place[s.train[kept[s.train]]], place[s.valid[validates[s.valid]]]) for s in folds.splits]
-    per_row = replace(folds.rows[kept], weight=weight[y[kept]]), y[kept], folds.units[kept], levels[kept]
-    return Folds(*per_row, len(quotas), splits, folds.scored, folds.saved, folds.unseen, [*folds.notes, note])
 
 
 def _quota(counts: Ints, cap: int) -> Ints:

@@ -9,10 +9,12 @@ from autoimb.errors import InputError
 from autoimb.folds.copies import originals
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
+from autoimb.schema.labels import MIN_CLASS_ROWS
 
-_FEWEST = 3
 _FIRST_BLOCK = 0.4  # Set by hand.
 """With time order, the share of the rarest class that only ever trains, so that no fold trains on a scrap."""
+_ENOUGH = 100
+"""So many values in the rarest class show what unseen ones cost. Further folds are not worth their fits."""
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,30 @@ def split_rows(dataset: Dataset, n_folds: int, seed: int) -> tuple[list[Split], 
     counts = [len(np.unique(units[y == c])) for c in range(y.max() + 1)]
     fewest, rarest = min(counts), dataset.labels.texts[int(np.argmin(counts))]
     what = "distinct rows" if dataset.groups is None else "groups"
-    if fewest < _FEWEST:
+    if fewest < MIN_CLASS_ROWS:
         way = "add more examples of it" if dataset.groups is None else "add more or use a finer --group"
-        raise InputError(f"Class {rarest!r} has only {fewest} {what} and validation needs {_FEWEST}; {way}.")
+        raise InputError(
+            f"Class {rarest!r} has only {fewest} {what} and validation needs {MIN_CLASS_ROWS}; {way}."
+        )
     if fewest < n_folds:
         notes.append(f"Using {fewest} folds, not {n_folds}: class {rarest!r} has only {fewest} {what}.")
         n_folds = fewest
 
     if dataset.order is None:
-        fold = _deal(y, units, n_folds, seed)
-        splits = [Split(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
+        splits = _dealt(y, units, n_folds, seed)
     else:
         splits = _forward(y, units, dataset.order, n_folds)
     if lack := _lacking(dataset, splits, units):
         option = "--group" if dataset.order is None else "--order-by"
         raise InputError(f"Splitting by {option} leaves {lack}; add rows, or give it a finer column.")
     return splits, units, notes
+
+
+def repeated_splits(dataset: Dataset, units: Ints, n_folds: int, repeats: int, seed: int) -> list[Split]:
+    """The rows dealt anew, so many times. Empty if some fold would lack a class."""
+    seeds = np.random.SeedSequence([seed, 4]).generate_state(repeats)
+    found = [split for each in seeds for split in _dealt(dataset.y, units, n_folds, int(each))]
+    return [] if _lacking(dataset, found, units) else found
 
 
 def unseen_splits(dataset: Dataset, codes: Ints, splits: list[Split], units: Ints, seed: int) -> list[Split]:
@@ -58,9 +68,12 @@ def unseen_splits(dataset: Dataset, codes: Ints, splits: list[Split], units: Int
         later = splits[len(splits) // 2 :]
         train, valid = later[0].train, np.concatenate([split.valid for split in later])
     n_folds = max(2, len(splits))
-    fold = _deal(dataset.y, codes, n_folds, seed)
+    fold = deal(dataset.y, codes, n_folds, seed)
     held_out = [valid[fold[valid] == f] for f in range(n_folds)]
     found = [_purged(train[fold[train] != f], rows, units) for f, rows in enumerate(held_out) if len(rows)]
+    rarest = dataset.y == np.bincount(dataset.y).argmin()
+    values = np.cumsum([len(np.unique(codes[split.valid[rarest[split.valid]]])) for split in found])
+    found = found[: 1 + np.sum(values < _ENOUGH)]
     return [] if _lacking(dataset, found, codes) else found
 
 
@@ -72,7 +85,7 @@ def strata(y: Ints, units: Ints) -> Ints:
     return stratum
 
 
-def _deal(y: Ints, units: Ints, n_folds: int, seed: int) -> Ints:
+def deal(y: Ints, units: Ints, n_folds: int, seed: int) -> Ints:
     """A fold per row. Units are dealt class by class, big ones first, so that folds come out alike."""
     stratum = strata(y, units)
     size = np.bincount(units, weights=y == np.argsort(-np.bincount(y), kind="stable")[stratum[units]])
@@ -80,6 +93,11 @@ def _deal(y: Ints, units: Ints, n_folds: int, seed: int) -> Ints:
     fold = np.empty(len(size), dtype=int)
     fold[order] = np.arange(len(size)) % n_folds
     return fold[units]
+
+
+def _dealt(y: Ints, units: Ints, n_folds: int, seed: int) -> list[Split]:
+    fold = deal(y, units, n_folds, seed)
+    return [Split(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
 
 
 def _forward(y: Ints, units: Ints, order: Floats, n_folds: int) -> list[Split]:

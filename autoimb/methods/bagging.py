@@ -19,7 +19,6 @@ from autoimb.plugin.space import RATIO, Choice, Float, Int, Space
 
 Fit = Callable[[Floats, Ints], Any]
 
-_N_TREES = 60  # Set by hand, to cost about what the other forests do.
 _HIDO = "Hido, Kashima and Takahashi 2009 (the exactly balanced form)"
 
 
@@ -53,11 +52,13 @@ def _draw_probabilities(hardness: Floats, n_bins: int, pace: float) -> Floats:
     return chance / chance.sum()
 
 
-def balanced_forest(X: Floats, y: Ints, rng: Generator, *, ratio: float, min_leaf: int, **more: Any) -> Trees:
+def balanced_forest(
+    X: Floats, y: Ints, rng: Generator, *, ratio: float, trees: int, min_leaf: int, **more: Any
+) -> Trees:
     """A forest in which each tree grows on a bootstrap of the minority and a like one of the majority."""
     minority, majority = by_class(y)
     size = round(len(minority) / max(ratio, len(minority) / len(majority)))
-    bags = (np.r_[rng.choice(minority, len(minority)), rng.choice(majority, size)] for _ in range(_N_TREES))
+    bags = (np.r_[rng.choice(minority, len(minority)), rng.choice(majority, size)] for _ in range(trees))
     draws = (np.bincount(rows, minlength=len(y)) for rows in bags)
     return grow_forest(X, y, rng, draws, min_samples_leaf=min_leaf, **more)
 
@@ -67,6 +68,7 @@ def autoimb_methods() -> list[Method]:
     n_members = Int(3, 20, default=10, log=True)
     forest: Space = {
         "ratio": RATIO,
+        "trees": Int(30, 500, default=100, log=True),
         "min_leaf": Int(1, 10, default=1, log=True),
         "max_features": Float(0.05, 1.0, default=0.3, log=True),
         "splitter": Choice(("best", "random"), default="best"),

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from autoimb.arrays import Floats, Ints, equal_rows
+from autoimb.methods.additive import fit_additive
 from autoimb.methods.gaussians import fit_gaussians
+from autoimb.methods.gradient import fit_boosting
 from autoimb.methods.landmarks import fit_landmarks
 from autoimb.methods.stored import Kernel, Linear, Neighbours, Scorer, Trees
-from autoimb.methods.trees import boosted, grow_forest
+from autoimb.methods.trees import grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
 from autoimb.plugin.space import Choice, Float, Int, Space
-
-_BINS = 64  # Set by hand, for speed.
 
 
 def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:
@@ -48,22 +47,6 @@ def tree(X: Floats, y: Ints, weight: Floats, rng: Generator, *, depth: int, min_
     return grow_forest(X, y, rng, [weight], max_depth=depth, min_samples_leaf=min_leaf)
 
 
-def gradient_boosting(X: Floats, y: Ints, weight: Floats, rng: Generator, **params: Any) -> Trees:
-    model = HistGradientBoostingClassifier(
-        max_iter=params["rounds"],
-        learning_rate=params["rate"],
-        max_leaf_nodes=params["leaves"],
-        min_samples_leaf=min(params["min_leaf"], max(1, len(y) // 10)),
-        l2_regularization=1.0,
-        max_features=0.5,
-        max_bins=_BINS,
-        early_stopping=False,
-        random_state=int(rng.integers(2**31)),
-    ).fit(_snap(X, y), y, weight)
-    # scikit-learn has no public view of these trees. A test holds them to its decision_function.
-    return boosted([tree.nodes for (tree,) in model._predictors], model._baseline_prediction)
-
-
 def knn(X: Floats, y: Ints, weight: Floats, rng: Generator, *, neighbors: int, votes: str) -> Neighbours:
     # Of many equal rows, an arbitrary k would vote otherwise, and others in each fold.
     first, row = equal_rows(X)
@@ -83,36 +66,30 @@ def _classifier(name: str, build: Callable[..., Scorer], space: Space, **options
     return Classifier(name, unfitted, space, **options)
 
 
-def _snap(X: Floats, y: Ints) -> Floats:
-    """Each value moved to the nearest of a few quantiles of either class.
-
-    The booster then cuts halfway between those, so it reads new rows unsnapped, and it skips its own
-    weighted binning, which takes ten times as long as the boosting.
-    """
-    ranks = np.linspace(0, 1, _BINS // 2)
-    levels = np.vstack([np.quantile(X[y == c], ranks, axis=0, method="nearest") for c in (0, 1)])
-    snapped = np.empty_like(X, order="F")
-    for column in range(X.shape[1]):
-        values = np.unique(levels[:, column])
-        snapped[:, column] = values[np.searchsorted((values[1:] + values[:-1]) / 2, X[:, column])]
-    return snapped
-
-
 @hookimpl
 def autoimb_methods() -> list[Classifier]:
     kernel = {"C": Float(0.03, 100, default=1.0, log=True), "gamma": Float(0.02, 5, default=1.0, log=True)}
     ridge: Space = {"kernel": Choice(["exponential", "gaussian"], default="exponential"), **kernel}
     mixing = {"pooling": Float(0, 1, default=0.6), "shrinkage": Float(0.001, 0.9, default=0.02, log=True)}
     forests: Space = {
-        "trees": Int(30, 100, default=50, log=True),
+        "trees": Int(30, 500, default=100, log=True),
         "min_leaf": Int(1, 20, default=3, log=True),
-        "columns": Float(0.5, 2, default=1.0, log=True),
+        "columns": Float(0.5, 4, default=1.0, log=True),
     }
     boosting: Space = {
-        "rounds": Int(30, 120, default=60, log=True),
-        "rate": Float(0.03, 0.3, default=0.12, log=True),
-        "leaves": Int(3, 24, default=8, log=True),
-        "min_leaf": Int(3, 50, default=15, log=True),
+        "rounds": Int(30, 2000, default=1000, log=True),
+        "rate": Float(0.02, 0.3, default=0.07, log=True),
+        "leaves": Int(2, 64, default=8, log=True),
+        "min_leaf": Int(3, 100, default=15, log=True),
+        "columns": Float(0.1, 1, default=0.4, log=True),
+        "penalty": Float(0.1, 100, default=5.0, log=True),
+        "splits": Choice(["best", "random"], default="best"),
+    }
+    curves: Space = {
+        "C": Float(0.003, 10, default=0.2, log=True),
+        "knots": Int(3, 16, default=8, log=True),
+        "bend": Float(0.1, 3, default=0.5, log=True),
+        "words": Float(1, 20, default=5.0, log=True),
     }
     votes = Choice(["uniform", "distance"], default="distance")
     voting: Space = {"neighbors": Int(3, 60, default=15, log=True), "votes": votes}
@@ -125,7 +102,8 @@ def autoimb_methods() -> list[Classifier]:
         _classifier("kernel_ridge", fit_landmarks, ridge, cost=5, starts=[smooth]),
         _classifier("random_forest", partial(forest, extra=False), forests, cost=20, scaled=False),
         _classifier("extra_trees", partial(forest, extra=True), forests, cost=15),
-        _classifier("gradient_boosting", gradient_boosting, boosting, cost=20, scaled=False),
+        _classifier("gradient_boosting", fit_boosting, boosting, cost=10, scaled=False),
+        _classifier("additive", fit_additive, curves, cost=6, scaled=False, matrix="sparse"),
         _classifier("knn", knn, voting, cost=3, weighted=False, max_rows=10_000),
         _classifier("tree", tree, pruning, cost=3, scaled=False),
     ]

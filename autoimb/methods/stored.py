@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
+from autoimb.methods.sieve import Sieve
 from autoimb.nearest import neighbors
 from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
 
 _BLOCK = 2**16
 """Numbers in a temporary array that should stay in the processor's cache."""
+_FEW_ROWS = 500
+"""So many rows walk through trees in about the time that it takes to make a `Sieve` of them."""
 
 
 class Scorer:
@@ -44,6 +48,21 @@ class Linear(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
+class Additive(Scorer):
+    """Linear in a sparse matrix, except that some columns go through a curve of straight pieces."""
+
+    columns: Ints
+    knots: list[Floats]
+    heights: list[Floats]
+    coefficients: Floats
+    bias: float
+
+    def decision_function(self, X: Any) -> Floats:
+        curves = zip(csr_array(X)[:, self.columns].toarray().T, self.knots, self.heights, strict=True)
+        return np.asarray(X @ self.coefficients + self.bias + sum(np.interp(*curve) for curve in curves))
+
+
+@dataclass(frozen=True, eq=False)
 class Trees(Scorer):
     """Nodes of several trees. A row goes to a node's second child if its column exceeds the threshold."""
 
@@ -59,7 +78,12 @@ class Trees(Scorer):
     def decision_function(self, X: Floats) -> Floats:
         # scikit-learn grows its forests on single precision, and boosts on double.
         X = np.ascontiguousarray(X, np.float32 if self.bias is None else float)
-        total = np.concatenate([self._sum(X[rows]) for rows in blocks(len(X), len(self.roots))])
+        sieve = Sieve.of(self) if len(X) > _FEW_ROWS and self.bias is not None else None
+        total = (
+            sieve.sums(X)
+            if sieve
+            else np.concatenate([self._sum(X[rows]) for rows in blocks(len(X), len(self.roots))])
+        )
         return log_odds(total / len(self.roots)) if self.bias is None else total + self.bias
 
     def _sum(self, X: Floats) -> Floats:

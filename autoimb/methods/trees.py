@@ -39,4 +39,11 @@ def join_trees(trees: Sequence[Nodes], bias: float | None = None) -> Trees:
     roots, leaf = np.cumsum(sizes) - sizes, left < 1
     children = np.column_stack([left, right]).astype(int) + np.repeat(roots, sizes)[:, None]
     children[leaf] = np.flatnonzero(leaf)[:, None]
-    return Trees(roots, np.where(leaf, 0, columns), thresholds, children, values.ravel(), bias)
+    return Trees(
+        roots,
+        np.where(leaf, 0, columns).astype(np.int32),
+        thresholds,
+        children.astype(np.int32),
+        values.ravel(),
+        bias,
+    )

@@ -1,6 +1,5 @@
 """From a search's trials to its model and to what that model is worth."""
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -8,24 +7,27 @@ from itertools import product
 import numpy as np
 
 from autoimb.errors import RunError
-from autoimb.folds.sample import Folds
+from autoimb.folds.sample import REPEATS, Folds
+from autoimb.model.fits import Fits
 from autoimb.model.model import Model, pooled
-from autoimb.search.evaluator import Task
 from autoimb.search.fitting import FoldModel
 from autoimb.search.plan import Plan
 from autoimb.search.pool import Pool
-from autoimb.search.trial import Trial, ranked
+from autoimb.search.schedule import Schedule
+from autoimb.search.trial import Trial, current, ranked
 from autoimb.selection.estimate import Bootstrap, Bounds, Estimate
 from autoimb.selection.recipe import Recipe, select
 
 _VOTERS = 1500
 """So many rows nearest the threshold, and as many of the rest, show how the folds' vote differs from them."""
+_VOTES = 40
 
 
 @dataclass(frozen=True)
 class Conclusion:
     trials: list[Trial]
     """In number order."""
+    best: Trial
     recipe: Recipe
     model: Model
     validated: list[FoldModel]
@@ -42,40 +44,39 @@ class Conclusion:
 def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool) -> Conclusion:
     folds, objective, blend = plan.folds, plan.settings.objective, plan.settings.blend
     trials, rows, schema = sorted(trials, key=lambda t: t.number), folds.validation, plan.dataset.schema
-    if not (best_first := ranked(trials)):
+    if not (best_first := current(ranked(trials))):
         cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
         raise RunError(f"No trial succeeded; {cause}.")
-    recipe, single = (select(best_first, rows, np.ones(len(rows.y)), objective, b) for b in (blend, False))
+    selection = select(best_first, rows, np.ones(len(rows.y)), objective, blend)
+    recipe, single, best = selection.saved, selection.single, best_first[0]
 
-    # The same seeds give the same models again. The workers fit them while the bootstrap is drawn here.
-    tasks = {}
-    for t, fold in product(recipe.members, range(len(folds.splits))):
-        keep = fold < folds.saved.stop
-        tasks[t, fold] = Task(t.number, fold, t.strategy, t.level, plan.seconds_again(t), keep)
-    futures = {key: pool.submit(task) for key, task in tasks.items()}
-    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed)
+    # The workers fit what is still missing while the bootstrap is drawn here.
+    fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
+    held_out = {
+        column: [fits.submit(best, fold, "scores") for fold in splits]
+        for column, splits in Schedule(plan, len(pool.slots)).unseen(best).items()
+    }
+    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, blend)
     alone, gain = bootstrap.estimate(single, False), bootstrap.gain()
-    fits = {key: future.result() for key, future in futures.items()}
-    # A search should not be lost to a busy moment.
-    for key in (key for key, task in tasks.items() if task.keep and fits[key].error):
-        fits[key] = pool.submit(tasks[key]).result()
-        if fits[key].error:
-            raise RunError(f"The winner failed when fitted again: {fits[key].error}; its trials are kept.")
 
-    models = [[pickle.loads(fits[t, fold].model) for t in recipe.members] for fold in range(folds.saved.stop)]
-    if not any(member.encoder.matrix == "sparse" for member in models[0]):
-        schema = replace(schema, texts=[])
-    labels = plan.dataset.labels
-    model = Model(schema, labels.classes, labels.texts, models[folds.saved.start :], recipe.decision)
-    estimate, unseen = bootstrap.estimate(recipe, blend, _more_flagged(model, recipe, folds)), {}
-    for column, splits in folds.unseen.items():
-        if not any(fits[t, fold].error for t in recipe.members for fold in splits):
-            scores = [np.concatenate([fits[t, fold].scores for fold in splits]) for t in recipe.members]
-            there = replace(recipe, probabilities=recipe.decision.probabilities(scores))
+    models, labels = (
+        [[fits.model(t, fold) for t in recipe.members] for fold in folds.saved],
+        plan.dataset.labels,
+    )
+    model = Model(schema, labels.classes, labels.texts, models, recipe.decision)
+    estimate, unseen = bootstrap.estimate(recipe, True, _more_flagged(model, recipe, folds)), {}
+    for column, futures in held_out.items():
+        results = [future.result() for future in futures]
+        if not any(result.error for result in results):
+            scores = np.concatenate([result.scores for result in results])
+            there = replace(single, probabilities=single.decision.probabilities([scores]))
             name, others = schema.categorical[column], folds.unseen_validation(column)
-            unseen[name] = bootstrap.unseen(there, others, recipe, estimate)
-    validated = [models[fold][0] for fold in folds.scored]
-    return Conclusion(trials, recipe, model, validated, estimate, alone, unseen, bootstrap, gain)
+            unseen[name] = bootstrap.unseen(there, others, single, estimate)
+    validated = [fits.model(best, fold) for fold in folds.scored]
+    for trial in trials:
+        trial.models.clear()
+        trial.features.clear()
+    return Conclusion(trials, best, recipe, model, validated, estimate, alone, unseen, bootstrap, gain)
 
 
 def _more_flagged(model: Model, recipe: Recipe, folds: Folds) -> float:
@@ -93,5 +94,9 @@ def _more_flagged(model: Model, recipe: Recipe, folds: Folds) -> float:
     picked = np.r_[by_distance[:_VOTERS], by_distance[_VOTERS::step]]
     weight = rows.weight[picked] * np.where(np.arange(len(picked)) < _VOTERS, 1, step)
     found = model.by_fold(folds.rows[rows.rows[picked]])[..., 0]
-    singly = np.mean(found >= threshold, axis=0, where=np.arange(len(found))[:, None] != rows.fold[picked])
+    # An out-of-fold score comes from one fold model, or from as many as the folds were repeated.
+    voters = REPEATS if folds.repeats and recipe.members[0].level else 1
+    others = np.random.default_rng(0).integers(1, len(found), size=(voters, _VOTES, len(picked)))
+    drawn = found[(rows.fold[picked] + others) % len(found), np.arange(len(picked))]
+    singly = np.mean(pooled(drawn) >= threshold, axis=0)
     return float(weight @ ((pooled(found) >= threshold) - singly) / rows.weight.sum())

@@ -11,11 +11,12 @@ from scipy.special import expit, logit
 
 from autoimb.arrays import Floats
 from autoimb.errors import InputError
+from autoimb.features.words import counted
 from autoimb.read.typed import table_from
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision
-from autoimb.search.fitting import FoldModel
+from autoimb.search.fitting import FoldModel, fold_scores
 
 _BLOCK = 20_000
 
@@ -71,10 +72,13 @@ class Model:
 
     def by_fold(self, rows: Rows) -> Floats:
         """Probabilities, as folds by rows by score columns."""
+        # The words are counted once for all folds.
+        worded = any(member.features.coefficients is not None for member in self.folds[0])
+        rows = counted(rows) if worded else rows
         blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
 
         def of(members: list[FoldModel]) -> Floats:
-            found = [self.decision.probabilities([m.scores(block) for m in members]) for block in blocks]
+            found = [self.decision.probabilities(fold_scores(members, block)) for block in blocks]
             return np.vstack([np.empty((0, len(self.decision.thresholds))), *found])
 
         threads = Parallel(-1 if len(rows) > _BLOCK / 4 else 1, require="sharedmem")

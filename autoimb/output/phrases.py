@@ -47,3 +47,10 @@ def trial_counts(result: Result) -> str:
     kinds = ", ".join(f"{count} {state}" for state, count in result.trials.items() if count)
     total = sum(result.trials.values())
     return f"{total} trial{'s' * (total != 1)} ({kinds})"
+
+
+def columns_by_use(result: Result) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, use in result.uses.items():
+        found.setdefault(use[0].upper() + use[1:], []).append(name)
+    return found

@@ -26,7 +26,8 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     if verdict := phrases.chance_verdict(result):
         yield from (verdict, "")
     yield from (*_winner(result), "", *_estimate(result), "", *_leaders(result))
-    yield phrases.resampling_verdict(result)
+    yield from (phrases.resampling_verdict(result), "", "How the model uses the columns")
+    yield from (f"  {use}: {listed(names, 12)}" for use, names in phrases.columns_by_use(result).items())
     yield from (f"Note: {note}" for note in [*result.data.notes, *result.notes])
     if result.skipped:
         yield f"Skipped (the report says why): {listed(result.skipped, 6)}"
@@ -43,7 +44,8 @@ def _winner(result: Result) -> Iterator[str]:
     yield f"  {phrases.parameters(best)}{threshold}"
     if blend := result.blend:
         alone = blend.single_estimate[result.metric.name].value
-        yield f"Saved a blend of {', '.join(member.name for member in blend.members)}"
+        members = (f"{w:.0%} {member.name}" for member, w in zip(blend.members, blend.weights, strict=True))
+        yield f"Saved a blend of {', '.join(members)}"
         yield f"  The threshold and the figures below are the blend's; the best alone would give {alone:.3f}."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.plugin.space import Parameter, Space
 
-BUILT_IN = ("Linear", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
+BUILT_IN = ("Linear", "Additive", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
 MATRICES = ("dense", "sparse", "frame")
 ALWAYS_TRUSTED = (
     *(f"autoimb.methods.stored.{name}" for name in BUILT_IN),

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoimb.arrays import Floats, Ints, Rng
-from autoimb.features.encoder import MAX_CATEGORIES, Encoder, commonest
-from autoimb.nearest import neighbors
+from autoimb.arrays import Floats, Ints
+from autoimb.features.features import Columns, Features
 from autoimb.output.csv import text_cells
 from autoimb.read.spelling import label_key
 from autoimb.read.table import Cells, Table, as_text
@@ -27,23 +26,27 @@ def as_cells(table: Table, name: str) -> Cells:
 
 
 def decode(
-    table: Table, dataset: Dataset, encoder: Encoder, X: Floats, new: NewRows, rng: Rng
+    table: Table, dataset: Dataset, features: Features, made: Columns, new: NewRows, donors: Ints
 ) -> dict[str, Cells]:
-    """The new rows' cells by column name. `table` has the dataset's rows, and X is their encoding."""
-    schema, made, cells = dataset.schema, encoder.decode(new.X, dataset.rows), {}
-    for name, real, wanted in zip(schema.described, dataset.rows.columns, made.columns, strict=True):
-        own = as_cells(table, name)
-        if name in schema.categorical:
-            cells[name] = own.take(_donors(real, wanted, dataset.y, new.y, rng))
-        elif name in schema.dates or len(np.unique(real[~np.isnan(real)])) <= 2:
-            # Dates, and columns such as True/False, have a spelling that only their own cells can give.
-            cells[name] = _closest(own, real, wanted)
-        else:
-            cells[name] = _written(own, real, wanted, table.decimal)
-    cells[dataset.target] = _labels(as_cells(table, dataset.target), dataset, X, new)
+    """The new rows' cells by column name. `table` has the dataset's rows, and `donors` are among those.
 
-    copies, sources = new.copied >= 0, np.maximum(new.copied, 0)
-    cells = {name: pc.if_else(copies, as_cells(table, name).take(sources), c) for name, c in cells.items()}
+    Measurements and categories are the sampler's. Codes, dates and texts all come from the donor.
+    """
+    schema, rows = dataset.schema, dataset.rows
+    names = [*schema.described, *schema.texts, dataset.target]
+    cells = {name: as_cells(table, name).take(donors) for name in names}
+    coded, own = {i for code in features.codes for i in code.columns}, dict(cells)
+    for i, (name, real) in enumerate(zip(schema.numeric, rows.numbers.T, strict=True)):
+        # A column such as True/False has a spelling that only its own cells can give.
+        if len(np.unique(real[~np.isnan(real)])) <= 2:
+            cells[name] = _closest(as_cells(table, name), real, made.numbers[:, i])
+        elif i not in coded:
+            cells[name] = _written(as_cells(table, name), real, made.numbers[:, i], table.decimal)
+    for name, real, wanted in zip(schema.categorical, rows.categories.T, made.categories.T, strict=True):
+        cells[name] = as_cells(table, name).take(np.unique(real, return_index=True)[1][wanted])
+    cells[dataset.target] = _labels(as_cells(table, dataset.target), dataset, new, donors)
+
+    cells = {name: pc.if_else(new.copied >= 0, own[name], cells[name]) for name in names}
     for name, reason in dataset.dropped.items():
         filler = as_cells(table, name)[0].as_py() if reason == "constant" else ""
         cells[name] = pa.chunked_array([[filler] * len(new)], pa.string())
@@ -70,28 +73,10 @@ def _written(own: Cells, real: Floats, wanted: Floats, decimal: str | None) -> C
     return pa.chunked_array([texts], pa.string())
 
 
-def _donors(codes: Ints, wanted: Ints, y: Ints, new_y: Ints, rng: Rng) -> Ints:
-    """For each new row, a real row that has its category."""
-    donors = np.unique(codes, return_index=True)[1][wanted]
-    # The rare categories share one code, so one is drawn from those of the row's class.
-    rare = ~np.isin(codes, commonest(codes, MAX_CATEGORIES))
-    for c in np.unique(new_y[wanted < 0]):
-        pool = np.flatnonzero(rare & (y == c) if rare[y == c].any() else rare)
-        rows = (wanted < 0) & (new_y == c)
-        donors[rows] = rng.choice(pool if len(pool) else len(codes), rows.sum())
-    return donors
-
-
-def _labels(own: Cells, dataset: Dataset, X: Floats, new: NewRows) -> Cells:
-    """The class's label or, where --positive merged several, that of the nearest row of the class."""
-    labels = np.empty(len(new), dtype=object)
+def _labels(own: Cells, dataset: Dataset, new: NewRows, donors: Ints) -> Cells:
+    """The class's label or, where --positive merged several, that of the donor."""
+    labels = own.take(donors)
     for c in np.unique(new.y):
-        members, rows = np.flatnonzero(dataset.y == c), new.y == c
-        if len({label_key(text) for text in pc.unique(own.take(members)).to_pylist()}) == 1:
-            labels[rows] = dataset.labels.texts[c]
-        else:
-            both = np.vstack([X[members], new.X[rows]])
-            is_real = np.arange(len(both)) < len(members)
-            nearest = neighbors(both, 1, of=~is_real, among=is_real)[1][:, 0]
-            labels[rows] = own.take(members[nearest]).to_pylist()
-    return pa.chunked_array([labels], pa.string())
+        if len({label_key(text) for text in pc.unique(own.filter(dataset.y == c)).to_pylist()}) == 1:
+            labels = pc.if_else(new.y == c, dataset.labels.texts[c], labels)
+    return labels

@@ -7,6 +7,9 @@ import pyarrow as pa
 
 from autoimb.arrays import Ints, Mask
 from autoimb.features.encoder import Encoder
+from autoimb.features.features import fit_features
+from autoimb.features.trace import donors
+from autoimb.folds.copies import originals
 from autoimb.output.csv import with_columns
 from autoimb.output.pictures import Change
 from autoimb.plugin import calls, values
@@ -24,8 +27,10 @@ class Resampling:
 
     def __init__(self, dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> None:
         self.dataset, self.method, self.params, self.seed = dataset, method, params, seed
-        self.encoder = Encoder.fit(dataset.rows)
-        self.X = self.encoder.transform(dataset.rows)
+        given = dataset.rows, dataset.y, originals(dataset.rows, dataset.y)
+        self.features, self.columns = fit_features(*given, seed, dataset.measures, with_ratios=False)
+        self.encoder = Encoder.fit(self.columns)
+        self.X = self.encoder.transform(self.columns)
         self.done = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)
 
     def counts(self) -> tuple[Ints, Ints, Ints]:
@@ -38,21 +43,25 @@ class Resampling:
         """The table less the removed rows, then the new rows, with a column that tells them apart."""
         new, stays = self.done.new, np.isin(np.arange(len(table)), real_rows(table, Roles(scored=False)))
         stays[self.dataset.places[~self.done.kept]] = False
-        rng = np.random.default_rng([self.seed, 1])
-        made = decode(table.take(self.dataset.places), self.dataset, self.encoder, self.X, new, rng)
+        like = donors(self.X, self.dataset.y, new.X, new.y, new.copied)
+        columns = self.encoder.decode(new.X, self.columns[like])
+        made = decode(table.take(self.dataset.places), self.dataset, self.features, columns, new, like)
         names = tuple(name for name in table.names if name != ORIGIN)
         pieces = ([*as_cells(table, name).filter(stays).chunks, *made[name].chunks] for name in names)
-        columns = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)
+        cells = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)
         origin = ["original"] * int(stays.sum()) + ["synthetic"] * len(new)
-        whole = replace(table, names=names, columns=columns, lines=np.arange(len(origin)) + 2)
+        whole = replace(table, names=names, columns=cells, lines=np.arange(len(origin)) + 2)
         return with_columns(whole, {ORIGIN: origin})
 
     def change(self) -> Change:
         """What to draw."""
         schema, new = self.dataset.schema, self.done.new
         rows = np.vstack([self.X, new.X])
-        if self.X.shape[1] == len(schema.numeric + schema.dates) <= 2:
-            points, axes = self.encoder.decode(rows, self.dataset.rows).quantities, schema.described
+        if self.X.shape[1] == len(schema.numeric) <= 2:
+            points, axes = (
+                self.encoder.decode(rows, self.columns[np.zeros(len(rows), int)]).numbers,
+                schema.numeric,
+            )
         else:
             centre = self.X.mean(axis=0)
             _, lengths, directions = np.linalg.svd(self.X - centre, full_matrices=False)

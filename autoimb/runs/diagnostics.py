@@ -13,7 +13,7 @@ from autoimb.runs.records import Curves, Importance, Label
 from autoimb.schema.rows import Rows
 from autoimb.scoring import metrics
 from autoimb.scoring.threshold import confusions
-from autoimb.search.fitting import FoldModel
+from autoimb.search.fitting import FoldModel, fold_scores
 from autoimb.search.plan import Plan
 
 _POINTS, _CALIBRATION_BINS = 60, 8
@@ -49,7 +49,7 @@ def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
 def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
     """How far ROC-AUC falls when a column is shuffled among validation rows, largest fall first.
 
-    The columns most related to the label on their own go first, and the rest wait for time to be left.
+    Texts and the columns most related to the label on their own go first, and the rest if time is left.
     """
     deadline, rng = time.monotonic() + _SHUFFLING_SECONDS, np.random.default_rng([plan.settings.seed, 3])
     valid = plan.folds.validation
@@ -58,14 +58,16 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
     rows, y, fold = plan.folds.rows[valid.rows[picked]], valid.y[picked], valid.fold[picked]
 
     def area(rows: Rows) -> float:
-        scores = np.concatenate([models[f].scores(rows[fold == f]) for f in np.unique(fold)])
+        scores = np.concatenate([fold_scores([models[f]], rows[fold == f])[0] for f in np.unique(fold)])
         return float(metrics.rankings(scores, y, np.ones(len(y)))["roc_auc"])
 
     whole, found = area(rows), []
-    for column in np.argsort([-_relatedness(values, y) for values in rows.columns])[:_SHUFFLED_COLUMNS]:
+    names = plan.dataset.schema.described + plan.dataset.schema.texts
+    related = [*(_relatedness(values, y) for values in rows.columns), *[np.inf] * rows.texts.shape[1]]
+    for column in np.argsort(np.negative(related))[:_SHUFFLED_COLUMNS]:
         shuffled = rows[np.arange(len(rows))]
-        rng.shuffle(shuffled.columns[column])
-        found.append(Importance(plan.dataset.schema.described[column], whole - area(shuffled)))
+        rng.shuffle([*shuffled.columns, *shuffled.texts.T][column])
+        found.append(Importance(names[column], whole - area(shuffled)))
         if time.monotonic() > deadline and len(found) >= 3:
             break
     return sorted(found, key=lambda entry: -entry.drop)

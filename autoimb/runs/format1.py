@@ -14,6 +14,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from autoimb.features.encoder import Encoder
+from autoimb.features.features import Features
 from autoimb.methods.stored import Gaussians, Kernel, Linear
 from autoimb.model.model import Model
 from autoimb.schema.schema import Schema, hashed
@@ -64,15 +65,18 @@ def migrate(about: dict[str, Any], content: dict[str, Any]) -> Model:
     schema = Schema(numeric, dates, texts=[], date_orders=orders, categories=categories, sep=None, **rest)
     place = {name: i for i, name in enumerate(numeric + dates)}
     places, members = np.array([place[name] for name in old["numeric"]], int), []
+    plain = Features()
     for part, probe in zip(chain(*content["members"]), content["probe"], strict=True):
         encoder = Encoder("dense", **part["encoder"] | {"columns": places[part["encoder"]["columns"]]})
-        members.append(FoldModel(encoder, part["classifiers"], part["signs"]))
+        members.append(FoldModel(plain, encoder, part["classifiers"], part["signs"]))
         X = np.sin(np.arange(8 * encoder.width) * 1.7).reshape(8, -1)
         if not np.allclose(members[-1].matrix_scores(X), probe, atol=1e-6):
             raise ValueError("its scores have changed")
     # The members of one fold are averaged, so the old folds all become members of a single one.
     calibration = np.repeat(content["decision"]["lines"], len(content["members"][0]), axis=0)
-    decision = Decision(calibration, content["decision"]["thresholds"])
+    decision = Decision(
+        calibration, content["decision"]["thresholds"], np.full(len(members), 1 / len(members))
+    )
     return Model(schema, about["classes"], list(map(str, about["classes"])), [members], decision)
 
 

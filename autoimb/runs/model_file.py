@@ -11,14 +11,17 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from autoimb.errors import InputError
+from autoimb.features.codes import Code
 from autoimb.features.encoder import Encoder
+from autoimb.features.features import Features
+from autoimb.features.text import PlainWords, Terms
 from autoimb.methods import stored
 from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
 from autoimb.plugin.calls import is_classifier
 from autoimb.plugin.kinds import BUILT_IN
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.runs import format1
+from autoimb.runs import format1, format2
 from autoimb.runs.folder import MODEL, RunFolder
 from autoimb.runs.records import FORMAT, MODEL_PARTS, plain, require_format
 from autoimb.schema.rows import Rows
@@ -27,8 +30,8 @@ from autoimb.scoring.decision import Decision
 from autoimb.search.fitting import FoldModel
 
 _ABOUT, _PARTS = "autoimb.json", "model.json"
-_OURS = (Model, Schema, Decision, FoldModel, Encoder, *(getattr(stored, name) for name in BUILT_IN))
-_CLASSES = {kind.__name__: kind for kind in _OURS}
+_OURS = (Model, Schema, Decision, FoldModel, Features, Code, Terms, PlainWords, Encoder)
+_CLASSES = {kind.__name__: kind for kind in _OURS} | {name: getattr(stored, name) for name in BUILT_IN}
 
 
 def load(run_dir: str | Path, plugins: Plugins = ()) -> Model:
@@ -45,8 +48,13 @@ def save_model(model: Model, file: Path) -> None:
 
     arrays: list[Any] = []
     foreign: list[Any] = []
+    shared: list[Features] = []
 
     def spelt(part: Any) -> Any:
+        if isinstance(part, Features):
+            if part in shared:
+                return {"part": "same features", "number": shared.index(part)}
+            shared.append(part)
         if _CLASSES.get(kind := type(part).__name__) is type(part):
             return {"part": kind} | {name: getattr(part, name) for name in MODEL_PARTS[kind].split()}
         if not (isinstance(part, np.ndarray) or is_classifier(part)):
@@ -83,7 +91,8 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
         if about["format"] == 1:
             content = _trusted_content(format1.rewritten(file), file, plugins, format1.STAND_INS)
             return format1.migrate(about, content)
-        model, probe = _read(file, plugins)
+        model, probe = _read(file, plugins, format2.LACKING if about["format"] == 2 else {})
+        model = format2.migrate(model) if about["format"] == 2 else model
         if not np.allclose(_probe(model), probe, atol=1e-6):
             raise ValueError("its scores have changed")
         return model
@@ -94,8 +103,9 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
         raise InputError(f"{file} {trouble} ({error}); {remedy}.") from error
 
 
-def _read(file: Path, plugins: Plugins) -> tuple[Model, Any]:
+def _read(file: Path, plugins: Plugins, lacking: dict[str, Any]) -> tuple[Model, Any]:
     foreign: list[Any] = []
+    shared: list[Features] = []
 
     def built(part: dict[str, Any]) -> Any:
         if part["part"] == "array":
@@ -103,7 +113,13 @@ def _read(file: Path, plugins: Plugins) -> tuple[Model, Any]:
         if part["part"] == "foreign":
             foreign[:] = foreign or _trusted_content(file.read_bytes(), file, plugins, [])["foreign"]
             return foreign[part["number"]]
-        return _CLASSES[part["part"]](**{name: part[name] for name in MODEL_PARTS[part["part"]].split()})
+        if part["part"] == "same features":
+            return shared[part["number"]]
+        fields = lacking | part
+        found = _CLASSES[part["part"]](**{name: fields[name] for name in MODEL_PARTS[part["part"]].split()})
+        if isinstance(found, Features):
+            shared.append(found)
+        return found
 
     with ZipFile(file) as archive:
         model, probe = json.loads(archive.read(_PARTS), object_hook=built)
@@ -128,8 +144,9 @@ def _probe(model: Model) -> Any:
     """Probabilities of a few made-up rows. A model that loads but behaves differently shows here."""
     schema, encoder = model.schema, model.folds[0][0].encoder
     numbers = np.zeros((8, len(schema.numeric) + len(schema.dates)))
-    waves = np.sin(np.arange(8 * len(encoder.columns)) * 1.7).reshape(8, -1)
-    numbers[:, encoder.columns] = encoder.fill + waves * encoder.spread
+    waves = np.sin(np.arange(8 * len(encoder.columns)) * 1.7).reshape(8, len(encoder.columns))
+    own = encoder.columns < numbers.shape[1]
+    numbers[:, encoder.columns[own]] = (encoder.fill + waves * encoder.spread)[:, own]
     codes = np.tile(np.arange(8)[:, None] % 3, len(schema.categorical))
     texts = np.full((8, len(schema.texts)), "a few words", object)
     numbers, dates = np.split(numbers, [len(schema.numeric)], axis=1)

@@ -1,4 +1,4 @@
-"""Everything that a run folder stores, as format 2, and how the records of format 1 become these.
+"""Everything that a run folder stores, as format 3, and how the records of earlier formats become these.
 
 A change to a record needs a new FORMAT and a migration. The manual says what the fields mean.
 """
@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from autoimb.errors import InputError
 from autoimb.search.strategy import Strategy
 
-FORMAT = 2
+FORMAT = 3
 
 Label = str | bool | int | float
 Options = dict[str, Label | list[Label] | None]
@@ -22,10 +22,15 @@ Record = TypeVar("Record")
 MODEL_PARTS = {
     "Model": "schema classes labels folds decision",
     "Schema": "numeric dates categorical texts date_orders categories columns target named sep decimal",
-    "Decision": "calibration thresholds",
-    "FoldModel": "encoder classifiers signs",
+    "Decision": "calibration thresholds weights",
+    "FoldModel": "features encoder classifiers signs",
+    "Features": "parts gaps ratios codes terms coefficients",
+    "Code": "columns keys counts lifts",
+    "Terms": "buckets idf",
+    "PlainWords": "",
     "Encoder": "matrix columns fill center spread indicated knots categories",
     "Linear": "coefficients bias",
+    "Additive": "columns knots heights coefficients bias",
     "Trees": "roots columns thresholds children values bias",
     "Stumps": "columns thresholds steps bias",
     "Kernel": "rows gaussian rate coefficients bias",
@@ -133,6 +138,7 @@ class Best(Strategy):
 @dataclass(frozen=True)
 class Blend:
     members: list[Entry]
+    weights: list[float]
     single_estimate: dict[str, Interval]
 
 
@@ -184,6 +190,7 @@ class Result(Header):
     beats_chance: bool
     best: Best
     blend: Blend | None
+    uses: dict[str, str]
     estimate: dict[str, Interval]
     recalls: dict[str, Interval]
     unseen: dict[str, dict[str, Interval]]
@@ -213,12 +220,26 @@ def loads(kind: type[Record], text: str | bytes, source: object = "") -> Record:
     if kind is TrialRecord:
         # Format 1 did not say what computed a trial, so its trials are all scored again before they compete.
         stored = {"code": "", "culprit": None} | stored
-    elif require_format(stored["format"], source) == 1:
-        stored |= {"format": FORMAT, "charted": [], "data": stored["data"] | {"text": []}}
-        if kind is Result:
-            stored |= {"unseen": {}, "without_resampling": None, "failures": []}
-            stored["beats_chance"] = stored["estimate"]["roc_auc"]["low"] > 0.5
+    else:
+        for migrate in (_from_format_1, _from_format_2)[require_format(stored["format"], source) - 1 :]:
+            migrate(stored, kind is Result)
+        stored["format"] = FORMAT
     return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
+
+
+def _from_format_1(stored: dict[str, Any], finished: bool) -> None:
+    stored |= {"charted": [], "data": stored["data"] | {"text": []}}
+    if finished:
+        stored |= {"unseen": {}, "without_resampling": None, "failures": []}
+        stored["beats_chance"] = stored["estimate"]["roc_auc"]["low"] > 0.5
+
+
+def _from_format_2(stored: dict[str, Any], finished: bool) -> None:
+    if finished:
+        kinds = {"numeric": "number", "categorical": "category", "text": "text"}
+        stored["uses"] = {name: use for kind, use in kinds.items() for name in stored["data"][kind]}
+        if blend := stored["blend"]:
+            blend["weights"] = [1 / len(blend["members"])] * len(blend["members"])
 
 
 def require_format(found: int, source: object) -> int:

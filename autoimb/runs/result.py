@@ -7,6 +7,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from autoimb.features.uses import column_uses
+from autoimb.folds.sample import REPEATS
 from autoimb.model.conclusion import Conclusion
 from autoimb.plugin.space import Choice, Int
 from autoimb.runs import diagnostics, records
@@ -21,8 +23,8 @@ _FEW = 30
 """Under this many rows of a class, the summary explains the width of the intervals."""
 
 
-def describe(dataset: Dataset, reads_text: bool = False) -> Data:
-    labels, text = dataset.labels, dataset.schema.texts if reads_text else []
+def describe(dataset: Dataset) -> Data:
+    labels = dataset.labels
     given = labels.classes if dataset.schema.target is None else labels.texts
     classes: list[records.Label] = [c if isinstance(c, str | int | float) else str(c) for c in given]
     return Data(
@@ -35,8 +37,8 @@ def describe(dataset: Dataset, reads_text: bool = False) -> Data:
         class_counts=dict(zip(labels.texts, np.bincount(dataset.y).tolist(), strict=True)),
         numeric=dataset.numeric,
         categorical=dataset.schema.categorical,
-        text=text,
-        dropped={name: reason for name, reason in dataset.dropped.items() if name not in text},
+        text=dataset.schema.texts,
+        dropped=dataset.dropped,
         left_out=dataset.left_out,
         group=dataset.group,
         order_by=dataset.order_by,
@@ -58,7 +60,7 @@ def make_header(plan: Plan, command: str | None, options: Options, earlier: Head
         started=earlier.started if earlier else time.time(),
         command=command,
         options=options,
-        data=describe(plan.dataset, plan.folds.rows.texts.size > 0),
+        data=describe(plan.dataset),
         settings=asdict(plan.settings),
         versions=plan.versions,
         providers=(earlier.providers if earlier else {})
@@ -71,7 +73,7 @@ def make_result(
     header: Header, plan: Plan, found: Conclusion, interrupted: bool, started: float, explain: bool
 ) -> Result:
     """`explain` adds the column importances."""
-    trials, best, model = found.trials, found.recipe.members[0], found.model
+    trials, best, model = found.trials, found.best, found.model
     metric, estimate = plan.settings.objective.metric, _intervals(found.estimate)
 
     def entry(trial: Trial) -> Entry:
@@ -79,12 +81,13 @@ def make_result(
         figures = {name: getattr(trial, name) for name in ("score", "metrics", "resamples")}
         return Entry(**vars(trial.strategy), trial=trial.number, low=low, high=high, **figures)
 
-    # Only some trials of a large table move up to more rows, so methods are ranked before that.
+    # Only the finalists run again at a higher level, so methods are ranked before that.
     ranking = ranked(trial for trial in trials if not trial.level)
     baseline = (t for t in sorted(ranking, key=lambda t: t.number) if tuple(t.strategy.names) == BASELINE)
     thresholds = model.decision.thresholds.tolist()
     threshold = dict(zip(model.labels, thresholds, strict=True)) if len(thresholds) > 1 else thresholds[0]
-    blend = records.Blend(list(map(entry, found.recipe.members)), _intervals(found.single_estimate))
+    members = list(map(entry, found.recipe.members))
+    blend = records.Blend(members, model.decision.weights.tolist(), _intervals(found.single_estimate))
     failures = Counter((t.strategy.method, t.error) for t in trials if t.error)
     # A count of trials repeats on any machine, where a time limit does not.
     command = header.command and f"{header.command} --trials {trials[-1].number + 1}"
@@ -93,7 +96,8 @@ def make_result(
         metric=records.Objective(metric.label, metric.name, metric.miss_cost, metric.least_precision),
         beats_chance=estimate["roc_auc"].low > 0.5,
         best=records.Best(**vars(best.strategy), trial=best.number, threshold=threshold),
-        blend=blend if plan.settings.blend else None,
+        blend=blend if len(members) > 1 else None,
+        uses=column_uses(model.schema, [fold[0].features for fold in model.folds]),
         estimate=estimate,
         recalls={label: Interval(*r) for label, r in zip(model.labels, found.estimate.recalls, strict=True)},
         unseen={name: _intervals(unseen) for name, unseen in found.unseen.items()},
@@ -106,13 +110,11 @@ def make_result(
         skipped=plan.space.without(never_worked(trials) | dropped(trials)).skipped,
         folds=len(plan.folds.scored),
         sampled=plan.folds.n_levels > 1,
-        notes=[*plan.folds.notes, *_cautions(plan, estimate)],
+        notes=[*plan.folds.notes, *_levels(plan, found), *_cautions(plan, estimate)],
         interrupted=interrupted,
         diagnostics=records.Diagnostics(
             (found.estimate.rates * np.bincount(plan.dataset.y)[:, None]).tolist(),
-            diagnostics.curves(
-                *found.bootstrap.left_out(plan.settings.blend), thresholds, header.data.classes
-            ),
+            diagnostics.curves(*found.bootstrap.left_out(), thresholds, header.data.classes),
             diagnostics.importance(found.validated, plan) if explain else [],
         ),
         seconds=time.monotonic() - started,
@@ -122,6 +124,19 @@ def make_result(
 
 def _intervals(estimate: Estimate) -> dict[str, Interval]:
     return {name: Interval(*bounds) for name, bounds in estimate.measures.items()}
+
+
+def _levels(plan: Plan, found: Conclusion) -> list[str]:
+    folds, again = plan.folds, sum(trial.level > 0 for trial in found.trials)
+    if folds.n_levels == 1:
+        return [f"The {again} finalists were scored again on {REPEATS} repeats of the folds."] * (again > 1)
+    sizes = [int(np.sum(folds.levels <= trial.level)) for trial in found.recipe.members]
+    if min(sizes) == len(folds.y):
+        return [f"The saved model learnt from all {len(folds.y):,} rows."]
+    rows = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+    return [
+        f"The saved strategies learnt from {rows} of {len(folds.y):,} rows; a larger budget would allow more."
+    ]
 
 
 def _cautions(plan: Plan, estimate: dict[str, Interval]) -> list[str]:

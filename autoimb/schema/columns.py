@@ -11,11 +11,13 @@ from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
 from autoimb.read.numbers import is_missing, matches, read_numbers
 from autoimb.read.spelling import category_key, option, shown
-from autoimb.read.table import Table, distinct
+from autoimb.read.table import Cells, Table, distinct
 from autoimb.schema.dates import looks_like_dates, read_dates
 
 FEW = 20
 """Up to this many different values may be the levels of a scale."""
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+"""A letter of a script that puts no spaces between words."""
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "userid", "编号", "序号"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "index", "key", "code", "serial", "row", "phone"}
 _ENTITY = re.compile(
@@ -34,10 +36,12 @@ class Column:
 
 
 def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Column:
-    """`told` is `numeric` or `categorical` if the user said so."""
+    """`told` is `numeric`, `categorical` or `text` if the user said so."""
     column, name, cells = table.select([index]), table.names[index], table.columns[index]
     if told == "categorical":
         return _categories(column)
+    if told == "text":
+        return Column("text")
     values, bad = read_numbers(cells, column.decimal)
     if not bad.any():
         if reason := _unvarying(values):
@@ -127,14 +131,26 @@ def _text(column: Table, note: str = "") -> Column:
     texts, rows = distinct(column.columns[0])
     present = ~is_missing(texts)
     different, filled = int(present.sum()), int(present[rows].sum())
-    wordy = matches(texts, r"(\S+\s+){4}\S").mean() > 0.5
-    if names_an_entity(column.names[0]) and different > max(0.8 * filled, 4):
-        return Column("dropped", "an ID")
+    # Values that come back can be learnt from, even if most do not.
+    unique = filled - different < max(0.1 * filled, min(0.2 * filled, 100))
+    if names_an_entity(column.names[0]):
+        return Column("dropped", "an ID") if unique and different > 4 else _categories(column, note)
     alone = np.sum(np.bincount(rows)[present] == 1)
-    if different > max(0.8 * filled, 7) or alone > max((0.2 if wordy else 0.5) * filled, 50):
-        unique = Column("dropped", "an ID or a name: most rows have a value of their own")
-        return Column("text", "free text") if wordy else unique
+    # Sentences are text once they are varied, and short phrases once many are new.
+    phrases, sentences = (_wordy(texts, n)[present].sum() / max(1, different) for n in (3, 5))
+    if sentences > 0.5 and (different > 100 or (unique and different > 7)):
+        return Column("text")
+    if phrases > 0.4 and alone > max(0.2 * filled, FEW):
+        return Column("text")
+    if unique and different > 7:
+        return Column("dropped", "an ID or a name: most rows have a value of their own")
     return _categories(column, note)
+
+
+def _wordy(texts: Cells, words: int) -> Mask:
+    """At least so many words, or in a script without spaces about as many letters as those would have."""
+    spaced = matches(texts, rf"(\S+\s+){{{words - 1}}}\S") & matches(texts, r"\pL[\pL\pM]")
+    return spaced | matches(texts, rf"({UNSPACED}.*){{{2 * words - 1}}}")
 
 
 def _categories(column: Table, note: str = "") -> Column:

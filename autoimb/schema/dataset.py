@@ -19,7 +19,17 @@ from autoimb.schema.columns import FEW, Column, classify, names_an_entity
 from autoimb.schema.groups import agreement, find_groups, read_groups
 from autoimb.schema.labels import Labels, choose_target, read_labels
 from autoimb.schema.leaks import giveaways
-from autoimb.schema.roles import ORIGIN, Roles, read_order, real_rows, set_aside, several, side_column, vector
+from autoimb.schema.roles import (
+    ORIGIN,
+    Roles,
+    read_order,
+    real_rows,
+    set_aside,
+    several,
+    side_column,
+    told_kinds,
+    vector,
+)
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema, hashed
 
@@ -42,6 +52,8 @@ class Dataset:
     dropped: dict[str, str]
     left_out: dict[str, int]
     notes: list[str]
+    measures: list[int]
+    """The numeric columns that the user said are numbers, and so never codes."""
 
     @property
     def y(self) -> Ints:
@@ -86,7 +98,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         for role, given in (("group", roles.group), ("order_by", roles.order_by))
     )
     table = table.take(places)
-    told = {table.find(n): kind for kind in ("numeric", "categorical") for n in several(vars(roles)[kind])}
+    told = told_kinds(table, roles)
     columns = {
         name: Column("dropped", aside[i]) if i in aside else classify(table, i, told.get(i), not plain_array)
         for i, name in enumerate(table.names)
@@ -100,7 +112,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     rows, groups, found = schema.rows(table), read_groups(group) if group else None, list[str]()
     if roles.scored:
         settled = {table.names[i] for i in told} | {side.names[0] for side in (group, order_by) if side}
-        names = [name for name in columns if name not in settled]
+        names = [name for name in columns if name not in settled and name not in schema.texts]
         groups, found = find_groups(_candidates(table, names, schema, rows, labels.y), rows, labels.y, groups)
     if named := [name for name in found if name in schema.categorical]:
         columns |= dict.fromkeys(named, Column("dropped", "the group"))
@@ -119,14 +131,17 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         order=read_order(order_by) if order_by else None,
         group=" and ".join([*(group.names if group else ()), *found]) or None,
         order_by=order_by.names[0] if order_by else None,
-        dropped={name: c.remark for name, c in columns.items() if c.kind in ("dropped", "text")},
+        dropped={name: c.remark for name, c in columns.items() if c.kind == "dropped"},
         left_out={reason: count for reason, count in left_out.items() if count},
         notes=[*remarks, *_notes(table, schema, rows, labels, found)],
+        measures=[schema.numeric.index(table.names[i]) for i in told if table.names[i] in schema.numeric],
     )
 
 
 def _labels(table: Table, roles: Roles, aside: dict[int, str], real: Ints) -> tuple[int | None, str, Labels]:
     """The target's position if it is in the table, its name, and the labels of the real rows."""
+    if np.isscalar(roles.order_by):
+        aside = aside | {table.find(str(roles.order_by)): "the --order-by column"}
     if roles.target is None:
         index = choose_target(table, [i for i in range(len(table.names)) if i not in aside])
     elif not np.isscalar(roles.target):
@@ -142,7 +157,7 @@ def _schema(table: Table, columns: dict[str, Column], target: int | None) -> Sch
         [name for name, column in columns.items() if column.kind == kind]
         for kind in ("numeric", "date", "categorical", "text")
     )
-    if not numeric + dates + categorical:
+    if not numeric + dates + categorical + texts:
         why = listed((f"{shown(name)}: {column.remark}" for name, column in columns.items()), 6)
         raise InputError(
             f"There is no usable column in {table.name} ({len(table):,} rows; {why or 'only the label'}); "

@@ -55,11 +55,15 @@ def looks_like_dates(cells: Cells) -> bool:
 
 
 def read_dates(cells: Cells, order: str = "") -> Dates:
-    """Each cell is read by itself, in the `order` of day and month if there is one."""
+    """Each cell is read by itself, in the `order` of day and month if there is one.
+
+    A time of day alone is taken as on the first day.
+    """
     if (days := _iso_days(as_text(cells))) is not None:
         return Dates(days, np.zeros(len(days), bool), np.zeros(len(days), bool), "")
     texts, rows = distinct(cells)
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+    texts = pc.replace_substring_regex(texts, r"^(\d\d?:\d\d)", r"1970-01-01 \1")
     clear = np.fmax.reduce([_days(texts, pattern) for pattern in _CLEAR])
     readings = {name: np.fmax(clear, _days(texts, pattern)) for name, pattern in _ORDERS.items()}
     gaps = {name: np.isnan(days).sum() for name, days in readings.items()}

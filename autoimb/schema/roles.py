@@ -9,7 +9,7 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
-from autoimb.read.spelling import folded
+from autoimb.read.spelling import folded, shown
 from autoimb.read.table import Table, column_names, distinct
 from autoimb.read.typed import cells_from
 from autoimb.schema.dates import looks_like_dates, read_dates
@@ -30,6 +30,7 @@ class Roles:
     numeric: Sequence[str | int] = ()
     group: Any = None
     order_by: Any = None
+    text: Sequence[str | int] = ()
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
 
@@ -41,11 +42,22 @@ def several(values: Any) -> list[Any]:
 def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     """The columns that are not features, each with the reason."""
     aside = {table.find(name): "named in --drop" for name in several(roles.drop)}
-    sides = ((roles.group, "the --group column"), (roles.order_by, "the --order-by column"))
-    aside |= {table.find(str(name)): reason for name, reason in sides if np.isscalar(name)}
+    if np.isscalar(roles.group):
+        aside[table.find(str(roles.group))] = "the --group column"
     if ORIGIN in table.names:
         aside[table.names.index(ORIGIN)] = "written by resample"
     return aside
+
+
+def told_kinds(table: Table, roles: Roles) -> dict[int, str]:
+    """By position, the kinds that the user named."""
+    told: dict[int, str] = {}
+    for kind in ("numeric", "categorical", "text"):
+        for index in map(table.find, several(getattr(roles, kind))):
+            if told.setdefault(index, kind) != kind:
+                name = shown(table.names[index])
+                raise InputError(f"{name} is named in both --{told[index]} and --{kind}; give it one kind.")
+    return told
 
 
 def real_rows(table: Table, roles: Roles) -> Ints:
@@ -53,7 +65,8 @@ def real_rows(table: Table, roles: Roles) -> Ints:
     if ORIGIN in table.names:
         texts, index = distinct(table.columns[table.names.index(ORIGIN)])
         rows = rows[np.array([folded(text) != "synthetic" for text in texts.to_pylist()], bool)[index]]
-        if roles.scored and len(rows) == len(table) and ORIGIN not in several(roles.drop):
+        dropped = {table.names[table.find(name)] for name in several(roles.drop)}
+        if roles.scored and len(rows) == len(table) and ORIGIN not in dropped:
             raise InputError(
                 f"{table.name} was thinned by resample, so a score on it would not hold on new rows; give "
                 f"the original file. If no real row is missing, add --drop {ORIGIN}."

@@ -23,12 +23,14 @@ class Rows:
     texts: NDArray[np.object_]
     weight: Floats
     """How many rows of the table each row stands for."""
+    words: Any = None
+    """The texts' hashed terms as a sparse array, once they have been counted."""
 
     def __len__(self) -> int:
         return len(self.weight)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
-        return type(self)(*(kind[rows] for kind in vars(self).values()))
+        return type(self)(**{name: kind[rows] for name, kind in vars(self).items() if kind is not None})
 
     @property
     def quantities(self) -> Floats:
@@ -41,6 +43,7 @@ class Rows:
         return [*self.numbers.T, *self.dates.T, *self.categories.T]
 
     def equal_rows(self) -> Ints:
-        """A number per row, in order of first appearance, which rows share if their `columns` are equal."""
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(self.columns)), copy=False), False)
+        """A number per row, in order of first appearance, which rows share if all their cells are equal."""
+        cells = [*self.columns, *(pd.factorize(texts)[0] for texts in self.texts.T)]
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(cells)), copy=False), False)
         return np.asarray(pd.factorize(hashes)[0])

@@ -19,6 +19,7 @@ from autoimb.scoring.threshold import best_threshold, confusions, shrunk
 
 _EDGE = 30.0
 """Log-odds are capped here, short of where a probability would round to 1."""
+_ALONE = np.ones(1)
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,15 @@ class Decision:
     """Members by columns by (slope, intercept)."""
     thresholds: Floats
     """Per column, on the probability."""
+    weights: Floats
+    """Per member. They add up to 1."""
 
     def probabilities(self, members: Sequence[Floats]) -> Floats:
-        """Per column, the members' mean calibrated probability."""
+        """Per column, the weighted mean of the members' calibrated probabilities."""
         slopes, intercepts = self.calibration.transpose(2, 0, 1)[:, :, None]
-        return np.asarray(expit(np.clip(members * slopes + intercepts, -_EDGE, _EDGE)).mean(axis=0))
+        return np.einsum(
+            "m,mrc->rc", self.weights, expit(np.clip(members * slopes + intercepts, -_EDGE, _EDGE))
+        )
 
     def classes(self, probabilities: Floats) -> Ints:
         if probabilities.shape[1] == 1:
@@ -46,18 +51,21 @@ class Objective:
     metric: Metric
     fixed_threshold: bool = False
 
-    def decide(self, members: Sequence[Floats], y: Ints, weight: Floats) -> Decision:
+    def decide(self, members: Sequence[Floats], y: Ints, weight: Floats, shares: Floats = _ALONE) -> Decision:
+        """`shares` are the members' weights."""
         truth = one_against_rest(y, members[0].shape[1])
-        fits = np.array([[*map(platt, scores.T, truth.T, repeat(weight))] for scores in members])
-        decision = Decision(fits, np.empty(0))
+        fits = np.stack([*map(platt, np.transpose(members, (2, 0, 1)), truth.T, repeat(weight))], axis=1)
+        decision = Decision(fits, np.empty(0), shares)
         if self.fixed_threshold:
             # Each classifier's own threshold is at a score of 0.
-            return Decision(fits, decision.probabilities([np.zeros((1, truth.shape[1]))] * len(members))[0])
+            return Decision(
+                fits, decision.probabilities([np.zeros((1, truth.shape[1]))] * len(members))[0], shares
+            )
         p = decision.probabilities(members)
         if p.shape[1] > 1:
-            return Decision(fits, np.exp(best_thresholds(np.log(p), y, weight, self.metric)))
+            return Decision(fits, np.exp(best_thresholds(np.log(p), y, weight, self.metric)), shares)
         _, threshold = best_threshold(logit(p[:, 0]), y, weight, self.metric)
-        return Decision(fits, expit([threshold]))
+        return Decision(fits, expit([threshold]), shares)
 
     def value(self, scores: Floats, y: Ints, weight: Floats) -> Floats:
         """One strategy's search score, for one weight vector or a stack of them."""
@@ -76,6 +84,12 @@ class Objective:
         value, _ = best_threshold(score, y, weight, self.metric)
         balanced = self.metric.name in ("g_mean", "balanced_accuracy")
         return shrunk(value, score, y, weight) if balanced else value
+
+    def reached(self, rule: Decision, p: Floats, y: Ints, weight: Floats) -> float:
+        """The objective as it stands on some rows, with no smoothing."""
+        if self.metric.ranks:
+            return float(rankings(p, y, weight)[self.metric.name])
+        return float(self.metric.of(confusion(y, rule.classes(p), max(2, p.shape[1]), weight)))
 
     def judge(self, rule: Decision, p: Floats, y: Ints, weight: Floats) -> tuple[Floats, dict[str, float]]:
         """The confusion matrix of a rule on some rows' probabilities, and every measure of it."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, thinned
 from autoimb.scoring.metrics import Metric
 
 _MOVES = (np.array([0, -1, 1, -2, 2, -3, 3]), np.array([0, -0.3, 0.3, -0.6, 0.6]))
@@ -24,9 +24,8 @@ def best_thresholds(log_p: Floats, y: Ints, weight: Floats, metric: Metric) -> F
     n_classes = log_p.shape[1]
     totals = np.bincount(y, weight, n_classes)
     offsets = np.log(totals / totals.sum())
-    rows = _thinned(y, n_classes)
-    log_p, y, weight = log_p[rows], y[rows], weight[rows]
-    weight = weight * (totals / np.bincount(y, weight))[y]
+    rows, weight = thinned(y, weight, _ROWS // n_classes)
+    log_p, y = log_p[rows], y[rows]
     widths = _widths(log_p - offsets, y)
     for moves in _MOVES:
         for c in range(n_classes):
@@ -44,12 +43,6 @@ def smoothed_value(margins: Floats, y: Ints, weight: Floats, metric: Metric) -> 
     places = np.r_[rows, rows], np.r_[y * k + y, y * k + rival]
     cells = csr_array((np.r_[right, 1 - right], places), (len(y), k * k))
     return metric.of((weight @ cells).reshape(*weight.shape[:-1], k, k))
-
-
-def _thinned(y: Ints, n_classes: int) -> Ints:
-    """Evenly spaced rows of each class. Small classes keep all of theirs."""
-    members = (np.flatnonzero(y == c) for c in range(n_classes))
-    return np.concatenate([rows[:: 1 + len(rows) * n_classes // _ROWS] for rows in members])
 
 
 def _lead(margins: Floats, y: Ints) -> tuple[Floats, Ints]:

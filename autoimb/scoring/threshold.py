@@ -23,6 +23,10 @@ chosen by held-out G-mean on the 16 tables of docs/benchmarks.md, on other outer
 
 def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tuple[Floats, Floats]:
     """The metric's smoothed maximum and where it lies, for one weight vector or a stack of them."""
+    if weight.ndim == 1:
+        # Every search and quantile below is several times quicker on rows in order.
+        order = np.argsort(score)
+        score, y, weight = score[order], y[order], weight[order]
     candidates = _candidates(score, y)
     low, high = np.quantile(score[y == 0], 0.05), np.quantile(score[y == 1], 0.95)
     # Only the side of a class that faces the other one bears on the threshold.

@@ -1,6 +1,6 @@
 """Fitting a strategy to one fold's training rows, for any number of classes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,38 +8,36 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.encoder import Encoder
-from autoimb.features.trace import trace, typed
+from autoimb.features.features import Columns, Features
+from autoimb.features.trace import decoded, donors, trace
 from autoimb.plugin import calls
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.space import defaults
 from autoimb.schema.rows import Rows
 from autoimb.scoring.metrics import one_against_rest
+from autoimb.search.matrices import Encoded
 from autoimb.search.strategy import Strategy
 
 
 @dataclass(frozen=True)
 class FoldModel:
+    features: Features
+    """Shared with the other strategies of its fold."""
     encoder: Encoder
     classifiers: list[Any]
     """One per score column."""
     signs: list[int]
     """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
 
-    def scores(self, rows: Rows) -> Floats:
-        """Rows by score columns."""
-        return self.matrix_scores(self.encoder.transform(rows))
-
     def matrix_scores(self, X: Any) -> Floats:
         pairs = zip(self.classifiers, self.signs, strict=True)
         return np.column_stack([sign * calls.score(classifier, X) for classifier, sign in pairs])
 
 
-@dataclass(frozen=True)
-class Encoded:
-    """A fold's rows as one kind of matrix."""
-
-    encoder: Encoder
-    train: Any
-    valid: Any
+def fold_scores(models: Sequence[FoldModel], rows: Rows) -> list[Floats]:
+    """Per model, rows by score columns. Shared features are worked out once."""
+    columns = {features: features.transform(rows) for features in {model.features for model in models}}
+    return [model.matrix_scores(model.encoder.transform(columns[model.features])) for model in models]
 
 
 def binary_problems(y: Ints, n_classes: int) -> list[tuple[Ints, int]]:
@@ -54,7 +52,7 @@ class Fitter:
 
     strategy: Strategy
     methods: Mapping[str, Method]
-    rows: Callable[[], Rows]
+    columns: Callable[[], Columns]
     dense: Encoded
     own: Encoded
     rng: np.random.Generator
@@ -63,7 +61,9 @@ class Fitter:
 
     def fit(self, y: Ints) -> tuple[Any, Ints, bool]:
         """The classifier, the labels that it got, and whether a sampler did nothing. 1 is the minority."""
-        method, params, X = self.methods[self.strategy.method], self.strategy.params, self.dense.train
+        method, X = self.methods[self.strategy.method], self.dense.train
+        # A stored trial may be older than one of the parameters.
+        params = defaults(method.space) | self.strategy.params
         self.on_stage(method.name)
         if isinstance(method, Weighting):
             return self._classifier(self.own.train, y, calls.weigh(method, X, y, self.rng, params)), y, False
@@ -75,14 +75,16 @@ class Fitter:
             return self._classifier(self.own.train, y), y, True
         if self.own is not self.dense:
             source, _ = trace(X, y, sampled, labels, self.rng)
-            sampled = self.own.encoder.transform(typed(self.dense.encoder, self.rows(), sampled, source))
+            like = self.columns()[donors(X, y, sampled, labels, source)]
+            sampled = self.own.encoder.transform(decoded(self.dense.encoder, sampled, source, like))
         return self._classifier(sampled, labels), labels, False
 
     def _classifier(self, X: Any, y: Ints, weight: Floats | None = None) -> Any:
         classifier = self.methods[str(self.strategy.classifier)]
         assert isinstance(classifier, Classifier)
         self.on_stage(classifier.name)
-        return calls.fit_classifier(classifier, X, y, self.rng, self.strategy.classifier_params, weight)
+        params = defaults(classifier.space) | self.strategy.classifier_params
+        return calls.fit_classifier(classifier, X, y, self.rng, params, weight)
 
     def _member(self, X: Floats, y: Ints) -> Any:
         member = self._classifier(X, y)

@@ -4,27 +4,19 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
 from itertools import count
-from math import ceil
+from math import inf
 
 from autoimb.search.plan import Plan
 from autoimb.search.pool import Pool
 from autoimb.search.proposer import Proposer
 from autoimb.search.running import RunningTrial
-from autoimb.search.trial import OnTrial, Trial, leaders, ranked, winners
+from autoimb.search.schedule import Schedule
+from autoimb.search.trial import OnTrial, Trial, contenders, current, ranked
 
-_PROMOTED = (2, 1)
-"""How many leaders move up to each further level of a large table."""
-_EXPLORING = 0.65
-"""The share of the time that a large table spends on its first level. Both were set by hand."""
-
-
-def refit_seconds(plan: Plan, trials: Iterable[Trial], workers: int) -> float:
-    """How long it would take to fit the winners again, beyond what may follow the time limit."""
-    seconds = sum(trial.seconds for trial in winners(ranked(trials), plan.settings.blend))
-    rounds = ceil(len(plan.folds.splits) / workers)
-    return max(0.0, seconds * rounds / len(plan.folds.scored) - 0.05 * plan.settings.time_limit)
+_EXPLORING, _FIRST_TRIALS = 0.35, 7
+"""The least share of the time, and the fewest trials, that a large table spends on candidates. The first few
+of the portfolio bring more than further rows do."""
 
 
 class Search:
@@ -37,7 +29,9 @@ class Search:
         self._running: dict[int, RunningTrial] = {}
         # An interrupted search leaves gaps.
         self._numbers = (number for number in count() if number not in self.trials)
-        self._start_up, self._reserve = 0.0, refit_seconds(plan, self.trials.values(), len(pool.slots))
+        self._schedule, self._start_up = Schedule(plan, len(pool.slots)), 0.0
+        self._promoted = {(trial.strategy.key, trial.level) for trial in earlier}
+        self._review()
 
     def run(self) -> None:
         """Ctrl-C stops it between two trials, never halfway through storing one."""
@@ -50,18 +44,18 @@ class Search:
                 signal.signal(signal.SIGINT, previous)
 
     def _run(self, limit: float, deadline: float) -> None:
-        if promoted := _PROMOTED[: self._plan.folds.n_levels - 1] if limit > 2 * sum(_PROMOTED) else ():
-            now = time.monotonic()
-            self._explore(limit - sum(promoted), now + _EXPLORING * (deadline - now))
-            for level, most in enumerate(promoted, start=1):
-                self._promote(level, most, limit, deadline)
-        if not (promoted and any(trial.level for trial in self.trials.values())):
+        candidates, settings = self._schedule.candidates, self._plan.settings
+        self._explore(candidates, deadline, until_finals=self._plan.folds.n_levels > 1)
+        while self._promote(limit, deadline):
+            pass
+        # A small table is now done, unless a number of trials was asked for.
+        if settings.trials or not self._plan.folds.repeats:
             self._explore(limit, deadline)
 
-    def _explore(self, limit: float, deadline: float) -> None:
+    def _explore(self, limit: float, deadline: float, until_finals: bool = False) -> None:
         """Each trial is proposed knowing all but the `batch - 1` before it, with any number of workers."""
         window, batch, exhausted = deque[int](), self._plan.settings.batch, False
-        while not self._is_over(deadline):
+        while not self._is_over(deadline) and not (until_finals and self._finals_are_due(deadline)):
             if len(window) == batch and window[0] in self.trials:
                 self._proposer.tell(self.trials[window.popleft()])
             if len(window) < batch and len(self.trials) + len(self._running) < limit and not exhausted:
@@ -74,28 +68,48 @@ class Search:
                 self._collect()
             else:
                 break
+        for number, running in reversed(self._running.items()):
+            self._proposer.retract(number, running.strategy)
         self._abandon()
         for number in filter(self.trials.__contains__, window):
             self._proposer.tell(self.trials[number])
 
-    def _promote(self, level: int, most: int, limit: float, deadline: float) -> None:
-        """Runs the best strategies again on more training rows, as far as there is time for it."""
-        space, folds, spare = self._proposer.space, self._plan.folds, deadline - time.monotonic()
-        done = {trial.strategy.key for trial in self.trials.values() if trial.level == level}
-        rows, rounds = folds.size(level), ceil(len(folds.scored) / len(self._pool.slots))
-        for trial in leaders(ranked(t for t in self.trials.values() if t.level == level - 1))[:most]:
-            strategy, full = trial.strategy, len(self.trials) + len(self._running) >= limit
-            if full or strategy.key in done or not space.allows(strategy):
-                continue
-            seconds = 1.2 * trial.seconds * rows / trial.train_rows * rounds / len(folds.scored)
-            # A winner is fitted again on every split to be saved.
-            needed = seconds * (1 + len(folds.splits) / len(folds.scored))
-            if needed < spare and not any(method.too_slow(rows) for method in space.parts(strategy)):
-                spare, number = spare - seconds, next(self._numbers)
-                self._running[number] = RunningTrial(self._plan, self._pool, number, strategy, level=level)
+    def _finals_are_due(self, deadline: float) -> bool:
+        """Whether the finalists need what time is left, and can do something with it."""
+        spare = deadline - time.monotonic() - self._reserve
+        if (
+            len(self.trials) < _FIRST_TRIALS
+            or deadline == inf
+            or spare > (1 - _EXPLORING) * (deadline - self._started)
+        ):
+            return False
+        # The margin is for the trial that is running now.
+        needed = 1.2 * self._schedule.seconds_to_top(self._finalists)
+        return spare < needed and any(self._schedule.promotions(self._finalists[:1], spare))
+
+    def _promote(self, limit: float, deadline: float) -> bool:
+        """Runs the finalists again at a higher level, as far as there is time. False if none ran."""
+        if self._is_over(deadline) or len(self.trials) >= limit:
+            return False
+        finalists = [
+            t
+            for t in self._schedule.finalists(self.trials.values())
+            if self._proposer.space.allows(t.strategy)
+        ]
+        for trial, level in self._schedule.promotions(finalists, deadline - time.monotonic() - self._reserve):
+            if (trial.strategy.key, level) not in self._promoted and len(self.trials) + len(
+                self._running
+            ) < limit:
+                self._promoted.add((trial.strategy.key, level))
+                number, seconds = next(self._numbers), self._plan.seconds_again(trial, level)
+                self._running[number] = RunningTrial(
+                    self._plan, self._pool, number, trial.strategy, None, level, seconds
+                )
+        ran = bool(self._running)
         while self._running and not self._is_over(deadline):
             self._collect()
         self._abandon()
+        return ran
 
     def _collect(self) -> None:
         self._pool.wait()
@@ -105,7 +119,18 @@ class Search:
             del self._running[trial.number]
             self._on_trial(trial)
             if trial.state == "complete":
-                self._reserve = refit_seconds(self._plan, self.trials.values(), len(self._pool.slots))
+                self._review()
+
+    def _review(self) -> None:
+        """Lets go of the models that can no longer win, and works out how much time the others still need."""
+        best_first, schedule, folds = current(ranked(self.trials.values())), self._schedule, self._plan.folds
+        hopeful = contenders(best_first, self._plan.settings.blend)
+        for trial in {*self.trials.values()} - {*hopeful}:
+            trial.models.clear()
+        timed = self._plan.settings.time_limit < inf
+        # On a small table the leaders stand in for the finalists, which take longer to find.
+        self._finalists = schedule.finalists(best_first) if timed and folds.n_levels > 1 else hopeful
+        self._reserve = schedule.seconds_to_finish(self._finalists)
 
     def _abandon(self) -> None:
         while self._running:

@@ -1,7 +1,7 @@
 """A search that is known to be possible, so that bad input fails before anything is written."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 
@@ -13,6 +13,7 @@ from autoimb.plugin.sources import fingerprints
 from autoimb.plugin.space import Facts
 from autoimb.schema.dataset import Dataset
 from autoimb.search.evaluator import Evaluator, facts_of
+from autoimb.search.matrices import Matrices
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
 from autoimb.search.space import SearchSpace, make_space
@@ -42,7 +43,7 @@ class Plan:
         return Pruner(self.folds.validation, self.settings.objective)
 
     def evaluator(self) -> Evaluator:
-        return Evaluator(self.folds, self.registry.everything(), self.settings.seed)
+        return Evaluator(Matrices(self.folds, self.settings.seed), self.registry.everything())
 
     def code(self, strategy: Strategy) -> str:
         """A trial that records another was computed by other code, or on other folds."""
@@ -51,11 +52,17 @@ class Plan:
     def seconds_per_fit(self, level: int) -> float:
         classes = len(self.dataset.labels.classes)
         width = max(self.facts.n_columns * (1 if classes == 2 else classes), len(self.dataset.numeric))
-        return self.settings.seconds_per_fit(self.folds.size(level) * width)
+        return self.settings.seconds_per_fit(self.folds.size(level) * (width + self._letters))
 
-    def seconds_again(self, trial: Trial) -> float:
+    @cached_property
+    def _letters(self) -> int:
+        """In the texts of a usual row."""
+        texts = self.folds.rows.texts[:: 1 + len(self.folds.rows) // 1000]
+        return sum(map(len, texts.ravel())) // len(texts)
+
+    def seconds_again(self, trial: Trial, level: int) -> float:
         """Per fit of a trial that has run before, and should not be lost to a busy moment."""
-        return 5 * max(self.seconds_per_fit(trial.level), trial.seconds)
+        return 5 * max(self.seconds_per_fit(level), trial.seconds)
 
 
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
@@ -69,8 +76,6 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
         folds.notes.append(f"Wide table: each fold uses the {MAX_NUMERIC} numeric columns that tell most.")
     facts = facts_of(folds)
     space = make_space(registry, settings, facts, folds.size(0))
-    if not any(classifier.matrix == "sparse" for classifier in space.classifiers.values()):
-        folds = replace(folds, rows=replace(folds.rows, texts=folds.rows.texts[:, :0].copy()))
     versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
     shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']}".encode()
     codes = fingerprints(registry.everything())

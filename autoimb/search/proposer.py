@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 
 from autoimb.plugin.kinds import Ensemble
 from autoimb.search.plan import Plan
@@ -15,14 +16,15 @@ _LEADERS, _REDRAWS, _THRIFTY_DRAWS = 3, 50, 4
 
 
 class Proposer:
-    """The portfolio first, then Optuna."""
+    """The portfolio first, then each method and classifier once, then Optuna."""
 
     def __init__(self, plan: Plan, trials: Iterable[Trial]) -> None:
         # What failed under other code may have been mended.
         self._told = sorted((t for t in trials if not (t.stale and t.error)), key=lambda trial: trial.number)
         self._tried = {trial.strategy.key for trial in self._told}
         self._uses = Counter(trial.strategy.classifier for trial in self._told)
-        self._seed, self._portfolio = plan.settings.seed, plan.space.portfolio()
+        self._seed = plan.settings.seed
+        self._portfolio, self._introductions = plan.space.portfolio(), plan.space.introductions()
         self._pruner = plan.pruner
         self._early_value = cache(lambda trial: plan.pruner.value(trial.scores))
         self.space = plan.space.without(dropped(self._told))
@@ -35,6 +37,12 @@ class Proposer:
             # Optuna cannot take a choice away from a study.
             self.space = self.space.without(reasons)
             self._study = Study(self.space, self._seed, self._told)
+
+    def retract(self, number: int, strategy: Strategy) -> None:
+        """It was not run to its end, and comes first if the search goes on."""
+        self._study.forget(number)
+        self._tried.discard(strategy.key)
+        self._portfolio = chain([strategy], self._portfolio)
 
     def ask(self, number: int) -> tuple[Strategy, float | None] | None:
         """A strategy and the cutoff that it must pass, or None when nothing is left to try."""
@@ -60,11 +68,10 @@ class Proposer:
         return None
 
     def _set_pieces(self, best_first: list[Trial]) -> Iterator[Strategy]:
-        """The portfolio, then the best resampler's controls, lest its classifier's merit pass for its own."""
-        while strategy := next(self._portfolio, None):
-            yield strategy
-        for trial in [trial for trial in best_first if trial.resamples][:1]:
-            yield from self.space.controls(trial.strategy)
+        """The best resampler gets controls, lest its classifier's merit pass for its own."""
+        resamplers = [trial.strategy for trial in best_first if trial.resamples]
+        controls = [control for strategy in resamplers[:1] for control in self.space.controls(strategy)]
+        return chain(self._portfolio, self._introductions, controls)
 
     def _is_new(self, strategy: Strategy) -> bool:
         """Also marks it as tried."""

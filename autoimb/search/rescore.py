@@ -9,7 +9,8 @@ import numpy as np
 from autoimb.search.plan import Plan
 from autoimb.search.pool import Pool
 from autoimb.search.running import RunningTrial
-from autoimb.search.trial import OnTrial, Trial, ranked, winners
+from autoimb.search.schedule import Schedule
+from autoimb.search.trial import OnTrial, Trial
 
 
 def rescore(plan: Plan, pool: Pool, earlier: Sequence[Trial], on_change: OnTrial) -> list[Trial]:
@@ -21,16 +22,21 @@ def rescore(plan: Plan, pool: Pool, earlier: Sequence[Trial], on_change: OnTrial
 
     def run(suspects: Sequence[Trial]) -> None:
         start = partial(RunningTrial, plan, pool)
-        running = [start(t.number, t.strategy, None, t.level, plan.seconds_again(t)) for t in suspects]
+        running = [
+            start(t.number, t.strategy, None, t.level, plan.seconds_again(t, t.level)) for t in suspects
+        ]
         for old, again in zip(suspects, running, strict=True):
             while not (new := again.advance()):
                 pool.wait()
             if old.stale or new.error or not np.allclose(np.asarray(old.scores), np.asarray(new.scores)):
                 trials[old.number] = replace(new, finished=old.finished)
                 on_change(trials[old.number])
+            else:
+                trials[old.number].models.update(new.models)
+                trials[old.number].features.update(new.features)
 
     # No hash sees a library or a file that a plugin uses. If one has changed, the winners show it.
-    run(checked := winners(ranked(trials.values()), plan.settings.blend))
+    run(checked := Schedule(plan, len(pool.slots)).finalists(trials.values()))
     numbers = {trial.number for trial in checked}
     if any(trials[trial.number] is not trial for trial in checked):
         trials |= {t.number: replace(t, stale=True) for t in earlier if t.number not in numbers}

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats
 from autoimb.plugin.kinds import Weighting
 from autoimb.search.evaluator import FoldResult, Task
 from autoimb.search.plan import Plan
@@ -30,7 +29,7 @@ class RunningTrial:
     _futures: list[Future[FoldResult]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._submit(len(self.plan.folds.scored) if self.cutoff is None else self.plan.pruner.folds)
+        self._submit(None if self.cutoff is None else self.plan.pruner.folds)
 
     def advance(self) -> Trial | None:
         """The trial, if it has ended."""
@@ -40,31 +39,37 @@ class RunningTrial:
             return self._trial(results, "failed", error=bad.error, culprit=bad.culprit, stopped=bad.stopped)
         if len(results) < len(self._futures):
             return None
-        scores = np.concatenate([result.scores for result in results])
         if self.cutoff is None:
-            return self._complete(results, scores)
-        if (value := self.plan.pruner.value(scores)) < self.cutoff:
+            return self._complete(results)
+        if (value := self.plan.pruner.value(np.concatenate([r.scores for r in results]))) < self.cutoff:
             return self._trial(results, "pruned", score=value)
         self.cutoff = None
-        self._submit(len(self.plan.folds.scored))
+        self._submit(None)
         return None
 
     def cancel(self) -> None:
         self.pool.cancel(self._futures)
 
-    def _submit(self, folds: int) -> None:
-        seconds = self.seconds or self.plan.seconds_per_fit(self.level)
-        for fold in range(len(self._futures), folds):
-            task = Task(self.number, fold, self.strategy, self.level, seconds)
+    def _submit(self, most: int | None) -> None:
+        seconds, folds = self.seconds or self.plan.seconds_per_fit(self.level), self.plan.folds
+        for fold in folds.scored_at(self.level)[len(self._futures) : most]:
+            # A cluster's models would be slow to send, and might come from other versions of a library.
+            kept = fold in folds.scored and not self.plan.settings.dask
+            task = Task(self.number, fold, self.strategy, self.level, seconds, "model" if kept else "scores")
             self._futures.append(self.pool.submit(task))
 
-    def _complete(self, results: list[FoldResult], scores: Floats) -> Trial:
+    def _complete(self, results: list[FoldResult]) -> Trial:
         rows, objective = self.plan.folds.validation, self.plan.settings.objective
+        scores = self.plan.folds.out_of_fold(self.level, [result.scores for result in results])
+        features = {fold: result.features for fold, result in enumerate(results) if result.features}
+        models = {fold: result.model for fold, result in enumerate(results) if result.model}
         members = [scores.astype(float)]
         decision = objective.decide(members, rows.y, rows.weight)
         _, metrics = objective.judge(decision, decision.probabilities(members), rows.y, rows.weight)
         score = float(objective.value(members[0], rows.y, rows.weight))
-        return self._trial(results, "complete", score=score, metrics=metrics, scores=scores)
+        return self._trial(
+            results, "complete", score=score, metrics=metrics, scores=scores, models=models, features=features
+        )
 
     def _trial(self, results: list[FoldResult], state: Any, **particulars: Any) -> Trial:
         method = self.plan.registry.method(self.strategy.method)

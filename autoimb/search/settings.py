@@ -26,7 +26,7 @@ class Settings:
     classifiers: tuple[str, ...] = ()
     metric: str = "g-mean"
     fixed_threshold: bool = False
-    blend: bool = False
+    blend: bool = True
     batch: int = 8
     fit_time: float | None = None
     fit_memory: float | None = None
@@ -69,4 +69,4 @@ class Settings:
 
     def seconds_per_fit(self, cells: int) -> float:
         """How long one fold of a trial may take, on training rows with this many cells."""
-        return self.fit_time or min(max(2.5, self.time_limit / 10), 60.0) + cells / 1e6
+        return self.fit_time or min(max(4.0, self.time_limit / 10), 60.0) + cells / 1e6

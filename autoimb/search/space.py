@@ -1,9 +1,11 @@
 """The search space for one table, assembled from what the plugins declare."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
-from typing import Self, TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 from autoimb.errors import InputError
 from autoimb.features.encoder import SCALINGS
@@ -15,6 +17,9 @@ from autoimb.search.settings import Settings
 from autoimb.search.strategy import Strategy
 
 BASELINE = ("none", "logistic")
+PORTFOLIO, SMALL = Path(__file__).with_name("portfolio.json"), 3000
+"""benchmarks/portfolio.py writes it: one list for folds of up to so many rows, and one for larger ones."""
+_BEFORE_CONTROL = 4
 _MEMBER_COST = 5
 """An ensemble fits its classifier many times over, so it is given the cheap ones if there are any."""
 
@@ -28,6 +33,8 @@ class SearchSpace:
     methods: dict[str, Method]
     classifiers: dict[str, Classifier]
     skipped: dict[str, str]
+    learnt: Sequence[Sequence[Any]] = ()
+    """The arguments of `strategy`, for each entry of the portfolio."""
 
     def partners(self, method: Method) -> list[str]:
         """The classifiers that can go with a method."""
@@ -58,19 +65,40 @@ class SearchSpace:
         method = self.methods[strategy.method]
         return [method, self.classifiers[strategy.classifier]] if strategy.classifier else [method]
 
+    def strategy(
+        self, method: str, params: Params, classifier: str | None, own: Params, scaling: str
+    ) -> Strategy | None:
+        """With defaults for the other parameters, and within this table's ranges. None if left out."""
+        strategy = Strategy(method, classifier, scaling=scaling)
+        if not self.allows(strategy):
+            return None
+        first, *second = (
+            _within(part, given) for part, given in zip(self.parts(strategy), (params, own), strict=False)
+        )
+        return replace(strategy, params=first, classifier_params=second[0] if second else {})
+
     def portfolio(self) -> Iterator[Strategy]:
-        """The strategies to try first, in order. Between them they use every method and every classifier."""
+        """The baseline, and then the strategies that were found to be good together."""
+        baseline: Sequence[Any] = BASELINE[0], {}, BASELINE[1], {}, SCALINGS[0]
+        found = [strategy for entry in [baseline, *self.learnt] if (strategy := self.strategy(*entry))]
+        # With one resampler's control among them, even a short search has a verdict on resampling.
+        plain = {method.name for methods in self._without_resampling() for method in methods}
+        resamplers = [strategy for strategy in found if strategy.classifier and strategy.method not in plain]
+        control = [control for strategy in resamplers[:1] for control in self.controls(strategy)][:1]
+        return chain(found[:_BEFORE_CONTROL], control, found[_BEFORE_CONTROL:])
+
+    def introductions(self) -> Iterator[Strategy]:
+        """Between them they use every method and every classifier."""
         plain, weightings = self._without_resampling()
-        if plain and BASELINE[1] in self.classifiers:
-            yield self._start(plain[0], BASELINE[1])
         hosts = {
             name: host
             for name in self.classifiers
             for host in reversed([*weightings, *plain] or list(self.methods.values()))
             if name in self.partners(host)
         }
-        for name, host in hosts.items():
-            yield self._start(host, name)
+        usual = [self._start(host, name) for name, host in hosts.items()]
+        # After a portfolio of strong classifiers, the methods need not wait for the others.
+        yield from () if self.learnt else usual
         methods = (self._start(m, self._first_partner(m)) for m in self.methods.values())
         variants = (
             self._start(host, name, params, scaling)
@@ -80,7 +108,9 @@ class SearchSpace:
             if scaling == SCALINGS[0] or self.classifiers[name].scaled
         )
         # Taking turns gives even a short search some of each.
-        yield from filter(None, chain.from_iterable(zip_longest(methods, variants)))
+        yield from filter(
+            None, chain.from_iterable(zip_longest(methods, chain(usual if self.learnt else (), variants)))
+        )
 
     def controls(self, strategy: Strategy) -> Iterator[Strategy]:
         """The same classifier with the same parameters, on the rows as they are."""
@@ -102,6 +132,13 @@ class SearchSpace:
         return Strategy(method.name, classifier, defaults(method.space), own, scaling)
 
 
+def _within(method: Method, params: Params) -> dict[str, Any]:
+    def nearest(value: Any, parameter: Any) -> Any:
+        return value if value in parameter else min(max(value, parameter.low), parameter.high)
+
+    return {name: nearest(params.get(name, p.default), p) for name, p in method.space.items()}
+
+
 def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) -> SearchSpace:
     named = {*settings.methods, *settings.classifiers}
     methods: list[Method] = [*map(registry.method, settings.methods or registry.methods)]
@@ -120,7 +157,8 @@ def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) 
                 skipped[method.name] = str(error)
         return kept
 
-    space = SearchSpace(usable(methods), usable(classifiers), skipped).without({})
+    learnt = [] if named else json.loads(PORTFOLIO.read_text())["large" if rows > SMALL else "small"]
+    space = SearchSpace(usable(methods), usable(classifiers), skipped, learnt).without({})
     if not space.methods:
         reasons = "; ".join(f"{m.name}: {space.skipped[m.name]}" for m in methods[:3])
         raise InputError(f"No chosen method applies to this table ({reasons}); name others with --methods.")

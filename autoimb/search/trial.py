@@ -1,5 +1,6 @@
 """A finished trial, and what a list of them says."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,8 +8,8 @@ from typing import Literal
 from autoimb.arrays import Floats
 from autoimb.search.strategy import Strategy
 
-_BLENDED = 3
-"""Weaker families dilute a blend more than they steady it. Five did no better on the benchmark's tables."""
+_PER_FAMILY, _CONTENDERS = 3, 18
+"""The trials that a blend is chosen from. A wider choice did no better on the benchmark's tables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Trial:
     number: int
     strategy: Strategy
     level: int
+    """Above 0, it ran again on more rows of a large table, or on repeated folds of a small one."""
     state: Literal["complete", "pruned", "failed"]
     seconds: float
     finished: float
@@ -39,10 +41,14 @@ class Trial:
     """Of a complete trial: the out-of-fold scores of the validation rows."""
     stale: bool = False
     """Other code computed it, so it is only a hint for the search."""
+    models: dict[int, bytes] = field(default_factory=dict, repr=False)
+    """By fold, pickled. They are held only while the trial may still win, and spare fitting it again."""
+    features: dict[int, bytes] = field(default_factory=dict, repr=False)
+    """Likewise, of the folds that it was the first to use."""
 
     @property
     def family(self) -> str:
-        """What a blend takes one of."""
+        """Trials of one family make much the same mistakes."""
         return self.strategy.names[-1]
 
 
@@ -62,8 +68,22 @@ def leaders(best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambd
     return list(first.values())
 
 
-def winners(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
-    return leaders(best_first)[:_BLENDED] if blend else list(best_first[:1])
+def current(best_first: Sequence[Trial]) -> list[Trial]:
+    """Without the trials that ran again at a higher level."""
+    highest = {t.strategy.key: t.level for t in sorted(best_first, key=lambda t: t.level) if t.level}
+    return [t for t in best_first if not highest or t.level >= highest.get(t.strategy.key, 0)]
+
+
+def contenders(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
+    """The trials that the saved model may be made of: the very best, and then some of every family."""
+    seen, turns = Counter[str](), {}
+    for trial in best_first:
+        if (turn := seen[trial.family]) < _PER_FAMILY:
+            seen[trial.family], turns[trial] = turn + 1, turn
+    leading = list(turns)[: _CONTENDERS // 3]
+    return list(dict.fromkeys([*leading, *sorted(turns, key=turns.__getitem__)]))[
+        : _CONTENDERS if blend else 1
+    ]
 
 
 def dropped(trials: Iterable[Trial]) -> dict[str, str]:

@@ -6,9 +6,9 @@ from autoimb.arrays import Floats, Ints
 from autoimb.folds.sample import Validation
 from autoimb.folds.split import strata
 
-_DRAWS = (40, 200)
-_WORK = 8e5
-"""Draws times scores, which takes about half a second. Many rows need fewer draws, as they vary little."""
+_DRAWS = (30, 100)
+_WORK = 5e5
+"""Draws times scores. Many rows need fewer draws, as they vary little."""
 
 
 def draws(rows: Validation, rng: np.random.Generator) -> Floats:

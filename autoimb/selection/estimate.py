@@ -14,9 +14,9 @@ from autoimb.arrays import Floats, Ints
 from autoimb.folds.sample import Validation
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.metrics import recalls
-from autoimb.search.trial import Trial, leaders, ranked, winners
+from autoimb.search.trial import Trial, contenders, current, leaders, ranked
 from autoimb.selection.draws import draws
-from autoimb.selection.recipe import Recipe, select
+from autoimb.selection.recipe import Recipe, Selection, select
 
 _CANDIDATES = (10, 400)
 _WORK = 1e8
@@ -46,7 +46,9 @@ class _Judged:
 
 
 class Bootstrap:
-    def __init__(self, trials: Sequence[Trial], rows: Validation, objective: Objective, seed: int) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], rows: Validation, objective: Objective, seed: int, blend: bool
+    ) -> None:
         self._rows, self._objective, self._rng = rows, objective, np.random.default_rng([seed, 2])
         self._counts, best_first = draws(rows, self._rng), ranked(trials)
         # Like is compared with like: on the same training rows, and each resampler beside its control.
@@ -60,18 +62,26 @@ class Bootstrap:
         slow = 10 * (rows.y.max() + 1) if objective.metric.ranks or rows.y.max() > 1 else 1
         most = int(np.clip(_WORK / self._counts.size / slow, *_CANDIDATES))
         by_method = leaders(first_level, lambda trial: trial.strategy.method)
-        candidates = ranked({*best_first[:most], *leaders(best_first), *fair[:3], *plain[:3], *by_method})
+        standing = current(best_first)
+        candidates = ranked(
+            {*standing[:most], *contenders(standing, True), *fair[:3], *plain[:3], *by_method}
+        )
         weights = np.asfortranarray(self._counts * rows.weight)
         values = np.array([objective.value(np.asarray(t.scores, float), rows.y, weights) for t in candidates])
         numbers = [trial.number for trial in candidates]
         self._rankings = [[candidates[i] for i in np.lexsort((numbers, -draw))] for draw in values.T]
-        self._judged: dict[tuple[int, tuple[Trial, ...]], _Judged] = {}
+        may_win, self._pooled = set(standing), int(np.clip(_POOLED / len(rows.y), 3, 40))
+        self._singles: dict[tuple[int, Trial], _Judged] = {}
+        self._judged: dict[bool, list[_Judged]] = {False: [], True: []}
+        self._left_out: list[Floats] = []
+        for draw, (ranking, counts) in enumerate(zip(self._rankings, self._counts, strict=True)):
+            self._add(draw, select([t for t in ranking if t in may_win], rows, counts, objective, blend))
         self.score_bounds = dict(zip(numbers, np.percentile(values, _TAILS, axis=1).T.tolist(), strict=True))
 
     def estimate(self, saved: Recipe, blend: bool, more_flagged: float = 0.0) -> Estimate:
         """Of the model made from `saved`, which flags a share `more_flagged` more than its fold models do."""
         rows = self._rows
-        judged = [self._judge(draw, ranking, blend) for draw, ranking in enumerate(self._rankings)]
+        judged = self._judged[blend]
         change = np.zeros((len(judged), *judged[0].rates.shape))
         if saved.probabilities.shape[1] == 1:
             # The draws' thresholds scatter, and the saved model has just one. So each draw is moved along the
@@ -85,19 +95,16 @@ class Bootstrap:
                 change[:, c] = np.outer(reached[0] - reached[1:], [-1, 1])
         return self._summed_up(judged, change, rows)
 
-    def unseen(self, recipe: Recipe, rows: Validation, saved: Recipe, estimate: Estimate) -> Estimate:
-        """Of the saved recipe on other `rows`, where having been picked flatters it as much as here."""
-        flattery = self._score(saved, self._rows, np.ones(len(self._rows.y), bool)).rates - estimate.rates
+    def unseen(self, recipe: Recipe, rows: Validation, usual: Recipe, estimate: Estimate) -> Estimate:
+        """The `estimate`, less what one recipe loses on other folds: `usual` on ours, `recipe` on those."""
+        flattery = self._score(usual, self._rows, np.ones(len(self._rows.y), bool)).rates - estimate.rates
         judged = [self._score(recipe, rows, counts == 0) for counts in draws(rows, self._rng)]
         return self._summed_up(judged, -flattery, rows)
 
-    def left_out(self, blend: bool) -> tuple[Floats, Ints, Floats]:
+    def left_out(self) -> tuple[Floats, Ints, Floats]:
         """Probabilities, labels and weights of the rows that some draws left out, by those draws' recipes."""
-        rows, left = self._rows, self._counts[: int(np.clip(_POOLED / len(self._rows.y), 3, 40))] == 0
-        draw = zip(self._rankings, self._counts, left, strict=False)
-        p = np.vstack([select(t, rows, n, self._objective, blend).probabilities[out] for t, n, out in draw])
-        y = rows.y[np.nonzero(left)[1]]
-        return p, y, _weights(rows, y)
+        y = self._rows.y[np.nonzero(self._counts[: self._pooled] == 0)[1]]
+        return np.vstack(self._left_out), y, _weights(self._rows, y)
 
     def gain(self) -> Bounds | None:
         """The best strategy that resamples less the best that does not, if both kinds were tried."""
@@ -105,16 +112,24 @@ class Bootstrap:
             return None
         name, gains = self._objective.metric.name, []
         for draw, ranking in enumerate(self._rankings):
-            with_it, without = (self._judge(draw, [t for t in ranking if t in side]) for side in self._sides)
+            with_it, without = (self._alone(draw, next(t for t in ranking if t in s)) for s in self._sides)
             gains.append(with_it.measures[name] - without.measures[name])
         return _bounds(np.mean(gains), gains)
 
-    def _judge(self, draw: int, best_first: list[Trial], blend: bool = False) -> _Judged:
-        key, counts = (draw, tuple(winners(best_first, blend))), self._counts[draw]
-        if key not in self._judged:
-            recipe = select(best_first, self._rows, counts, self._objective, blend)
-            self._judged[key] = self._score(recipe, self._rows, counts == 0)
-        return self._judged[key]
+    def _add(self, draw: int, found: Selection) -> None:
+        left = self._counts[draw] == 0
+        alone = self._singles[draw, found.single.members[0]] = self._score(found.single, self._rows, left)
+        self._judged[False].append(alone)
+        self._judged[True].append(
+            alone if found.saved is found.single else self._score(found.saved, self._rows, left)
+        )
+        self._left_out += [found.saved.probabilities[left]] * (draw < self._pooled)
+
+    def _alone(self, draw: int, trial: Trial) -> _Judged:
+        if (draw, trial) not in self._singles:
+            recipe = select([trial], self._rows, self._counts[draw], self._objective, False).single
+            self._singles[draw, trial] = self._score(recipe, self._rows, self._counts[draw] == 0)
+        return self._singles[draw, trial]
 
     def _score(self, recipe: Recipe, rows: Validation, left: Any) -> _Judged:
         p, y = recipe.probabilities[left], rows.y[left]

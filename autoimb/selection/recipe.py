@@ -6,22 +6,51 @@ import numpy as np
 
 from autoimb.arrays import Floats
 from autoimb.folds.sample import Validation
+from autoimb.scoring.blending import Blending
 from autoimb.scoring.decision import Decision, Objective
-from autoimb.search.trial import Trial, winners
+from autoimb.search.trial import Trial, contenders
+
+_CLEARLY = 0.2
+"""Over the root of the rarest class's rows: how far the best single trial must lead a blend to be kept. It
+was picked on these very rows, so a small lead is luck."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     members: list[Trial]
-    """The best single trial first."""
+    """Heaviest first."""
     decision: Decision
     probabilities: Floats
     """Out of fold, for every validation row."""
 
 
-def select(best_first: list[Trial], rows: Validation, counts: Floats, goal: Objective, blend: bool) -> Recipe:
+@dataclass(frozen=True)
+class Selection:
+    single: Recipe
+    """Of the best trial alone."""
+    saved: Recipe
+
+
+def select(
+    best_first: list[Trial], rows: Validation, counts: Floats, goal: Objective, blend: bool
+) -> Selection:
     """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts."""
-    members, drawn = winners(best_first, blend), counts > 0
-    scores = [np.asarray(trial.scores, float) for trial in members]
-    decision = goal.decide([each[drawn] for each in scores], rows.y[drawn], (counts * rows.weight)[drawn])
-    return Recipe(members, decision, decision.probabilities(scores))
+    drawn = np.flatnonzero(counts)
+    y, weight = rows.y[drawn], (counts * rows.weight)[drawn]
+
+    def recipe(members: list[Trial], shares: Floats) -> Recipe:
+        scores = [np.asarray(trial.scores, float) for trial in members]
+        decision = goal.decide([each[drawn] for each in scores], y, weight, shares)
+        return Recipe(members, decision, decision.probabilities(scores))
+
+    single, pool = recipe(best_first[:1], np.ones(1)), contenders(best_first, blend)
+    if len(pool) == 1:
+        return Selection(single, single)
+    blending = Blending.of([np.asarray(trial.scores)[drawn] for trial in pool], y, weight)
+    chosen, shares = blending.weights(np.arange(len(pool)))
+    if len(chosen) == 1:
+        return Selection(single, single)
+    mixed = recipe([pool[i] for i in chosen], shares)
+    alone, together = (goal.reached(r.decision, r.probabilities[drawn], y, weight) for r in (single, mixed))
+    margin = _CLEARLY / np.sqrt(np.bincount(y, counts[drawn]).min())
+    return Selection(single, single if alone > together + margin else mixed)

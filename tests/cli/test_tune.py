@@ -31,7 +31,7 @@ def test_it_says_what_it_understood_and_sums_up_on_one_screen(cli, examples):
         "autoimb predict",
     ):
         assert fact in done.stdout
-    assert len(done.stdout.splitlines()) <= 24
+    assert len(done.stdout.splitlines()) <= 28
     (folder,) = Path("autoimb-runs").glob("hypothyroid-*")
     assert {"result.json", "trials.jsonl", "model.skops", "report.html"} <= {
         file.name for file in folder.iterdir()
@@ -43,7 +43,7 @@ def test_json_is_the_result_and_its_command_repeats_the_run(cli, examples):
     done = cli("tune", examples / "abalone.csv", *QUICK, "--json", "--out", "a", "--seed", 3, "--drop", "Sex")
     result = json.loads(done.stdout)
     assert result == json.loads(Path("a/result.json").read_text())
-    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (2, None, 42)
+    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (3, None, 42)
     assert sum(result["trials"].values()) == 4
     assert all(e["low"] <= e["value"] <= e["high"] for e in result["estimate"].values())
     assert autoimb.load("a").threshold == result["best"]["threshold"]

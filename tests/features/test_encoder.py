@@ -6,15 +6,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from autoimb.features.encoder import MAX_CATEGORIES, MAX_NUMERIC, SCALINGS, Encoder
+from autoimb.features.features import Features
 from autoimb.schema.rows import Rows
 
 
 def rows_of(**kinds):
     size = len(next(iter(kinds.values())))
     empty = {"numbers": float, "dates": float, "categories": int, "texts": object}
-    return Rows(
-        **{name: np.empty((size, 0), kind) for name, kind in empty.items()} | kinds, weight=np.ones(size)
-    )
+    cells = {name: np.empty((size, 0), kind) for name, kind in empty.items()} | kinds
+    return Features().transform(Rows(**cells, weight=np.ones(size)))
 
 
 def numeric(numbers):
@@ -45,9 +45,9 @@ def test_constant_empty_and_wild_columns_stay_finite(scaling):
 
 
 def test_width_is_bounded_and_an_unseen_category_is_all_zeros():
-    codes = np.r_[np.arange(5000), np.full(10, 4999)][:, None]
+    codes = np.column_stack([np.arange(5000), np.arange(5000) % MAX_CATEGORIES])
     encoder = Encoder.fit(rows_of(categories=codes))
-    encoded = encoder.transform(rows_of(categories=np.array([[4999], [-1]])))
+    encoded = encoder.transform(rows_of(categories=np.array([[4999, 3], [0, -1]])))
     assert encoded.shape == (2, MAX_CATEGORIES) == (2, encoder.width)
     assert encoded.sum(axis=1).tolist() == [1, 0]
 
@@ -69,4 +69,6 @@ def test_decoding_undoes_encoding(scaling):
         numbers=numbers, dates=rng.normal(size=(200, 1)), categories=rng.integers(5, size=(200, 2))
     )
     encoder = Encoder.fit(rows, scaling)
-    np.testing.assert_allclose(encoder.decode(encoder.transform(rows), rows).columns, rows.columns)
+    found = encoder.decode(encoder.transform(rows), like=rows[np.zeros(200, int)])
+    np.testing.assert_allclose(found.numbers, rows.numbers)
+    np.testing.assert_array_equal(found.categories, rows.categories)

@@ -21,19 +21,12 @@ def reviews(seed, rows=600):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_sparse_classifier_reads_the_text_that_a_dense_one_never_sees(search, measured, method):
+def test_a_sparse_classifier_reads_the_words(search, measured, method):
     run = search(
         *reviews(0), plugins=[SPARSE], methods=(method,), classifiers=("words",), trials=1, out="run"
     )
     assert (run.result["data"]["text"], run.result["data"]["dropped"]) == (["review"], {})
     assert measured(autoimb.load("run"), *reviews(1))["g_mean"] > 0.95
-
-
-def test_text_that_no_classifier_reads_is_not_needed_to_predict(search):
-    X, y = reviews(0)
-    run = search(X, y, trials=1)
-    assert (run.result["data"]["text"], run.result["data"]["dropped"]) == ([], {"review": "free text"})
-    assert len(run.model.predict(X[["x"]])) == len(y)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -48,7 +41,7 @@ def test_a_frame_has_the_tables_units_its_gaps_and_all_its_categories(search, me
 
     plugins, y = [autoimb.Classifier("spy", spy, matrix="frame")], rng.random(900) < 0.3
     search(X, y, plugins=plugins, methods=(method,), classifiers=("spy",), trials=1, out="run")
-    pay, town = (column for _, column in seen[0].items())
+    pay, *_, town = (column for _, column in seen[0].items())
     assert (pay.mean(), pay.isna().mean()) == (pytest.approx(5000, abs=3), pytest.approx(1 / 9, abs=0.05))
     assert town.cat.codes.nunique() > 45
     assert len(autoimb.load("run").predict(X.assign(town="new"))) == 900

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -5,7 +9,9 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
+from autoimb.methods import gradient
 from autoimb.methods.classifiers import autoimb_methods
 from autoimb.methods.trees import boosted, join_trees
 from autoimb.plugin.calls import fit_classifier, score
@@ -20,9 +26,11 @@ def ring(seed, rows=1500):
     return X, (np.hypot(X[:, 0], X[:, 1]) + rng.normal(0, 0.3, rows) > 2.1).astype(int)
 
 
-def fitted(name, X, y, weight=None):
+def fitted(name, X, y, weight=None, **params):
     classifier = CLASSIFIERS[name]
-    return fit_classifier(classifier, X, y, np.random.default_rng(0), defaults(classifier.space), weight)
+    return fit_classifier(
+        classifier, X, y, np.random.default_rng(0), defaults(classifier.space) | params, weight
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,3 +101,53 @@ def test_all_equal_rows_vote_in_knn_whatever_their_order():
         np.r_[np.arange(100) < 30, np.arange(100) >= 90].astype(int),
     )
     assert fitted("knn", X, y).predict_proba(X[[0, -1]])[:, 1] == pytest.approx([0.3, 0.1], abs=0.005)
+
+
+@pytest.fixture(params=["LightGBM", "scikit-learn"])
+def _either_booster(request, monkeypatch):
+    if request.param == "scikit-learn":
+        monkeypatch.setattr(gradient, "has_lightgbm", lambda: False)
+    elif not gradient.has_lightgbm():
+        pytest.skip("the system's OpenMP library is absent")
+    # As in a worker. Threads that wait for a busy core make scikit-learn's booster crawl.
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.mark.usefixtures("_either_booster")
+@pytest.mark.parametrize("copies", [1, 4])
+def test_boosting_stops_soon_on_noise_and_goes_on_while_it_learns(copies):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4))
+    labels = rng.random(1500) < 0.3, np.sin(3 * X[:, 0]) + np.sin(3 * X[:, 1]) + X[:, 2] * X[:, 3] > 0.5
+    X, labels = np.tile(X, (copies, 1)), np.tile(labels, copies).astype(int)
+    on_noise, on_signal = (len(fitted("gradient_boosting", X, y).roots) for y in labels)
+    assert on_noise < 60 < 200 < on_signal
+    assert len(fitted("gradient_boosting", X, labels[1], rounds=40).roots) == 40
+
+
+@pytest.mark.parametrize("leaves", [2, 8, 9, 33, 64])
+def test_stored_boosting_scores_as_lightgbm_does_for_few_rows_and_for_many(leaves, monkeypatch):
+    if not gradient.has_lightgbm():
+        pytest.skip("the system's OpenMP library is absent")
+    import lightgbm
+
+    trained, train = [], lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda *a, **k: trained.append(train(*a, **k)) or trained[-1])
+    (X, y), (new, _) = ring(0), ring(1)
+    ours = fitted("gradient_boosting", X.round(1), y, leaves=leaves, min_leaf=3)
+    for rows in (new, new[:50], new.round(1)):
+        np.testing.assert_allclose(score(ours, rows), trained[-1].predict(rows, raw_score=True), atol=1e-9)
+
+
+def test_a_machine_without_openmp_still_boosts(examples):
+    Path("lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    options = "--classifiers gradient_boosting --trials 1 --jobs 0 --no-tracking --json"
+    command = [sys.executable, "-m", "autoimb", "tune", examples / "thyroid.csv", *options.split()]
+    assert '"beats_chance": true' in subprocess.check_output(command, text=True)
+
+
+def test_the_additive_model_finds_a_bend_that_a_line_cannot():
+    (X, y), (new, truth) = ring(0), ring(1)
+    additive, linear = (roc_auc_score(truth, score(fitted(n, X, y), new)) for n in ("additive", "logistic"))
+    assert linear < 0.6 < 0.93 < additive

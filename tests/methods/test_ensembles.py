@@ -120,7 +120,7 @@ def test_self_paced_moves_toward_the_hard_rows(run, blobs):
 
 @pytest.mark.parametrize("ratio", [0.5, 1])
 def test_each_tree_of_the_forest_starts_at_the_ratio(run, blobs, ratio):
-    forest = run("balanced_forest", *blobs(), ratio=ratio)
+    forest = run("balanced_forest", *blobs(), ratio=ratio, trees=60)
     assert forest.values[forest.roots] == pytest.approx([ratio / (1 + ratio)] * 60)
 
 

@@ -179,5 +179,12 @@ def test_in_a_browser_it_fits_needs_nothing_and_keeps_labels_as_text(
         assert page.locator("svg.chart").count() >= 4
         text = page.inner_text("body")
         page.close()
-    for label in ("交易<b>.csv", "Recall of 欺诈", f"Recall of {SCRIPT}", LONG, "<img src=", "In the blend"):
+    for label in (
+        "交易<b>.csv",
+        "Recall of 欺诈",
+        f"Recall of {SCRIPT}",
+        LONG,
+        "<img src=",
+        "% of the blend",
+    ):
         assert label in text

@@ -12,6 +12,7 @@ import pytest
 import autoimb
 from autoimb.errors import InputError
 from autoimb.runs.folder import RunFolder
+from autoimb.runs.records import FORMAT
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 with ZipFile(FIXTURES / "format-1-runs.zip") as archive:
@@ -19,7 +20,7 @@ with ZipFile(FIXTURES / "format-1-runs.zip") as archive:
 HERE = ("--jobs", 0, "--plugins", "bayes.py")
 
 
-@pytest.fixture(params=[1, 2], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3], ids="format {}".format)
 def stored(request, _own_folder):
     shutil.unpack_archive(FIXTURES / f"format-{request.param}-runs.zip")
     return request.param
@@ -52,13 +53,22 @@ def test_it_is_rebuilt_and_resumed_with_all_its_trials(stored, cli, run):
     done = cli("rebuild", run, table_of(run), *HERE)
     assert done.exit_code == 0, done.stderr
     assert [(record.number, record.key) for record in folder.records()] == trials
-    assert np.mean(predicted(run).prediction.astype(str) == before.prediction.astype(str)) > 0.8
+    truth = pd.read_csv(table_of(run)).label.head(60).astype(str)
+    was, now = (np.mean(said.prediction.astype(str) == truth) for said in (before, predicted(run)))
+    assert now > was - 0.15
 
     more = ["--methods", "none,smote", "--trials", len(trials) + 2, "--no-tracking"]
     done = cli("tune", table_of(run), "--out", run, "--resume", *more, *HERE)
     assert (done.exit_code, "again" in done.stderr) == (0, False), done.stderr
     assert [(record.number, record.key) for record in folder.records()][:-2] == trials
-    assert json.loads(Path(run, "result.json").read_text())["format"] == 2
+    assert json.loads(Path(run, "result.json").read_text())["format"] == FORMAT
+
+
+@pytest.mark.parametrize("stored", [2, 3], indirect=True)
+def test_a_model_of_words_predicts_as_it_did_and_is_rebuilt(stored, cli):
+    found = autoimb.load("words").predict_frame(pd.read_csv("words.csv").head(60))
+    pd.testing.assert_frame_equal(found, pd.read_csv("words.answers.csv"), rtol=1e-6, check_column_type=False)
+    assert cli("rebuild", "words", "words.csv", "--jobs", 0, "--plugins", "words.py").exit_code == 0
 
 
 def test_a_run_from_python_is_resumed(stored):

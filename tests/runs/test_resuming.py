@@ -91,7 +91,7 @@ def is_a_pair():
 @pytest.mark.parametrize("fault", ["full disk", *(f"kill at rename {n}" for n in range(1, 8))])
 def test_a_failure_while_finishing_leaves_the_old_files_or_the_new(cli, table, fault):
     Path("own.py").write_text(PLUGIN.replace("BROKEN", "False"))
-    tune(cli, "--methods", "none,smote", "--classifiers", "logistic,tree", "--trials", 4)
+    tune(cli, "--methods", "none,smote", "--classifiers", "logistic,tree", "--trials", 4, "--single")
     old = autoimb.load("run").threshold
     # The limit lets the model through, and stops the larger report.
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (LIMIT, LIMIT))"

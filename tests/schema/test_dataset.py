@@ -6,6 +6,7 @@ import pytest
 
 from autoimb.errors import InputError
 from autoimb.features.encoder import Encoder
+from autoimb.features.features import Features, fit_features
 from autoimb.read.files import read_table
 from autoimb.read.typed import table_from
 from autoimb.runs.result import describe
@@ -140,7 +141,7 @@ def test_refusals(given, options, message):
 def test_missing_numbers_get_an_indicator(gap):
     data = make_dataset(table(v=cycle("1.5", gap, "2.5", "4", "5")))
     assert np.array_equal(column(data, "v"), cycle(1.5, np.nan, 2.5, 4, 5), equal_nan=True)
-    assert Encoder.fit(data.rows).transform(data.rows).shape[1] == 3
+    assert Encoder.fit(Features().transform(data.rows)).width == 3
 
 
 def test_none_and_na_stay_categories():
@@ -170,7 +171,6 @@ def test_ids_go_and_measurements_stay_also_when_sorted_by_label():
         "customerID": rng.choice(10**6, N, replace=False),
         "Account Number": rng.choice(10**6, N, replace=False) + 10**7,
         "tag": [f"K{i}" for i in range(N)],
-        "remark": [f"called on day {i} about the bill" for i in range(N)],
         "same": 1,
         "void": "",
     }
@@ -181,14 +181,47 @@ def test_ids_go_and_measurements_stay_also_when_sorted_by_label():
     }
     data = make_dataset(table(np.sort(Y), **junk, **real))
     assert list(data.dropped) == list(junk)
-    assert data.dropped["remark"] == "free text"
     assert data.schema.numeric == ["x", *real]
 
 
 def test_5000_categories_encode_to_a_bounded_width():
     data = make_dataset(table(np.resize(Y, 15_000), shop=[f"s{i % 5000}" for i in range(15_000)]))
     assert data.schema.categorical == ["shop"]
-    assert Encoder.fit(data.rows).transform(data.rows[:5]).shape[1] < 50
+    assert Encoder.fit(fit_features(data.rows, data.y, np.arange(15_000), 0)[1]).width == 3
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind"),
+    [
+        ("called on day {} about the bill", "texts"),
+        ("great little dress {}", "texts"),
+        ("配送がとても遅かったです{}", "texts"),
+        ("Ann Lee{}", None),
+        ("order-{}", None),
+    ],
+)
+def test_phrases_in_any_script_are_text_and_names_are_not(cell, kind):
+    data = make_dataset(table(c=[cell.format(i) for i in range(N)]))
+    assert (data.schema.texts, list(data.dropped)) == ((["c"], []) if kind else ([], ["c"]))
+
+
+def test_a_few_long_answers_are_categories_unless_told():
+    source = table(c=cycle("I do not agree at all", "I agree with all of it"))
+    assert make_dataset(source).schema.categorical == ["c"]
+    assert make_dataset(source, Roles(text=["c"])).schema.texts == ["c"]
+    with pytest.raises(InputError, match="'c' is named in both --categorical and --text"):
+        make_dataset(source, Roles(text=["c"], categorical=[2]))
+
+
+def test_an_identifier_is_kept_if_some_of_its_values_come_back():
+    users = np.random.default_rng(0).integers(4000, size=3000)
+    assert len(set(users)) > 2000
+    assert make_dataset(table(np.resize(Y, 3000), user_id=users)).schema.categorical == ["user_id"]
+
+
+def test_a_time_of_day_alone_is_read():
+    data = make_dataset(table(at=cycle("06:00", "6:00 pm", "23:15:00", "")))
+    assert column(data, "at")[:3] * 24 == pytest.approx([6, 18, 23.25])
 
 
 MOMENTS = pd.date_range("2023-12-25", periods=N, freq="31h")
@@ -218,16 +251,18 @@ def test_time_zones_count():
 
 @pytest.mark.parametrize(
     ("cells", "reason"),
-    [(["01/02/2024", "03/04/2024"], "day or month first"), (["12:30", "13:45"], "not a readable date")],
+    [(["01/02/2024", "03/04/2024"], "day or month first"), (["12:30", "13:75"], "not a readable date")],
 )
 def test_unclear_dates_are_dropped_with_the_reason(cells, reason):
     assert reason in make_dataset(table(when=cycle(*cells))).dropped["when"]
 
 
-def test_group_and_order_are_not_features():
+def test_the_group_is_no_feature_but_the_order_is():
     source = table(who=cycle("b", "a", "", "b"), when=MOMENTS[::-1], site=cycle("p", "q"))
     data = make_dataset(source, Roles(group="who", order_by="when"))
     assert (data.schema.numeric, data.schema.categorical) == (["x"], ["site"])
+    assert data.schema.dates == ["when"]
+    assert make_dataset(source, Roles(order_by="when", drop=["when"])).schema.dates == []
     assert data.groups[:8].tolist() == [0, 1, 2, 0, 0, 1, 3, 0]
     assert np.all(np.diff(data.order) < 0)
     with pytest.raises(InputError, match=r"numbers or dates.*'p' on line 2"):

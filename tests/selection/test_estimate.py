@@ -56,7 +56,7 @@ def test_the_estimate_holds_on_new_rows(blobs, search, blend):
     estimate = run.result["estimate"]["g_mean"]
     assert estimate["low"] < g_mean(run.model, *blobs((9000, 3000), seed=1)) < estimate["high"]
     assert estimate["value"] == pytest.approx(ndtr(1), abs=0.03)
-    assert len(run.model.folds[0]) == (2 if blend else 1)
+    assert (len(run.model.folds[0]) > 1) == blend
 
 
 def test_copied_positives_do_not_inflate_the_estimate(blobs, search):
@@ -135,9 +135,9 @@ def test_probabilities_are_not_inflated_by_oversampling(blobs, search, classifie
 
 def test_a_large_table_is_sampled_weighted_back_and_its_leader_moves_up(blobs, search):
     run = search(*blobs((149_000, 1000), shift=3), methods=("class_weight",), trials=8)
-    assert [trial.level for trial in run.trials] == [0] * 5 + [1, 2]
-    assert [trial.before for trial in run.trials[-3:]] == [
-        pytest.approx([0.8 * n, 800], rel=0.02) for n in (12e3, 5e4, 149e3)
+    assert [trial.level for trial in run.trials[:7]] == [0] * 6 + [2]
+    assert [trial.before for trial in run.trials[5:7]] == [
+        pytest.approx([0.8 * n, 800], rel=0.02) for n in (12e3, 149e3)
     ]
     new, truth = blobs((149_000, 1000), shift=3, seed=1)
     found = run.model.predict_frame(new)

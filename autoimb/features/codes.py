@@ -1,0 +1,64 @@
+"""Columns whose values name something: how common each value is, and how much the label leans within it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from autoimb.arrays import Floats, Ints, mixed
+
+_PRIOR_ROWS = 20.0
+"""A value's rate is drawn toward the table's as if by this many more rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    columns: list[int]
+    """One column, or a pair whose combinations are the values."""
+    keys: Ints
+    """The training rows' values, as hashes."""
+    counts: Ints
+    lifts: Floats
+    """Per value and score column: its log-odds less the table's."""
+
+    @classmethod
+    def fit(cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Ints) -> tuple[Self, Floats]:
+        """Also gives each training row the lift that its value has outside its inner fold."""
+        level, keys = pd.factorize(keys_of(columns, sources))
+        folds = inner.max() + 1
+        cell = level * folds + inner
+        totals = [np.bincount(cell, each, len(keys) * folds) for each in (None, *truth.T)]
+        by_fold = np.stack(totals, axis=1).reshape(len(keys), folds, -1)
+        whole = by_fold.sum(axis=1)
+        code = cls(columns, keys, whole[:, 0].astype(np.int32), _lifts(whole).astype(np.float32))
+        return code, _lifts(whole[:, None] - by_fold)[level, inner]
+
+    def levels(self, sources: Sequence[Any]) -> Ints:
+        """Each row's place among the keys, or -1."""
+        return np.asarray(pd.Index(self.keys).get_indexer(keys_of(self.columns, sources)))
+
+
+def keys_of(columns: Sequence[int], sources: Sequence[Any]) -> Ints:
+    values = (_canonical(sources[i]) for i in columns)
+    start: Ints = np.ones(len(sources[columns[0]]), np.uint64)
+    # Without its last bits a hash cannot be turned back into an ID.
+    return reduce(mixed, (v.view(np.uint64) for v in values), start) >> np.uint64(16)
+
+
+def _canonical(values: Any) -> Floats:
+    """Equal bytes for all gaps, for both zeros, and for a fraction that two parsers round differently."""
+    values = np.nan_to_num(values + 0.0, nan=np.finfo(float).max)
+    fractions = values != np.floor(values)
+    values[fractions] = values[fractions].astype(np.float32)
+    return np.asarray(values)
+
+
+def _lifts(totals: Floats) -> Floats:
+    """The first axis has the values. The last has their rows, and then their hits per score column."""
+    rows, hits = totals[..., :1], totals[..., 1:]
+    usual = (hits.sum(axis=0) + 0.5) / (rows.sum(axis=0) + 1)
+    return np.asarray(logit((hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)) - logit(usual))

@@ -1,0 +1,129 @@
+"""From a fold's typed rows to the columns that models learn from. Only its training rows have a say."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import combinations, pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from autoimb.arrays import Floats, Ints, Mask
+from autoimb.features.clustering import SURE, Clustering
+from autoimb.features.codes import Code
+from autoimb.features.dates import date_parts
+from autoimb.features.ratios import ratio, telling_ratios
+from autoimb.features.text import PlainWords, Terms, fit_text_scores
+from autoimb.features.words import counted, lengths
+from autoimb.folds.split import deal
+from autoimb.schema.rows import Rows
+from autoimb.scoring.metrics import one_against_rest
+
+_INNER_FOLDS = 5
+_RATED, _COUNTED = 8, 30
+"""A column with more levels than these gets their rates, and their counts."""
+_ALL_GAPS = 6
+"""With more date columns, only neighbours are subtracted."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each field is an array of rows by columns."""
+
+    numbers: Floats
+    """The `Rows.quantities`, then what is worked out from a row without any label."""
+    learnt: Floats
+    """What was learnt from labels. A training row's values come from the labels of other rows."""
+    categories: Ints
+    codes: Ints
+    """The levels of the codes that are not plain categories."""
+    words: Any
+    """Sparse."""
+
+    def __getitem__(self, rows: Ints | Mask) -> Self:
+        return type(self)(*(kind[rows] for kind in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    parts: list[int] = field(default_factory=list)
+    """The `date_parts` that vary."""
+    gaps: list[list[int]] = field(default_factory=list)
+    """Pairs of dates."""
+    ratios: list[list[int]] = field(default_factory=list)
+    """Pairs of numbers."""
+    codes: list[Code] = field(default_factory=list)
+    terms: Terms | PlainWords | None = None
+    coefficients: Floats | None = None
+    """Terms by score columns."""
+
+    def transform(self, rows: Rows, learnt: list[Floats] | None = None) -> Columns:
+        """The training rows bring what was `learnt` without them."""
+        parts, training, empty = date_parts(rows.dates), learnt is not None, np.empty((len(rows), 0))
+        sources = _sources(rows, parts)
+        levels = [(code, code.levels(sources)) for code in self.codes]
+        numbers = [
+            *parts[:, self.parts].T,
+            *(rows.dates[:, a] - rows.dates[:, b] for a, b in self.gaps),
+            *(ratio(rows.numbers[:, a], rows.numbers[:, b]) for a, b in self.ratios),
+            # A training row counts the other rows with its value, as a new row does.
+            *(np.log1p((c.counts[at] - training) * (at >= 0)) for c, at in levels if len(c.keys) > _COUNTED),
+        ]
+        if learnt is None:
+            learnt = [code.lifts[at] * (at[:, None] >= 0) for code, at in levels]
+        if self.coefficients is not None:
+            rows = counted(rows)
+            numbers += list(np.log1p(lengths(rows.words)).T)
+        words = self.terms.transform(rows) if self.terms else sparse.csr_array(empty)
+        if self.coefficients is not None and not training:
+            learnt.append(words @ self.coefficients)
+        plain = [[i] for i in range(len(rows.columns) - rows.categories.shape[1], len(rows.columns))]
+        return Columns(
+            np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities,
+            np.hstack([empty, *learnt]),
+            rows.categories,
+            np.column_stack([empty.astype(int), *(at for code, at in levels if code.columns not in plain)]),
+            words,
+        )
+
+
+def fit_features(
+    rows: Rows, y: Ints, units: Ints, seed: int, measures: Collection[int] = (), with_ratios: bool = True
+) -> tuple[Features, Columns]:
+    """The features, and the training rows' columns. `measures` are numeric columns that are never codes."""
+    rows, units = counted(rows), pd.factorize(units)[0]
+    truth, inner = one_against_rest(y, 1 if y.max() == 1 else y.max() + 1), deal(y, units, _INNER_FOLDS, seed)
+    clustering = Clustering((y != np.bincount(y).argmax()) * 1.0, units if units.max() + 1 < len(y) else None)
+    parts = date_parts(rows.dates)
+    varying = [i for i, part in enumerate(parts.T) if np.fmax.reduce(part) > np.fmin.reduce(part)]
+    sources = _sources(rows, parts)
+    fitted = [Code.fit(own, sources, truth, inner) for own in _coded(rows, sources, measures, clustering)]
+    learnt, terms, coefficients = [lifts for _, lifts in fitted], None, None
+    if rows.words is not None:
+        terms = Terms.fit(rows.words)
+        coefficients, scores = fit_text_scores(terms.transform(rows), truth, inner)
+        learnt.append(scores)
+    dates = range(rows.dates.shape[1])
+    gaps = [list(pair) for pair in (combinations(dates, 2) if len(dates) <= _ALL_GAPS else pairwise(dates))]
+    ratios = telling_ratios(rows.numbers, clustering.rare) if with_ratios else []
+    features = Features(varying, gaps, ratios, [code for code, _ in fitted], terms, coefficients)
+    return features, features.transform(rows, learnt)
+
+
+def _sources(rows: Rows, parts: Floats) -> list[Any]:
+    """What a code's `columns` count: the `Rows.columns`, and after them the whole parts of the dates."""
+    return [*rows.columns, *np.floor(parts).T]
+
+
+def _coded(
+    rows: Rows, sources: list[Any], measures: Collection[int], clustering: Clustering
+) -> list[list[int]]:
+    numbers, own = rows.numbers.shape[1], len(rows.columns)
+    named = [i for i in range(numbers) if i not in measures and clustering.is_code(sources[i])]
+    named += range(numbers + rows.dates.shape[1], len(sources))
+    levels = {i: pd.factorize(sources[i], use_na_sentinel=False)[0] for i in named}
+    rated = (
+        i for i in named if (levels[i].max() >= _RATED if i < own else clustering.among(levels[i]) > SURE)
+    )
+    return [*([i] for i in rated), *clustering.pairs(levels)]

@@ -1,0 +1,73 @@
+"""What a fold learns from its texts: the weight of each term, and a score that other models can use."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from autoimb.arrays import Floats, Ints
+from autoimb.schema.rows import Rows
+
+_MOST_TERMS = 100_000  # Set by hand, to bound a model's size.
+_FEWEST = 3
+"""Training rows that a term needs."""
+_C, _LEANING = 4.0, 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """TF-IDF."""
+
+    buckets: Ints
+    """Those that several training rows have."""
+    idf: Floats
+
+    @classmethod
+    def fit(cls, words: Any) -> Self:
+        rows = np.bincount(words.indices)
+        common = np.flatnonzero(rows >= _FEWEST)
+        kept = np.sort(common[np.argsort(-rows[common], kind="stable")[:_MOST_TERMS]]).astype(np.int32)
+        return cls(kept, (1 + np.log(words.shape[0] / rows[kept])).astype(np.float32))
+
+    def transform(self, rows: Rows) -> Any:
+        X = rows.words[:, self.buckets].astype(float)
+        X.data = (1 + np.log(X.data)) * self.idf[X.indices]
+        return normalize(X, copy=False) if min(X.shape) else X
+
+
+@dataclass(frozen=True)
+class PlainWords:
+    """The words that a plugin's sparse classifier was given in a model of format 2."""
+
+    def transform(self, rows: Rows) -> Any:
+        from sklearn.feature_extraction.text import HashingVectorizer
+
+        counter = HashingVectorizer(n_features=2**14, alternate_sign=False)
+        return sparse.csr_array(sparse.hstack([counter.transform(texts) for texts in rows.texts.T]))
+
+
+def fit_text_scores(X: Any, truth: Ints, inner: Ints) -> tuple[Floats, Floats]:
+    """Coefficients by score column, and each row's score from a model that did not see its inner fold."""
+    coefficients, scores = np.zeros((X.shape[1], truth.shape[1])), np.zeros(truth.shape)
+    folds = np.unique(inner)
+    for fold in folds:
+        others, own = X[inner != fold], X[inner == fold]
+        found = np.column_stack([_coefficients(others, y) for y in truth[inner != fold].T])
+        scores[inner == fold] = own @ found
+        coefficients += found / len(folds)
+    return coefficients.astype(np.float32), scores
+
+
+def _coefficients(X: Any, y: Ints) -> Floats:
+    """A logistic regression that holds back less the terms that lean to one class (Wang, Manning 2012)."""
+    if not X.shape[1] or len(np.unique(y)) < 2:
+        return np.zeros(X.shape[1])
+    rare, common = ((y == c) @ X + 0.1 for c in (1, 0))
+    lean = np.abs(np.log(rare / rare.sum()) - np.log(common / common.sum()))
+    scale = 1 - _LEANING + _LEANING * lean
+    model = LogisticRegression(C=_C, solver="liblinear", dual=True, tol=0.1, max_iter=30, random_state=0)
+    scaled = sparse.csr_array((X.data * scale[X.indices], X.indices, X.indptr), X.shape)
+    return np.asarray(model.fit(scaled, y).coef_[0] * scale)

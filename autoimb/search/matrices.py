@@ -1,0 +1,100 @@
+"""Each fold's features and matrices, made once and kept while there is room."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from autoimb.features.encoder import Encoder
+from autoimb.features.features import Columns, Features, fit_features
+from autoimb.features.words import counted
+from autoimb.folds.sample import Folds
+from autoimb.nearest import NeighborCache
+from autoimb.schema.rows import Rows
+
+_CACHE_BYTES = 2**28
+"""For the features, and as much again for the matrices."""
+
+
+@dataclass(frozen=True)
+class Featured:
+    features: Features
+    train: Columns
+    valid: Columns
+
+    @property
+    def size(self) -> int:
+        return sum(map(_bytes, vars(self.train).values()))
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A fold's rows as one kind of matrix."""
+
+    encoder: Encoder
+    train: Any
+    valid: Any
+    graphs: NeighborCache
+
+    @property
+    def size(self) -> int:
+        return _bytes(self.train)
+
+
+@dataclass
+class Matrices:
+    """What it keeps changes no answer."""
+
+    folds: Folds
+    seed: int
+    with_ratios: bool = True
+    _rows: dict[int, Rows] = field(default_factory=dict)
+    _featured: OrderedDict[object, Featured] = field(default_factory=OrderedDict)
+    _encoded: OrderedDict[object, Encoded] = field(default_factory=OrderedDict)
+
+    def featured(self, level: int, fold: int) -> Featured:
+        def make() -> Featured:
+            folds, train = self.folds, self.folds.train(level, fold)
+            rows = self._counted(folds.rows_key(level, fold)[0])
+            given = rows[train], folds.y[train], folds.units[train]
+            features, columns = fit_features(*given, self.seed, folds.measures, self.with_ratios)
+            return Featured(features, columns, features.transform(rows[folds.splits[fold].valid]))
+
+        return _cached(self._featured, self.folds.rows_key(level, fold), make)
+
+    def encoded(self, level: int, fold: int, scaling: str, matrix: str) -> Encoded:
+        def make() -> Encoded:
+            found = self.featured(level, fold)
+            encoder = Encoder.fit(found.train, scaling, self.folds.y[self.folds.train(level, fold)], matrix)
+            train, valid = encoder.transform(found.train), encoder.transform(found.valid)
+            if matrix == "dense":
+                train.flags.writeable = valid.flags.writeable = False
+            return Encoded(
+                encoder, train, valid, NeighborCache(train if matrix == "dense" else np.empty((0, 0)))
+            )
+
+        return _cached(self._encoded, (self.folds.rows_key(level, fold), scaling, matrix), make)
+
+    def _counted(self, level: int) -> Rows:
+        """The rows, with the words of those that train at this level or validate."""
+        if level not in self._rows:
+            rows, used = self.folds.rows, self.folds.levels <= level
+            used[np.concatenate([split.valid for split in self.folds.splits])] = True
+            self._rows[level] = counted(replace(rows, texts=np.where(used[:, None], rows.texts, "")))
+        return self._rows[level]
+
+
+def _cached(cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:
+    if key not in cache:
+        while sum(kept.size for kept in cache.values()) > _CACHE_BYTES:
+            cache.popitem(last=False)
+        cache[key] = make()
+    cache.move_to_end(key)
+    return cache[key]
+
+
+def _bytes(matrix: Any) -> int:
+    return int(matrix.size * (12 if issparse(matrix) else 8))

@@ -1,0 +1,64 @@
+"""The outer folds that contenders are judged on, and running each on a core of its own."""
+
+import multiprocessing
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import psutil
+from sklearn.model_selection import StratifiedKFold
+
+
+@dataclass(frozen=True)
+class Split:
+    file: Path
+    seed: int
+    outer: int
+    fold: int
+
+    @property
+    def table(self):
+        return self.file.name.partition(".")[0]
+
+    @property
+    def name(self):
+        return f"{self.table}-{self.seed}-{self.fold + 1}of{self.outer}"
+
+    def read(self):
+        """The training rows and labels, then the test rows and labels. The rarer label is 1."""
+        table = pd.read_csv(self.file, low_memory=False)
+        X, labels = table.iloc[:, :-1], table.iloc[:, -1]
+        y = (labels == labels.value_counts().idxmin()).to_numpy(dtype=int)
+        folds = StratifiedKFold(self.outer, shuffle=True, random_state=self.seed)
+        train, test = list(folds.split(X, y))[self.fold]
+        return X.iloc[train].reset_index(drop=True), y[train], X.iloc[test].reset_index(drop=True), y[test]
+
+
+def splits_of(folder, seeds, outer, folds):
+    files = sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")])
+    return [
+        Split(file, seed, outer, fold)
+        for seed in seeds
+        for fold in range(min(folds, outer))
+        for file in files
+    ]
+
+
+def on_own_cores(function, jobs, cores):
+    """The jobs' results as they end. A job and every process that it starts share one core."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    context = multiprocessing.get_context("spawn")
+    with context.Pool(cores, _take_a_core, [context.Value("i", 0)]) as pool:
+        yield from pool.imap_unordered(function, jobs)
+
+
+def _take_a_core(taken):
+    warnings.simplefilter("ignore")
+    with taken.get_lock():
+        index, taken.value = taken.value, taken.value + 1
+    process = psutil.Process()
+    if hasattr(process, "cpu_affinity"):
+        cores = process.cpu_affinity()
+        process.cpu_affinity([cores[index % len(cores)]])

@@ -1,0 +1,257 @@
+"""Each kind of column reaches the model, and nothing learnt from a label comes back to its own row."""
+
+from dataclasses import replace
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+from sklearn.metrics import roc_auc_score
+
+import autoimb
+from autoimb.features.codes import Code
+from autoimb.features.dates import date_parts
+from autoimb.features.features import fit_features
+from autoimb.plugin.registry import load_registry
+from autoimb.read.typed import table_from
+from autoimb.schema.dataset import make_dataset
+from autoimb.schema.roles import Roles
+from autoimb.search.evaluator import Task
+from autoimb.search.plan import make_plan
+from autoimb.search.settings import Settings
+
+START, RISKY = pd.Timestamp("2024-01-01"), np.random.default_rng(9).random(300) < 0.2
+WORDS = {
+    "English": (["the", "parcel", "came", "on", "a", "day", "and", "I", "was", "there"], "broken", " "),
+    "Russian": (["посылка", "пришла", "в", "среду", "и", "я", "был", "дома"], "сломано", " "),
+    "Hindi": (["पार्सल", "कल", "आया", "और", "मैं", "घर", "पर", "था"], "टूटा", " "),
+    "Chinese": (list("包裹昨天到了我在家里很好损不坏"), "损坏", ""),
+    "Thai": (list("พสดมาถงเมอวานเสยหาย"), "เสียหาย", ""),
+}
+
+
+def moments(rng, rows):
+    return pd.Series(START + pd.to_timedelta(rng.integers(10**6, size=rows), "min"))
+
+
+def shops(rng, rows):
+    shop = rng.integers(300, size=rows)
+    return {"outlet": [f"S{n}" for n in shop]}, RISKY[shop]
+
+
+def numbered_shops(rng, rows):
+    shop = rng.integers(300, size=rows)
+    return {"outlet": 1000 + 7 * shop}, RISKY[shop]
+
+
+def pairs(rng, rows):
+    origin, goal = rng.integers(15, size=(2, rows))
+    return {"origin": [f"A{n}" for n in origin], "goal": [f"B{n}" for n in goal]}, RISKY[15 * origin + goal]
+
+
+def nights(rng, rows):
+    at = moments(rng, rows)
+    return {"at": at.astype(str)}, at.dt.hour.between(2, 5)
+
+
+def clock(rng, rows):
+    at = moments(rng, rows)
+    return {"at": at.dt.strftime("%H:%M")}, at.dt.hour.between(2, 5)
+
+
+def tuesdays(rng, rows):
+    at = moments(rng, rows)
+    return {"on": at.dt.strftime("%d/%m/%Y")}, at.dt.day_of_week == 1
+
+
+def late(rng, rows):
+    ordered, days = moments(rng, rows), rng.exponential(3, rows)
+    return {"ordered": ordered, "came": ordered + pd.to_timedelta(days, "D")}, days > 5
+
+
+def outrun(rng, rows):
+    income, share = rng.lognormal(0, 3, rows), rng.uniform(0.9, 1.02, rows)
+    return {"income": income, "spending": income * share}, share > 1
+
+
+def remarks(language):
+    def columns(rng, rows):
+        (usual, telling, space), bad = WORDS[language], rng.random(rows) < 0.2
+        words = rng.choice(usual, (rows, 12)).astype(object)
+        words[bad, rng.integers(12, size=bad.sum())] = telling
+        return {"remark": [space.join(row) for row in words]}, bad
+
+    return columns
+
+
+def table(columns, seed, rows=3000):
+    """Half of the risky rows are positive, and a fiftieth of the others. Also gives the best area."""
+    rng = np.random.default_rng(seed)
+    cells, risky = columns(rng, rows)
+    y = (rng.random(rows) < np.where(risky, 0.5, 0.02)).astype(int)
+    return pd.DataFrame(cells), y, roc_auc_score(y, risky)
+
+
+def everything(rng, rows):
+    made = [columns(rng, rows) for columns in (numbered_shops, late, remarks("English"))]
+    cells = {name: cells for found, _ in made for name, cells in found.items()}
+    return cells | {"buyer": [f"secret{n}" for n in rng.integers(200, size=rows)]}, made[2][1]
+
+
+@pytest.mark.parametrize(
+    ("columns", "use"),
+    [
+        (shops, "category, with the rate of each value"),
+        (numbered_shops, "number and code"),
+        (pairs, "category, with the rate of each value"),
+        (nights, "date (month, day of month, weekday, time of day)"),
+        (clock, "date (time of day)"),
+        (tuesdays, "date (month, day of month, weekday)"),
+        (late, "date (month, day of month, weekday, time of day, gaps to other dates)"),
+        (outrun, "number, also in ratios"),
+        *((remarks(language), "text") for language in WORDS),
+    ],
+)
+def test_even_a_linear_model_finds_the_risk_and_the_result_says_how(search, columns, use):
+    (X, y, _), (new, truth, best) = table(columns, 0), table(columns, 1)
+    run = search(X, y, trials=1, out="run")
+    found = roc_auc_score(truth, autoimb.load("run").predict_proba(new)[:, 1])
+    assert found > best - 0.04
+    assert run.result["estimate"]["roc_auc"]["value"] == pytest.approx(found, abs=0.05)
+    assert set(run.result["uses"].values()) == {use}
+
+
+@pytest.mark.parametrize("name", [name for name, m in load_registry().methods.items() if m.by_default])
+def test_every_method_learns_from_words_among_codes_and_dates(search, name):
+    (X, y, _), (new, truth, _) = table(everything, 0, 600), table(everything, 1, 600)
+    classifiers = ("logistic",) if load_registry().methods[name].kind == "ensemble" else ("additive",)
+    run = search(X, y, methods=(name,), classifiers=classifiers, trials=1, folds=2)
+    assert roc_auc_score(truth, run.model.predict_proba(new)[:, 1]) > 0.7
+
+
+def test_numeric_keeps_a_column_from_being_a_code(search):
+    run = search(*table(numbered_shops, 0)[:2], trials=1, numeric=["outlet"])
+    assert (run.result["uses"], run.result["beats_chance"]) == ({"outlet": "number"}, False)
+
+
+def test_a_measurement_with_a_smooth_risk_is_no_code(search):
+    rng = np.random.default_rng(0)
+    age = rng.integers(18, 90, 20_000)
+    y = rng.random(20_000) < 0.02 + ((age - 45) / 60) ** 2
+    assert search(pd.DataFrame({"age": age}), y, trials=1).result["uses"] == {"age": "number"}
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_on_noise_what_is_learnt_says_nothing_of_a_training_rows_own_label(copies):
+    X, y, _ = table(everything, 0, 1500)
+    rows, y = np.tile(np.arange(1500), copies), np.random.default_rng(1).permutation(y)
+    data = make_dataset(table_from(X.iloc[rows]), Roles(y[rows], scored=False))
+    features, columns = fit_features(data.rows, data.y, rows, seed=0)
+    assert max(roc_auc_score(data.y, learnt) for learnt in columns.learnt.T) < 0.6
+    assert max(roc_auc_score(data.y, learnt) for learnt in features.transform(data.rows).learnt.T) > 0.7
+
+
+def test_a_validation_rows_label_cannot_change_its_score():
+    X, y, _ = table(everything, 0, 1000)
+    plan = make_plan(make_dataset(table_from(X), Roles(y)), Settings(), load_registry())
+    valid, flipped = plan.folds.splits[0].valid, plan.folds.y.copy()
+    flipped[valid] = 1 - flipped[valid]
+    other = replace(plan, folds=replace(plan.folds, y=flipped))
+    for classifier in ("gradient_boosting", "additive"):
+        task = Task(0, 0, plan.space.strategy("smote", {}, classifier, {}, "quantile"))
+        ours, theirs = (each.evaluator().run(task).scores for each in (plan, other))
+        assert ours.std() > 0
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_noise_of_codes_and_words_is_called_chance(search):
+    X, y, _ = table(everything, 0, 1500)
+    run = search(X, np.random.default_rng(2).permutation(y), methods=(), classifiers=(), trials=12)
+    assert not run.result["beats_chance"]
+    assert run.result["estimate"]["roc_auc"]["value"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"value": rng.integers(30, size=500), "y": rng.random(500) < 0.2, "inner": np.arange(500) % 5}
+    )
+    _, lifts = Code.fit([0], [rows["value"].to_numpy()], rows[["y"]].to_numpy(int), rows["inner"].to_numpy())
+    for i, row in rows.head(20).iterrows():
+        others = rows[rows["inner"] != row["inner"]]
+        usual, alike = (
+            (others["y"].sum() + 0.5) / (len(others) + 1),
+            others["y"][others["value"] == row["value"]],
+        )
+        assert lifts[i, 0] == pytest.approx(
+            logit((alike.sum() + 20 * usual) / (len(alike) + 20)) - logit(usual)
+        )
+
+
+def test_date_parts_agree_with_pandas():
+    at = pd.Series(
+        pd.Timestamp("1930-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(10**6, size=999), "h")
+    )
+    at[0] = pd.NaT
+    days = ((at - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()[:, None]
+    np.testing.assert_array_equal(
+        date_parts(days), np.column_stack([at.dt.month, at.dt.day, at.dt.day_of_week, at.dt.hour])
+    )
+
+
+def test_with_more_classes_each_gets_its_own_rates_and_words(search):
+    def three(seed):
+        rng = np.random.default_rng(seed)
+        (outlet, risky), (remark, bad) = shops(rng, 2500), remarks("English")(rng, 2500)
+        return pd.DataFrame(outlet | remark), np.where(bad, 2, risky * (rng.random(2500) < 0.7))
+
+    (new, truth), model = three(1), search(*three(0), trials=1).model
+    assert pd.Series(model.predict(new) == truth).groupby(truth).mean().min() > 0.8
+
+
+def test_under_drift_the_date_of_the_order_tells_which_rule_holds_now(search, measured):
+    def drifting(seed, first, last):
+        rng = np.random.default_rng(seed)
+        day, x = rng.integers(first, last, 3000), rng.normal(size=3000)
+        X = pd.DataFrame({"day": START + pd.to_timedelta(day, "D"), "x": x})
+        return X, (np.where(day < 200, x, -x) > 1).astype(int)
+
+    run = search(*drifting(0, 0, 300), order_by="day", classifiers=("gradient_boosting",), trials=1)
+    assert measured(run.model, *drifting(1, 300, 330))["specificity"] > 0.95
+
+
+def test_a_row_scores_the_same_alone_and_an_empty_or_new_cell_is_no_error(search):
+    X, y, _ = table(everything, 0, 1000)
+    model = search(X, y, methods=("none",), classifiers=("additive", "gradient_boosting"), trials=2).model
+    X.loc[0], X.loc[1, ["outlet", "remark", "buyer"]] = None, (5, "🙂 zzz", "nobody")
+    alone = [model.predict_proba(X.iloc[[i]])[0] for i in range(4)]
+    np.testing.assert_allclose(alone, model.predict_proba(X)[:4], rtol=1e-9)
+    assert len(model.predict(X.head(0))) == 0
+
+
+def test_a_saved_model_holds_no_word_or_id_in_the_clear(search):
+    X, y, _ = table(everything, 0, 1000)
+    search(X, y, methods=("none",), classifiers=("additive", "logistic"), trials=2, out="run")
+    with ZipFile(Path("run/model.skops")) as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    assert b"remark" in content
+    assert not any(
+        word.encode(code) in content for word in ("secret", "broken") for code in ("utf-8", "utf-32-le")
+    )
+
+
+@pytest.mark.parametrize("method", ["smote", "bmrm --set sigma=0.02"])
+def test_resample_writes_codes_dates_and_words_that_occur_together(cli, method):
+    def columns(rng, rows):
+        cells, risky = numbered_shops(rng, rows)
+        return everything(rng, rows)[0] | cells | {"amount": rng.normal(size=rows).round(3)}, risky
+
+    X, y, _ = table(columns, 0)
+    X.assign(label=y).to_csv("t.csv", index=False)
+    assert cli("resample", "t.csv", "--method", *method.split(), "-o", "more.csv").exit_code == 0
+    real, more = pd.read_csv("t.csv"), pd.read_csv("more.csv").query("autoimb_origin == 'synthetic'")
+    together = ["outlet", "ordered", "came", "remark", "buyer", "label"]
+    assert len(more.merge(real[together], on=together)) == len(more) > 100
+    assert more["amount"].nunique() > real.query("label == 1")["amount"].nunique()

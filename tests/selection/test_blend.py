@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+import autoimb
+from autoimb.scoring.blending import MOST_MEMBERS, Blending
+from autoimb.scoring.calibration import platt
+
+
+def views(noises, rows=8000):
+    """Scores that each see the label through noise of their own."""
+    rng = np.random.default_rng(0)
+    y = (rng.random(rows) < 0.2).astype(int)
+    return [(y + rng.normal(0, noise, rows))[:, None] for noise in noises], y
+
+
+def weights(scores, y):
+    chosen, shares = Blending.of(scores, y, np.ones(len(y))).weights(np.arange(len(scores)))
+    return np.bincount(chosen, shares, len(scores))
+
+
+def test_the_weights_are_those_of_a_logistic_regression_on_the_calibrated_scores():
+    (a, b, c), y = views([1.5, 1.5, 2])
+    scores = [a, 30 * (a + b), c + 0.5 * b]
+    odds = np.column_stack([s[:, 0] * platt(s[:, 0], y, np.ones(len(y)))[0] for s in scores])
+    expected = LogisticRegression(C=1e6).fit(odds, y).coef_[0]
+    assert weights(scores, y) == pytest.approx(expected / expected.sum(), abs=0.06)
+
+
+def test_a_member_that_is_wrong_or_only_adds_noise_gets_no_weight():
+    (a, b), y = views([1, 1])
+    blurred = a + np.random.default_rng(1).normal(0, 1, a.shape)
+    assert weights([a, b, blurred], y) == pytest.approx([0.5, 0.5, 0], abs=0.05)
+
+
+def test_a_blend_stays_small():
+    assert np.count_nonzero(weights(*views([3] * 12))) == MOST_MEMBERS
+
+
+def one_column(index):
+    class Reader:
+        def fit(self, X, y):
+            return self
+
+        def decision_function(self, X):
+            return X[:, index]
+
+    return autoimb.Classifier(f"column{index}", lambda X, y, rng: Reader())
+
+
+@pytest.mark.parametrize("blend", [True, False])
+def test_a_blend_is_saved_where_it_is_better_and_the_estimate_is_its_own(search, blend):
+    scores, y = views([1, 1], 12_000)
+    X, names = np.hstack(scores), ("column0", "column1")
+    run = search(
+        X[:3000],
+        y[:3000],
+        plugins=[*map(one_column, range(2))],
+        classifiers=names,
+        methods=("none",),
+        trials=2,
+        blend=blend,
+    )
+    area = roc_auc_score(y[3000:], run.model.predict_proba(X[3000:])[:, 1])
+    assert (area > 0.81, run.result["blend"] is not None) == (blend, blend)
+    assert run.result["estimate"]["roc_auc"]["value"] == pytest.approx(area, abs=0.025)
+
+
+def test_one_strategy_is_saved_where_the_others_add_nothing(search):
+    (a,), y = views([1], 3000)
+    X = np.hstack([a, a + np.random.default_rng(1).normal(0, 2, a.shape)])
+    run = search(
+        X,
+        y,
+        plugins=[*map(one_column, range(2))],
+        classifiers=("column0", "column1"),
+        methods=("none",),
+        trials=2,
+    )
+    assert (run.result["blend"], run.result["best"]["classifier"]) == (None, "column0")
+
+
+def test_the_summary_leads_with_the_best_strategy_and_single_is_kept_for_a_repeat(cli, examples):
+    quick = ["tune", examples / "vehicle.csv", "--trials", 6, "--jobs", 0, "--no-tracking"]
+    summary = cli(*quick, "--out", "blend").stdout
+    assert summary.startswith("Best of 6 trials")
+    for member, weight in zip(
+        *map(json.loads(Path("blend/result.json").read_text())["blend"].get, ("members", "weights")),
+        strict=True,
+    ):
+        assert f"{weight:.0%} {member['method']}" in summary
+    assert "blend of" not in cli(*quick, "--single", "--out", "single").stdout
+    assert "--single" in json.loads(Path("single/result.json").read_text())["command"]
+    assert len(autoimb.load("single").folds[0]) == 1
