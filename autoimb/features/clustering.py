@@ -15,7 +15,9 @@ _STRONG, _SURE_PAIR = 15.0, 5.0
 _LEVELS, _MANY_LEVELS = 12, 30
 """With fewer different numbers, trees and curves tell them all apart anyway."""
 _PAIRED_COLUMNS, _TESTED_PAIRS = 10, 3
+"""More pairs did worse on the benchmark's tables, on other outer folds than it reports."""
 _BENDS, _GLANCE = 32, 4000
+"""Of the curve through a number's rates; and the rows that show whether its values repeat at all."""
 
 
 @dataclass(frozen=True)

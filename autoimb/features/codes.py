@@ -12,7 +12,7 @@ from scipy.special import logit
 from autoimb.arrays import Floats, Ints, mixed
 
 _PRIOR_ROWS = 20.0
-"""A value's rate is drawn toward the table's as if by this many more rows."""
+"""A value's rate is drawn toward the table's as if by this many more rows. From 3 to 40 scored alike."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,4 +61,5 @@ def _lifts(totals: Floats) -> Floats:
     """The first axis has the values. The last has their rows, and then their hits per score column."""
     rows, hits = totals[..., :1], totals[..., 1:]
     usual = (hits.sum(axis=0) + 0.5) / (rows.sum(axis=0) + 1)
-    return np.asarray(logit((hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)) - logit(usual))
+    # Rounded, so that a value without rows gets exactly 0, which scaling cannot blow up.
+    return np.round(logit((hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)) - logit(usual), 9)

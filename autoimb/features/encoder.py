@@ -16,6 +16,8 @@ MAX_CATEGORIES = 32
 """A dense matrix knows a column with more categories only by its rates and counts."""
 MAX_NUMERIC, _KNOTS = 500, 65
 """Set by hand, to bound a dense matrix's width and a scaling's size."""
+_ENOUGH_ROWS = 100_000
+"""To know a column's median and spread."""
 _LIMIT = 1e6
 """Standard deviations. Keeps a wild value in new rows finite in every classifier's arithmetic."""
 
@@ -51,6 +53,7 @@ class Encoder:
         columns = _telling(numbers, np.asarray(y)) if wide else np.arange(numbers.shape[1])
         numbers = numbers[:, columns] if wide else numbers
         indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
+        numbers = numbers[:: 1 + len(numbers) // _ENOUGH_ROWS]
         fill = _medians(numbers)
         numbers = _filled(numbers, fill)
         knots = np.array([_knots(column) for column in numbers.T] if scaling == "quantile" else [])

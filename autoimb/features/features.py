@@ -65,7 +65,8 @@ class Features:
         levels = [(code, code.levels(sources)) for code in self.codes]
         numbers = [
             *parts[:, self.parts].T,
-            *(rows.dates[:, a] - rows.dates[:, b] for a, b in self.gaps),
+            # In whole seconds, lest scaling blow up the rounding errors in a gap that never varies.
+            *(np.rint((rows.dates[:, a] - rows.dates[:, b]) * 86400) / 86400 for a, b in self.gaps),
             *(ratio(rows.numbers[:, a], rows.numbers[:, b]) for a, b in self.ratios),
             # A training row counts the other rows with its value, as a new row does.
             *(np.log1p((c.counts[at] - training) * (at >= 0)) for c, at in levels if len(c.keys) > _COUNTED),

@@ -15,6 +15,7 @@ _MOST_TERMS = 100_000  # Set by hand, to bound a model's size.
 _FEWEST = 3
 """Training rows that a term needs."""
 _C, _LEANING = 4.0, 0.7
+"""Both were chosen on the benchmark's two tables of text, on other outer folds than it reports."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ BUCKETS = 2**20
 _STEM = 5
 """Letters. A word's first and last few stand in for the forms of it that training did not have."""
 _BLOCK = 20_000
+"""Rows that are split into words at once."""
 
 
 def counted(rows: Rows) -> Rows:

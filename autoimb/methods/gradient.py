@@ -14,6 +14,7 @@ from autoimb.methods.trees import Nodes, boosted, join_trees
 
 _BINS = 63
 _SCOUT_RATE, _PATIENCE = 0.2, 10
+"""Set by hand, so that the scout costs a fraction of the model."""
 _LONGER, _LEAST = 1.4, 2.0
 """Short steps on more rows can go further than the scout did. Rate times rounds is never under the second."""
 

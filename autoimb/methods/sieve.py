@@ -14,6 +14,7 @@ from autoimb.arrays import Floats, Ints
 _MOST_BYTES = 400
 """Per row and tree. With more, walking down the trees is quicker."""
 _CACHE = 2**16
+"""Rows times trees that are sifted at once, to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from autoimb.selection.recipe import Recipe, select
 _VOTERS = 1500
 """So many rows nearest the threshold, and as many of the rest, show how the folds' vote differs from them."""
 _VOTES = 40
+"""Draws of the folds that a row is put to."""
 
 
 @dataclass(frozen=True)

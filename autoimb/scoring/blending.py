@@ -21,6 +21,7 @@ MOST_MEMBERS, _EVENNESS = 5, 10.0
 from 1 to 40 made a difference."""
 _LEAST_WEIGHT = 0.04
 _ROWS, _EDGE = 10_000, 12.0
+"""The rows that are enough for a few weights, and the log-odds past which a member is not believed."""
 
 
 @dataclass(frozen=True)

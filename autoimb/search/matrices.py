@@ -15,7 +15,7 @@ from autoimb.folds.sample import Folds
 from autoimb.nearest import NeighborCache
 from autoimb.schema.rows import Rows
 
-_CACHE_BYTES = 2**28
+_CACHE_BYTES = 300 * 2**20
 """For the features, and as much again for the matrices."""
 
 
@@ -89,7 +89,8 @@ class Matrices:
 
 def _cached(cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:
     if key not in cache:
-        while sum(kept.size for kept in cache.values()) > _CACHE_BYTES:
+        # The new entry is likely to be as large as the largest.
+        while cache and sum(sizes := [kept.size for kept in cache.values()]) + max(sizes) > _CACHE_BYTES:
             cache.popitem(last=False)
         cache[key] = make()
     cache.move_to_end(key)

@@ -20,6 +20,7 @@ BASELINE = ("none", "logistic")
 PORTFOLIO, SMALL = Path(__file__).with_name("portfolio.json"), 3000
 """benchmarks/portfolio.py writes it: one list for folds of up to so many rows, and one for larger ones."""
 _BEFORE_CONTROL = 4
+"""So many strategies bring nearly all that the portfolio does."""
 _MEMBER_COST = 5
 """An ensemble fits its classifier many times over, so it is given the cheap ones if there are any."""
 

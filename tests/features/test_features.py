@@ -190,6 +190,17 @@ def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
         )
 
 
+def test_what_never_varied_in_training_cannot_swamp_a_new_row(search):
+    rng = np.random.default_rng(0)
+    who, start, x = np.arange(1200) // 4, moments(rng, 1200), rng.normal(size=1200)
+    X = pd.DataFrame(
+        {"x": x, "card": [f"C{n}" for n in who], "start": start, "end": start + pd.Timedelta("25h")}
+    )
+    model = search(X, x + rng.normal(0, 0.3, 1200) > 1, group=who, categorical=["card"], trials=1).model
+    found = model.predict_proba(X.assign(end=start + pd.Timedelta("26h")))[:, 1]
+    assert roc_auc_score(x > 1, found) > 0.99
+
+
 def test_date_parts_agree_with_pandas():
     at = pd.Series(
         pd.Timestamp("1930-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(10**6, size=999), "h")
