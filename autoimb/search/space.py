@@ -98,8 +98,6 @@ class SearchSpace:
             if name in self.partners(host)
         }
         usual = [self._start(host, name) for name, host in hosts.items()]
-        # After a portfolio of strong classifiers, the methods need not wait for the others.
-        yield from () if self.learnt else usual
         methods = (self._start(m, self._first_partner(m)) for m in self.methods.values())
         variants = (
             self._start(host, name, params, scaling)
@@ -108,10 +106,11 @@ class SearchSpace:
             for params in [*self.classifiers[name].starts, {}]
             if scaling == SCALINGS[0] or self.classifiers[name].scaled
         )
-        # Taking turns gives even a short search some of each.
-        yield from filter(
-            None, chain.from_iterable(zip_longest(methods, chain(usual if self.learnt else (), variants)))
-        )
+        # Taking turns gives even a short search some of each. After a portfolio, which has its own variants,
+        # the methods wait for nothing.
+        if self.learnt:
+            return chain(_in_turns(methods, usual), variants)
+        return chain(usual, _in_turns(methods, variants))
 
     def controls(self, strategy: Strategy) -> Iterator[Strategy]:
         """The same classifier with the same parameters, on the rows as they are."""
@@ -131,6 +130,10 @@ class SearchSpace:
     ) -> Strategy:
         own = {**defaults(self.classifiers[classifier].space), **(params or {})} if classifier else {}
         return Strategy(method.name, classifier, defaults(method.space), own, scaling)
+
+
+def _in_turns(*sources: Iterable[Strategy]) -> Iterator[Strategy]:
+    return filter(None, chain.from_iterable(zip_longest(*sources)))
 
 
 def _within(method: Method, params: Params) -> dict[str, Any]:
