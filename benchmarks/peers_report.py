@@ -3,6 +3,7 @@
 import pandas as pd
 from fit import MEASURES
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 HINDSIGHT = "The best peer on each table"
 
@@ -59,7 +60,9 @@ def _plot(summary, file):
     axes.set(
         xscale="log", xlabel="mean seconds on one core, final fit included", ylabel="mean held-out G-mean"
     )
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
     figure.savefig(file, dpi=110)
