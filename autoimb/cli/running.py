@@ -11,14 +11,13 @@ import click
 from click.core import ParameterSource
 
 from autoimb.cli.progress import progress
-from autoimb.cli.tables import COLUMNS, READING, read_dataset, registry_of, say
+from autoimb.cli.tables import COLUMNS, READING, introduced, read_dataset, registry_of, say
 from autoimb.errors import InputError
-from autoimb.output.summary import introduction, summary
+from autoimb.output.summary import summary
 from autoimb.output.tracking.address import uri_option
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
-from autoimb.runs.result import describe
 from autoimb.schema.roles import ORIGIN
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
@@ -46,7 +45,7 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
     registry, read = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
     plan = make_plan(read(), settings, registry)
-    say(*introduction(describe(plan.dataset), plan.dataset.detected))
+    introduced(plan.dataset)
     stored = {name: given[name] for name in _STORED}
     destination = Destination(given["out"], resume, tracker, read, shlex.join(_command(given)), stored, say)
     with progress(settings, started) as show:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, thinned
 
 _ROWS, _COLUMNS, _TRIED = 2000, 100, 200
 """Rows per class, columns and pairs that are looked at. They bound the time only."""
@@ -20,9 +20,7 @@ def ratio(a: Floats, b: Floats) -> Floats:
 
 def telling_ratios(numbers: Floats, rare: Floats) -> list[list[int]]:
     """The pairs of columns whose ratio tells more than either of them does."""
-    rows = np.concatenate(
-        [own[:: 1 + len(own) // _ROWS] for own in (np.flatnonzero(rare == c) for c in (0, 1))]
-    )
+    rows, _ = thinned(rare.astype(int), np.ones(len(rare)), _ROWS)
     X, y = numbers[rows], rare[rows]
     varied = np.flatnonzero((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0) > _CONTINUOUS)[:_COLUMNS]
     if len(varied) < 2:

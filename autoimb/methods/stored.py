@@ -18,7 +18,7 @@ from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
 _BLOCK = 2**16
 """Numbers in a temporary array that should stay in the processor's cache."""
 _FEW_ROWS = 500
-"""So many rows walk through trees in about the time that it takes to make a `Sieve` of them."""
+"""Set by hand. So few rows walk through the trees, since making a `Sieve` of them has its own cost."""
 
 
 class Scorer:

@@ -1,7 +1,7 @@
 """The weights of a blend: a logistic regression on its members' log-odds, with no weight below 0.
 
-It takes one Newton step from equal weights. That is as good as converging, and quick enough to repeat on
-every draw of the estimate.
+It takes one Newton step from equal weights. That comes close to the full fit, and is quick enough to
+repeat on every draw of the estimate.
 """
 
 from collections.abc import Sequence

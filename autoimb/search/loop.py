@@ -30,7 +30,6 @@ class Search:
         # An interrupted search leaves gaps.
         self._numbers = (number for number in count() if number not in self.trials)
         self._schedule, self._start_up = Schedule(plan, len(pool.slots)), 0.0
-        self._promoted = {(trial.strategy.key, trial.level) for trial in earlier}
         self._review()
 
     def run(self) -> None:
@@ -96,11 +95,9 @@ class Search:
             for t in self._schedule.finalists(self.trials.values())
             if self._proposer.space.allows(t.strategy)
         ]
+        done = {(trial.strategy.key, trial.level) for trial in self.trials.values()}
         for trial, level in self._schedule.promotions(finalists, deadline - time.monotonic() - self._reserve):
-            if (trial.strategy.key, level) not in self._promoted and len(self.trials) + len(
-                self._running
-            ) < limit:
-                self._promoted.add((trial.strategy.key, level))
+            if (trial.strategy.key, level) not in done and len(self.trials) + len(self._running) < limit:
                 number, seconds = next(self._numbers), self._plan.seconds_again(trial, level)
                 self._running[number] = RunningTrial(
                     self._plan, self._pool, number, trial.strategy, None, level, seconds
