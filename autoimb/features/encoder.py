@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtri
+from scipy.special import chdtri, ndtri
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.features import Columns
@@ -14,8 +14,12 @@ from autoimb.features.features import Columns
 SCALINGS = ("standard", "quantile")
 MAX_CATEGORIES = 32
 """A dense matrix knows a column with more categories only by its rates and counts."""
-MAX_NUMERIC, _KNOTS = 500, 65
-"""Set by hand, to bound a dense matrix's width and a scaling's size."""
+WIDE, _FEWEST_KEPT, _MOST_CELLS = 500, 200, 6_000_000
+"""Above so many numeric columns only some are kept; the fewest of them; and the cells that they may fill."""
+_PER_TELLING = 4
+"""Columns kept for each that tells more than chance would. Many of those go with many more that tell a
+little, while a few of them are easily drowned."""
+_KNOTS = 65
 _ENOUGH_ROWS = 100_000
 """To know a column's median and spread."""
 _LIMIT = 1e6
@@ -47,9 +51,9 @@ class Encoder:
     def fit(
         cls, rows: Columns, scaling: str = "standard", y: Ints | None = None, matrix: str = "dense"
     ) -> Self:
-        """Given the labels, it keeps at most MAX_NUMERIC numeric columns."""
+        """Given the labels, it keeps only the most telling numeric columns of a wide table."""
         numbers = _numbers(rows, matrix)
-        wide = y is not None and numbers.shape[1] > MAX_NUMERIC
+        wide = y is not None and numbers.shape[1] > WIDE
         columns = _telling(numbers, np.asarray(y)) if wide else np.arange(numbers.shape[1])
         numbers = numbers[:, columns] if wide else numbers
         indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
@@ -126,7 +130,9 @@ def _telling(numbers: Floats, y: Ints) -> Ints:
     numbers -= numbers.mean(axis=0)
     between = sum(numbers[y == c].sum(axis=0) ** 2 / np.sum(y == c) for c in np.unique(y))
     share = between / np.maximum(np.square(numbers).sum(axis=0), 1e-300) * (np.ptp(numbers, axis=0) > 0)
-    return np.sort(np.argsort(-share, kind="stable")[:MAX_NUMERIC])
+    telling = np.sum(share * len(y) > chdtri(len(np.unique(y)) - 1, 0.01)) - 0.01 * len(share)
+    kept = np.clip(_PER_TELLING * telling, _FEWEST_KEPT, max(WIDE, _MOST_CELLS / len(y)))
+    return np.sort(np.argsort(-share, kind="stable")[: int(kept)])
 
 
 def _filled(numbers: Floats, fill: Floats) -> Floats:

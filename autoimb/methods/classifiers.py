@@ -24,7 +24,8 @@ from autoimb.plugin.space import Choice, Float, Int, Space
 
 def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:
     # Newton's method needs few steps, but each is cubic in the number of columns.
-    model = LogisticRegression(C=C, solver="newton-cholesky" if X.shape[1] <= 100 else "lbfgs", max_iter=200)
+    narrow = X.shape[1] <= np.clip(len(X) / 10, 100, 300)
+    model = LogisticRegression(C=C, solver="newton-cholesky" if narrow else "lbfgs", max_iter=200)
     model.fit(X, y, weight)
     return Linear(model.coef_[0], model.intercept_.item())
 

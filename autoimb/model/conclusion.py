@@ -14,7 +14,7 @@ from autoimb.search.fitting import FoldModel
 from autoimb.search.plan import Plan
 from autoimb.search.pool import Pool
 from autoimb.search.schedule import Schedule
-from autoimb.search.trial import Trial, current, ranked
+from autoimb.search.trial import Trial, current, first_run, ranked
 from autoimb.selection.estimate import Bootstrap, Bounds, Estimate
 from autoimb.selection.recipe import Recipe, select
 
@@ -53,9 +53,10 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool) -> Conclusion:
 
     # The workers fit what is still missing while the bootstrap is drawn here.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
+    quick = first_run(best, trials)
     held_out = {
-        column: [fits.submit(best, fold, "scores") for fold in splits]
-        for column, splits in Schedule(plan, len(pool.slots)).unseen(best).items()
+        column: [fits.submit(quick, fold, "scores") for fold in splits]
+        for column, splits in Schedule(plan, len(pool.slots), trials).unseen(best).items()
     }
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, blend)
     alone, gain = bootstrap.estimate(single, False), bootstrap.gain()
@@ -66,6 +67,7 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool) -> Conclusion:
     )
     model = Model(schema, labels.classes, labels.texts, models, recipe.decision)
     estimate, unseen = bootstrap.estimate(recipe, True, _more_flagged(model, recipe, folds)), {}
+    single = select([quick], rows, np.ones(len(rows.y)), objective, False).single
     for column, futures in held_out.items():
         results = [future.result() for future in futures]
         if not any(result.error for result in results):

@@ -29,7 +29,7 @@ class Search:
         self._running: dict[int, RunningTrial] = {}
         # An interrupted search leaves gaps.
         self._numbers = (number for number in count() if number not in self.trials)
-        self._schedule, self._start_up = Schedule(plan, len(pool.slots)), 0.0
+        self._schedule, self._start_up = Schedule(plan, len(pool.slots), self.trials.values()), 0.0
         self._review()
 
     def run(self) -> None:
@@ -90,11 +90,7 @@ class Search:
         """Runs the finalists again at a higher level, as far as there is time. False if none ran."""
         if self._is_over(deadline) or len(self.trials) >= limit:
             return False
-        finalists = [
-            t
-            for t in self._schedule.finalists(self.trials.values())
-            if self._proposer.space.allows(t.strategy)
-        ]
+        finalists = [t for t in self._schedule.finalists() if self._proposer.space.allows(t.strategy)]
         done = {(trial.strategy.key, trial.level) for trial in self.trials.values()}
         for trial, level in self._schedule.promotions(finalists, deadline - time.monotonic() - self._reserve):
             if (trial.strategy.key, level) not in done and len(self.trials) + len(self._running) < limit:
@@ -126,7 +122,7 @@ class Search:
             trial.models.clear()
         timed = self._plan.settings.time_limit < inf
         # On a small table the leaders stand in for the finalists, which take longer to find.
-        self._finalists = schedule.finalists(best_first) if timed and folds.n_levels > 1 else hopeful
+        self._finalists = schedule.finalists() if timed and folds.n_levels > 1 else hopeful
         self._reserve = schedule.seconds_to_finish(self._finalists)
 
     def _abandon(self) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib.metadata import version
 
 from autoimb.errors import InputError
-from autoimb.features.encoder import MAX_NUMERIC
+from autoimb.features.encoder import WIDE
 from autoimb.folds.sample import Folds, make_folds
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.sources import fingerprints
@@ -72,8 +72,8 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
     by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
     validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
     folds = make_folds(dataset, settings.folds, settings.seed, validated)
-    if len(dataset.numeric) > MAX_NUMERIC:
-        folds.notes.append(f"Wide table: each fold uses the {MAX_NUMERIC} numeric columns that tell most.")
+    if len(dataset.numeric) > WIDE:
+        folds.notes.append("Wide table: each fold keeps the numeric columns that tell most.")
     facts = facts_of(folds)
     space = make_space(registry, settings, facts, folds.size(0))
     versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}

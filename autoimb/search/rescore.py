@@ -36,7 +36,7 @@ def rescore(plan: Plan, pool: Pool, earlier: Sequence[Trial], on_change: OnTrial
                 trials[old.number].features.update(new.features)
 
     # No hash sees a library or a file that a plugin uses. If one has changed, the winners show it.
-    run(checked := Schedule(plan, len(pool.slots)).finalists(trials.values()))
+    run(checked := Schedule(plan, len(pool.slots), trials.values()).finalists())
     numbers = {trial.number for trial in checked}
     if any(trials[trial.number] is not trial for trial in checked):
         trials |= {t.number: replace(t, stale=True) for t in earlier if t.number not in numbers}

@@ -4,7 +4,7 @@ It first tries candidates. Then its finalists run again at a higher level: on mo
 on repeated folds of a small one, where more candidates would only be told apart by luck.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from autoimb.scoring.blending import MOST_MEMBERS, Blending
 from autoimb.search.plan import Plan
-from autoimb.search.trial import Trial, contenders, current, leaders, ranked
+from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
 
 _CANDIDATES, _PER_POSITIVE = 80, 0.5
 """Candidates that a small table can tell apart. Set by hand, so that every method gets its turn first."""
@@ -28,6 +28,8 @@ _GROWTH = 1.3
 class Schedule:
     plan: Plan
     workers: int
+    trials: Collection[Trial]
+    """A view that grows with the search."""
 
     @property
     def candidates(self) -> float:
@@ -38,9 +40,9 @@ class Schedule:
         positives = np.bincount(folds.y).min()
         return min(limit, _CANDIDATES + int(_PER_POSITIVE * positives) if folds.repeats else inf)
 
-    def finalists(self, trials: Iterable[Trial]) -> list[Trial]:
+    def finalists(self) -> list[Trial]:
         """Those that the saved model would rest on, the one that counts most first."""
-        best_first, rows = current(ranked(trials)), self.plan.folds.validation
+        best_first, rows = current(ranked(self.trials)), self.plan.folds.validation
         found = pool = contenders(best_first, self.plan.settings.blend)
         if len(pool) > 1:
             blending = Blending.of([np.asarray(trial.scores) for trial in pool], rows.y, rows.weight)
@@ -72,16 +74,19 @@ class Schedule:
         for trial in finalists[:MOST_MEMBERS]:
             seconds += self._per_fit(trial) * sum(fold not in trial.models for fold in folds.saved)
         for best in ranked(finalists)[:1]:
-            seconds += self._per_fit(best) * sum(map(len, self.unseen(best).values()))
+            seconds += self._per_new_fold(best) * sum(map(len, self.unseen(best).values()))
         return max(0.0, seconds / self.workers - 0.05 * self.plan.settings.time_limit)
 
     def unseen(self, best: Trial) -> dict[int, range]:
         """The identifiers for whose unseen values there is time to make an estimate. The first always has."""
-        unseen = self.plan.folds.unseen
-        seconds = np.cumsum([self._per_fit(best) * len(splits) / self.workers for splits in unseen.values()])
-        return dict(
-            list(unseen.items())[: max(1, int(np.sum(seconds < _UNSEEN * self.plan.settings.time_limit)))]
-        )
+        unseen, allowed = self.plan.folds.unseen, _UNSEEN * self.plan.settings.time_limit * self.workers
+        seconds = self._per_new_fold(best) * np.cumsum([len(splits) for splits in unseen.values()])
+        return dict(list(unseen.items())[: max(1, int(np.sum(seconds < allowed)))])
+
+    def _per_new_fold(self, trial: Trial) -> float:
+        """A new fold needs its own features. Those took most of the first trial's time."""
+        first = min(self.trials, key=lambda each: each.number)
+        return self._per_fit(first_run(trial, self.trials)) + self._per_fit(first)
 
     def _per_fit(self, trial: Trial) -> float:
         return trial.seconds / len(self.plan.folds.scored_at(trial.level))

@@ -74,6 +74,12 @@ def current(best_first: Sequence[Trial]) -> list[Trial]:
     return [t for t in best_first if not highest or t.level >= highest.get(t.strategy.key, 0)]
 
 
+def first_run(trial: Trial, trials: Iterable[Trial]) -> Trial:
+    """The same strategy at the lowest level at which it ran."""
+    same = (t for t in ranked(trials) if t.family == trial.family and t.strategy == trial.strategy)
+    return min(same, key=lambda t: t.level, default=trial)
+
+
 def contenders(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
     """The trials that the saved model may be made of: the very best, and then some of every family."""
     seen, turns = Counter[str](), {}

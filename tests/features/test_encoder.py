@@ -5,7 +5,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from autoimb.features.encoder import MAX_CATEGORIES, MAX_NUMERIC, SCALINGS, Encoder
+from autoimb.features.encoder import MAX_CATEGORIES, SCALINGS, Encoder
 from autoimb.features.features import Features
 from autoimb.schema.rows import Rows
 
@@ -52,13 +52,16 @@ def test_width_is_bounded_and_an_unseen_category_is_all_zeros():
     assert encoded.sum(axis=1).tolist() == [1, 0]
 
 
-def test_of_a_wide_table_the_telling_columns_are_kept():
+@pytest.mark.parametrize(
+    ("telling", "fewest", "most"), [(5, 200, 200), (300, 1000, 1400), (1000, 3000, 3000)]
+)
+def test_of_a_wide_table_more_columns_are_kept_the_more_of_them_tell(telling, fewest, most):
     rng = np.random.default_rng(0)
     y, numbers = np.arange(200) % 2, rng.normal(size=(200, 3000)) * rng.lognormal(size=3000)
-    numbers[:, -5:] = y[:, None] + rng.normal(size=(200, 5))
+    numbers[:, -telling:] = y[:, None] + rng.normal(size=(200, telling))
     encoder = Encoder.fit(numeric(numbers), y=y)
-    assert encoder.transform(numeric(numbers)).shape == (200, MAX_NUMERIC)
-    assert set(encoder.columns) == set(np.argsort(-f_classif(numbers, y)[0])[:MAX_NUMERIC])
+    assert fewest <= (kept := encoder.transform(numeric(numbers)).shape[1]) <= most
+    assert set(encoder.columns) == set(np.argsort(-f_classif(numbers, y)[0])[:kept])
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)

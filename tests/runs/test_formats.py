@@ -56,6 +56,9 @@ def test_it_is_rebuilt_and_resumed_with_all_its_trials(stored, cli, run):
     truth = pd.read_csv(table_of(run)).label.head(60).astype(str)
     was, now = (np.mean(said.prediction.astype(str) == truth) for said in (before, predicted(run)))
     assert now > was - 0.15
+    # Naive Bayes counts a category twice once it also has its rates.
+    same = before.prediction.astype(str) == predicted(run).prediction.astype(str)
+    assert run == "plugin" or same.mean() >= 0.8
 
     more = ["--methods", "none,smote", "--trials", len(trials) + 2, "--no-tracking"]
     done = cli("tune", table_of(run), "--out", run, "--resume", *more, *HERE)
