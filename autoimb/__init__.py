@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autoimb.errors import InputError as InputError, RunError as RunError
-    from autoimb.estimator import AutoImbClassifier as AutoImbClassifier
+    from autoimb.estimators.search import AutoImbClassifier as AutoImbClassifier
+    from autoimb.estimators.strategy import StrategyClassifier as StrategyClassifier
     from autoimb.nearest import neighbors as neighbors
     from autoimb.plugin.adapt import adapt as adapt
     from autoimb.plugin.check import check_method as check_method
@@ -18,13 +19,14 @@ if TYPE_CHECKING:
     )
     from autoimb.plugin.space import RATIO as RATIO, Choice as Choice, Float as Float, Int as Int
     from autoimb.resampling.resampler import Resampler as Resampler
-    from autoimb.runs.model_file import load as load
+    from autoimb.saved import load as load
 
 _HOMES = {
     "errors": "InputError RunError",
-    "estimator": "AutoImbClassifier",
+    "estimators.search": "AutoImbClassifier",
+    "estimators.strategy": "StrategyClassifier",
     "nearest": "neighbors",
-    "runs.model_file": "load",
+    "saved": "load",
     "plugin.adapt": "adapt",
     "plugin.check": "check_method",
     "plugin.hooks": "hookimpl",

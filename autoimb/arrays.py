@@ -39,3 +39,8 @@ def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
     members = (np.flatnonzero(y == c) for c in range(y.max() + 1))
     rows = np.concatenate([own[:: 1 + len(own) // most] for own in members])
     return rows, weight[rows] * np.bincount(y, weight)[y[rows]] / np.bincount(y[rows], weight[rows])[y[rows]]
+
+
+def within_class(y: Ints, weight: Floats) -> Floats:
+    """Each weight over the mean weight of its class."""
+    return np.asarray(weight * np.bincount(y)[y] / np.bincount(y, weight)[y])

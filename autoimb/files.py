@@ -73,6 +73,13 @@ def require_file_place(path: Path, source: Path) -> None:
         raise InputError(f"{path} is the input file, which is never overwritten; choose another name.")
 
 
+def require_outside_run(path: Path, run_dir: Path) -> None:
+    """Refuses to replace one of a run's own files."""
+    own = path.suffix.lower() not in (".csv", ".tsv", ".txt", ".html") or path.name == "report.html"
+    if own and path.exists() and path.resolve().is_relative_to(run_dir.resolve()):
+        raise InputError(f"{path} is part of the run; choose another name.")
+
+
 def require_csv_place(path: Path, source: Path) -> None:
     if path.suffix.lower() in _NOT_CSV:
         raise InputError(f"This command writes CSV, not {path.suffix}; give -o a name that ends in .csv.")

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import isfinite
 from pathlib import Path
 
@@ -13,21 +12,21 @@ from threadpoolctl import threadpool_limits
 from autoimb.errors import InputError
 from autoimb.files import new_folder
 from autoimb.model.conclusion import conclude
-from autoimb.model.model import Model
 from autoimb.output.report import render_report
 from autoimb.output.tracking.tracker import Logged, Tracker
 from autoimb.runs.folder import RunFolder
-from autoimb.runs.model_file import save_model
-from autoimb.runs.records import Data, Header, Options, Result
+from autoimb.runs.operating import Finished
+from autoimb.runs.records import Data, Header, Options, Refit
 from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
+from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
 from autoimb.search.pool import open_pools
 from autoimb.search.rescore import rescore
 from autoimb.search.trial import OnTrial, Trial, ranked
 
-_SCORING = ("seed", "folds", "metric", "fixed_threshold")
+_SCORING = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
 """Trials can be compared only if these settings are the same."""
 
 
@@ -50,8 +49,7 @@ class Destination:
 
 @dataclass(frozen=True)
 class Run:
-    result: Result
-    model: Model
+    finished: Finished
     trials: list[Trial]
     folder: Path | None = None
     logged: Logged = field(default_factory=Logged)
@@ -64,20 +62,22 @@ def tune(
     started: float | None = None,
     on_trial: OnTrial = lambda trial: None,
     searching: bool = True,
+    refit: Refit | None = None,
 ) -> Run:
     """Search, and keep the run if it has a destination.
 
     The time limit counts from `started`, a `time.monotonic()`. Without `searching`, a resumed run only has
-    its model fitted again. Ctrl-C ends the search early and sets the result's `interrupted`.
+    its model fitted again, and with a `refit` that recipe is fitted instead of a search.
+    Ctrl-C ends the search early and sets the result's `interrupted`.
     """
     started = time.monotonic() if started is None else started
     with ExitStack() as stack:
         # The workers have the cores, and sums come out the same on every machine.
         stack.enter_context(threadpool_limits(limits=1))
         pool, local_pool = stack.enter_context(open_pools(plan))
-        folder, tracker, header, trials = None, None, make_header(plan, None, {}, None), list[Trial]()
+        folder, tracker, header, trials = None, None, make_header(plan, None, {}, None, refit), list[Trial]()
         if destination:
-            folder, header, trials = _open(plan, destination, stack)
+            folder, header, trials = _open(plan, destination, refit, searching, stack)
             stale, before = sum(t.code != plan.code(t.strategy) for t in ranked(trials)), time.monotonic()
             if stale:
                 destination.say(f"Scoring {stale:,} trials again, since other code computed them.")
@@ -93,30 +93,47 @@ def tune(
 
         for trial in trials:
             on_trial(trial)
-        search = Search(plan, pool, trials, keep, started)
-        if searching:
-            search.run()
-        if search.interrupted and not ranked(search.trials.values()):
+        interrupted, weights = False, header.refit.weights if header.refit else []
+        if header.refit:
+            trials = run_fixed(plan, pool, header.refit.strategies, trials, keep)
+        elif searching:
+            (search := Search(plan, pool, trials, keep, started)).run()
+            trials, interrupted = list(search.trials.values()), search.interrupted
+        if interrupted and not ranked(trials):
             raise KeyboardInterrupt
-        found = conclude(plan, list(search.trials.values()), local_pool)
+        found = conclude(plan, trials, local_pool, weights)
         local_pool.close()
-        result = make_result(header, plan, found, search.interrupted, started, explain=bool(folder))
+        result = make_result(header, plan, found, interrupted, started, explain=bool(folder))
+        done = _continued(Finished(found.model, found.evidence, result), folder)
         if not folder:
-            return Run(result, found.model, found.trials)
+            return Run(done, found.trials)
 
-        # An earlier result that is damaged is about to be replaced.
-        with suppress(InputError):
-            result = replace(result, mlflow=(folder.result() or result).mlflow)
-        folder.finish(partial(save_model, found.model), render_report(result, folder.records()), result)
+        folder.finish(done.model, done.evidence, render_report(done.result, folder.records()), done.result)
         left = started + plan.settings.time_limit + plan.settings.overtime - time.monotonic()
         # A store that answers needs under a second, which it gets even if the time is used up.
         logged = tracker.finish(max(1.0, left) if isfinite(left) else None) if tracker else Logged()
         if logged.ids:
-            folder.write_result(result := replace(result, mlflow=logged.ids))
-        return Run(result, found.model, found.trials, folder.path, logged)
+            done = replace(done, result=replace(done.result, mlflow=logged.ids))
+            folder.write_result(done.result)
+        return Run(done, found.trials, folder.path, logged)
 
 
-def _open(plan: Plan, destination: Destination, stack: ExitStack) -> tuple[RunFolder, Header, list[Trial]]:
+def _continued(done: Finished, folder: RunFolder | None) -> Finished:
+    """With the MLflow run and the operating point of the folder's earlier result, or of what it refits."""
+    point = done.result.refit and done.result.refit.threshold_metric
+    # An earlier result that is damaged is about to be replaced.
+    with suppress(InputError):
+        if folder and (earlier := folder.result()):
+            done, point = (
+                replace(done, result=replace(done.result, mlflow=earlier.mlflow)),
+                earlier.threshold_metric,
+            )
+    return done.moved(point) if point else done
+
+
+def _open(
+    plan: Plan, destination: Destination, refit: Refit | None, searching: bool, stack: ExitStack
+) -> tuple[RunFolder, Header, list[Trial]]:
     """The folder, locked and ready for trials; its header; and the trials that it already has."""
     name = plan.dataset.name.lstrip(".").partition(".")[0] or "run"
     folder = RunFolder(destination.folder or new_folder(name))
@@ -127,9 +144,13 @@ def _open(plan: Plan, destination: Destination, stack: ExitStack) -> tuple[RunFo
     if destination.resume and folder.started:
         earlier, trials = folder.header(), folder.trials()
         _require_same_run(plan, destination, earlier, trials)
+        if earlier.refit and searching:
+            raise InputError(
+                f"{folder.path} holds a refit, which has no search to resume; search in a new --out."
+            )
     else:
         folder.require_unused()
-    folder.begin(header := make_header(plan, destination.command, destination.options, earlier))
+    folder.begin(header := make_header(plan, destination.command, destination.options, earlier, refit))
     destination.say(f"Run folder: {folder.path}")
     return folder, header, trials
 

@@ -91,7 +91,9 @@ def search():
             make_dataset(table_from(X), roles), Settings(**quick | given), load_registry(plugins)
         )
         done = tune(plan, Destination(Path(out), resume) if out else None)
-        return SimpleNamespace(result=json.loads(dumps(done.result)), model=done.model, trials=done.trials)
+        return SimpleNamespace(
+            result=json.loads(dumps(done.finished.result)), model=done.finished.model, trials=done.trials
+        )
 
     return run
 

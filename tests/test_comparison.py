@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from autoimb import RunError, Sampler
-from autoimb.comparison import MEASURES, Comparison, Design, compare, parse_settings
+from autoimb.comparing import statistics
+from autoimb.comparing.comparison import MEASURES, Comparison
+from autoimb.comparing.design import Design, parse_settings
+from autoimb.comparing.fitting import compare
 from autoimb.folds.sample import make_folds
+from autoimb.folds.split import inner_splits
+from autoimb.output.comparisons import alike
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
@@ -95,3 +102,31 @@ def test_naming_the_larger_class_gives_the_same_fits_with_the_measures_swapped(c
     )
     np.testing.assert_allclose(swapped[["specificity", "sensitivity"]], usual[["sensitivity", "specificity"]])
     assert usual.sensitivity[1] > usual.sensitivity[0] + 0.05
+
+
+def test_the_tests_agree_with_counting_all_signs_and_with_holms_steps():
+    rng, names = np.random.default_rng(1), ["a", "b", "c"]
+    scores = pd.DataFrame(rng.normal(size=(9, 4)) + np.array([0, 2, 1, 0]), columns=["base", *names])
+    found = statistics.against(scores, "base", names).set_index("method")
+    for name in names:
+        gains = scores[name] - scores.base
+        signs, ranks = np.array(list(product([-1, 1], repeat=9))), gains.abs().rank()
+        assert found.p[name] == pytest.approx(np.mean(np.abs(signs @ ranks) >= abs(np.sign(gains) @ ranks)))
+    assert statistics.holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    assert found.p_holm.min() == pytest.approx(3 * found.p.min())
+
+
+def test_the_critical_difference_is_that_of_demsars_example():
+    assert statistics.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert alike([1.0, 1.5, 2.4, 2.6, 5.0], 1.0) == [(0, 1), (1, 2), (2, 3)]
+
+
+def test_a_threshold_is_tuned_without_the_rows_that_judge_it():
+    seen = []
+    spy = Sampler("spy", lambda X, y, rng: (seen.append(len(y)) or X, y))
+    compare({"t": DATASET}, Design([spy], LOGISTIC, repeats=1, tune_threshold=True))
+    assert seen == pytest.approx([160, 107, 107, 107] * 5, abs=2)
+    folds = make_folds(DATASET, 5, 0)
+    for outer in folds.splits:
+        for inner in inner_splits(DATASET, folds.units, outer.train, 0):
+            assert sorted([*inner.train, *inner.valid]) == sorted(outer.train)

@@ -25,7 +25,12 @@ def quick(**params):
 @pytest.mark.filterwarnings(
     "ignore:Column .* nearly gives the label away", "ignore:This model does no better"
 )
-@parametrize_with_checks([quick()])
+@parametrize_with_checks(
+    [quick()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "One of its classes has a single row."
+    },
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from autoimb.cli import compare, methods, predict, resample, tracking, tune
+from autoimb.cli import compare, evaluate, methods, predict, resample, threshold, tracking, tune
 from autoimb.errors import InputError, RunError
 
 
@@ -32,7 +32,7 @@ def main() -> None:
     """
 
 
-for _module in (tune, compare, methods, predict, resample, tracking):
+for _module in (tune, compare, methods, predict, evaluate, threshold, resample, tracking):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

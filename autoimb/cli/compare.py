@@ -15,10 +15,18 @@ from autoimb.cli import options
 )
 @click.option("--classifier", metavar="NAME", help="The classifier for every method.  [default: svm]")
 @click.option("--set", "settings", multiple=True, metavar="[METHOD.]NAME=VALUE", help="A parameter.")
+@click.option(
+    "--baseline", metavar="NAME", help="The method that the others are tested against.  [default: none]"
+)
+@click.option("--tune-threshold", is_flag=True, help="Tune every method's threshold inside the folds.")
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, help="Folds per repeat.")
 @click.option("--repeats", type=click.IntRange(min=1), default=5, show_default=True, help="Fresh splits.")
 @click.option("-o", "--out", type=options.PATH, help="[default: autoimb-runs/compare-TIME]")
-@options.columns
+@click.option(
+    "--target", metavar="[FILE=]COL", multiple=True, help="The label column, of all files or of one."
+)
+@click.option("--positive", metavar="[FILE=]LABEL", multiple=True, help="The rare label. Repeat it to merge.")
+@options.kinds
 @options.validation
 @options.seed
 @options.plugins

@@ -27,23 +27,38 @@ reading = _together(
     click.option("--header/--no-header", default=None, help="Whether a row of names comes first."),
 )
 
-columns = _together(
-    click.option("--target", metavar="COL", help="The label column, by name or 1-based position."),
-    click.option("--positive", metavar="LABEL", multiple=True, help="The rare label. Repeat it to merge."),
+target = click.option("--target", metavar="COL", help="The label column, by name or 1-based position.")
+weight = click.option("--weight", metavar="COL", help="How many rows each row stands for.")
+
+kinds = _together(
     click.option("--drop", metavar="COL", multiple=True, help="A column to ignore. Repeatable."),
     click.option("--categorical", metavar="COL", multiple=True, help="Read as categories. Repeatable."),
     click.option("--numeric", metavar="COL", multiple=True, help="Read as numbers or dates. Repeatable."),
     click.option("--text", metavar="COL", multiple=True, help="Read as free text. Repeatable."),
 )
 
+columns = _together(
+    target,
+    click.option("--positive", metavar="LABEL", multiple=True, help="The rare label. Repeat it to merge."),
+    kinds,
+)
+
 validation = _together(
     click.option("--group", metavar="COL", help="Keep the rows of each entity in one fold."),
     click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows."),
+    weight,
 )
 
 plugins = click.option("--plugins", multiple=True, type=PATH, help="A plugin file or folder. Repeatable.")
 
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Random seed.")
+
+jobs = click.option("--jobs", type=click.IntRange(min=0), help="Worker processes.  [default: all cores]")
+
+METRICS = (
+    "g-mean, f-value, f-beta:B, balanced-accuracy, mcc, pr-auc, roc-auc, cost:RATIO, recall-at-precision:P, "
+    "specificity-at-recall:R or recall-at-flagged:SHARE."
+)
 
 _STORE = "MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]"
 tracking_uri = click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRACKING_URI", help=_STORE)
@@ -51,6 +66,10 @@ tracking_uri = click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRAC
 experiment = click.option("--experiment", default="autoimb", show_default=True, help="MLflow experiment.")
 
 upload_rows = click.option("--upload-rows", is_flag=True, help="Send a server a model that holds rows too.")
+
+experiment_of_run = click.option(
+    "--experiment", help="MLflow experiment.  [default: the run's, else autoimb]"
+)
 
 no_tracking = click.option("--no-tracking", is_flag=True, help="Log nothing to MLflow.")
 tracking = _together(tracking_uri, experiment, no_tracking)

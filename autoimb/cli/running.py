@@ -11,19 +11,32 @@ import click
 from click.core import ParameterSource
 
 from autoimb.cli.progress import progress
-from autoimb.cli.tables import COLUMNS, READING, introduced, read_dataset, registry_of, say
+from autoimb.cli.tables import COLUMNS, READING, introduced, read, read_dataset, registry_of, say
 from autoimb.errors import InputError
 from autoimb.output.summary import summary
 from autoimb.output.tracking.address import uri_option
 from autoimb.output.tracking.tracker import Tracker
+from autoimb.refitting import plan_refit, roles_like
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
+from autoimb.saved import load
+from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import ORIGIN
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
-from autoimb.tuning import Destination, tune
+from autoimb.tuning import Destination, Run, tune
 
-_SEARCH = ("methods", "classifiers", "metric", "fixed_threshold", "blend", "folds", "seed", "batch")
+_SEARCH = (
+    "methods",
+    "classifiers",
+    "metric",
+    "alarm_cost",
+    "fixed_threshold",
+    "blend",
+    "folds",
+    "seed",
+    "batch",
+)
 _BUDGET = ("time", "trials")
 # Not plugins: a folder from someone else must not be able to name code to run.
 _STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET)
@@ -43,22 +56,16 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
         folder.require_unused()
 
     settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
-    registry, read = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
-    plan = make_plan(read(), settings, registry)
+    registry, reread = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
+    plan = make_plan(reread(), settings, registry)
     introduced(plan.dataset)
     stored = {name: given[name] for name in _STORED}
-    destination = Destination(given["out"], resume, tracker, read, shlex.join(_command(given)), stored, say)
+    destination = Destination(given["out"], resume, tracker, reread, shlex.join(_command(given)), stored, say)
     with progress(settings, started) as show:
         done = tune(plan, destination, started=started, on_trial=show, searching=searching)
 
-    say(*filter(None, (done.logged.problem, done.logged.note)))
-    if given["as_json"]:
-        click.echo(dumps(done.result), nl=False)
-    else:
-        assert done.folder
-        say("")
-        say(*summary(done.result, done.folder, done.logged.view), err=False)
-    if done.result.interrupted:
+    _show(done, given["as_json"])
+    if done.finished.result.interrupted:
         again = [
             *_command(given, *_UNSAID),
             *uri_option(given["tracking_uri"]),
@@ -70,6 +77,33 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
         sys.exit(130)
 
 
+def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
+    if given["out"]:
+        if (folder := RunFolder(given["out"])).started:
+            raise InputError(f"{folder.path} already holds a run, which is never overwritten; change --out.")
+        folder.require_unused()
+    model, table = load(given["run_dir"], given["plugins"]), read(given["file"], given)
+    roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
+    dataset = introduced(make_dataset(table, roles))
+    plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
+    # Under the names of `tune`, so that `rebuild` reads the table the same way.
+    stored = {name: (given | vars(roles) | vars(plan.settings))[name] for name in _STORED}
+    words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]
+    command = shlex.join([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
+    destination = Destination(given["out"], False, tracker, None, command, stored, say)
+    _show(tune(plan, destination, started=started, refit=refit), given["as_json"])
+
+
+def _show(done: Run, as_json: bool) -> None:
+    say(*filter(None, (done.logged.problem, done.logged.note)))
+    if as_json:
+        click.echo(dumps(done.finished.result), nl=False)
+    else:
+        assert done.folder
+        say("")
+        say(*summary(done.finished.result, done.folder, done.logged.view), err=False)
+
+
 def _with_stored(given: Options, header: Header) -> Options:
     """What was not typed again comes from the run. A new budget replaces the whole of the old one."""
     source = click.get_current_context().get_parameter_source
@@ -78,7 +112,11 @@ def _with_stored(given: Options, header: Header) -> Options:
         typed |= set(_BUDGET)
     if not header.options:
         raise InputError(f"{given['out']} was made from Python; continue it there, with resume=True.")
-    stored = {name: header.options.get(name, []) for name in _STORED if name not in typed}
+    stored = {
+        name: header.options.get(name, () if name in ("categorical", "numeric", "text") else None)
+        for name in _STORED
+        if name not in typed
+    }
     given = given | {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
     # A run on a file that `resample` thinned was allowed once, and stays so.
     thinned = ORIGIN in header.data.dropped and ORIGIN not in given["drop"]
@@ -88,7 +126,12 @@ def _with_stored(given: Options, header: Header) -> Options:
 def _command(given: Options, *more: str) -> Iterator[str]:
     """The search's command without its budget, or the tracking address, which may hold a password."""
     yield from ("autoimb", "tune", str(given["file"]))
-    for name in (*READING, *COLUMNS, *_SEARCH, "plugins", *more):
+    yield from _spelt(given, *READING, *COLUMNS, *_SEARCH, "plugins", *more)
+
+
+def _spelt(given: Options, *names: str) -> Iterator[str]:
+    """The options that differ from their defaults."""
+    for name in names:
         option, value = f"--{name.replace('_', '-')}", given[name]
         if value in (None, (), getattr(Settings, name, _UNSAID.get(name))):
             continue

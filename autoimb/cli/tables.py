@@ -17,7 +17,18 @@ from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
 
 READING = ("sep", "decimal", "encoding", "header")
-COLUMNS = ("target", "positive", "drop", "categorical", "numeric", "text", "group", "order_by")
+COLUMNS = (
+    "target",
+    "positive",
+    "drop",
+    "categorical",
+    "numeric",
+    "text",
+    "group",
+    "order_by",
+    "weight",
+    "miss_cost",
+)
 
 
 def say(*lines: str, err: bool = True) -> None:

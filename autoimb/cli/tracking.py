@@ -14,11 +14,17 @@ from autoimb.errors import RunError
 @options.tracking_uri
 @options.experiment
 @options.upload_rows
-def log(run_dir: Path, tracking_uri: str | None, experiment: str, upload_rows: bool) -> None:
+@click.option(
+    "--register", metavar="NAME", help="Also make the model the newest version of this registered model."
+)
+def log(
+    run_dir: Path, tracking_uri: str | None, experiment: str, upload_rows: bool, register: str | None
+) -> None:
     """Log a run folder to MLflow.
 
     What is there already is not logged again.
     """
+    from autoimb.output.tracking.afterwards import register_model
     from autoimb.output.tracking.tracker import Tracker
     from autoimb.runs.folder import RunFolder
 
@@ -38,6 +44,11 @@ def log(run_dir: Path, tracking_uri: str | None, experiment: str, upload_rows: b
     if logged.note:
         click.echo(logged.note, err=True)
     click.echo(f"Logged as MLflow run {logged.ids['run_id']}. To see it: {logged.view}")
+    if register is not None:
+        if logged.note or result is None:
+            raise RunError("The model was not logged, so it cannot be registered.")
+        ids = logged.ids["experiment_id"], logged.ids["run_id"]
+        click.echo(f"Registered as {register_model(tracking_uri, register, *ids)}")
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""`autoimb tune` and `autoimb rebuild`."""
+"""`autoimb tune`, `autoimb refit` and `autoimb rebuild`."""
 
 import time
 from contextlib import nullcontext
@@ -9,8 +9,6 @@ import click
 from autoimb.cli import options
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
-_jobs = click.option("--jobs", type=click.IntRange(min=0), help="Worker processes.  [default: all cores]")
-_METRICS = "g-mean, f-value, balanced-accuracy, mcc, pr-auc, roc-auc, cost:RATIO or recall-at-precision:P."
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
 
 
@@ -20,7 +18,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @options.validation
 @click.option("--time", type=_SECONDS, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
-@click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=_METRICS)
+@click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=options.METRICS)
+@click.option("--miss-cost", metavar="COL", help="The amount that is lost if a positive row is missed.")
+@click.option("--alarm-cost", type=float, metavar="C", help="What it costs to look into a flagged row.")
 @click.option("--methods", metavar="A,B", callback=options.names, help="Search only these methods.")
 @click.option("--classifiers", metavar="A,B", callback=options.names, help="Search only these classifiers.")
 @click.option("--fixed-threshold", is_flag=True, help="Keep each classifier's own threshold.")
@@ -33,7 +33,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.option("--out", type=options.PATH, metavar="DIR", help="The run folder.  [default: a new one]")
 @click.option("--resume", is_flag=True, help="Continue or extend the run in --out, with its options.")
 @_json
-@_jobs
+@options.jobs
 @click.option("--dask", metavar="ADDRESS", help="Run the trials on this Dask scheduler's cluster.")
 @click.option("--batch", type=click.IntRange(min=1), default=8, show_default=True, help="Trials at once.")
 @click.option("--fit-time", type=_SECONDS, metavar="SECONDS", help="Stop a fit that takes longer.")
@@ -44,14 +44,31 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
     started = time.monotonic()
-    from autoimb.output.tracking.tracker import Tracker
-
-    # MLflow gets ready on another core while this process imports its libraries and reads the table.
-    where = given["tracking_uri"], given["experiment"], given["upload_rows"]
-    with nullcontext() if given["no_tracking"] else Tracker(*where) as tracker:
+    with _tracker(given) as tracker:
         from autoimb.cli.running import run
 
         run(given, started, tracker)
+
+
+@click.command()
+@click.argument("run_dir", type=options.PATH)
+@click.argument("file", type=options.PATH)
+@click.option("--out", type=options.PATH, metavar="DIR", help="The new run folder.  [default: a new one]")
+@options.target
+@options.weight
+@options.plugins
+@_json
+@options.jobs
+@options.reading
+@options.tracking
+@options.upload_rows
+def refit(**given: Any) -> None:
+    """Fit a run's recipe to newer rows, without searching."""
+    started = time.monotonic()
+    with _tracker(given) as tracker:
+        from autoimb.cli.running import run_refit
+
+        run_refit(given, started, tracker)
 
 
 @click.command()
@@ -59,10 +76,18 @@ def tune(**given: Any) -> None:
 @click.argument("file", type=options.PATH)
 @options.plugins
 @_json
-@_jobs
+@options.jobs
 def rebuild(**given: Any) -> None:
     """Fit a run's model again from its table, without searching."""
     started = time.monotonic()
     from autoimb.cli.running import run
 
     run(given, started, searching=False)
+
+
+def _tracker(given: dict[str, Any]) -> Any:
+    """MLflow gets ready on another core while this process imports its libraries and reads the table."""
+    from autoimb.output.tracking.tracker import Tracker
+
+    where = given["tracking_uri"], given["experiment"], given["upload_rows"]
+    return nullcontext() if given["no_tracking"] else Tracker(*where)

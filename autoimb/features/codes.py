@@ -26,15 +26,17 @@ class Code:
     """Per value and score column: its log-odds less the table's."""
 
     @classmethod
-    def fit(cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Ints) -> tuple[Self, Floats]:
+    def fit(
+        cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Ints, weight: Floats
+    ) -> tuple[Self, Floats]:
         """Also gives each training row the lift that its value has outside its inner fold."""
         level, keys = pd.factorize(keys_of(columns, sources))
         folds = inner.max() + 1
         cell = level * folds + inner
-        totals = [np.bincount(cell, each, len(keys) * folds) for each in (None, *truth.T)]
+        totals = [np.bincount(cell, each, len(keys) * folds) for each in (weight, *(truth.T * weight))]
         by_fold = np.stack(totals, axis=1).reshape(len(keys), folds, -1)
         whole = by_fold.sum(axis=1)
-        code = cls(columns, keys, whole[:, 0].astype(np.int32), _lifts(whole).astype(np.float32))
+        code = cls(columns, keys, np.bincount(level).astype(np.int32), _lifts(whole).astype(np.float32))
         return code, _lifts(whole[:, None] - by_fold)[level, inner]
 
     def levels(self, sources: Sequence[Any]) -> Ints:

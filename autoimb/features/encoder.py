@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import chdtri, ndtri
 
 from autoimb.arrays import Floats, Ints
-from autoimb.features.features import Columns
+from autoimb.features.columns import Columns
 
 SCALINGS = ("standard", "quantile")
 MAX_CATEGORIES = 32
@@ -49,7 +49,12 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, rows: Columns, scaling: str = "standard", y: Ints | None = None, matrix: str = "dense"
+        cls,
+        rows: Columns,
+        scaling: str = "standard",
+        y: Ints | None = None,
+        matrix: str = "dense",
+        weight: Floats | None = None,
     ) -> Self:
         """Given the labels, it keeps only the most telling numeric columns of a wide table."""
         numbers = _numbers(rows, matrix)
@@ -57,17 +62,20 @@ class Encoder:
         columns = _telling(numbers, np.asarray(y)) if wide else np.arange(numbers.shape[1])
         numbers = numbers[:, columns] if wide else numbers
         indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
-        numbers = numbers[:: 1 + len(numbers) // _ENOUGH_ROWS]
+        step = 1 + len(numbers) // _ENOUGH_ROWS
+        numbers, weight = numbers[::step], None if weight is None else weight[::step]
         fill = _medians(numbers)
         numbers = _filled(numbers, fill)
         knots = np.array([_knots(column) for column in numbers.T] if scaling == "quantile" else [])
         numbers = _warp(numbers, knots)
-        spread = np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), 1.0)
+        center = np.average(numbers, axis=0, weights=weight)
+        spread = np.sqrt(np.average(np.square(numbers - center), axis=0, weights=weight))
+        spread = np.where((np.ptp(numbers, axis=0) > 0) & (spread > 0), spread, 1.0)
         kept = [np.unique(levels) for levels in _levels(rows, matrix)]
         kept = [
             levels[:0] if matrix == "dense" and len(levels) > MAX_CATEGORIES else levels for levels in kept
         ]
-        return cls(matrix, columns, fill, numbers.mean(axis=0), spread, indicated, knots, kept)
+        return cls(matrix, columns, fill, center, spread, indicated, knots, kept)
 
     @property
     def width(self) -> int:

@@ -1,18 +1,19 @@
 """From a fold's typed rows to the columns that models learn from. Only its training rows have a say."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints, Mask
+from autoimb.arrays import Floats, Ints, within_class
 from autoimb.features.clustering import SURE, Clustering
 from autoimb.features.codes import Code
-from autoimb.features.dates import date_parts
+from autoimb.features.columns import Columns
+from autoimb.features.dates import PARTS, date_parts
 from autoimb.features.ratios import ratio, telling_ratios
 from autoimb.features.text import PlainWords, Terms, fit_text_scores
 from autoimb.features.words import counted, lengths
@@ -27,24 +28,6 @@ _ALL_GAPS = 6
 """With more date columns, only neighbours are subtracted."""
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Each field is an array of rows by columns."""
-
-    numbers: Floats
-    """The `Rows.quantities`, then what is worked out from a row without any label."""
-    learnt: Floats
-    """What was learnt from labels. A training row's values come from the labels of other rows."""
-    categories: Ints
-    codes: Ints
-    """The levels of the codes that are not plain categories."""
-    words: Any
-    """Sparse."""
-
-    def __getitem__(self, rows: Ints | Mask) -> Self:
-        return type(self)(*(kind[rows] for kind in vars(self).values()))
-
-
 @dataclass(frozen=True, eq=False)
 class Features:
     parts: list[int] = field(default_factory=list)
@@ -57,6 +40,12 @@ class Features:
     terms: Terms | PlainWords | None = None
     coefficients: Floats | None = None
     """Terms by score columns."""
+    limits: Floats | None = None
+    """Two lines: the least and the most of each of the `Columns.numbers`. Dates, their parts, counts and
+    lengths are held to the training rows' range, or a linear model would carry a chance slope into the
+    future and give a new shop a wild score."""
+    sketch: Floats | None = None
+    """Of the training rows' `Columns`. A row's reasons are measured against it."""
 
     def transform(self, rows: Rows, learnt: list[Floats] | None = None) -> Columns:
         """The training rows bring what was `learnt` without them."""
@@ -79,14 +68,37 @@ class Features:
         words = self.terms.transform(rows) if self.terms else sparse.csr_array(empty)
         if self.coefficients is not None and not training:
             learnt.append(words @ self.coefficients)
-        plain = [[i] for i in range(len(rows.columns) - rows.categories.shape[1], len(rows.columns))]
+        plain = _plain(rows)
+        whole = np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities
         return Columns(
-            np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities,
+            whole if self.limits is None else whole.clip(*self.limits),
             np.hstack([empty, *learnt]),
             rows.categories,
             np.column_stack([empty.astype(int), *(at for code, at in levels if code.columns not in plain)]),
             words,
         )
+
+    def origins(self, rows: Rows) -> list[tuple[int, ...]]:
+        """Per slot of what `transform` gives, the columns that it comes from: `Rows.columns`, then texts."""
+        dates, own = rows.numbers.shape[1], len(rows.columns)
+        quantities, texts = own - rows.categories.shape[1], range(own, own + rows.texts.shape[1])
+        scores = 0 if self.coefficients is None else self.coefficients.shape[1]
+
+        def of(code: Code) -> tuple[int, ...]:
+            return tuple(sorted({i if i < own else dates + (i - own) // len(PARTS) for i in code.columns}))
+
+        return [
+            *((i,) for i in range(quantities)),
+            *((dates + part // len(PARTS),) for part in self.parts),
+            *((dates + a, dates + b) for a, b in self.gaps),
+            *map(tuple, self.ratios),
+            *(of(code) for code in self.codes if len(code.keys) > _COUNTED),
+            *((i,) for i in texts if scores),
+            *(of(code) for code in self.codes for _ in code.lifts.T),
+            *[tuple(texts)] * scores,
+            *((i,) for i in range(quantities, own)),
+            *(of(code) for code in self.codes if code.columns not in _plain(rows)),
+        ]
 
 
 def fit_features(
@@ -99,17 +111,38 @@ def fit_features(
     parts = date_parts(rows.dates)
     varying = [i for i, part in enumerate(parts.T) if np.fmax.reduce(part) > np.fmin.reduce(part)]
     sources = _sources(rows, parts)
-    fitted = [Code.fit(own, sources, truth, inner) for own in _coded(rows, sources, measures, clustering)]
+    # Weights that differ between the classes would only shift every rate alike.
+    weight = within_class(y, rows.weight)
+    fitted = [
+        Code.fit(own, sources, truth, inner, weight) for own in _coded(rows, sources, measures, clustering)
+    ]
     learnt, terms, coefficients = [lifts for _, lifts in fitted], None, None
     if rows.words is not None:
         terms = Terms.fit(rows.words)
-        coefficients, scores = fit_text_scores(terms.transform(rows), truth, inner)
+        coefficients, scores = fit_text_scores(terms.transform(rows), truth, inner, weight)
         learnt.append(scores)
     dates = range(rows.dates.shape[1])
     gaps = [list(pair) for pair in (combinations(dates, 2) if len(dates) <= _ALL_GAPS else pairwise(dates))]
     ratios = telling_ratios(rows.numbers, clustering.rare) if with_ratios else []
     features = Features(varying, gaps, ratios, [code for code, _ in fitted], terms, coefficients)
-    return features, features.transform(rows, learnt)
+    columns = features.transform(rows, learnt)
+    return replace(features, limits=_limits(features, rows, columns), sketch=columns.sketch(y == 0)), columns
+
+
+def _limits(features: Features, rows: Rows, columns: Columns) -> Floats | None:
+    first, dated = rows.numbers.shape[1], rows.quantities.shape[1] + len(features.parts)
+    counts = dated + len(features.gaps) + len(features.ratios)
+    if not (held := [*range(first, dated), *range(counts, columns.numbers.shape[1])]):
+        return None
+    limits, values = np.outer([-np.inf, np.inf], np.ones(columns.numbers.shape[1])), columns.numbers[:, held]
+    limits[:, held] = np.fmin.reduce(values), np.fmax.reduce(values)
+    return limits
+
+
+def _plain(rows: Rows) -> list[list[int]]:
+    """The `columns` of the codes that are plain categories."""
+    own = len(rows.columns)
+    return [[i] for i in range(own - rows.categories.shape[1], own)]
 
 
 def _sources(rows: Rows, parts: Floats) -> list[Any]:

@@ -50,25 +50,27 @@ class PlainWords:
         return sparse.csr_array(sparse.hstack([counter.transform(texts) for texts in rows.texts.T]))
 
 
-def fit_text_scores(X: Any, truth: Ints, inner: Ints) -> tuple[Floats, Floats]:
+def fit_text_scores(X: Any, truth: Ints, inner: Ints, weight: Floats) -> tuple[Floats, Floats]:
     """Coefficients by score column, and each row's score from a model that did not see its inner fold."""
     coefficients, scores = np.zeros((X.shape[1], truth.shape[1])), np.zeros(truth.shape)
     folds = np.unique(inner)
     for fold in folds:
         others, own = X[inner != fold], X[inner == fold]
-        found = np.column_stack([_coefficients(others, y) for y in truth[inner != fold].T])
+        found = np.column_stack(
+            [_coefficients(others, y, weight[inner != fold]) for y in truth[inner != fold].T]
+        )
         scores[inner == fold] = own @ found
         coefficients += found / len(folds)
     return coefficients.astype(np.float32), scores
 
 
-def _coefficients(X: Any, y: Ints) -> Floats:
+def _coefficients(X: Any, y: Ints, weight: Floats) -> Floats:
     """A logistic regression that holds back less the terms that lean to one class (Wang, Manning 2012)."""
     if not X.shape[1] or len(np.unique(y)) < 2:
         return np.zeros(X.shape[1])
-    rare, common = ((y == c) @ X + 0.1 for c in (1, 0))
+    rare, common = (((y == c) * weight) @ X + 0.1 for c in (1, 0))
     lean = np.abs(np.log(rare / rare.sum()) - np.log(common / common.sum()))
     scale = 1 - _LEANING + _LEANING * lean
     model = LogisticRegression(C=_C, solver="liblinear", dual=True, tol=0.1, max_iter=30, random_state=0)
     scaled = sparse.csr_array((X.data * scale[X.indices], X.indices, X.indptr), X.shape)
-    return np.asarray(model.fit(scaled, y).coef_[0] * scale)
+    return np.asarray(model.fit(scaled, y, weight).coef_[0] * scale)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask, equal_rows, turns
+from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import Columns
 from autoimb.nearest import neighbors
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, turns
+from autoimb.folds.copies import originals
 from autoimb.folds.split import Split, repeated_splits, split_rows, unseen_splits
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import Rows
@@ -31,11 +33,17 @@ class Validation:
     weight: Floats
     units: Ints
     fold: Ints
+    amount: Floats | None
+
+    def cases(self, rows: Any = slice(None)) -> tuple[Ints, Floats, Floats | None]:
+        """The labels, weights and amounts of some rows, as `Objective` takes them."""
+        return self.y[rows], self.weight[rows], None if self.amount is None else self.amount[rows]
 
 
 @dataclass(frozen=True)
 class Folds:
     rows: Rows
+    """Their weights are for validation: the user's, scaled up for the rows that a sample leaves out."""
     y: Ints
     units: Ints
     levels: Ints
@@ -53,6 +61,8 @@ class Folds:
     """The numeric columns that are never codes."""
     repeats: range
     """Of a small table: further splits, each few of which validate all rows once more."""
+    weight: Floats | None
+    """For training: the user's weights, if they differ."""
 
     @property
     def top_level(self) -> int:
@@ -71,6 +81,9 @@ class Folds:
     def train(self, level: int, fold: int) -> Ints:
         rows = self.splits[fold].train
         return rows[self.levels[rows] <= level]
+
+    def train_weight(self, level: int, fold: int) -> Floats | None:
+        return None if self.weight is None else self.weight[self.train(level, fold)]
 
     def rows_key(self, level: int, fold: int) -> tuple[int, int]:
         """Equal where `train` is."""
@@ -91,7 +104,8 @@ class Folds:
         valid = [self.splits[fold].valid for fold in folds]
         rows, fold = np.concatenate(valid), np.repeat(folds, list(map(len, valid)))
         units = np.unique(units[rows], return_inverse=True)[1]
-        return Validation(rows, self.y[rows], self.rows.weight[rows], units, fold)
+        amount = None if self.rows.amount is None else self.rows.amount[rows]
+        return Validation(rows, self.y[rows], self.rows.weight[rows], units, fold, amount)
 
 
 def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None = None) -> Folds:
@@ -99,7 +113,7 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None 
     y, (splits, units, notes) = dataset.y, split_rows(dataset, n_folds, seed)
     scored = saved = range(len(splits))
     if dataset.order is not None:
-        saved, splits = range(len(splits), len(splits) + 1), [*splits, Split(np.arange(len(y)), np.arange(0))]
+        saved, splits = range(len(splits), len(splits) + 1), [*splits, Split.of_all(len(y))]
     unseen = {}
     for column in dataset.identifiers()[:_IDENTIFIERS] if validated else ():
         codes = dataset.rows.categories[:, column]
@@ -108,9 +122,20 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None 
     small = validated and len(y) <= _LARGE and dataset.order is None
     more = repeated_splits(dataset, units, len(scored), REPEATS - 1, seed) if small else []
     repeats, splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
-    per_row = dataset.rows, y, units, np.zeros_like(y)
-    folds = Folds(*per_row, 1, splits, scored, saved, unseen, notes, dataset.measures, repeats)
+    # The weights' unit must not matter. Calibration counts the rarest class, and a penalty all rows.
+    given = dataset.rows.weight
+    rows = replace(dataset.rows, weight=given / given[y == np.bincount(y).argmin()].mean())
+    per_row, weight = (rows, y, units, np.zeros_like(y)), given / given.mean() if np.ptp(given) else None
+    folds = Folds(*per_row, 1, splits, scored, saved, unseen, notes, dataset.measures, repeats, weight)
     return _sampled(folds, validated, seed) if validated and len(y) > _LARGE else folds
+
+
+def unsplit(dataset: Dataset) -> Folds:
+    """One fold, which trains on all rows with their weights as they are."""
+    y, one = dataset.y, range(1)
+    per_row, splits = (dataset.rows, y, originals(dataset.rows, y), np.zeros_like(y)), [Split.of_all(len(y))]
+    weight = dataset.rows.weight if dataset.weight else None
+    return Folds(*per_row, 1, splits, one, one, {}, [], dataset.measures, range(0), weight)
 
 
 def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
@@ -122,13 +147,13 @@ def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
     quotas = np.unique([*(quota for quota in smaller if _STEP * quota.sum() < len(y)), counts], axis=0)
     levels, validates = np.sum(rank >= quotas[:, y], axis=0), rank < _quota(counts, validated)[y]
     usual = folds.validation
-    weight = np.bincount(usual.y) / np.bincount(usual.y, validates[usual.rows])
+    weight = np.bincount(usual.y, usual.weight) / np.bincount(usual.y, usual.weight * validates[usual.rows])
     notes = [
         f"Large table: trials train on folds of {quotas[0].sum():,} rows, and the finalists on as many more "
         f"as time allows. All are scored on {validates.sum():,} rows, weighted back to the table."
     ] * (len(quotas) > 1)
     splits = [Split(split.train, split.valid[validates[split.valid]]) for split in folds.splits]
-    rows = replace(folds.rows, weight=weight[y])
+    rows = replace(folds.rows, weight=folds.rows.weight * weight[y])
     return replace(
         folds, rows=rows, levels=levels, n_levels=len(quotas), splits=splits, notes=folds.notes + notes
     )

@@ -1,6 +1,7 @@
 """Splitting rows into folds so that nothing leaks from validation into training."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from autoimb.schema.labels import MIN_CLASS_ROWS
 
 _FIRST_BLOCK = 0.4  # Set by hand.
 """With time order, the share of the rarest class that only ever trains, so that no fold trains on a scrap."""
+_INNER = 3
 _ENOUGH = 100
 """So many values in the rarest class show what unseen ones cost. Further folds are not worth their fits."""
 
@@ -21,6 +23,10 @@ _ENOUGH = 100
 class Split:
     train: Ints
     valid: Ints
+
+    @classmethod
+    def of_all(cls, rows: int) -> Self:
+        return cls(np.arange(rows), np.arange(0))
 
 
 def split_rows(dataset: Dataset, n_folds: int, seed: int) -> tuple[list[Split], Ints, list[str]]:
@@ -58,6 +64,20 @@ def repeated_splits(dataset: Dataset, units: Ints, n_folds: int, repeats: int, s
     seeds = np.random.SeedSequence([seed, 4]).generate_state(repeats)
     found = [split for each in seeds for split in _dealt(dataset.y, units, n_folds, int(each))]
     return [] if _lacking(dataset, found, units) else found
+
+
+def inner_splits(dataset: Dataset, units: Ints, train: Ints, seed: int) -> list[Split]:
+    """Splits of one fold's training rows, on which a threshold can be tuned without its validation rows."""
+    y, own = dataset.y[train], np.unique(units[train], return_inverse=True)[1]
+    found = (
+        _dealt(y, own, _INNER, seed)
+        if dataset.order is None
+        else _forward(y, own, dataset.order[train], _INNER)
+    )
+    found = [Split(train[split.train], train[split.valid]) for split in found if len(split.valid)]
+    if lack := _lacking(dataset, found, units) if found else "no rows to validate on":
+        raise InputError(f"Tuning a threshold inside each fold leaves {lack}.")
+    return found
 
 
 def unseen_splits(dataset: Dataset, codes: Ints, splits: list[Split], units: Ints, seed: int) -> list[Split]:

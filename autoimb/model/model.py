@@ -1,24 +1,36 @@
 """The model that a run saves."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
+from functools import cached_property
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit, logit
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.features.words import counted
+from autoimb.model.profile import Profile
+from autoimb.model.reasons import Reasons
+from autoimb.read.table import Table
 from autoimb.read.typed import table_from
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
-from autoimb.scoring.decision import Decision
+from autoimb.scoring.decision import Decision, pooled
 from autoimb.search.fitting import FoldModel, fold_scores
 
-_BLOCK = 20_000
+_BLOCK, _MOST_REASONS = 20_000, 100
+
+
+@dataclass(frozen=True)
+class Scored:
+    table: Table
+    rows: Rows
+    probabilities: Floats
+    """Rows by score columns."""
+    classes: Ints
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,13 +45,16 @@ class Model:
     folds: list[list[FoldModel]]
     """Per fold, a model for each member of the recipe."""
     decision: Decision
+    profile: Profile | None = None
 
     def __repr__(self) -> str:
         return f"<autoimb model of {self.classes}>"
 
     @property
-    def threshold(self) -> float | dict[Any, float]:
-        """The probability from which a row is flagged. With more than two classes, one per class."""
+    def threshold(self) -> float | dict[Any, float] | None:
+        """The probability from which a row is flagged: one per class for more than two, and None by costs."""
+        if self.decision.alarm_cost:
+            return None
         thresholds = self.decision.thresholds.tolist()
         return thresholds[0] if len(thresholds) == 1 else dict(zip(self.classes, thresholds, strict=True))
 
@@ -48,7 +63,9 @@ class Model:
             raise InputError("A threshold needs a model of two classes; tune with --positive to get one.")
         if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
             raise InputError(f"The threshold is a probability, not {threshold!r}; give one from 0 to 1.")
-        return replace(self, decision=replace(self.decision, thresholds=np.array([threshold])))
+        return replace(
+            self, decision=replace(self.decision, thresholds=np.array([threshold]), alarm_cost=None)
+        )
 
     def predict(self, data: Any, threshold: float | None = None) -> Any:
         """Like the other methods it takes a frame, an array or a table, whose columns the schema finds."""
@@ -56,25 +73,48 @@ class Model:
 
     def predict_proba(self, data: Any) -> Floats:
         """One column per class, in the order of `classes`."""
-        return _per_class(self._probabilities(data))
+        return _per_class(self.scored(data).probabilities)
 
-    def predict_frame(self, data: Any, threshold: float | None = None) -> pd.DataFrame:
-        """`prediction` and `probability`, or with more than two classes a `probability_<label>` for each."""
-        decision = (self if threshold is None else self.with_threshold(threshold)).decision
-        found = self._probabilities(data)
-        index = data.index if isinstance(data, pd.DataFrame) else None
-        if len(self.classes) == 2:
-            frame = pd.DataFrame(found, index, ["probability"])
-        else:
-            frame = pd.DataFrame(_per_class(found), index, self.labels).add_prefix("probability_")
-        frame.insert(0, "prediction", pd.Index(self.classes)[decision.classes(found)].to_numpy())
-        return frame
+    def predict_frame(self, data: Any, threshold: float | None = None, reasons: int = 0) -> pd.DataFrame:
+        """`prediction` and `probability`, or with more than two classes a `probability_<label>` for each.
+
+        A model of costs adds `expected_loss`, and `reasons` adds so many columns from `reason_1` on.
+        """
+        scored = (self if threshold is None else self.with_threshold(threshold)).scored(data)
+        frame = self.frame(scored, reasons)
+        return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
+
+    def scored(self, data: Any) -> Scored:
+        # The words are counted once, for all folds and for the reasons.
+        rows = self._counted(self.schema.rows(table := table_from(data)))
+        found = pooled(self.by_fold(rows))
+        return Scored(table, rows, found, self.decision.classes(found, rows.amount))
+
+    def frame(self, scored: Scored, reasons: int = 0) -> pd.DataFrame:
+        if not (isinstance(reasons, Integral) and 0 <= int(reasons) <= _MOST_REASONS):
+            raise InputError(
+                f"The number of reasons is a whole number up to {_MOST_REASONS}, not {reasons!r}."
+            )
+        found, binary = scored.probabilities, len(self.classes) == 2
+        columns = {"prediction": pd.Index(self.classes)[scored.classes].to_numpy()}
+        names = ["probability"] if binary else [f"probability_{label}" for label in self.labels]
+        columns |= zip(names, (found if binary else _per_class(found)).T, strict=True)
+        if scored.rows.amount is not None:
+            columns["expected_loss"] = found[:, 0] * scored.rows.amount
+        if reasons:
+            named = self._reasons.named(scored.table, scored.rows, scored.classes * (not binary), reasons)
+            columns |= {name: cells.to_pandas() for name, cells in named.items()}
+        return pd.DataFrame(columns)
+
+    def urgency(self, scored: Scored) -> Floats:
+        """What ranks the rows: the expected loss, or else the probability of not being the largest class."""
+        p = scored.probabilities
+        risk = p[:, 0] if p.shape[1] == 1 else 1 - _per_class(p)[:, 0]
+        return risk * np.asarray(scored.rows.amount) if self.decision.alarm_cost else risk
 
     def by_fold(self, rows: Rows) -> Floats:
         """Probabilities, as folds by rows by score columns."""
-        # The words are counted once for all folds.
-        worded = any(member.features.coefficients is not None for member in self.folds[0])
-        rows = counted(rows) if worded else rows
+        rows = self._counted(rows)
         blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
 
         def of(members: list[FoldModel]) -> Floats:
@@ -84,17 +124,12 @@ class Model:
         threads = Parallel(-1 if len(rows) > _BLOCK / 4 else 1, require="sharedmem")
         return np.array(threads(map(delayed(of), self.folds)))
 
-    def _probabilities(self, data: Any) -> Floats:
-        return pooled(self.by_fold(self.schema.rows(table_from(data))))
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.schema, self.folds, self.decision)
 
-
-def pooled(by_fold: Floats) -> Floats:
-    """The mean of the log-odds.
-
-    The threshold was tuned on one fold at a time. It is low for a rare class, so in a mean of probabilities
-    one fold that is sure would outweigh all the others, and many more rows would be flagged.
-    """
-    return np.asarray(expit(logit(by_fold).mean(axis=0)))
+    def _counted(self, rows: Rows) -> Rows:
+        return counted(rows) if any(m.features.coefficients is not None for m in self.folds[0]) else rows
 
 
 def _per_class(probabilities: Floats) -> Floats:

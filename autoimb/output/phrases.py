@@ -1,8 +1,14 @@
 """Sentences about a result that the terminal summary and the report share."""
 
-from autoimb.runs.records import Result
+from collections.abc import Mapping
+
+from autoimb.read.spelling import shown
+from autoimb.runs.evaluation import Evaluation
+from autoimb.runs.records import Blend, Interval, Result
 from autoimb.scoring.metrics import LABELS
 from autoimb.search.strategy import Strategy
+
+_SAME = "as expected"
 
 
 def parameters(strategy: Strategy) -> str:
@@ -12,8 +18,79 @@ def parameters(strategy: Strategy) -> str:
 
 def shown_measures(result: Result) -> list[str]:
     """The keys of `estimate` to show, the objective first."""
-    usual = ["cost", "g_mean", "sensitivity", "specificity", "precision", "f_value", "flagged"]
-    return [name for name in dict.fromkeys([result.metric.name, *usual]) if name in result.estimate]
+    usual = ["money_saved", "cost", "g_mean", "sensitivity", "specificity", "precision", "f_value", "flagged"]
+    return [name for name in dict.fromkeys([result.objective.name, *usual]) if name in result.estimate]
+
+
+def figure(name: str, value: float) -> str:
+    """A measure's value. Small shares keep two digits, and money does not get three decimals."""
+    if abs(value) >= 10:
+        return f"{value:,.2f}"
+    return (
+        f"{value:.4f}" if name in ("flagged", "precision", "f_value") and 0 < value < 0.01 else f"{value:.3f}"
+    )
+
+
+def with_interval(name: str, e: Interval) -> str:
+    return f"{figure(name, e.value)} ({figure(name, e.low)} to {figure(name, e.high)})"
+
+
+def class_counts(counts: Mapping[str, int]) -> str:
+    total = sum(counts.values())
+    return ", ".join(
+        f"{n:,} row{'s' * (n != 1)} of {shown(label)} ({n / total:.1%})" for label, n in counts.items()
+    )
+
+
+def rule(result: Result) -> str:
+    """When a row is flagged, in a model of two classes."""
+    if (threshold := result.best.threshold) is None:
+        cost = f"{result.metric.alarm_cost:,.10g}"
+        return f"A row is flagged when its probability times its {result.data.miss_cost} exceeds {cost}."
+    own = result.settings["fixed_threshold"] and not result.threshold_metric
+    why = "where the classifier's own decision falls" if own else f"tuned for {result.objective.label}"
+    return f"A row is flagged from a probability of {threshold:.3g}, {why}."
+
+
+def money(result: Result, measures: Mapping[str, Interval]) -> str | None:
+    """The end of a sentence, for a run with costs."""
+    if "money_saved" not in measures or not (alarm := result.metric.alarm_cost):
+        return None
+    saved, over_all = measures["money_saved"], alarm - measures["cost"].value
+
+    def thousand(value: float) -> str:
+        return f"{1000 * value:,.0f}" if abs(value) >= 0.1 else f"{1000 * value:.2f}"
+
+    return (
+        f"{thousand(saved.value)} per 1,000 rows ({thousand(saved.low)} to {thousand(saved.high)}), "
+        f"after the cost of the alarms and against flagging no row. "
+        f"Against flagging every row it is {thousand(over_all)}."
+    )
+
+
+def members(blend: Blend) -> list[str]:
+    """Two of one name are told apart by their trials."""
+    names = [member.name for member in blend.members]
+    trials = (f" (trial {m.trial})" * (names.count(m.name) > 1) for m in blend.members)
+    return [
+        f"{weight:.0%} {name}{trial}"
+        for weight, name, trial in zip(blend.weights, names, trials, strict=True)
+    ]
+
+
+def agreement(found: Evaluation) -> str:
+    changed = [f"{LABELS[n]} is {v}" for n in found.decisive if (v := found.verdicts.get(n, _SAME)) != _SAME]
+    if not changed:
+        return "These figures agree with what the run expected."
+    return f"These figures do not agree with what the run expected: {', '.join(changed)}."
+
+
+def evaluated_measures(result: Result) -> list[str]:
+    return list(dict.fromkeys([*shown_measures(result), "roc_auc", "pr_auc"]))
+
+
+def segment_measures(found: Evaluation) -> list[str]:
+    return [*found.decisive, "flagged"]
 
 
 def chance_verdict(result: Result) -> str | None:
@@ -24,6 +101,8 @@ def chance_verdict(result: Result) -> str | None:
 
 
 def resampling_verdict(result: Result) -> str:
+    if result.refit:
+        return "Nothing was searched: the strategies and their weights are those of an earlier run."
     if (gain := result.resampling_gain) is None:
         return "Resampling was not compared with no resampling: that needs both, with the same classifier."
     figures = f"{result.metric.label} {gain.value:+.3f}, interval {gain.low:+.3f} to {gain.high:+.3f}"
@@ -35,10 +114,10 @@ def resampling_verdict(result: Result) -> str:
 
 
 def unseen_values(result: Result) -> list[str]:
-    names = dict.fromkeys([result.metric.name, "g_mean", "sensitivity", "specificity", "precision"])
+    names = dict.fromkeys([result.objective.name, "g_mean", "sensitivity", "specificity", "precision"])
     return [
         f"For a value of {column} never seen in training, expect "
-        + ", ".join(f"{LABELS[n]} {e[n].value:.3f} ({e[n].low:.3f} to {e[n].high:.3f})" for n in names)
+        + ", ".join(f"{LABELS[n]} {with_interval(n, e[n])}" for n in names)
         for column, e in result.unseen.items()
     ]
 

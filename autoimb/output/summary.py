@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autoimb.output import phrases
+from autoimb.output.aligned import aligned
 from autoimb.read.spelling import listed
+from autoimb.runs.operating import Point
 from autoimb.runs.records import Data, Result
 from autoimb.scoring.metrics import LABELS
 
 
 def introduction(data: Data, detected: str) -> Iterator[str]:
     yield f"{data.name}: {data.rows:,} rows ({detected})"
-    counts = ", ".join(f"{label} {n:,} ({n / data.rows:.1%})" for label, n in data.class_counts.items())
-    yield f"Target {data.target}: {counts}" + f"; positive: {data.positive}" * (data.positive is not None)
+    positive = f"; positive: {data.positive}" * (data.positive is not None)
+    yield f"Target {data.target}: {phrases.class_counts(data.class_counts)}{positive}"
     kinds = {"numeric": data.numeric, "categorical": data.categorical, "text": data.text}
     yield "Columns: " + "; ".join(f"{len(c):,} {kind} ({listed(c, 3)})" for kind, c in kinds.items() if c)
     if data.dropped:
@@ -25,7 +27,7 @@ def introduction(data: Data, detected: str) -> Iterator[str]:
 def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     if verdict := phrases.chance_verdict(result):
         yield from (verdict, "")
-    yield from (*_winner(result), "", *_estimate(result), "", *_leaders(result))
+    yield from (*_winner(result), "", *expectation(result), "", *(() if result.refit else _leaders(result)))
     yield from (phrases.resampling_verdict(result), "", "How the model uses the columns")
     yield from (f"  {use}: {listed(names, 12)}" for use, names in phrases.columns_by_use(result).items())
     yield from (f"Note: {note}" for note in [*result.data.notes, *result.notes])
@@ -39,29 +41,52 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
 
 def _winner(result: Result) -> Iterator[str]:
     best, duration = result.best, f"{result.seconds:.0f} s" + ", interrupted" * result.interrupted
-    yield f"Best of {phrases.trial_counts(result)} in {duration}: {best.name}"
-    threshold = "" if isinstance(best.threshold, dict) else f", threshold={best.threshold:.3g}"
+    done = "Refitted" if result.refit else f"Best of {phrases.trial_counts(result)}"
+    yield f"{done} in {duration}: {best.name}"
+    threshold = f", threshold={best.threshold:.3g}" if isinstance(best.threshold, float) else ""
     yield f"  {phrases.parameters(best)}{threshold}"
     if blend := result.blend:
-        alone = blend.single_estimate[result.metric.name].value
-        members = (f"{w:.0%} {member.name}" for member, w in zip(blend.members, blend.weights, strict=True))
-        yield f"Saved a blend of {', '.join(members)}"
+        alone = blend.single_estimate[result.objective.name].value
+        yield f"Saved a blend of {', '.join(phrases.members(blend))}"
         yield f"  The threshold and the figures below are the blend's; the best alone would give {alone:.3f}."
 
 
-def _estimate(result: Result) -> Iterator[str]:
+def expectation(result: Result) -> Iterator[str]:
     many = len(result.recalls) > 2
-    yield "Expected on new rows, corrected for the search (95% interval)" + "; means over classes" * many
-    rows = {LABELS[name]: result.estimate[name] for name in phrases.shown_measures(result)}
-    rows |= {f"Recall of {label}": recall for label, recall in result.recalls.items() if many}
-    for label, e in rows.items():
-        yield f"  {label:<{max(map(len, rows))}}  {e.value:.3f}  ({e.low:.3f} to {e.high:.3f})"
+    if saved := phrases.money(result, result.estimate):
+        yield from (phrases.rule(result), f"Expect that to save {saved}", "")
+    corrected = "" if result.refit else ", corrected for the search"
+    yield f"Expected on new rows{corrected} (95% interval)" + "; means over classes" * many
+    rows = {LABELS[n]: phrases.with_interval(n, result.estimate[n]) for n in phrases.shown_measures(result)}
+    rows |= {
+        f"Recall of {label}": phrases.with_interval("", e) for label, e in result.recalls.items() if many
+    }
+    yield from aligned([[label, *text.split(" ", 1)] for label, text in rows.items()])
     yield from phrases.unseen_values(result)
 
 
 def _leaders(result: Result) -> Iterator[str]:
     yield f"Search scores ({result.metric.label}; for ranking only), best trial of each leading method"
     rows = {entry.name: entry.score for entry in result.leaderboard[:4]}
-    if result.baseline:
-        rows[f"baseline: {result.baseline.name}"] = result.baseline.score
-    yield from (f"  {name:<{max(map(len, rows))}}  {score:.3f}" for name, score in rows.items())
+    if baseline := result.baseline:
+        rows = {e.name: e.score for e in result.leaderboard[:4] if e.trial != baseline.trial}
+        rows[f"baseline: {baseline.name}" + ", untuned" * (baseline.name in rows)] = baseline.score
+    yield from aligned(
+        [[name, f"{score:.3f}"] for name, score in sorted(rows.items(), key=lambda row: -row[1])]
+    )
+
+
+def trade_off(points: list[Point]) -> Iterator[str]:
+    head = ["Threshold", "Rows flagged", "Recall", "Precision", "Lift", ""]
+    lines = (
+        [
+            f"{p.threshold:.4g}",
+            f"{p.flagged:.2%}",
+            f"{p.recall:.3f}",
+            f"{p.precision:.3f}",
+            f"{p.lift:.1f}",
+            "<- chosen" * p.chosen,
+        ]
+        for p in points
+    )
+    return aligned([head, *lines], left=0)

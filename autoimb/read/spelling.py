@@ -49,6 +49,11 @@ def shown(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def short(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def listed(items: Iterable[str], most: int = 12) -> str:
     items = list(items)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

@@ -62,6 +62,10 @@ class Table:
         value = as_text(self.columns[column].slice(row, 1))[0].as_py()
         return f"Column {shown(self.names[column])} has {shown(value)} on {self.place(row)}"
 
+    def lookup(self, name: str | None) -> str | None:
+        """The table's own spelling of a name, if it has that column."""
+        return next((own for own in self.names if name and folded(own) == folded(name)), None)
+
     def find(self, column: str | int) -> int:
         """The index of a column given by name or by 1-based position. A name wins over a position."""
         text = tidy(str(column))

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints
-from autoimb.features.features import Columns, Features
+from autoimb.features.columns import Columns
+from autoimb.features.features import Features
 from autoimb.output.csv import text_cells
 from autoimb.read.spelling import label_key
 from autoimb.read.table import Cells, Table, as_text

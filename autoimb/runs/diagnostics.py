@@ -12,11 +12,15 @@ from autoimb.arrays import Floats, Ints, turns
 from autoimb.runs.records import Curves, Importance, Label
 from autoimb.schema.rows import Rows
 from autoimb.scoring import metrics
+from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import confusions
 from autoimb.search.fitting import FoldModel, fold_scores
 from autoimb.search.plan import Plan
 
+FLAGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
+"""Shares of the rows at which a curve has a point."""
 _POINTS, _CALIBRATION_BINS = 60, 8
+LEAST_DROP = 0.0005
 _SHUFFLED_COLUMNS, _SHUFFLED_ROWS, _SHUFFLING_SECONDS = 25, 600, 0.6
 
 
@@ -31,9 +35,10 @@ def curves(p: Floats, y: Ints, weight: Floats, chosen: list[float], classes: lis
 def _curves(weight: Floats, label: Label, p: Floats, y: Ints, chosen: float) -> Curves:
     even = expit(np.linspace(logit(np.quantile(p, 0.02)), logit(p.max()), _POINTS))
     steps = np.quantile(p[y == 1], np.linspace(0, 1, _POINTS), method="lower")
-    thresholds = np.unique([each for each in (*even, *steps, chosen) if each <= p.max()])
-    found = metrics.Metric().measures(confusions(p, y, weight, thresholds))
-    lines = {n: found[n].round(4).tolist() for n in ("sensitivity", "specificity", "precision", "g_mean")}
+    flagged = np.quantile(p, 1 - np.array(FLAGGED), weights=weight, method="inverted_cdf")
+    thresholds = np.unique([each for each in (*even, *steps, *flagged, chosen) if each <= p.max()])
+    found = Metric().measures(confusions(p, y, weight, thresholds))
+    lines = {n: found[n].round(7).tolist() for n in ("sensitivity", "specificity", "precision", "g_mean")}
     share = float(np.average(y, weights=weight))
     return Curves(label, share, thresholds.tolist(), **lines, calibration=_calibration(p, y, weight))
 
@@ -59,7 +64,7 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
 
     def area(rows: Rows) -> float:
         scores = np.concatenate([fold_scores([models[f]], rows[fold == f])[0] for f in np.unique(fold)])
-        return float(metrics.rankings(scores, y, np.ones(len(y)))["roc_auc"])
+        return float(metrics.rankings(scores, y, valid.weight[picked])["roc_auc"])
 
     whole, found = area(rows), []
     names = plan.dataset.schema.described + plan.dataset.schema.texts

@@ -2,21 +2,28 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import filelock
 import numpy as np
 
 from autoimb.errors import InputError, RunError
 from autoimb.files import atomic, writing
+from autoimb.model.model import Model
+from autoimb.runs.model_file import save_model
+from autoimb.runs.parts import Spelt, read_parts
 from autoimb.runs.records import Header, Result, TrialRecord, dumps, loads
 from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
+from autoimb.selection.evidence import Evidence
 
 MODEL, REPORT, RESULT, TRIALS = "model.skops", "report.html", "result.json", "trials.jsonl"
+EVIDENCE = "evidence.zip"
+_OUTCOME = (MODEL, EVIDENCE, REPORT, RESULT)
 _OF_STRATEGY = [field.name for field in fields(Strategy)]
 _OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in _OF_STRATEGY]
 
@@ -64,6 +71,22 @@ class RunFolder:
         with self._reading(RESULT) as file:
             return loads(Result, file.read_bytes(), self.path) if file.exists() else None
 
+    def finished(self) -> Result:
+        self.header()
+        if (result := self.result()) is None:
+            raise InputError(f"The search in {self.path} has not finished; continue it with --resume --out.")
+        return result
+
+    def evidence(self) -> Evidence:
+        if not (self.path / EVIDENCE).exists():
+            raise InputError(
+                f"{self.path} has no {EVIDENCE}, as it predates autoimb 0.4. A new threshold needs it, and "
+                "`autoimb rebuild RUN_DIR FILE` writes it without a search."
+            )
+        with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
+            evidence: Evidence = read_parts(archive, "evidence.json", (), list)
+        return evidence
+
     def records(self, skip: int = 0) -> list[TrialRecord]:
         with self._reading(TRIALS):
             return [loads(TrialRecord, line) for line in self._lines()[skip:]]
@@ -99,15 +122,20 @@ class RunFolder:
         lines[[record.number for record in self.records()].index(trial.number)] = self._line(trial)
         _write(self.path / TRIALS, "".join(lines))
 
-    def finish(self, write_model: Callable[[Path], None], report: str, result: Result) -> None:
-        """Replaces all three files or none. They are written aside, and the last commits them."""
+    def finish(self, model: Model, evidence: Evidence, report: str, result: Result) -> None:
+        """Replaces all four files or none. They are written aside, and the last commits them."""
         try:
             with atomic(self._next(MODEL), like=self.path / MODEL) as file:
-                write_model(file)
+                save_model(model, file)
+            with (
+                atomic(self._next(EVIDENCE), like=self.path / MODEL) as file,
+                ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+            ):
+                Spelt(evidence).write(archive, "evidence.json")
             _write(self._next(REPORT), report, self.path / REPORT)
             _write(self._next(RESULT), dumps(result), self.path / RESULT)
         except RunError:
-            for name in (MODEL, REPORT):
+            for name in _OUTCOME[:-1]:
                 self._next(name).unlink(missing_ok=True)
             raise
         self._move_into_place()
@@ -120,7 +148,7 @@ class RunFolder:
 
     def _move_into_place(self) -> None:
         """Also completes the work of a command that was killed at this point."""
-        for name in (MODEL, REPORT, RESULT) if self._next(RESULT).exists() else ():
+        for name in _OUTCOME if self._next(RESULT).exists() else ():
             with writing(self.path), suppress(FileNotFoundError):
                 self._next(name).replace(self.path / name)
 
@@ -142,7 +170,7 @@ class RunFolder:
             yield self.path / name
         except InputError:
             raise
-        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+        except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"{self.path / name} is damaged ({cause}); restore it from a copy.") from error
 

@@ -8,7 +8,7 @@ from autoimb.features.features import Features
 from autoimb.features.text import PlainWords
 from autoimb.model.model import Model
 
-LACKING = {"features": None, "weights": None}
+LACKING = ("features", "weights")
 
 
 def migrate(model: Model) -> Model:

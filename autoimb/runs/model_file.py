@@ -1,8 +1,9 @@
 """The model file: a skops archive of what a plugin fitted, with autoimb's own parts as JSON and arrays."""
 
-import io
 import json
 import warnings
+from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,67 +12,25 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from autoimb.errors import InputError
-from autoimb.features.codes import Code
-from autoimb.features.encoder import Encoder
-from autoimb.features.features import Features
-from autoimb.features.text import PlainWords, Terms
-from autoimb.methods import stored
 from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
-from autoimb.plugin.calls import is_classifier
-from autoimb.plugin.kinds import BUILT_IN
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.runs import format1, format2
-from autoimb.runs.folder import MODEL, RunFolder
-from autoimb.runs.records import FORMAT, MODEL_PARTS, plain, require_format
-from autoimb.schema.rows import Rows
-from autoimb.schema.schema import Schema
-from autoimb.scoring.decision import Decision
-from autoimb.search.fitting import FoldModel
+from autoimb.runs import format1, format2, format3
+from autoimb.runs.parts import Spelt, read_parts
+from autoimb.runs.records import FORMAT, require_format
 
 _ABOUT, _PARTS = "autoimb.json", "model.json"
-_OURS = (Model, Schema, Decision, FoldModel, Features, Code, Terms, PlainWords, Encoder)
-_CLASSES = {kind.__name__: kind for kind in _OURS} | {name: getattr(stored, name) for name in BUILT_IN}
-
-
-def load(run_dir: str | Path, plugins: Plugins = ()) -> Model:
-    """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin."""
-    folder = RunFolder(Path(run_dir))
-    folder.header()
-    if folder.result() is None:
-        raise InputError(f"The search in {run_dir} has not finished; continue it with --resume --out.")
-    return load_model(folder.path / MODEL, plugins)
 
 
 def save_model(model: Model, file: Path) -> None:
     import skops.io
 
-    arrays: list[Any] = []
-    foreign: list[Any] = []
-    shared: list[Features] = []
-
-    def spelt(part: Any) -> Any:
-        if isinstance(part, Features):
-            if part in shared:
-                return {"part": "same features", "number": shared.index(part)}
-            shared.append(part)
-        if _CLASSES.get(kind := type(part).__name__) is type(part):
-            return {"part": kind} | {name: getattr(part, name) for name in MODEL_PARTS[kind].split()}
-        if not (isinstance(part, np.ndarray) or is_classifier(part)):
-            return plain(part)
-        kind, kept = ("array", arrays) if isinstance(part, np.ndarray) else ("foreign", foreign)
-        kept.append(part)
-        return {"part": kind, "number": len(kept) - 1}
-
-    parts = json.dumps([model, _probe(model)], default=spelt)
+    spelt = Spelt([model, _probe(model)])
     about = {"format": FORMAT, "scikit-learn": version("scikit-learn"), "holds_rows": holds_rows(model)}
-    skops.io.dump({"foreign": foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
+    skops.io.dump({"foreign": spelt.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
     with ZipFile(file, "a", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_ABOUT, json.dumps(about))
-        archive.writestr(_PARTS, parts)
-        for number, array in enumerate(arrays):
-            with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as entry:
-                np.save(entry, array, allow_pickle=False)
+        spelt.write(archive, _PARTS)
 
 
 def about_model(file: Path) -> dict[str, Any]:
@@ -90,9 +49,8 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
             trouble = f"was saved with scikit-learn {about['scikit-learn']} and does not work with {ours}"
         if about["format"] == 1:
             content = _trusted_content(format1.rewritten(file), file, plugins, format1.STAND_INS)
-            return format1.migrate(about, content)
-        model, probe = _read(file, plugins, format2.LACKING if about["format"] == 2 else {})
-        model = format2.migrate(model) if about["format"] == 2 else model
+            return format3.migrate(format1.migrate(about, content))
+        model, probe = _read(file, plugins, about["format"])
         if not np.allclose(_probe(model), probe, atol=1e-6):
             raise ValueError("its scores have changed")
         return model
@@ -103,26 +61,13 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
         raise InputError(f"{file} {trouble} ({error}); {remedy}.") from error
 
 
-def _read(file: Path, plugins: Plugins, lacking: dict[str, Any]) -> tuple[Model, Any]:
-    foreign: list[Any] = []
-    shared: list[Features] = []
-
-    def built(part: dict[str, Any]) -> Any:
-        if part["part"] == "array":
-            return np.load(io.BytesIO(archive.read(f"arrays/{part['number']}.npy")), allow_pickle=False)
-        if part["part"] == "foreign":
-            foreign[:] = foreign or _trusted_content(file.read_bytes(), file, plugins, [])["foreign"]
-            return foreign[part["number"]]
-        if part["part"] == "same features":
-            return shared[part["number"]]
-        fields = lacking | part
-        found = _CLASSES[part["part"]](**{name: fields[name] for name in MODEL_PARTS[part["part"]].split()})
-        if isinstance(found, Features):
-            shared.append(found)
-        return found
-
+def _read(file: Path, plugins: Plugins, found: int) -> tuple[Model, Any]:
+    steps = (format2, format3)[found - 2 :]
+    foreign = cache(lambda: _trusted_content(file.read_bytes(), file, plugins, [])["foreign"])
     with ZipFile(file) as archive:
-        model, probe = json.loads(archive.read(_PARTS), object_hook=built)
+        model, probe = read_parts(archive, _PARTS, [name for step in steps for name in step.LACKING], foreign)
+    for step in steps:
+        model = step.migrate(model)
     return model, probe
 
 
@@ -150,4 +95,6 @@ def _probe(model: Model) -> Any:
     codes = np.tile(np.arange(8)[:, None] % 3, len(schema.categorical))
     texts = np.full((8, len(schema.texts)), "a few words", object)
     numbers, dates = np.split(numbers, [len(schema.numeric)], axis=1)
-    return model.by_fold(Rows(numbers, dates, codes, texts, np.ones(8)))
+    return model.by_fold(
+        replace(schema.blank(8), numbers=numbers, dates=dates, categories=codes, texts=texts)
+    )

@@ -1,30 +1,34 @@
-"""Everything that a run folder stores, as format 3, and how the records of earlier formats become these.
+"""Everything that a run folder stores, as format 4.
 
 A change to a record needs a new FORMAT and a migration. The manual says what the fields mean.
 """
 
 import json
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import TypeAdapter
 
 from autoimb.errors import InputError
+from autoimb.runs.migrations import MIGRATIONS
+from autoimb.scoring.goal import Metric
 from autoimb.search.strategy import Strategy
 
-FORMAT = 3
+FORMAT = 4
 
 Label = str | bool | int | float
 Options = dict[str, Label | list[Label] | None]
 Record = TypeVar("Record")
 
-MODEL_PARTS = {
-    "Model": "schema classes labels folds decision",
-    "Schema": "numeric dates categorical texts date_orders categories columns target named sep decimal",
-    "Decision": "calibration thresholds weights",
+PARTS = {
+    "Model": "schema classes labels folds decision profile",
+    "Profile": "cuts common shares steady cases rows_per_case",
+    "Schema": "numeric dates categorical texts date_orders categories columns target named "
+    "sep decimal amount",
+    "Decision": "calibration thresholds weights alarm_cost",
     "FoldModel": "features encoder classifiers signs",
-    "Features": "parts gaps ratios codes terms coefficients",
+    "Features": "parts gaps ratios codes terms coefficients limits sketch",
     "Code": "columns keys counts lifts",
     "Terms": "buckets idf",
     "PlainWords": "",
@@ -37,8 +41,13 @@ MODEL_PARTS = {
     "Neighbours": "rows counts k by_distance",
     "Gaussians": "means whitening offset",
     "Committee": "members",
+    "Evidence": "rows scores counts saved single votes unseen seed",
+    "Validation": "rows y weight units fold amount",
+    "Choice": "members decision",
+    "Votes": "probabilities shares fold amount repeats",
+    "Unseen": "column usual rows scores",
 }
-"""The parts of a model file and their fields, which hold plain values, arrays or other parts."""
+"""The parts of the model and of the evidence, and their fields: plain values, arrays or other parts."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,10 @@ class Data:
     group: str | None
     order_by: str | None
     notes: list[str]
+    labels: list[list[str]]
+    measures: list[str]
+    weight: str | None
+    miss_cost: str | None
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,27 @@ class Charted:
     label: str
     log: bool
     whole: bool
+
+
+@dataclass(frozen=True)
+class Objective(Metric):
+    label: str = ""
+
+    @classmethod
+    def record(cls, metric: Metric) -> Self:
+        return replace(cls(**asdict(metric)), label=metric.title)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The recipe that a run took over."""
+
+    source: str
+    """The id of the run that it came from."""
+    strategies: list[Strategy]
+    """The best single strategy comes first."""
+    weights: list[float]
+    threshold_metric: Objective | None
 
 
 @dataclass(frozen=True)
@@ -84,6 +118,7 @@ class Header:
     versions: dict[str, str]
     providers: dict[str, dict[Literal["provider", "version"], str]]
     charted: list[Charted]
+    refit: Refit | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +167,7 @@ class Entry(Strategy):
 @dataclass(frozen=True, kw_only=True)
 class Best(Strategy):
     trial: int
-    threshold: float | dict[str, float]
+    threshold: float | dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -140,14 +175,6 @@ class Blend:
     members: list[Entry]
     weights: list[float]
     single_estimate: dict[str, Interval]
-
-
-@dataclass(frozen=True)
-class Objective:
-    label: str
-    name: str
-    miss_cost: float | None
-    least_precision: float | None
 
 
 @dataclass(frozen=True)
@@ -169,10 +196,26 @@ class Importance:
 
 
 @dataclass(frozen=True)
+class Step:
+    values: str
+    share: float
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class Effect:
+    column: str
+    by: str
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
 class Diagnostics:
     confusion: list[list[float]]
     curves: list[Curves]
     importance: list[Importance]
+    effects: list[Effect]
 
 
 @dataclass(frozen=True)
@@ -187,6 +230,7 @@ class Result(Header):
     """result.json"""
 
     metric: Objective
+    threshold_metric: Objective | None
     beats_chance: bool
     best: Best
     blend: Blend | None
@@ -209,6 +253,20 @@ class Result(Header):
     diagnostics: Diagnostics
     mlflow: dict[Literal["experiment_id", "run_id"], str] | None
 
+    @property
+    def objective(self) -> Objective:
+        """What the threshold is tuned for."""
+        return self.threshold_metric or self.metric
+
+    @property
+    def measuring(self) -> Metric:
+        """It has every measure of the estimate: the search's objective, and the threshold's."""
+        point, searched = self.objective, self.metric
+        costs = point if point.name == "savings" else searched
+        return Metric(
+            miss_cost=costs.miss_cost, alarm_cost=costs.alarm_cost, beta=point.beta or searched.beta
+        )
+
 
 def dumps(record: Any, indent: int | None = 2) -> str:
     """On one line it is all ASCII, so that a torn line cannot end in half a character."""
@@ -221,25 +279,10 @@ def loads(kind: type[Record], text: str | bytes, source: object = "") -> Record:
         # Format 1 did not say what computed a trial, so its trials are all scored again before they compete.
         stored = {"code": "", "culprit": None} | stored
     else:
-        for migrate in (_from_format_1, _from_format_2)[require_format(stored["format"], source) - 1 :]:
+        for migrate in MIGRATIONS[require_format(stored["format"], source) - 1 :]:
             migrate(stored, kind is Result)
         stored["format"] = FORMAT
     return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
-
-
-def _from_format_1(stored: dict[str, Any], finished: bool) -> None:
-    stored |= {"charted": [], "data": stored["data"] | {"text": []}}
-    if finished:
-        stored |= {"unseen": {}, "without_resampling": None, "failures": []}
-        stored["beats_chance"] = stored["estimate"]["roc_auc"]["low"] > 0.5
-
-
-def _from_format_2(stored: dict[str, Any], finished: bool) -> None:
-    if finished:
-        kinds = {"numeric": "number", "categorical": "category", "text": "text"}
-        stored["uses"] = {name: use for kind, use in kinds.items() for name in stored["data"][kind]}
-        if blend := stored["blend"]:
-            blend["weights"] = [1 / len(blend["members"])] * len(blend["members"])
 
 
 def require_format(found: int, source: object) -> int:

@@ -12,13 +12,15 @@ from autoimb.folds.sample import REPEATS
 from autoimb.model.conclusion import Conclusion
 from autoimb.plugin.space import Choice, Int
 from autoimb.runs import diagnostics, records
-from autoimb.runs.records import Data, Entry, Header, Interval, Options, Result
+from autoimb.runs.effects import effects
+from autoimb.runs.operating import estimated
+from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
 from autoimb.search.space import BASELINE
 from autoimb.search.trial import Trial, dropped, leaders, never_worked, ranked
-from autoimb.selection.estimate import Estimate
 
+_EFFECTS = 6
 _FEW = 30
 """Under this many rows of a class, the summary explains the width of the intervals."""
 
@@ -43,10 +45,16 @@ def describe(dataset: Dataset) -> Data:
         group=dataset.group,
         order_by=dataset.order_by,
         notes=dataset.notes,
+        labels=labels.members,
+        measures=[dataset.schema.numeric[i] for i in dataset.measures],
+        weight=dataset.weight,
+        miss_cost=dataset.schema.amount,
     )
 
 
-def make_header(plan: Plan, command: str | None, options: Options, earlier: Header | None) -> Header:
+def make_header(
+    plan: Plan, command: str | None, options: Options, earlier: Header | None, refit: Refit | None
+) -> Header:
     charted = {
         name: records.Charted(name, parameter.label, parameter.log, isinstance(parameter, Int))
         for method in plan.registry.methods.values()
@@ -58,7 +66,7 @@ def make_header(plan: Plan, command: str | None, options: Options, earlier: Head
         format=records.FORMAT,
         id=earlier.id if earlier else uuid.uuid4().hex,
         started=earlier.started if earlier else time.time(),
-        command=command,
+        command=earlier.command if earlier and earlier.refit else command,
         options=options,
         data=describe(plan.dataset),
         settings=asdict(plan.settings),
@@ -66,42 +74,44 @@ def make_header(plan: Plan, command: str | None, options: Options, earlier: Head
         providers=(earlier.providers if earlier else {})
         | {method.name: {"provider": method.provider, "version": method.version} for method in searched},
         charted=list(charted.values()),
+        refit=earlier.refit if earlier else refit,
     )
 
 
 def make_result(
     header: Header, plan: Plan, found: Conclusion, interrupted: bool, started: float, explain: bool
 ) -> Result:
-    """`explain` adds the column importances."""
+    """`explain` adds what the report says of the columns."""
     trials, best, model = found.trials, found.best, found.model
-    metric, estimate = plan.settings.objective.metric, _intervals(found.estimate)
 
     def entry(trial: Trial) -> Entry:
-        low, high = found.bootstrap.score_bounds.get(trial.number, (None, None))
+        low, high = found.score_bounds.get(trial.number, (None, None))
         figures = {name: getattr(trial, name) for name in ("score", "metrics", "resamples")}
         return Entry(**vars(trial.strategy), trial=trial.number, low=low, high=high, **figures)
 
     # Only the finalists run again at a higher level, so methods are ranked before that.
-    ranking = ranked(trial for trial in trials if not trial.level)
+    ranking = ranked(trial for trial in trials if not trial.level or header.refit)
     baseline = (t for t in sorted(ranking, key=lambda t: t.number) if tuple(t.strategy.names) == BASELINE)
-    thresholds = model.decision.thresholds.tolist()
-    threshold = dict(zip(model.labels, thresholds, strict=True)) if len(thresholds) > 1 else thresholds[0]
-    members = list(map(entry, found.recipe.members))
-    blend = records.Blend(members, model.decision.weights.tolist(), _intervals(found.single_estimate))
+    members, importance = (
+        list(map(entry, found.recipe.members)),
+        diagnostics.importance(found.validated, plan) if explain else [],
+    )
+    leading = [each.column for each in importance[:_EFFECTS] if each.drop >= diagnostics.LEAST_DROP]
     failures = Counter((t.strategy.method, t.error) for t in trials if t.error)
     # A count of trials repeats on any machine, where a time limit does not.
-    command = header.command and f"{header.command} --trials {trials[-1].number + 1}"
-    return Result(
-        **vars(replace(header, command=command)),
-        metric=records.Objective(metric.label, metric.name, metric.miss_cost, metric.least_precision),
-        beats_chance=estimate["roc_auc"].low > 0.5,
-        best=records.Best(**vars(best.strategy), trial=best.number, threshold=threshold),
-        blend=blend if len(members) > 1 else None,
+    count = "" if header.refit else f" --trials {trials[-1].number + 1}"
+    bare = Result(
+        **vars(replace(header, command=header.command and header.command + count)),
+        metric=records.Objective.record(plan.settings.objective.metric),
+        threshold_metric=None,
+        best=records.Best(**vars(best.strategy), trial=best.number, threshold=None),
+        blend=records.Blend(members, model.decision.weights.tolist(), {}) if len(members) > 1 else None,
         uses=column_uses(model.schema, [fold[0].features for fold in model.folds]),
-        estimate=estimate,
-        recalls={label: Interval(*r) for label, r in zip(model.labels, found.estimate.recalls, strict=True)},
-        unseen={name: _intervals(unseen) for name, unseen in found.unseen.items()},
-        resampling_gain=Interval(*found.gain) if found.gain else None,
+        beats_chance=False,
+        estimate={},
+        recalls={},
+        unseen={},
+        resampling_gain=records.Interval(*found.gain) if found.gain else None,
         leaderboard=[entry(trial) for trial in leaders(ranking, lambda trial: trial.strategy.method)],
         baseline=next(map(entry, baseline), None),
         without_resampling=next((entry(trial) for trial in ranking if not trial.resamples), None),
@@ -110,20 +120,13 @@ def make_result(
         skipped=plan.space.without(never_worked(trials) | dropped(trials)).skipped,
         folds=len(plan.folds.scored),
         sampled=plan.folds.n_levels > 1,
-        notes=[*plan.folds.notes, *_levels(plan, found), *_cautions(plan, estimate)],
+        notes=[*plan.folds.notes, *_levels(plan, found), *_few(plan)],
         interrupted=interrupted,
-        diagnostics=records.Diagnostics(
-            (found.estimate.rates * np.bincount(plan.dataset.y)[:, None]).tolist(),
-            diagnostics.curves(*found.bootstrap.left_out(), thresholds, header.data.classes),
-            diagnostics.importance(found.validated, plan) if explain else [],
-        ),
-        seconds=time.monotonic() - started,
+        diagnostics=records.Diagnostics([], [], importance, effects(leading, found, plan) if leading else []),
+        seconds=0.0,
         mlflow=None,
     )
-
-
-def _intervals(estimate: Estimate) -> dict[str, Interval]:
-    return {name: Interval(*bounds) for name, bounds in estimate.measures.items()}
+    return replace(estimated(bare, found.evidence), seconds=time.monotonic() - started)
 
 
 def _levels(plan: Plan, found: Conclusion) -> list[str]:
@@ -139,12 +142,9 @@ def _levels(plan: Plan, found: Conclusion) -> list[str]:
     ]
 
 
-def _cautions(plan: Plan, estimate: dict[str, Interval]) -> list[str]:
-    cautions, counts = [], np.bincount(plan.folds.validation.y)
-    if counts.min() < _FEW:
-        label = plan.dataset.labels.texts[counts.argmin()]
-        cautions.append(f"The intervals are wide, as only {counts.min()} rows of {label!r} were validated.")
-    least, precision = plan.settings.objective.metric.least_precision, estimate["precision"].value
-    if least and precision < least:
-        cautions.append(f"Expect a precision of {precision:.3f}, short of the {least:g} asked for.")
-    return cautions
+def _few(plan: Plan) -> list[str]:
+    counts = np.bincount(plan.folds.validation.y)
+    label = plan.dataset.labels.texts[counts.argmin()]
+    return [f"The intervals are wide, as only {counts.min()} rows of {label!r} were validated."] * bool(
+        counts.min() < _FEW
+    )

@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from autoimb.schema.roles import (
     side_column,
     told_kinds,
     vector,
+    weighed_rows,
 )
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema, hashed
@@ -54,6 +56,10 @@ class Dataset:
     notes: list[str]
     measures: list[int]
     """The numeric columns that the user said are numbers, and so never codes."""
+    weight: str | None
+    """The name of the weights, if the user gave any."""
+    categories: list[tuple[str, ...]]
+    """Per categorical column, what its codes stand for."""
 
     @property
     def y(self) -> Ints:
@@ -80,7 +86,16 @@ class Dataset:
         place = {name: i for i, name in enumerate(self.schema.described)}
         numbers = self.rows.quantities
         numbers = numbers[:, [place[name] for name in self.numeric]] if self.schema.dates else numbers
-        for array in (numbers, self.rows.categories, self.y, self.groups, self.order):
+        weights = self.rows.weight if self.weight else None
+        for array in (
+            numbers,
+            self.rows.categories,
+            self.y,
+            self.groups,
+            self.order,
+            weights,
+            self.rows.amount,
+        ):
             if array is not None:
                 digest.update(np.ascontiguousarray(array, "<f8").ravel().data)
         digest.update("\0".join(self.rows.texts.ravel()).encode(errors="replace"))
@@ -90,13 +105,20 @@ class Dataset:
 def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = False) -> Dataset:
     """No column of a `plain_array` is dropped as an ID."""
     aside, real = set_aside(table, roles), real_rows(table, roles)
-    target, column, labels = _labels(table, roles, aside, real)
-    places, labels = real[labels.y >= 0], replace(labels, y=labels.y[labels.y >= 0])
-    left_out = {"synthetic": len(table) - len(real), "no label": len(real) - len(places)}
-    group, order_by = (
-        None if given is None else side_column(table, given, role).take(places)
-        for role, given in (("group", roles.group), ("order_by", roles.order_by))
+    kept, weight = weighed_rows(table, roles.weight, real)
+    target, column, labels = _labels(table, roles, aside, kept, weight)
+    places, weight, labels = (
+        kept[labels.y >= 0],
+        weight[labels.y >= 0],
+        replace(labels, y=labels.y[labels.y >= 0]),
     )
+    left_out = rows_left_out(len(table), len(real), len(kept), len(places))
+    sides = {"group": roles.group, "order_by": roles.order_by, "sample_weight": roles.weight}
+    group, order_by, weights = (
+        None if given is None else side_column(table, given, role).take(places)
+        for role, given in sides.items()
+    )
+    amount = None if roles.miss_cost is None else table.names[table.find(roles.miss_cost)]
     table = table.take(places)
     told = told_kinds(table, roles)
     columns = {
@@ -108,7 +130,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         # scikit-learn expects an estimator to fit any matrix, even a constant one.
         usable = (i for i, cells in enumerate(table.columns) if i not in aside and is_numeric(cells))
         columns |= {table.names[i]: Column("numeric") for i in usable}
-    schema = _schema(table, columns, target)
+    schema = _schema(table, columns, target, amount)
     rows, groups, found = schema.rows(table), read_groups(group) if group else None, list[str]()
     if roles.scored:
         settled = {table.names[i] for i in told} | {side.names[0] for side in (group, order_by) if side}
@@ -116,13 +138,13 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         groups, found = find_groups(_candidates(table, names, schema, rows, labels.y), rows, labels.y, groups)
     if named := [name for name in found if name in schema.categorical]:
         columns |= dict.fromkeys(named, Column("dropped", "the group"))
-        schema = _schema(table, columns, target)
+        schema = _schema(table, columns, target, amount)
         rows = schema.rows(table)
     remarks = [c.remark for c in columns.values() if c.kind == "categorical" and c.remark]
     return Dataset(
         name=table.name,
         detected=table.detected,
-        rows=rows,
+        rows=replace(rows, weight=weight),
         labels=labels,
         schema=schema,
         target=column,
@@ -132,27 +154,38 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         group=" and ".join([*(group.names if group else ()), *found]) or None,
         order_by=order_by.names[0] if order_by else None,
         dropped={name: c.remark for name, c in columns.items() if c.kind == "dropped"},
-        left_out={reason: count for reason, count in left_out.items() if count},
+        left_out=left_out,
         notes=[*remarks, *_notes(table, schema, rows, labels, found)],
         measures=[schema.numeric.index(table.names[i]) for i in told if table.names[i] in schema.numeric],
+        weight=weights.names[0] if weights else None,
+        categories=[columns[name].categories for name in schema.categorical],
     )
 
 
-def _labels(table: Table, roles: Roles, aside: dict[int, str], real: Ints) -> tuple[int | None, str, Labels]:
+def rows_left_out(*remaining: int) -> dict[str, int]:
+    """By reason, from the number of all rows, of real ones, of those with weight, and of labelled ones."""
+    counts = zip(("synthetic", "a weight of 0", "no label"), pairwise(remaining), strict=True)
+    return {reason: before - after for reason, (before, after) in counts if before > after}
+
+
+def _labels(
+    table: Table, roles: Roles, aside: dict[int, str], real: Ints, weight: Floats
+) -> tuple[int | None, str, Labels]:
     """The target's position if it is in the table, its name, and the labels of the real rows."""
-    if np.isscalar(roles.order_by):
-        aside = aside | {table.find(str(roles.order_by)): "the --order-by column"}
+    for flag, given in (("--order-by", roles.order_by), ("--miss-cost", roles.miss_cost)):
+        aside = aside | ({table.find(str(given)): f"the {flag} column"} if np.isscalar(given) else {})
+    read = partial(read_labels, positive=several(roles.positive), weight=weight, fewest=roles.fewest)
     if roles.target is None:
         index = choose_target(table, [i for i in range(len(table.names)) if i not in aside])
     elif not np.isscalar(roles.target):
         column, values = side_column(table, roles.target, "y"), vector(table, roles.target, "y").iloc[real]
-        return None, column.names[0], read_labels(column.take(real), several(roles.positive), values.array)
+        return None, column.names[0], read(column.take(real), originals=values.array)
     elif (index := table.find(str(roles.target))) in aside:
         raise InputError(f"The target {shown(table.names[index])} is also {aside[index]}; give it one role.")
-    return index, table.names[index], read_labels(table.select([index]).take(real), several(roles.positive))
+    return index, table.names[index], read(table.select([index]).take(real))
 
 
-def _schema(table: Table, columns: dict[str, Column], target: int | None) -> Schema:
+def _schema(table: Table, columns: dict[str, Column], target: int | None, amount: str | None) -> Schema:
     numeric, dates, categorical, texts = (
         [name for name, column in columns.items() if column.kind == kind]
         for kind in ("numeric", "date", "categorical", "text")
@@ -167,7 +200,7 @@ def _schema(table: Table, columns: dict[str, Column], target: int | None) -> Sch
     categories = [hashed(name, list(columns[name].categories)) for name in categorical]
     names, label = [n for n in table.names if n != ORIGIN], None if target is None else table.names[target]
     dialect = table.named, table.sep, table.decimal or ("." if table.sep == "," else None)
-    return Schema(numeric, dates, categorical, texts, orders, categories, names, label, *dialect)
+    return Schema(numeric, dates, categorical, texts, orders, categories, names, label, *dialect, amount)
 
 
 def _candidates(table: Table, names: list[str], schema: Schema, rows: Rows, y: Ints) -> dict[str, Any]:

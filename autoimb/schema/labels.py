@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from autoimb.arrays import Ints
+from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.read.layout import TARGET_NAMES
 from autoimb.read.numbers import is_numeric
@@ -31,6 +31,8 @@ class Labels:
     """[negative, positive], or more than two by falling count. Each equals the user's own value."""
     texts: list[str]
     """The same as they are written."""
+    members: list[list[str]]
+    """Per class, the labels that it stands for. An empty list stands for every other label."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _Label:
     value: Any
     text: str
     count: int
+    weight: float = 0.0
 
 
 def choose_target(table: Table, candidates: Sequence[int]) -> int:
@@ -54,19 +57,51 @@ def choose_target(table: Table, candidates: Sequence[int]) -> int:
     raise InputError(f"Name the label column of {table.name} with --target; {hint}.")
 
 
-def read_labels(column: Table, positive: Sequence[Any], originals: Sequence[Any] | None = None) -> Labels:
+def read_labels(
+    column: Table,
+    positive: Sequence[Any],
+    weight: Floats,
+    fewest: int,
+    originals: Sequence[Any] | None = None,
+) -> Labels:
     """`column` is a table of one column. `originals` are its Python values, if it came from an array."""
     labels, found = _gather(column, originals)
     _check_kind(column, labels, merging=bool(positive))
+    totals = np.bincount(found + 1, weight)[1:]
+    labels = [replace(label, weight=total) for label, total in zip(labels, totals, strict=True)]
     members = _merged(column, labels, positive) if positive else _ranked(labels)
     classes = _classes([[labels[i] for i in group] for group in members])
     # The extra last entry is where -1, no label, lands.
     codes = np.full(len(labels) + 1, -1)
     for code, group in enumerate(members):
         codes[group] = code
-    result = Labels(codes[found], [value for value, _ in classes], [text for _, text in classes])
-    _check_counts(column, result)
+    named = [
+        [labels[i].text for i in group] if c or len(group) == 1 else [] for c, group in enumerate(members)
+    ]
+    result = Labels(codes[found], [value for value, _ in classes], [text for _, text in classes], named)
+    _check_counts(column, result, fewest)
     return result
+
+
+def match_labels(column: Table, members: Sequence[Sequence[str]]) -> Ints:
+    """Each new row's class among a run's `Labels.members`, or -1 for a row without a label."""
+    known = dict.fromkeys(UNKNOWN, -1) | {label_key(t): c for c, texts in enumerate(members) for t in texts}
+    texts, rows = distinct(column.columns[0])
+    y = np.array([known.get(label_key(text), -2 if members[0] else 0) for text in texts.to_pylist()], int)[
+        rows
+    ]
+    if (y == -2).any():
+        raise InputError(
+            f"{column.cite(0, int(y.argmin()))}, but the model knows only the labels "
+            f"{listed(shown(text) for texts in members for text in texts)}; correct or empty it."
+        )
+    return y
+
+
+def present_labels(column: Table, members: Sequence[Sequence[str]]) -> list[str]:
+    """The column's labels that belong to the positive class of a run's `Labels.members`."""
+    found = pc.unique(column.text(0).filter(match_labels(column, members) == 1)).to_pylist()
+    return found or list(members[1])
 
 
 def _count_labels(table: Table, column: int) -> int:
@@ -139,8 +174,8 @@ def _rows(count: int) -> str:
 
 
 def _ranked(labels: list[_Label]) -> list[list[int]]:
-    """By falling count, which puts the rarer of two last. Ties do not depend on the order of the rows."""
-    ranks = [(-label.count, label.key in _AFFIRMATIVE, label.key) for label in labels]
+    """By falling weight, which puts the rarer of two last. Ties do not depend on the order of the rows."""
+    ranks = [(-label.weight, label.key in _AFFIRMATIVE, label.key) for label in labels]
     return [[i] for i in sorted(range(len(labels)), key=ranks.__getitem__)]
 
 
@@ -167,9 +202,9 @@ def _classes(members: list[list[_Label]]) -> list[tuple[Any, str]]:
     return [(m[0].value, m[0].text) if len(m) == 1 else (merged[i], merged[i]) for i, m in enumerate(members)]
 
 
-def _check_counts(column: Table, labels: Labels) -> None:
+def _check_counts(column: Table, labels: Labels, fewest: int) -> None:
     counts = np.bincount(labels.y[labels.y >= 0])
-    small = counts < MIN_CLASS_ROWS
+    small = counts < fewest
     if not small.any():
         return
 
@@ -182,6 +217,6 @@ def _check_counts(column: Table, labels: Labels) -> None:
     merge = "correct or remove those rows, or set labels against the rest with --positive LABEL"
     way = merge if len(counts) > 2 else "add rows or choose another --target"
     raise InputError(
-        f"Each class needs at least {MIN_CLASS_ROWS} rows, but {shown(column.names[0])} has {few}"
+        f"Each class needs at least {fewest} rows, but {shown(column.names[0])} has {few}"
         f"{f' beside {rest}' if rest else ''}; {way}."
     )

@@ -13,7 +13,8 @@ from autoimb.read.spelling import folded, shown
 from autoimb.read.table import Table, column_names, distinct
 from autoimb.read.typed import cells_from
 from autoimb.schema.dates import looks_like_dates, read_dates
-from autoimb.schema.schema import checked_days, checked_numbers
+from autoimb.schema.labels import MIN_CLASS_ROWS
+from autoimb.schema.schema import checked_days, checked_numbers, checked_sizes
 
 ORIGIN = "autoimb_origin"
 """The column in which `resample` marks each row as original or synthetic."""
@@ -21,7 +22,7 @@ ORIGIN = "autoimb_origin"
 
 @dataclass(frozen=True)
 class Roles:
-    """Columns by name or by 1-based position. The target, the group and the order may also be arrays."""
+    """Columns by name or by 1-based position. The target, group, order and weight may also be arrays."""
 
     target: Any = None
     positive: Sequence[Any] = ()
@@ -31,8 +32,12 @@ class Roles:
     group: Any = None
     order_by: Any = None
     text: Sequence[str | int] = ()
+    weight: Any = None
+    miss_cost: str | int | None = None
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
+    fewest: int = MIN_CLASS_ROWS
+    """The rows that each class needs."""
 
 
 def several(values: Any) -> list[Any]:
@@ -44,6 +49,8 @@ def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     aside = {table.find(name): "named in --drop" for name in several(roles.drop)}
     if np.isscalar(roles.group):
         aside[table.find(str(roles.group))] = "the --group column"
+    if np.isscalar(roles.weight):
+        aside[table.find(str(roles.weight))] = "the --weight column"
     if ORIGIN in table.names:
         aside[table.names.index(ORIGIN)] = "written by resample"
     return aside
@@ -111,6 +118,16 @@ def side_column(table: Table, column: Any, role: str) -> Table:
     values = vector(table, column, role)
     name = values.name if isinstance(values.name, str) else role
     return replace(table, names=column_names([name]), columns=(cells_from(values),))
+
+
+def weighed_rows(table: Table, weight: Any, rows: Ints) -> tuple[Ints, Floats]:
+    """Those of the rows whose weight is not zero, and their weights."""
+    if weight is None:
+        return rows, np.ones(len(rows))
+    values = checked_sizes(side_column(table, weight, "sample_weight").take(rows), "weight")
+    if not values.any():
+        raise InputError("Every weight is zero, which leaves no row; give weights above 0.")
+    return rows[values > 0], values[values > 0]
 
 
 def read_order(column: Table) -> Floats:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from autoimb.arrays import Floats, Ints, Mask
 
+UNSEEN, UNSEEN_GAP = -1, -2
+"""A category that training did not have; and an empty cell, if it had none."""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -19,12 +22,14 @@ class Rows:
     dates: Floats
     """Days since 1970, or NaN."""
     categories: Ints
-    """A category's place among those of its column, or -1 for an unseen one."""
+    """A category's place among those of its column, or UNSEEN, or UNSEEN_GAP."""
     texts: NDArray[np.object_]
     weight: Floats
     """How many rows of the table each row stands for."""
     words: Any = None
     """The texts' hashed terms as a sparse array, once they have been counted."""
+    amount: Floats | None = None
+    """What it would cost to miss each row, if it were positive."""
 
     def __len__(self) -> int:
         return len(self.weight)

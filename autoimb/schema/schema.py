@@ -15,7 +15,7 @@ from autoimb.read.numbers import OTHER_MARK, decimal_mark, first_ambiguous, is_n
 from autoimb.read.spelling import UNKNOWN, category_key, folded, label_key, listed, shown
 from autoimb.read.table import Table, distinct
 from autoimb.schema.dates import read_dates
-from autoimb.schema.rows import Rows
+from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Rows
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Schema:
     named: bool
     sep: str | None
     decimal: str | None
+    amount: str | None = None
+    """The column of `--miss-cost`."""
 
     @property
     def described(self) -> list[str]:
@@ -43,8 +45,9 @@ class Schema:
 
     def rows(self, table: Table) -> Rows:
         """A row is read the same way whatever stands beside it, or else the table is refused."""
-        column = {name: table.select([place]) for name, place in self._places(table).items()}
-        mark = table.decimal if table.decimal_named else self._mark(table, [column[n] for n in self.numeric])
+        column = self.cells(table)
+        read = [column[name] for name in dict.fromkeys(filter(None, [*self.numeric, self.amount]))]
+        mark = table.decimal if table.decimal_named else self._mark(table, read)
 
         def stacked(columns: list[Any], kind: type) -> Any:
             return np.array(columns, kind).reshape(len(columns), len(table)).T
@@ -56,7 +59,24 @@ class Schema:
         codes = [_codes(n, column[n], c) for n, c in zip(self.categorical, self.categories, strict=True)]
         texts = [column[name].text(0).to_numpy() for name in self.texts]
         kinds = stacked(dates, float), stacked(codes, np.int32), stacked(texts, object)
-        return Rows(numbers, *kinds, np.ones(len(table)))
+        amount = checked_sizes(replace(column[self.amount], decimal=mark), "amount") if self.amount else None
+        return Rows(numbers, *kinds, np.ones(len(table)), amount=amount)
+
+    def blank(self, count: int) -> Rows:
+        """Rows of zeros and empty texts."""
+        kinds = (self.numeric, float), (self.dates, float), (self.categorical, np.int32)
+        texts = np.full((count, len(self.texts)), "", object)
+        numbers, dates, codes = (np.zeros((count, len(names)), kind) for names, kind in kinds)
+        return Rows(numbers, dates, codes, texts, np.ones(count))
+
+    def gaps(self, column: int) -> Ints:
+        """The codes of a categorical column that stand for an empty cell."""
+        gap = hashed(self.categorical[column], [""])[0, 1]
+        return np.append(np.flatnonzero(self.categories[column][:, 1] == gap), UNSEEN_GAP)
+
+    def cells(self, table: Table) -> dict[str, Table]:
+        """The columns that the model needs, each as a table of its own."""
+        return {name: table.select([place]) for name, place in self._places(table).items()}
 
     def expected(self) -> Expected:
         return Expected(tuple(self.columns), self.named, self.decimal)
@@ -64,6 +84,7 @@ class Schema:
     def _places(self, table: Table) -> dict[str, int]:
         """Where each needed column is: by name if both tables have names, else by position."""
         needed, names = self.described + self.texts, table.names
+        needed += [self.amount] if self.amount and self.amount not in needed else []
         if not self.named and set(names) == set(map(str, range(len(names)))) and table.typed:
             # A frame's own numbering of its columns, in another order.
             names = tuple(f"column_{int(name) + 1}" for name in names)
@@ -135,6 +156,14 @@ def checked_numbers(column: Table) -> Floats:
     return values
 
 
+def checked_sizes(column: Table, what: str) -> Floats:
+    """Weights or amounts, which every row needs."""
+    values = checked_numbers(column)
+    if (wrong := ~(values >= 0)).any():
+        raise InputError(f"{column.cite(0, int(wrong.argmax()))}, but every row's {what} must be 0 or more.")
+    return values
+
+
 def checked_days(column: Table, order: str) -> Floats:
     dates = read_dates(column.columns[0], order)
     wrong = f"is not a {order} date like those in training" if order else "is not a date"
@@ -149,7 +178,8 @@ def _codes(name: str, column: Table, categories: Ints) -> Ints:
     texts, rows = distinct(column.columns[0])
     found = hashed(name, texts.to_pylist())
     exact, loose = (pc.index_in(found[:, i], value_set=pa.array(categories[:, i])) for i in (0, 1))
-    return np.asarray(pc.coalesce(exact, loose).fill_null(-1))[rows]
+    codes = np.asarray(pc.coalesce(exact, loose).fill_null(UNSEEN))
+    return np.where((codes == UNSEEN) & (found[:, 1] == hashed(name, [""])[0, 1]), UNSEEN_GAP, codes)[rows]
 
 
 def _loose(text: str) -> str:

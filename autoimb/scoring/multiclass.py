@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints, thinned
-from autoimb.scoring.metrics import Metric
+from autoimb.scoring.goal import Metric
 
 _MOVES = (np.array([0, -1, 1, -2, 2, -3, 3]), np.array([0, -0.3, 0.3, -0.6, 0.6]))
 """Coarse, then fine, changes to one class's log-threshold. Among equally good ones the first wins."""

@@ -9,10 +9,12 @@ from scipy.sparse import csr_array
 from scipy.special import expit, ndtr, ndtri
 
 from autoimb.arrays import Floats, Ints
-from autoimb.scoring.metrics import Metric, recalls
+from autoimb.scoring.goal import Metric
+from autoimb.scoring.metrics import recalls
 
 _CANDIDATES, _POINTS = 40, 192
 """Thresholds tried per class, and the points that a class is merged into. They bound the time only."""
+_NONE = np.empty(0)
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 _MOST_LIFT = 0.08
 """How far smoothing may raise a measure. Set by hand: about two steps of the raw curve with 12 positives."""
@@ -27,7 +29,7 @@ def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tu
         # Every search and quantile below is several times quicker on rows in order.
         order = np.argsort(score)
         score, y, weight = score[order], y[order], weight[order]
-    candidates = _candidates(score, y)
+    candidates = _candidates(score, y, _near_limit(score, y, np.atleast_2d(weight).mean(axis=0), metric))
     low, high = np.quantile(score[y == 0], 0.05), np.quantile(score[y == 1], 0.95)
     # Only the side of a class that faces the other one bears on the threshold.
     spreads = _facing(-score[y == 0], -high), _facing(score[y == 1], low)
@@ -35,10 +37,14 @@ def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tu
     plain = metric.of(confusions(score, y, weight, candidates))
     # Smoothing splits a block of tied scores, which no threshold can, and it must not promise a
     # precision that the rows themselves do not reach.
-    values = np.minimum(metric.of(_stack(classes)), plain + _MOST_LIFT)
-    if metric.least_precision:
+    smooth = _stack(classes)
+    # The share of rows that is flagged rests on no label, so it needs no smoothing.
+    values = np.minimum((metric.unlimited if metric.most_flagged else metric.of)(smooth), plain + _MOST_LIFT)
+    if metric.limit:
         values = np.where(plain < 0, plain - 1e-3, values)
-    return values.max(-1), candidates[values.argmax(-1)]
+    # Where more recall costs no specificity, it is taken.
+    best = (values + 1e-3 * recalls(smooth)[..., 1] if metric.least_recall else values).argmax(-1)
+    return values.max(-1), candidates[best]
 
 
 def shrunk(value: Floats, score: Floats, y: Ints, weight: Floats) -> Floats:
@@ -87,7 +93,18 @@ def _merged(score: Floats, weight: Floats) -> tuple[Floats, Floats]:
     return mean[size > 0], _totals(weight, point, _POINTS + 1)[..., size > 0]
 
 
-def _candidates(score: Floats, y: Ints) -> Floats:
+def _near_limit(score: Floats, y: Ints, weight: Floats, metric: Metric) -> Floats:
+    """Scores at and just inside a limit on recall or on the share flagged, so that little of it is wasted."""
+    if metric.least_recall:
+        levels, weight = (1 - metric.least_recall) * np.linspace(0.5, 1, 16), weight * y
+    elif metric.most_flagged:
+        levels = 1 - metric.most_flagged * np.linspace(0.95, 1, 6)
+    else:
+        return _NONE
+    return np.asarray(np.quantile(score, levels, weights=weight, method="inverted_cdf"))
+
+
+def _candidates(score: Floats, y: Ints, more: Floats = _NONE) -> Floats:
     """One below all scores, the rest halfway between two, dense wherever either class is."""
     negatives = _quantiles(score[y == 0], ndtr(np.linspace(-2.5, 4, _CANDIDATES)))
     positives = _quantiles(score[y == 1], np.linspace(0, 1, _CANDIDATES))
@@ -95,7 +112,7 @@ def _candidates(score: Floats, y: Ints) -> Floats:
     # Scores closer than this are tied, lest rounding move them across the threshold.
     gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
     halfway = np.r_[ordered[0] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2]
-    above = np.searchsorted(halfway, np.r_[negatives, positives])
+    above = np.searchsorted(halfway, np.r_[negatives, positives, more])
     return halfway[np.unique(np.r_[0, above - 1, np.minimum(above, len(gaps))])]
 
 

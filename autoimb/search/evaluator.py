@@ -94,9 +94,8 @@ class Evaluator:
         matrix = getattr(self.methods[strategy.names[-1]], "matrix", "dense")
         own = dense if matrix == "dense" else self.matrices.encoded(*where, strategy.scaling, matrix)
         rng = np.random.default_rng([self.matrices.seed, task.trial, task.fold])
-        fitter = Fitter(
-            strategy, self.methods, lambda: self.matrices.featured(*where).train, dense, own, rng, on_stage
-        )
+        given = lambda: self.matrices.featured(*where).train, dense, own, folds.train_weight(*where)
+        fitter = Fitter(strategy, self.methods, *given, rng, on_stage)
         ys, signs = zip(*binary_problems(folds.y[folds.train(*where)], folds.y.max() + 1), strict=True)
         with dense.graphs.active():
             classifiers, sampled, unchanged = zip(*map(fitter.fit, ys), strict=True)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, within_class
+from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import Columns, Features
+from autoimb.features.features import Features
 from autoimb.features.trace import decoded, donors, trace
 from autoimb.plugin import calls
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
@@ -55,6 +56,8 @@ class Fitter:
     columns: Callable[[], Columns]
     dense: Encoded
     own: Encoded
+    weight: Floats | None
+    """The user's, per training row."""
     rng: np.random.Generator
     on_stage: Callable[[str], None]
     """Is told which method or classifier runs now, so that a failure can be laid at the right door."""
@@ -66,23 +69,50 @@ class Fitter:
         params = defaults(method.space) | self.strategy.params
         self.on_stage(method.name)
         if isinstance(method, Weighting):
-            return self._classifier(self.own.train, y, calls.weigh(method, X, y, self.rng, params)), y, False
+            weight = calls.weigh(method, X, y, self.rng, params)
+            return (
+                self._classifier(self.own.train, y, weight * (1 if self.weight is None else self.weight)),
+                y,
+                False,
+            )
         if isinstance(method, Ensemble):
+            X, y = self._drawn(X, y, self.weight)
             return calls.fit_ensemble(method, X, y, self.rng, params, self._member), y, False
         assert isinstance(method, Sampler)
         sampled, labels = calls.resample(method, X, y, self.rng, params)
         if np.array_equal(labels, y) and np.array_equal(sampled, X):
-            return self._classifier(self.own.train, y), y, True
+            return self._classifier(self.own.train, y, self.weight), y, True
+        matrix, weights = self._carried_over(y, sampled, labels)
+        return self._classifier(matrix, labels, weights), labels, False
+
+    def _carried_over(self, y: Ints, sampled: Floats, labels: Ints) -> tuple[Any, Floats | None]:
+        """The sampled rows in the classifier's matrix, and their weights. A made-up row has its donor's."""
+        X, weight = self.dense.train, self.weight
+        if self.own is self.dense and (weight is None or _even(y, weight)):
+            return sampled, None if weight is None else weight[[y.argmin(), y.argmax()]][labels]
+        source, _ = trace(X, y, sampled, labels, self.rng)
+        like = donors(X, y, sampled, labels, source)
         if self.own is not self.dense:
-            source, _ = trace(X, y, sampled, labels, self.rng)
-            like = self.columns()[donors(X, y, sampled, labels, source)]
-            sampled = self.own.encoder.transform(decoded(self.dense.encoder, sampled, source, like))
-        return self._classifier(sampled, labels), labels, False
+            sampled = self.own.encoder.transform(
+                decoded(self.dense.encoder, sampled, source, self.columns()[like])
+            )
+        return sampled, None if weight is None else weight[like]
+
+    def _drawn(self, X: Any, y: Ints, weight: Floats | None) -> tuple[Any, Ints]:
+        """For what takes no weights: as many rows of each class, each about as often as its weight says."""
+        if weight is None or _even(y, weight):
+            return X, y
+        order = np.lexsort((self.rng.random(len(y)), y))
+        ends = np.cumsum(within_class(y, weight)[order])[:-1]
+        rows = np.sort(order[ends.searchsorted(np.arange(len(y)) + 0.5)])
+        return (X.iloc[rows] if hasattr(X, "iloc") else X[rows]), y[rows]
 
     def _classifier(self, X: Any, y: Ints, weight: Floats | None = None) -> Any:
         classifier = self.methods[str(self.strategy.classifier)]
         assert isinstance(classifier, Classifier)
         self.on_stage(classifier.name)
+        if not classifier.weighted:
+            (X, y), weight = self._drawn(X, y, weight), None
         params = defaults(classifier.space) | self.strategy.classifier_params
         return calls.fit_classifier(classifier, X, y, self.rng, params, weight)
 
@@ -90,3 +120,8 @@ class Fitter:
         member = self._classifier(X, y)
         self.on_stage(self.strategy.method)
         return member
+
+
+def _even(y: Ints, weight: Floats) -> bool:
+    """Whether the weights differ only between the classes."""
+    return bool(np.allclose(within_class(y, weight), 1))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import Columns, Features, fit_features
+from autoimb.features.features import Features, fit_features
 from autoimb.features.words import counted
 from autoimb.folds.sample import Folds
 from autoimb.nearest import NeighborCache
@@ -68,7 +69,8 @@ class Matrices:
     def encoded(self, level: int, fold: int, scaling: str, matrix: str) -> Encoded:
         def make() -> Encoded:
             found = self.featured(level, fold)
-            encoder = Encoder.fit(found.train, scaling, self.folds.y[self.folds.train(level, fold)], matrix)
+            y, weight = self.folds.y[self.folds.train(level, fold)], self.folds.train_weight(level, fold)
+            encoder = Encoder.fit(found.train, scaling, y, matrix, weight)
             train, valid = encoder.transform(found.train), encoder.transform(found.valid)
             if matrix == "dense":
                 train.flags.writeable = valid.flags.writeable = False

@@ -67,8 +67,15 @@ class Plan:
 
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
     metric, classes = settings.objective.metric, len(dataset.labels.classes)
-    if (metric.miss_cost or metric.least_precision) and classes > 2:
-        raise InputError(f"{settings.metric} needs two classes; name the rare ones with --positive.")
+    if (dataset.rows.amount is None) != (settings.alarm_cost is None):
+        raise InputError("--miss-cost COL and --alarm-cost C go together; give both.")
+    if metric.needs_two_classes and classes > 2:
+        name = "--miss-cost" if settings.alarm_cost else settings.metric
+        raise InputError(f"{name} needs two classes; name the rare ones with --positive.")
+    if dataset.rows.amount is not None and not dataset.rows.amount @ dataset.y:
+        raise InputError(
+            "Every positive row has an amount of 0, so no miss costs anything; check --miss-cost."
+        )
     by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
     validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
     folds = make_folds(dataset, settings.folds, settings.seed, validated)

@@ -25,8 +25,8 @@ class Pruner:
 
     def value(self, scores: Floats) -> float:
         """The objective on the rows of the early folds."""
-        rows, early = self._rows, slice(np.sum(self._rows.fold < self.folds))
-        return float(self._objective.value(scores[early].astype(float), rows.y[early], rows.weight[early]))
+        early = slice(np.sum(self._rows.fold < self.folds))
+        return float(self._objective.value(scores[early].astype(float), *self._rows.cases(early)))
 
     def cutoff(self, leaders: list[float]) -> float:
         """The value under which a trial has little hope, given those of the leading trials."""

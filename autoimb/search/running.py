@@ -65,8 +65,8 @@ class RunningTrial:
         models = {fold: result.model for fold, result in enumerate(results) if result.model}
         members = [scores.astype(float)]
         decision = objective.decide(members, rows.y, rows.weight)
-        _, metrics = objective.judge(decision, decision.probabilities(members), rows.y, rows.weight)
-        score = float(objective.value(members[0], rows.y, rows.weight))
+        _, metrics = objective.judge(decision, decision.probabilities(members), *rows.cases())
+        score = float(objective.value(members[0], *rows.cases()))
         return self._trial(
             results, "complete", score=score, metrics=metrics, scores=scores, models=models, features=features
         )

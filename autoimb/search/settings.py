@@ -7,7 +7,7 @@ from numbers import Integral, Real
 
 from autoimb.errors import InputError
 from autoimb.scoring.decision import Objective
-from autoimb.scoring.metrics import Metric
+from autoimb.scoring.goal import Metric
 
 DEFAULT_TIME = 60.0
 DEFAULT_TRIALS = 300
@@ -25,6 +25,7 @@ class Settings:
     methods: tuple[str, ...] = ()
     classifiers: tuple[str, ...] = ()
     metric: str = "g-mean"
+    alarm_cost: float | None = None
     fixed_threshold: bool = False
     blend: bool = True
     batch: int = 8
@@ -37,18 +38,23 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and least <= int(value)):
                 raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
-        for name in ("time", "fit_time", "fit_memory"):
+        for name in ("time", "fit_time", "fit_memory", "alarm_cost"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < inf):
                 raise InputError(f"{name} must be a number above 0, not {value!r}.")
         for name in ("fixed_threshold", "blend"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        Metric.parse(self.metric)
+        if (Metric.parse(self.metric) != Metric() or self.fixed_threshold) and self.alarm_cost:
+            raise InputError(
+                "--miss-cost and --alarm-cost set the objective and the rule for flagging; "
+                "leave out --metric and --fixed-threshold."
+            )
 
     @cached_property
     def objective(self) -> Objective:
-        return Objective(Metric.parse(self.metric), self.fixed_threshold)
+        money = Metric("savings", alarm_cost=float(self.alarm_cost)) if self.alarm_cost else None
+        return Objective(money or Metric.parse(self.metric), self.fixed_threshold)
 
     @property
     def time_limit(self) -> float:

@@ -70,12 +70,11 @@ class SearchSpace:
         self, method: str, params: Params, classifier: str | None, own: Params, scaling: str
     ) -> Strategy | None:
         """With defaults for the other parameters, and within this table's ranges. None if left out."""
-        strategy = Strategy(method, classifier, scaling=scaling)
-        if not self.allows(strategy):
-            return None
-        first, *second = (
-            _within(part, given) for part, given in zip(self.parts(strategy), (params, own), strict=False)
-        )
+        strategy = Strategy(method, classifier, dict(params), dict(own), scaling)
+        return self.narrowed(strategy) if self.allows(strategy) else None
+
+    def narrowed(self, strategy: Strategy) -> Strategy:
+        first, *second = map(_within, self.parts(strategy), (strategy.params, strategy.classifier_params))
         return replace(strategy, params=first, classifier_params=second[0] if second else {})
 
     def portfolio(self) -> Iterator[Strategy]:

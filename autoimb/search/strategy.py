@@ -4,6 +4,12 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from autoimb.errors import InputError
+from autoimb.plugin.calls import Params
+from autoimb.plugin.kinds import Classifier, Method, mismatch, takes_classifier
+from autoimb.plugin.space import Facts
+from autoimb.plugin.values import settle
+
 
 @dataclass(frozen=True)
 class Strategy:
@@ -32,3 +38,13 @@ class Strategy:
     def key(self) -> str:
         """Equal for equal strategies."""
         return json.dumps([self.method, self.params, self.setup], sort_keys=True)
+
+
+def settled(method: Method, params: Params, classifier: Classifier, own: Params, facts: Facts) -> Strategy:
+    """From values that a user gave, with defaults for the rest."""
+    params = settle(method, params, facts)
+    if not takes_classifier(method):
+        return Strategy(method.name, None, params)
+    if reason := mismatch(method, classifier):
+        raise InputError(f"{reason}.")
+    return Strategy(method.name, classifier.name, params, settle(classifier, own, facts))

@@ -1,5 +1,6 @@
 """The one selection. The saved model makes it on all validation rows, and the estimate on each draw."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,17 +33,31 @@ class Selection:
 
 
 def select(
-    best_first: list[Trial], rows: Validation, counts: Floats, goal: Objective, blend: bool
+    best_first: list[Trial],
+    rows: Validation,
+    counts: Floats,
+    goal: Objective,
+    blend: bool | Mapping[Trial, float],
 ) -> Selection:
-    """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts."""
+    """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts.
+
+    A `blend` of weights by trial is kept as it is, and its first trial counts as the best.
+    """
     drawn = np.flatnonzero(counts)
-    y, weight = rows.y[drawn], (counts * rows.weight)[drawn]
+    y, weight, amount = rows.cases(drawn)
+    weight = weight * counts[drawn]
 
     def recipe(members: list[Trial], shares: Floats) -> Recipe:
         scores = [np.asarray(trial.scores, float) for trial in members]
         decision = goal.decide([each[drawn] for each in scores], y, weight, shares)
         return Recipe(members, decision, decision.probabilities(scores))
 
+    if isinstance(blend, Mapping):
+        single, members = (
+            recipe([*blend][:1], np.ones(1)),
+            sorted(filter(blend.get, blend), key=lambda t: -blend[t]),
+        )
+        return Selection(single, recipe(members, np.array([blend[trial] for trial in members])))
     single, pool = recipe(best_first[:1], np.ones(1)), contenders(best_first, blend)
     if len(pool) == 1:
         return Selection(single, single)
@@ -51,6 +66,8 @@ def select(
     if len(chosen) == 1:
         return Selection(single, single)
     mixed = recipe([pool[i] for i in chosen], shares)
-    alone, together = (goal.reached(r.decision, r.probabilities[drawn], y, weight) for r in (single, mixed))
+    alone, together = (
+        goal.reached(r.decision, r.probabilities[drawn], y, weight, amount) for r in (single, mixed)
+    )
     margin = _CLEARLY / np.sqrt(np.bincount(y, counts[drawn]).min())
     return Selection(single, single if alone > together + margin else mixed)

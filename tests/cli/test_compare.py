@@ -17,10 +17,12 @@ def test_prints_saves_and_logs_the_same_figures(cli, examples):
     done = cli("compare", *tables, "--methods", "none,smote", *QUICK, "-o", "out")
     assert done.exit_code == 0, done.output
     rows = pd.read_csv("out/comparison.csv")
-    assert len(rows) == 4
+    assert len(rows) == 6
     for row in rows.itertuples():
         assert f"{row.g_mean:.3f} ± {row.g_mean_sd:.3f}" in done.stdout
-    assert pd.read_csv("out/ranks.csv")[["method", "g_mean"]].values.tolist() == [["smote", 1], ["none", 2]]
+    ranks = rows.groupby("table").g_mean.rank(ascending=False).groupby(rows.method).mean()
+    assert pd.read_csv("out/ranks.csv").set_index("method").g_mean.to_dict() == ranks.to_dict()
+    assert ranks["none"] == 3
     with closing(sqlite3.connect("mlflow.db")) as store:
         logged = [value for (value,) in store.execute("select value from metrics where key = 'g_mean'")]
     assert sorted(logged) == pytest.approx(sorted(rows.g_mean), abs=1e-6)
@@ -35,7 +37,10 @@ def test_tables_of_one_name_stay_apart_and_runs_get_their_own_folders(cli, examp
         Path(folder, "t.csv").write_bytes((examples / "thyroid.csv").read_bytes())
     for files in (["a/t.csv", "b/t.csv"], ["a/t.csv"]):
         assert cli("compare", *files, "--methods", "none", "--repeats", 1, "--no-tracking").exit_code == 0
-    saved = [list(pd.read_csv(file).table) for file in sorted(Path().glob("autoimb-runs/*/comparison.csv"))]
+    saved = [
+        list(pd.read_csv(file).table.unique())
+        for file in sorted(Path().glob("autoimb-runs/*/comparison.csv"))
+    ]
     assert saved == [["a/t.csv", "b/t.csv"], ["t.csv"]]
     assert not Path("mlflow.db").exists()
 
@@ -86,7 +91,7 @@ def test_the_bmrm_experiment_runs_on_the_shipped_tables(script):
 def test_the_gallery_draws_and_compares_the_survey(script):
     assert script("gallery.py")(Path("out")) == 0
     assert Path("out/gallery.png").stat().st_size > 50_000
-    assert pd.read_csv("out/comparison/comparison.csv").g_mean.count() == 14
+    assert pd.read_csv("out/comparison/comparison.csv").g_mean.count() == 15
 
 
 def test_group_keeps_an_entitys_rows_from_flattering_a_method(cli, blobs):
@@ -100,3 +105,36 @@ def test_group_keeps_an_entitys_rows_from_flattering_a_method(cli, blobs):
     assert Path("found/comparison.csv").read_text() == Path("group/comparison.csv").read_text()
     leaky, grouped = (pd.read_csv(f"{name}/comparison.csv")["g_mean"][0] for name in ("leaky", "group"))
     assert leaky > 0.9 > 0.6 > grouped
+
+
+@pytest.mark.parametrize(
+    "targets", [["a.csv=sick", "b=churned"], ["sick", "churned"], ["sick", "b.csv=churned"]], ids=" ".join
+)
+def test_each_file_may_have_its_own_target(cli, blobs, targets):
+    X, y = blobs(shift=4)
+    other = np.arange(len(y)) % 2
+    X.assign(sick=y, churned=other).to_csv("a.csv", index=False)
+    X.assign(churned=np.where(y, "yes", "no"), sick=other).to_csv("b.csv", index=False)
+    named = [part for target in targets for part in ("--target", target)]
+    done = cli(
+        "compare", "a.csv", "b.csv", *named, "--methods", "smote", *QUICK, "--no-tracking", "-o", "out"
+    )
+    assert pd.read_csv("out/comparison.csv").g_mean.min() > 0.9, done.output
+
+
+def test_a_baseline_is_added_tested_against_and_drawn(cli, examples):
+    tables = [examples / f"{name}.csv" for name in ("haberman", "abalone", "ecoli")]
+    how = ["--methods", "none,smote", "--baseline", "class_weight", "--tune-threshold", "--repeats", 1]
+    done = cli("compare", *tables, *how, "--classifier", "logistic", "--no-tracking", "-o", "out")
+    scores, tests = (pd.read_csv(f"out/{name}.csv") for name in ("comparison", "tests"))
+    assert set(scores.threshold) == {"tuned"}
+    g = scores.pivot(index="table", columns="method", values="g_mean")
+    # Left at 0.5, no resampling finds few of abalone's rare rows.
+    assert g["none"]["abalone.csv"] > 0.8
+    for row in tests[tests.measure == "g_mean"].itertuples():
+        assert (row.wins, row.losses) == (
+            sum(g[row.method] > g.class_weight),
+            sum(g[row.method] < g.class_weight),
+        )
+    assert "G-mean against class_weight, across 3 tables" in done.stdout
+    assert Path("out/critical-difference.png").stat().st_size > 5000

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.output.predictions import write_predictions
+from autoimb import load
+from autoimb.model.drift import Watch
+from autoimb.output import predictions
+from autoimb.output.predictions import Predictions
 from autoimb.read import delimited, typed
 from autoimb.read.layout import Dialect
-from autoimb.runs.model_file import load
 
 
 @pytest.fixture(scope="module")
@@ -87,22 +89,43 @@ def test_a_file_without_rows_gives_a_header(cli, run):
 def test_rows_are_written_before_the_file_is_read_through(name, model, frame, monkeypatch):
     frame.to_parquet("new.parquet")
     whole, parted = io.BytesIO(), io.BytesIO()
-    write_predictions(model, Path(name), whole, Dialect())
+    Predictions(model, Watch(model, None)).write(Path(name), whole, Dialect())
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
     written_before = []
 
-    predict = type(model).predict_frame
+    predict = type(model).scored
 
     def watched(self, part):
         written_before.append(parted.tell())
         return predict(self, part)
 
-    monkeypatch.setattr(type(model), "predict_frame", watched)
-    write_predictions(model, Path(name), parted, Dialect())
+    monkeypatch.setattr(type(model), "scored", watched)
+    Predictions(model, Watch(model, None)).write(Path(name), parted, Dialect())
     assert len(set(written_before)) == len(written_before) > 1
     tables = [pd.read_csv(io.BytesIO(file.getvalue())) for file in (whole, parted)]
     pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize("top", [1, 7, 1000])
+def test_top_gives_the_likeliest_rows_in_order_and_never_holds_many_more(cli, run, monkeypatch, top):
+    every = printed(cli("predict", run, "new.csv", "--reasons", 2))
+    monkeypatch.setattr(delimited, "BLOCK", 300)
+    held, join = [], predictions.joined
+    monkeypatch.setattr(predictions, "joined", lambda parts: held.append(sum(map(len, parts))) or join(parts))
+    found = printed(cli("predict", run, "new.csv", "--top", top, "--reasons", 2))
+    expected = every.sort_values("probability", ascending=False, kind="stable", ignore_index=True)[:top]
+    assert found.round(9).to_csv() == expected.round(9).to_csv()
+    assert found.reason_1[0] == f"x={every.x.max()}"
+    assert max(held) < top + 40
+
+
+def test_a_reason_stays_text_in_a_spreadsheet(cli, frame):
+    frame.rename(columns={"x": "=cmd()"}).to_csv("t.csv", index=False)
+    cli("tune", "t.csv", "--trials", 1, "--jobs", 0, "--no-tracking", "--out", "run")
+    assert (
+        printed(cli("predict", "run", "t.csv", "--top", 1, "--reasons", 1)).reason_1[0].startswith("'=cmd()=")
+    )
 
 
 def test_a_late_bad_cell_leaves_the_old_output_alone(cli, run, monkeypatch):

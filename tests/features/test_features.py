@@ -178,7 +178,13 @@ def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
     rows = pd.DataFrame(
         {"value": rng.integers(30, size=500), "y": rng.random(500) < 0.2, "inner": np.arange(500) % 5}
     )
-    _, lifts = Code.fit([0], [rows["value"].to_numpy()], rows[["y"]].to_numpy(int), rows["inner"].to_numpy())
+    _, lifts = Code.fit(
+        [0],
+        [rows["value"].to_numpy()],
+        rows[["y"]].to_numpy(int),
+        rows["inner"].to_numpy(),
+        np.ones(len(rows)),
+    )
     for i, row in rows.head(20).iterrows():
         others = rows[rows["inner"] != row["inner"]]
         usual, alike = (
@@ -266,3 +272,13 @@ def test_resample_writes_codes_dates_and_words_that_occur_together(cli, method):
     together = ["outlet", "ordered", "came", "remark", "buyer", "label"]
     assert len(more.merge(real[together], on=together)) == len(more) > 100
     assert more["amount"].nunique() > real.query("label == 1")["amount"].nunique()
+
+
+def test_a_new_shop_and_a_later_year_get_no_wild_score_from_a_linear_model(search):
+    rng = np.random.default_rng(0)
+    y = (rng.random(4000) < 0.1) * 1
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(40, size=4000), "D")
+    X = pd.DataFrame({"x": rng.normal(2 * y), "outlet": [f"S{n % 50}" for n in range(4000)], "day": day})
+    model = search(X, y, trials=1, methods=("none",)).model
+    later = X.assign(outlet="new", day=day + pd.Timedelta(days=900))
+    assert model.predict(later).mean() == pytest.approx(model.predict(X).mean(), abs=0.06)

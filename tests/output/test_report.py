@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def test_it_opens_with_the_estimate_and_not_the_search_score(run):
     result = replace(result, estimate=result.estimate | changed)
     answer, _, rest = text_of(render_report(result, records)).partition("Right and wrong")
     assert "expect this model to find 42% of the positive rows" in answer
-    assert "G-mean0.5120.401 to 0.623" in answer
+    assert "G-mean0.512 0.401 to 0.623" in answer
     assert "search score" not in answer.lower()
     assert "Search scores are for ranking only" in rest
     assert result.command in rest
@@ -151,13 +152,22 @@ def test_a_share_near_an_end_is_not_rounded_to_it():
     shares = [0, 0.0002, 0.003, 0.5, 0.997, 0.9999, 1]
     assert [*map(percent, shares)] == [
         "0%",
-        "under 0.1%",
+        "0.02%",
         "0.3%",
         "50%",
         "99.7%",
         "over 99.9%",
         "100%",
     ]
+
+
+def test_the_charts_of_a_very_rare_class_use_their_room(blobs, search):
+    search(*blobs((19_940, 60), shift=1.5), trials=1, out="run")
+    result = RunFolder(Path("run")).result()
+    for each in figures.class_charts(result, result.diagnostics.curves[0])[1:]:
+        heights = [y for series in each.series if series.name == "Model" for _, y in each.place(series)]
+        assert np.subtract(*np.percentile(heights, [90, 10])) > 0.2 * (chart.BOTTOM - chart.TOP)
+    assert "60 rows of 1 (0.3%)" in text_of(Path("run/report.html").read_text())
 
 
 def test_it_does_not_import_matplotlib():

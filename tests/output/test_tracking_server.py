@@ -139,6 +139,10 @@ def test_the_ui_link_opens_on_nested_trials_that_sort(project, finished_search, 
         first = page.locator(".ag-row[row-index='0']")
         first.get_by_role("link", name="run", exact=True).wait_for()
         assert page.locator(".ag-row[row-index='1']").count() == 0
+        first.get_by_text("logistic").wait_for()
+        cells = first.locator("[col-id*='-'], [col-id*='$$$']").all_inner_texts()
+        assert len(cells) >= 6
+        assert "-" not in cells
         first.get_by_role("button").first.click()
         page.locator(".ag-row[row-index='8']").get_by_text("logistic").first.wait_for()
         records = map(json.loads, (finished_search / "trials.jsonl").read_text().splitlines())

@@ -240,3 +240,20 @@ def test_importing_the_package_does_not_import_mlflow():
     code = "import sys, autoimb.output.tracking.tracker, autoimb.output.tracking.ui\n"
     code += "print('mlflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_an_evaluation_and_a_saved_threshold_go_to_the_runs_own_experiment(
+    cli, run_copy, local_store, examples
+):
+    from autoimb.output.tracking.afterwards import register_model
+
+    assert "Logged" in cli("evaluate", run_copy, examples / "hypothyroid.csv", "--experiment", "team").stderr
+    ids = json.loads((run_copy / "result.json").read_text())["mlflow"]
+    versions = [register_model(None, "thyroid", **ids) for _ in range(2)]
+    cli("threshold", run_copy, "--metric", "f-beta:2", "--save")
+    cli("evaluate", run_copy, examples / "hypothyroid.csv")
+    assert [*versions, register_model(None, "thyroid", **ids)] == [f"models:/thyroid/{n}" for n in (1, 1, 2)]
+    assert local_store.get_experiment_by_name("autoimb") is None
+    checks = local_store.search_runs([ids["experiment_id"]], "tags.`autoimb.kind` = 'evaluation'")
+    assert [run.data.tags["mlflow.parentRunId"] for run in checks] == [ids["run_id"]] * 2
+    assert "estimate_f_beta" in local_store.get_run(ids["run_id"]).data.metrics

@@ -20,7 +20,7 @@ with ZipFile(FIXTURES / "format-1-runs.zip") as archive:
 HERE = ("--jobs", 0, "--plugins", "bayes.py")
 
 
-@pytest.fixture(params=[1, 2, 3], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3, 4], ids="format {}".format)
 def stored(request, _own_folder):
     shutil.unpack_archive(FIXTURES / f"format-{request.param}-runs.zip")
     return request.param
@@ -67,11 +67,41 @@ def test_it_is_rebuilt_and_resumed_with_all_its_trials(stored, cli, run):
     assert json.loads(Path(run, "result.json").read_text())["format"] == FORMAT
 
 
-@pytest.mark.parametrize("stored", [2, 3], indirect=True)
+@pytest.mark.parametrize("stored", [2, 3, 4], indirect=True)
 def test_a_model_of_words_predicts_as_it_did_and_is_rebuilt(stored, cli):
     found = autoimb.load("words").predict_frame(pd.read_csv("words.csv").head(60))
     pd.testing.assert_frame_equal(found, pd.read_csv("words.answers.csv"), rtol=1e-6, check_column_type=False)
     assert cli("rebuild", "words", "words.csv", "--jobs", 0, "--plugins", "words.py").exit_code == 0
+
+
+@pytest.mark.parametrize("run", ["blend", "three", "grouped", "gradient_boosting", "wrapped"])
+def test_it_is_evaluated_explained_and_refitted(stored, cli, run):
+    model, rows = autoimb.load(run, ["bayes.py"]), pd.read_csv(table_of(run), keep_default_na=False)
+    said = model.predict_frame(rows, reasons=1)
+    flagged = said.prediction.astype(str) != "0"
+    assert model.evaluate(rows)["measured"]["flagged"]["value"] == pytest.approx(flagged.mean())
+    assert said.reason_1[flagged].str.match("amount=|age=|city=").mean() > 0.8
+    done = cli("refit", run, table_of(run), "--out", "again", "--no-tracking", *HERE)
+    assert autoimb.load("again", ["bayes.py"]).result.best.name == model.result.best.name, done.stderr
+
+
+def test_its_thresholds_are_listed_and_another_is_saved_once_it_has_its_evidence(stored, cli):
+    assert "<- chosen" in cli("threshold", "blend").stdout
+    save = ["threshold", "blend", "--metric", "recall-at-flagged:0.1", "--save"]
+    if stored < 4:
+        assert "autoimb rebuild" in cli(*save).stderr
+        cli("rebuild", "blend", "two.csv", *HERE)
+    assert cli(*save).exit_code == 0
+    assert autoimb.load("blend").estimate["flagged"]["value"] == pytest.approx(0.1, abs=0.03)
+
+
+@pytest.mark.parametrize("run", ["money", "refitted"])
+def test_runs_with_costs_weights_and_a_recipe_predict_as_they_did_and_are_rebuilt(cli, run):
+    shutil.unpack_archive(FIXTURES / "format-4-runs.zip")
+    found = autoimb.load(run).predict_frame(pd.read_csv("words.csv").head(60), reasons=1)
+    expected = pd.read_csv(f"{run}.answers.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-6, check_column_type=False)
+    assert cli("rebuild", run, "words.csv", "--jobs", 0).exit_code == 0
 
 
 def test_a_run_from_python_is_resumed(stored):

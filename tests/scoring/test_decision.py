@@ -6,7 +6,8 @@ from sklearn.metrics import confusion_matrix
 
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.decision import Objective
-from autoimb.scoring.metrics import Metric, confusion
+from autoimb.scoring.goal import Metric
+from autoimb.scoring.metrics import confusion
 from autoimb.scoring.threshold import best_threshold, confusions
 
 

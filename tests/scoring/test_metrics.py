@@ -4,7 +4,8 @@ from imblearn.metrics import geometric_mean_score
 from sklearn import metrics as reference
 
 from autoimb.errors import InputError
-from autoimb.scoring.metrics import Metric, confusion, ranking
+from autoimb.scoring.goal import Metric
+from autoimb.scoring.metrics import confusion, ranking
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

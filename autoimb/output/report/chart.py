@@ -10,7 +10,25 @@ from scipy.special import logit
 WIDTH, HEIGHT = 340, 236
 LEFT, RIGHT, TOP, BOTTOM = 54, 326, 10, 196
 
-_ODDS_TICKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.001, 0.999, 0.0001, 0.05, 0.02, 0.2, 0.3, 0.7, 0.005, 0.4, 0.6)
+_ODDS_TICKS = (
+    0.5,
+    0.1,
+    0.9,
+    0.01,
+    0.99,
+    0.001,
+    0.999,
+    0.0001,
+    0.05,
+    0.02,
+    0.2,
+    0.3,
+    0.7,
+    0.005,
+    0.4,
+    0.6,
+    0.002,
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +101,8 @@ def logarithmic(title: str, values: Sequence[float]) -> Axis:
 
 def odds(title: str, values: Sequence[float]) -> Axis:
     """Probabilities on the logit scale, since a rare class's useful thresholds crowd near 0."""
-    low, high = min(max(min(values), 1e-5), 0.1), max(min(max(values), 0.999), 0.5)
+    low = min(max(min(values), 1e-5), 0.1)
+    high = max(min(max(values), 0.999), min(10 * low, 0.5))
     bare, ticks = Axis(title, low, high, (), logit), list[float]()
     for tick in _ODDS_TICKS:
         if low <= tick <= high and all(abs(bare.share(tick) - bare.share(t)) > 0.13 for t in ticks):

@@ -8,6 +8,7 @@ from autoimb.scoring.metrics import LABELS
 
 _COLOURS = ("blue", "orange", "green", "purple")
 _SHARES = (0, 1, (0, 0.25, 0.5, 0.75, 1))
+_RARE = 0.02
 _DOTS = 500
 """A long search is thinned to about this many dots a chart, which keeps the page small and quick."""
 
@@ -61,7 +62,13 @@ def _thresholds(curves: Curves, chosen: float | None) -> Chart:
     ]
     if chosen is not None:
         series.append(Series(f"Threshold {chosen:.3g}", [(chosen, 0), (chosen, 1)], "guide"))
-    axis = odds("Threshold on the probability", [*curves.thresholds, chosen or curves.thresholds[0]])
+    # Far below the threshold that finds nearly all of the class, nothing is left to choose.
+    useful = [
+        t for t, recall in zip(curves.thresholds, curves.sensitivity, strict=True) if recall < 0.99
+    ] or curves.thresholds
+    axis = odds(
+        "Threshold on the probability", [min(useful[0], chosen or 1) / 2, *useful, chosen or useful[0]]
+    )
     caption = "A higher threshold flags fewer rows: fewer false alarms, more misses."
     return Chart("Against the threshold", axis, Axis("", *_SHARES), series, caption)
 
@@ -73,18 +80,28 @@ def _precision_recall(curves: Curves, chosen: float | None) -> Chart:
     if chosen is not None and chosen in curves.thresholds:
         here = points[curves.thresholds.index(chosen)]
         series.append(Series("At the threshold", [here], "orange large", line=False, dots=True))
-    axes = Axis("Recall (sensitivity)", *_SHARES), Axis("Precision", *_SHARES)
+    axes = (
+        Axis("Recall (sensitivity)", *_SHARES),
+        _shares("Precision", [curves.share, *curves.precision], curves),
+    )
     return Chart("Precision and recall", *axes, series, "What finding more of the class costs in precision.")
 
 
 def _calibration(curves: Curves) -> Chart:
     points = [(each["predicted"], each["observed"]) for each in curves.calibration]
-    ends = [0, *(value for point in points for value in point)]
-    x, y = linear("Predicted probability", ends), linear("Observed share", ends)
+    ends = [value for point in points for value in point]
+    x, y = _shares("Predicted probability", ends, curves), _shares("Observed share", ends, curves)
     hints = [f"{each['rows']:,.0f} rows" for each in curves.calibration]
-    perfect = Series("Perfect", [(0, 0), (x.high, x.high)], "guide")
+    perfect = Series("Perfect", [(x.low, x.low), (x.high, x.high)], "guide")
     series = [perfect, Series("Model", points, "blue", dots=True, hints=hints)]
     return Chart("Calibration", x, y, series, "Near the diagonal, a probability means what it says.")
+
+
+def _shares(title: str, values: list[float], curves: Curves) -> Axis:
+    """The shares of a very rare class would all lie on the edge of a linear axis."""
+    if curves.share >= _RARE:
+        return linear(title, [0, *values])
+    return logarithmic(f"{title} (log scale)", [max(value, curves.share / 30) for value in values])
 
 
 def _complete(records: Sequence[TrialRecord]) -> Scored:

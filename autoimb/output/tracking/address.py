@@ -22,6 +22,11 @@ ENVIRONMENT = {
 }
 
 
+def set_environment() -> None:
+    """Call it before MLflow is imported."""
+    os.environ.update({**ENVIRONMENT, **os.environ})
+
+
 def is_server(uri: str | None) -> bool:
     return (uri or "").lower().startswith(("http://", "https://"))
 

@@ -1,16 +1,15 @@
 """A comparison in MLflow. It has no time limit, so it needs no process of its own."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from autoimb.output.tracking import entries, views
-from autoimb.output.tracking.address import ENVIRONMENT, failure
+from autoimb.output.tracking.address import failure, set_environment
 
 
 def log_comparison(name: str, settings: Any, scores: Any, files: list[Path], uri: str, into: str) -> str:
     """One parent run with the settings and files, and a child per row of `scores`. Gives a message."""
-    os.environ.update({**ENVIRONMENT, **os.environ})
+    set_environment()
     from autoimb.output.tracking.store import open_store
 
     tags = {entries.KIND_TAG: "comparison", "mlflow.source.name": "autoimb compare"}
@@ -19,7 +18,8 @@ def log_comparison(name: str, settings: Any, scores: Any, files: list[Path], uri
     try:
         store = open_store(uri, into)
         parent = store.create(entry).info.run_id
-        store.save_views(views.children_view([*children[0].metrics], [*children[0].params]))
+        first = not next(store.runs(entries.KIND_TAG, "search"), None)
+        store.save_views(views.comparison_views([*children[0].metrics], [*children[0].params], first))
         store.add_children(parent, children)
         for file in files:
             store.client.log_artifact(parent, str(file))

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from autoimb.runs.records import Header, Result, TrialRecord
+    from autoimb.runs.evaluation import Evaluation
+    from autoimb.runs.records import Header, Interval, Result, TrialRecord
 
 FOLDER_TAG = "autoimb.folder_id"
 KIND_TAG = "autoimb.kind"
@@ -39,6 +40,8 @@ def search_entry(header: "Header", name: str) -> Entry:
     data = header.data
     table = {"table": data.name, "table_hash": data.digest, "rows": data.rows, "target": data.target}
     tags = {FOLDER_TAG: header.id, KIND_TAG: "search", "mlflow.source.name": "autoimb tune"}
+    if header.refit:
+        tags |= {"mlflow.source.name": "autoimb refit", "refit_of": header.refit.source}
     tags |= {f"version.{package}": version for package, version in header.versions.items()}
     params = texts({**header.settings, **table, "positive": data.positive})
     return Entry(name, round(header.started * 1000), params=params, tags=texts(tags))
@@ -47,10 +50,15 @@ def search_entry(header: "Header", name: str) -> Entry:
 def result_entry(result: "Result") -> Entry:
     """The winner goes into tags, since a resumed search may change it."""
     metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
-    for name, e in result.estimate.items():
-        metrics |= {f"estimate_{name}_{part}".removesuffix("_value"): x for part, x in vars(e).items()}
+    metrics |= _intervals("estimate", result.estimate)
+    # The leading trial's, so that a search and its trials share a column.
+    metrics |= {"search_g_mean": result.leaderboard[0].metrics["g_mean"]}
     tags = {f"best.{key}": "none" if value is None else value for key, value in vars(result.best).items()}
-    tags |= {"interrupted": result.interrupted, "beats_chance": result.beats_chance}
+    tags |= {
+        "interrupted": result.interrupted,
+        "beats_chance": result.beats_chance,
+        "strategy": result.best.name,
+    }
     return Entry(metrics=numbers(metrics), tags=texts(tags))
 
 
@@ -69,7 +77,17 @@ def trial_entry(trial: "TrialRecord") -> Entry:
         params=texts(trial.params | params),
         # Parameters are text and sort 10 before 2, so the method's numbers are metrics as well.
         metrics=numbers({**trial.params, **scores, "seconds": trial.seconds}),
-        tags=texts({**tags, TRIAL_TAG: trial.number, KIND_TAG: "trial"}),
+        tags=texts({**tags, TRIAL_TAG: trial.number, KIND_TAG: "trial", "strategy": trial.name}),
+    )
+
+
+def evaluation_entry(found: "Evaluation", result: "Result", parent: str) -> Entry:
+    params = {"table": found.name, "rows": found.rows, "by": found.by, "threshold": found.threshold}
+    tags = {KIND_TAG: "evaluation", PARENT_TAG: parent, "mlflow.source.name": "autoimb evaluate"}
+    found_out = {"agrees": found.agrees, "drift": " ".join(found.drift) or None, "strategy": result.best.name}
+    metrics = numbers(_intervals("measured", found.measured) | _intervals("estimate", found.expected))
+    return Entry(
+        _text(f"evaluate {found.name}"), params=texts(params), metrics=metrics, tags=texts(tags | found_out)
     )
 
 
@@ -87,6 +105,14 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
     """The finite numbers among the values. One None would make MLflow refuse them all."""
     kept = {key: value for key, value in values.items() if _is_number(value) and abs(value) < float("inf")}
     return {safe: float(kept[key]) for key, safe in _safe_keys(kept).items()}
+
+
+def _intervals(prefix: str, measures: Mapping[str, "Interval"]) -> dict[str, float]:
+    return {
+        f"{prefix}_{name}_{part}".removesuffix("_value"): x
+        for name, e in measures.items()
+        for part, x in vars(e).items()
+    }
 
 
 def _is_number(value: Any) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from mlflow import pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from autoimb.errors import InputError
@@ -44,16 +44,19 @@ def log_model(store: Store, run_id: str, file: Path, result: Result, upload_rows
         if not (local or upload_rows) and about_model(file).get("holds_rows", True):
             return False
         if not logged:
-            tags, params = {_FILE_TAG: digest}, entries.texts(vars(result.best))
-            logged = client.create_logged_model(store.experiment_id, "model", run_id, tags, params)
+            tags, best = {_FILE_TAG: digest}, entries.texts(vars(result.best))
+            logged = client.create_logged_model(store.experiment_id, "model", run_id, tags, best)
             client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         model = Model(logged.artifact_location, run_id, model_uuid=logged.model_id, model_id=logged.model_id)
         labels = list(result.data.class_counts)
         shares = ["probability"] if len(labels) == 2 else [f"probability_{label}" for label in labels]
         outputs = [ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in shares)]
+        outputs += [ColSpec("double", "expected_loss")] * bool(result.data.miss_cost)
+        params = ParamSchema([ParamSpec("threshold", "double", None), ParamSpec("reasons", "long", 0)])
         # Given inputs, MLflow would drop and convert columns before the model's own schema sees them.
-        model.signature = ModelSignature(outputs=Schema([*outputs]))
-        model.metadata = {"columns": result.data.numeric + result.data.categorical + result.data.text}
+        model.signature = ModelSignature(outputs=Schema([*outputs]), params=params)
+        needed = [*result.data.numeric, *result.data.categorical, *result.data.text, result.data.miss_cost]
+        model.metadata = {"columns": list(dict.fromkeys(filter(None, needed)))}
         client.log_model_artifacts(logged.model_id, str(_save(Path(folder), model, file, result.versions)))
     client.finalize_logged_model(logged.model_id, "READY")
     return True

@@ -33,13 +33,16 @@ class _Csv:
 class _Served:
     model: Model
 
-    def predict(self, data: Any) -> pd.DataFrame:
+    def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        def predict(rows: Any) -> pd.DataFrame:
+            return self.model.predict_frame(rows, **params or {})
+
         try:
             if not isinstance(data, _Csv):
-                return self.model.predict_frame(data)
+                return predict(data)
             source = io.StringIO(data.source.read(), None) if hasattr(data.source, "read") else data.source
             parts = read_parts(source, Dialect(), self.model.schema.expected())
-            return pd.concat(map(self.model.predict_frame, parts), ignore_index=True)
+            return pd.concat(map(predict, parts), ignore_index=True)
         except InputError as error:
             raise _Refused.invalid_parameter_value(str(error)) from None
 

@@ -25,17 +25,33 @@ def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
 
 
 def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:
-    """The experiment's tags for the view that the link opens, and for two filtered, so flat, ones."""
-    metrics, params = ["estimate_g_mean", "search_g_mean", "search_score", *charted], ["method", "classifier"]
-    trials = {"searchFilter": f"tags.`{PARENT_TAG}` = '{run_id}'", "orderByKey": "metrics.`search_score`"}
-    best = _view("best trials of the latest search", {"metrics": metrics, "params": params}, **trials)
-    columns = {"metrics": metrics[:1], "params": ["table"], "tags": ["best.method", "best.classifier"]}
-    searches = _view("searches only", columns, searchFilter=f"tags.`{KIND_TAG}` = 'search'")
-    return {f"{_TAG}autoimb-best": best, f"{_TAG}autoimb-searches": searches} | children_view(metrics, params)
+    """The experiment's tags for the view that the link opens, and for some filtered, so flat, ones.
+
+    Each has only the columns that its top rows fill.
+    """
+    expected = [f"estimate_{name}" for name in ("g_mean", "sensitivity", "precision")]
+    searches = {"metrics": [*expected, "search_g_mean"], "params": ["table"], "tags": ["strategy"]}
+    trials = {"metrics": ["search_g_mean", "search_score", *charted], "params": ["method", "classifier"]}
+    checks = {
+        "metrics": [name.replace("estimate", "measured") for name in expected],
+        "tags": ["agrees", "drift"],
+    }
+    own = f"tags.`{PARENT_TAG}` = '{run_id}' and tags.`{KIND_TAG}` = 'trial'"
+    views = {
+        _ALL: _view("all runs", searches),
+        "autoimb-best": _view(
+            "best trials of the latest search", trials, searchFilter=own, orderByKey="metrics.`search_score`"
+        ),
+        "autoimb-searches": _view("searches only", searches, searchFilter=f"tags.`{KIND_TAG}` = 'search'"),
+        "autoimb-evaluations": _view("evaluations", checks, searchFilter=f"tags.`{KIND_TAG}` = 'evaluation'"),
+    }
+    return {_TAG + key: view for key, view in views.items()}
 
 
-def children_view(metrics: Sequence[str], params: Sequence[str]) -> dict[str, str]:
-    return {_TAG + _ALL: _view("all runs", {"metrics": metrics, "params": params})}
+def comparison_views(metrics: Sequence[str], params: Sequence[str], first: bool) -> dict[str, str]:
+    """The link keeps opening on the searches, unless a comparison is the `first` run."""
+    view = _view("comparisons", {"metrics": metrics, "params": params})
+    return {_TAG + key: view for key in ["autoimb-comparisons", *[_ALL] * first]}
 
 
 def _view(name: str, columns: Mapping[str, Sequence[str]], **state: object) -> str:

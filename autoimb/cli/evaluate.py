@@ -1,0 +1,56 @@
+"""autoimb evaluate"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoimb.cli import options
+from autoimb.files import atomic, require_file_place, require_outside_run
+
+
+@click.command()
+@click.argument("run_dir", type=options.PATH)
+@click.argument("file", type=options.PATH)
+@click.option("--by", metavar="COL", help="Also measure each value of this column, or each month of a date.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of the summary.")
+@click.option("--report", metavar="OUT.html", type=options.PATH, help="Write a page.")
+@options.target
+@options.weight
+@options.plugins
+@options.reading
+@options.tracking_uri
+@options.experiment_of_run
+@options.no_tracking
+def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> None:
+    """Measure a run's model on labelled rows, beside what it expected."""
+    from autoimb.cli.tables import READING, say
+    from autoimb.evaluating.evaluate import evaluate
+    from autoimb.output.evaluation import summary
+    from autoimb.output.report import render_evaluation
+    from autoimb.output.tracking.afterwards import log_evaluation
+    from autoimb.read.files import read_parts
+    from autoimb.read.layout import Dialect
+    from autoimb.read.table import joined
+    from autoimb.runs.records import dumps
+    from autoimb.saved import load
+
+    if report:
+        require_file_place(report, file)
+        require_outside_run(report, run_dir)
+    model, dialect = load(run_dir, given["plugins"]), Dialect(**{name: given[name] for name in READING})
+    table = joined(list(read_parts(file, dialect, model.schema.expected())))
+    found = evaluate(model, model.result, table, given["target"], given["by"], given["weight"])
+    page = render_evaluation(found, model.result)
+    if report:
+        with atomic(report) as temporary:
+            temporary.write_bytes(page.encode(errors="replace"))
+    say(f"Read {file.name}: {table.detected}.", *(f"Drift: {warning}" for warning in found.drift))
+    if given["as_json"]:
+        click.echo(dumps(found), nl=False)
+    else:
+        say(*summary(found, model.result), err=False)
+    if report:
+        say(f"Wrote {report}")
+    if not given["no_tracking"]:
+        say(log_evaluation(run_dir, found, page, given["tracking_uri"], given["experiment"]))

@@ -1,0 +1,1 @@
+"""Named methods side by side: one classifier, fixed parameters and identical folds."""

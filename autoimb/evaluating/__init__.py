@@ -1,0 +1,1 @@
+"""Checking a saved model on labelled rows that it has not seen."""

@@ -1,0 +1,103 @@
+"""What is logged to a finished run. None of it has a time limit, so it needs no process of its own."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from autoimb.errors import InputError, RunError
+from autoimb.output.tracking import entries, views
+from autoimb.output.tracking.address import failure, public_address, set_environment
+from autoimb.runs.evaluation import Evaluation
+from autoimb.runs.folder import RunFolder
+from autoimb.runs.records import dumps
+
+if TYPE_CHECKING:
+    from autoimb.output.tracking.store import Store
+
+
+def log_evaluation(
+    run_dir: Path, found: Evaluation, page: str, uri: str | None, experiment: str | None
+) -> str:
+    """As a child of the run, which is logged first if the store lacks it. Gives a message."""
+    try:
+        result, store = RunFolder(run_dir).finished(), _store(run_dir, uri, experiment)
+        known = next(store.runs(entries.FOLDER_TAG, result.id), None)
+        parent = known.info.run_id if known else _sync(store, run_dir, upload_rows=False)["run_id"]
+        entry = entries.evaluation_entry(found, result, parent)
+        child = store.create(entry).info.run_id
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in {"evaluation.json": dumps(found), "evaluation.html": page}.items():
+                Path(folder, name).write_bytes(text.encode(errors="replace"))
+            store.client.log_artifacts(child, folder)
+        store.complete(child, entry)
+    except Exception as error:
+        return f"This evaluation was not logged {failure(uri, str(error))}. To log it, run the command again."
+    return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, child)}"
+
+
+def log_again(run_dir: Path, uri: str | None, experiment: str | None, upload_rows: bool) -> str:
+    """Gives a message."""
+    try:
+        news = _sync(store := _store(run_dir, uri, experiment), run_dir, upload_rows)
+    except Exception as error:
+        return f"The change was not logged {failure(uri, str(error))}. `autoimb log` sends it later."
+    if news.get("withheld"):
+        return (
+            f"The model holds training rows, so it was not sent to {public_address(uri)}; "
+            "`autoimb log --upload-rows` sends it."
+        )
+    return f"Logged the changed model to MLflow: {views.how_to_see(uri, store.experiment_id, news['run_id'])}"
+
+
+def register_model(uri: str | None, name: str, experiment_id: str, run_id: str) -> str:
+    """Makes the run's newest model the newest version of that name, unless it is. Gives its address."""
+    set_environment()
+    from mlflow.exceptions import MlflowException
+
+    from autoimb.output.tracking.store import open_client
+
+    try:
+        client = open_client(uri)
+        (model,) = client.search_logged_models([experiment_id], f"source_run_id = '{run_id}'", max_results=1)
+        try:
+            versions = client.create_registered_model(name).latest_versions
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+            versions = client.get_registered_model(name).latest_versions
+        newest = max(versions or [], key=lambda version: int(version.version), default=None)
+        if not newest or newest.source != model.model_uri:
+            newest = client.create_model_version(name, model.model_uri, run_id, model_id=model.model_id)
+    except MlflowException as error:
+        kind = InputError if error.error_code == "INVALID_PARAMETER_VALUE" else RunError
+        raise kind(f"The model could not be added {failure(uri, str(error))}.") from error
+    return f"models:/{name}/{newest.version}"
+
+
+def _store(run_dir: Path, uri: str | None, experiment: str | None) -> "Store":
+    """Without a name, the experiment that holds the run."""
+    set_environment()
+    from mlflow.exceptions import MlflowException
+
+    from autoimb.output.tracking.store import Store, open_client, open_store
+
+    if not experiment and (ids := RunFolder(run_dir).finished().mlflow):
+        with suppress(MlflowException):
+            if (run := (client := open_client(uri)).get_run(ids["run_id"])).info.lifecycle_stage == "active":
+                return Store(client, run.info.experiment_id)
+    return open_store(uri, experiment or "autoimb")
+
+
+def _sync(store: "Store", run_dir: Path, upload_rows: bool) -> dict[str, Any]:
+    from autoimb.output.tracking.sync import Sync
+
+    folder, news = RunFolder(run_dir), dict[str, Any]()
+    with folder.locked():
+        Sync(store, run_dir, news.update).finish(upload_rows)
+        if not (result := folder.finished()).mlflow:
+            folder.write_result(
+                replace(result, mlflow={"experiment_id": store.experiment_id, "run_id": news["run_id"]})
+            )
+    return news

@@ -1,0 +1,80 @@
+"""A run's recipe on newer rows: the same columns, strategies and weights, with no search."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from autoimb.errors import InputError
+from autoimb.model.model import Model
+from autoimb.plugin.registry import Registry
+from autoimb.read.table import Table
+from autoimb.runs.records import Refit, Result
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.labels import present_labels
+from autoimb.schema.roles import ORIGIN, Roles, side_column
+from autoimb.search.fixed import within_table
+from autoimb.search.plan import Plan, make_plan
+from autoimb.search.settings import Settings
+from autoimb.search.strategy import Strategy
+
+_KEPT = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
+
+
+def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Roles:
+    """The run's roles for a newer table. `given` replaces its target, group, order or weight."""
+    schema, data = model.schema, result.data
+    # The model's own reading names a missing column.
+    own = {name: cells.names[0] for name, cells in schema.cells(table).items()}
+    grouping = (
+        name for name, reason in data.dropped.items() if reason.endswith(("--group column", "the group"))
+    )
+    # A group that is a feature too is found again.
+    group = next(grouping, None if set(str(data.group).split(" and ")) <= own.keys() else data.group)
+    sides: dict[str, Any] = {
+        "target": data.target,
+        "group": group,
+        "order_by": data.order_by,
+        "weight": table.lookup(data.weight),
+    }
+    sides |= {role: value for role, value in given.items() if value is not None}
+    named = {table.names[table.find(name)] for name in sides.values() if isinstance(name, str | int)}
+    features = {own[name] for name in schema.described + schema.texts}
+    unused = [
+        name for name in table.names if name not in features and (name != ORIGIN or ORIGIN in data.dropped)
+    ]
+    order = table.names[table.find(sides["order_by"])] if isinstance(sides["order_by"], str) else None
+    return Roles(
+        positive=present_labels(side_column(table, sides["target"], "y"), data.labels)
+        if len(data.labels) == 2
+        else (),
+        drop=[name for name in unused if name not in named or name == order],
+        categorical=[own[name] for name in schema.categorical],
+        numeric=[own[name] for name in data.measures],
+        text=[own[name] for name in schema.texts],
+        miss_cost=schema.amount and own[schema.amount],
+        **sides,
+    )
+
+
+def plan_refit(result: Result, dataset: Dataset, registry: Registry, **more: Any) -> tuple[Plan, Refit]:
+    """`more` are settings that are no part of a recipe, such as `jobs`."""
+    if (now := len(dataset.labels.texts)) != len(result.data.classes):
+        raise InputError(
+            f"{dataset.name} has {now} classes and the run {len(result.data.classes)}; search anew with tune."
+        )
+    entries = [result.best, *(result.blend.members if result.blend else ())]
+    by_trial = {e.trial: Strategy(*(getattr(e, field.name) for field in fields(Strategy))) for e in entries}
+    weights = (
+        dict(zip((e.trial for e in entries[1:]), result.blend.weights, strict=True))
+        if result.blend
+        else {result.best.trial: 1.0}
+    )
+    strategies = list(by_trial.values())
+    kept: dict[str, Any] = {name: result.settings[name] for name in _KEPT}
+    settings = Settings(trials=len(strategies), **kept, **more)
+    methods = tuple(dict.fromkeys(strategy.method for strategy in strategies))
+    classifiers = tuple(dict.fromkeys(s.classifier for s in strategies if s.classifier))
+    plan = make_plan(dataset, replace(settings, methods=methods, classifiers=classifiers), registry)
+    fitting = [within_table(plan, strategy) for strategy in strategies]
+    return plan, Refit(
+        result.id, fitting, [weights.get(trial, 0.0) for trial in by_trial], result.threshold_metric
+    )

@@ -1,0 +1,36 @@
+"""How run.json and result.json of each earlier format become those of the next."""
+
+from typing import Any
+
+
+def _from_format_1(stored: dict[str, Any], finished: bool) -> None:
+    stored |= {"charted": [], "data": stored["data"] | {"text": []}}
+    if finished:
+        stored |= {"unseen": {}, "without_resampling": None, "failures": []}
+        stored["beats_chance"] = stored["estimate"]["roc_auc"]["low"] > 0.5
+
+
+def _from_format_2(stored: dict[str, Any], finished: bool) -> None:
+    if finished:
+        kinds = {"numeric": "number", "categorical": "category", "text": "text"}
+        stored["uses"] = {name: use for kind, use in kinds.items() for name in stored["data"][kind]}
+        if blend := stored["blend"]:
+            blend["weights"] = [1 / len(blend["members"])] * len(blend["members"])
+
+
+def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
+    data, options = stored["data"], stored["options"]
+    labels = [[text] for text in data["class_counts"]]
+    # Labels that --positive merged were kept only as the names of the two classes.
+    if len(labels) == 2:
+        (negative,), (positive,) = labels
+        labels[0] = [] if negative in ("other", f"not {positive}") else [negative]
+        labels[1] = list(dict.fromkeys([positive, *positive.split(" or ")]))
+    measures = [name for name in options.get("numeric") or [] if name in data["numeric"]]
+    data |= {"labels": labels, "measures": measures, "weight": None, "miss_cost": None}
+    stored |= {"refit": None, "settings": stored["settings"] | {"alarm_cost": None}}
+    if finished:
+        stored |= {"threshold_metric": None, "diagnostics": stored["diagnostics"] | {"effects": []}}
+
+
+MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3)

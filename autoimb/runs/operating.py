@@ -1,0 +1,136 @@
+"""The operating point: what a threshold gives, and moving a run to another."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+
+import numpy as np
+
+from autoimb.errors import InputError
+from autoimb.model.drift import Watch
+from autoimb.model.model import Model
+from autoimb.runs import diagnostics, records
+from autoimb.runs.records import Interval, Result
+from autoimb.scoring.decision import Objective
+from autoimb.scoring.goal import Metric
+from autoimb.selection.estimate import Estimate, Outlook
+from autoimb.selection.evidence import Evidence
+
+_RECALLS = (0.25, 0.5, 0.8, 0.9, 0.95)
+_OF_POINT = ("flagged", "sensitivity", "precision", "specificity")
+_MISSED = "Expect a "
+"""How the note on a limit that is missed begins."""
+
+
+@dataclass(frozen=True)
+class Point:
+    threshold: float
+    flagged: float
+    recall: float
+    precision: float
+    lift: float
+    specificity: float
+    _: KW_ONLY
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A run's outcome. The three describe one model at one threshold."""
+
+    model: Model
+    evidence: Evidence
+    result: Result
+
+    def moved(self, metric: Metric) -> "Finished":
+        """To the threshold that is best for another objective. The estimate covers that choice too."""
+        require_two_classes(self.result)
+        evidence = self.evidence.tuned(Objective(metric))
+        result = estimated(replace(self.result, threshold_metric=records.Objective.record(metric)), evidence)
+        return Finished(replace(self.model, decision=evidence.saved[0].decision), evidence, result)
+
+
+def estimated(result: Result, evidence: Evidence) -> Result:
+    """With everything that follows from the evidence and its thresholds."""
+    outlook, decision = Outlook(evidence, Objective(result.measuring)), evidence.saved[0].decision
+    labels, thresholds, rows = list(result.data.class_counts), decision.thresholds.tolist(), evidence.rows
+    threshold = dict(zip(labels, thresholds, strict=True)) if len(thresholds) > 1 else thresholds[0]
+    estimate, counts = _intervals(outlook.saved), np.array(list(result.data.class_counts.values()), float)
+    if result.data.weight:
+        counts = np.bincount(rows.y, rows.weight) / rows.weight.sum() * counts.sum()
+    curves = diagnostics.curves(*outlook.left_out(), thresholds, result.data.classes)
+    confusion = (outlook.saved.rates * counts[:, None]).tolist()
+    notes = [note for note in result.notes if not note.startswith(_MISSED)]
+    return replace(
+        result,
+        best=replace(result.best, threshold=None if decision.alarm_cost else threshold),
+        blend=result.blend and replace(result.blend, single_estimate=_intervals(outlook.single)),
+        beats_chance=estimate["roc_auc"].low > 0.5,
+        estimate=estimate,
+        recalls={label: Interval(*r) for label, r in zip(labels, outlook.saved.recalls, strict=True)},
+        unseen={each.column: _intervals(outlook.unseen(each)) for each in evidence.unseen},
+        notes=notes + _missed_limit(result.objective, estimate),
+        diagnostics=replace(result.diagnostics, confusion=confusion, curves=curves),
+    )
+
+
+def trade_off(result: Result) -> list[Point]:
+    """At round shares of flagged rows and of recall, and at the run's threshold. The highest comes first."""
+    require_two_classes(result)
+    (curves,) = result.diagnostics.curves
+    thresholds, recall, specificity = map(
+        np.array, (curves.thresholds, curves.sensitivity, curves.specificity)
+    )
+    flagged = curves.share * recall + (1 - curves.share) * (1 - specificity)
+    lines = (
+        thresholds,
+        flagged,
+        recall,
+        curves.precision,
+        np.divide(curves.precision, curves.share),
+        specificity,
+    )
+    rows, points = np.column_stack(lines).tolist(), list[Point]()
+    if isinstance(result.best.threshold, float):
+        share, found, right, passed = (result.estimate[name].value for name in _OF_POINT)
+        points.append(
+            Point(result.best.threshold, share, found, right, right / curves.share, passed, chosen=True)
+        )
+    for line, rounds in ((flagged, diagnostics.FLAGGED), (recall, _RECALLS)):
+        # Of equally near points, the last flags the fewest rows.
+        for i in (len(line) - 1 - int(np.abs(line - value)[::-1].argmin()) for value in rounds):
+            new = Point(*rows[i], chosen=False)
+            points += [new] * all(_apart(new, point) for point in points)
+    return sorted(points, key=lambda point: -point.threshold)
+
+
+def _apart(a: Point, b: Point) -> bool:
+    """Whether both are worth a line. The estimate and the curve can disagree between near thresholds."""
+    high, low = sorted([a, b], key=lambda point: -point.threshold)
+    return high.threshold > low.threshold and high.flagged < 0.92 * low.flagged and high.recall <= low.recall
+
+
+def watch_of(model: Model, result: Result) -> Watch:
+    """Rows may be like the table's as they stood or as weighted. Another threshold expects no share."""
+    if len(model.classes) == 2 and model.threshold != result.best.threshold:
+        return Watch(model, None)
+    passed = np.array(result.diagnostics.confusion)
+    as_they_stood = (1 - passed[:, 0] / passed.sum(axis=1)) @ list(result.data.class_counts.values())
+    return Watch(model, max(result.estimate["flagged"].high, float(as_they_stood) / result.data.rows))
+
+
+def require_two_classes(result: Result) -> None:
+    if len(result.data.classes) > 2:
+        raise InputError("A threshold needs a model of two classes; tune with --positive to get one.")
+
+
+def _intervals(estimate: Estimate) -> dict[str, Interval]:
+    return {name: Interval(*bounds) for name, bounds in estimate.measures.items()}
+
+
+def _missed_limit(metric: Metric, estimate: dict[str, Interval]) -> list[str]:
+    if not metric.limit:
+        return []
+    name, limit, sign = metric.limit
+    what = {"precision": "precision", "sensitivity": "recall", "flagged": "share flagged"}[name]
+    value, side = estimate[name].value, "short of" if sign > 0 else "above"
+    missed = sign * (limit - value) > 0.01 * limit
+    return [f"{_MISSED}{what} of {value:.3f}, {side} the {limit:g} asked for."] * missed

@@ -1,0 +1,117 @@
+"""A model with its run behind it: what `load` gives, and all that can be done after training."""
+
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from autoimb.errors import InputError
+from autoimb.model.model import Model
+from autoimb.plugin.registry import Plugins, load_registry
+from autoimb.read.typed import table_from
+from autoimb.runs.folder import MODEL, RunFolder
+from autoimb.runs.model_file import load_model
+from autoimb.runs.operating import Finished, require_two_classes, trade_off, watch_of
+from autoimb.runs.records import Result
+from autoimb.schema.dataset import make_dataset
+from autoimb.schema.roles import check_index
+from autoimb.scoring.goal import Metric
+from autoimb.selection.evidence import Evidence
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class SavedModel(Model):
+    result: Result
+    folder: Path | None = None
+    evidence: Evidence | None = None
+    """None while it is only in the folder."""
+
+    @classmethod
+    def of(cls, model: Model, result: Result, folder: Path | None, evidence: Evidence | None = None) -> Self:
+        parts = (getattr(model, field.name) for field in fields(Model))
+        return cls(*parts, result=result, folder=folder and folder.absolute(), evidence=evidence)
+
+    @property
+    def estimate(self) -> dict[str, dict[str, float]]:
+        """What to expect on new rows: `value`, `low` and `high` by measure."""
+        return {name: asdict(interval) for name, interval in self.result.estimate.items()}
+
+    def evaluate(self, X: Any, y: Any = None, *, by: Any = None, sample_weight: Any = None) -> dict[str, Any]:
+        """What `autoimb evaluate --json` prints. Each of the last three is a column of X or an array."""
+        from autoimb.evaluating.evaluate import evaluate
+
+        for role, values in {"y": y, "by": by, "sample_weight": sample_weight}.items():
+            check_index(X, values, role)
+        return asdict(evaluate(self, self.result, table_from(X), y, by, sample_weight))
+
+    def drift(self, X: Any) -> list[str]:
+        """A sentence for each way in which these rows are clearly unlike the training rows."""
+        scored, watch = self.scored(X), watch_of(self, self.result)
+        watch.add(scored.rows, scored.classes)
+        return watch.warnings()
+
+    def thresholds(self) -> pd.DataFrame:
+        """The table that `autoimb threshold` prints."""
+        return pd.DataFrame(trade_off(self.result))
+
+    def choose_threshold(self, metric: str, *, save: bool = False) -> Self:
+        """The model at the threshold that is best for `metric`, with a new estimate. `save` stores it."""
+        from autoimb.output.report import render_report
+
+        goal, folder = Metric.parse(metric), RunFolder(self.folder) if self.folder else None
+        require_two_classes(self.result)
+        if save and not folder:
+            raise InputError("This model has no run folder to save to; fit it with `out`.")
+        with folder.locked() if folder and save else nullcontext():
+            evidence = (
+                self._stored_evidence(folder) if folder and (save or not self.evidence) else self.evidence
+            )
+            assert evidence
+            done = Finished(self, evidence, folder.finished() if folder and save else self.result).moved(goal)
+            if folder and save:
+                folder.finish(
+                    done.model, done.evidence, render_report(done.result, folder.records()), done.result
+                )
+        return self.of(done.model, done.result, self.folder, done.evidence)
+
+    def refit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        out: str | Path | None = None,
+        groups: Any = None,
+        order_by: Any = None,
+        sample_weight: Any = None,
+        plugins: Plugins = (),
+        n_jobs: int | None = None,
+    ) -> Self:
+        """A new model of the same recipe on these rows, with its own estimate. `out` keeps its run."""
+        from autoimb.refitting import plan_refit, roles_like
+        from autoimb.tuning import Destination, tune
+
+        sides = {"target": y, "group": groups, "order_by": order_by, "weight": sample_weight}
+        for role, values in zip(("y", "groups", "order_by", "sample_weight"), sides.values(), strict=True):
+            check_index(X, values, role)
+        table = table_from(X)
+        dataset = make_dataset(table, roles_like(self, self.result, table, **sides))
+        plan, refit = plan_refit(
+            self.result, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs
+        )
+        run = tune(plan, Destination(Path(out)) if out else None, refit=refit)
+        return self.of(run.finished.model, run.finished.result, run.folder, run.finished.evidence)
+
+    def _stored_evidence(self, folder: RunFolder) -> Evidence:
+        evidence = folder.evidence()
+        if not np.array_equal(evidence.saved[0].decision.calibration, self.decision.calibration):
+            raise InputError(f"The model in {folder.path} has changed since it was loaded; load it again.")
+        return evidence
+
+
+def load(run_dir: str | Path, plugins: Plugins = ()) -> SavedModel:
+    """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin."""
+    result = (folder := RunFolder(Path(run_dir))).finished()
+    return SavedModel.of(load_model(folder.path / MODEL, plugins), result, folder.path)

@@ -1,0 +1,140 @@
+"""Tables whose true reasons are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+import autoimb
+from autoimb.search.fitting import FoldModel
+
+OWN = autoimb.Classifier("own", lambda X, y, rng: HistGradientBoostingClassifier(max_iter=30), matrix="frame")
+
+
+def with_causes(rows, seed, noise=6):
+    """A row is positive for one cause: high heat, low pressure, or being the kind "b"."""
+    rng = np.random.default_rng(seed)
+    cause = rng.choice(["", "heat °C", "pressure", "kind"], rows, p=[0.85, 0.05, 0.05, 0.05])
+    table = {f"noise {i}": rng.normal(size=rows) for i in range(noise)} | {
+        "heat °C": rng.normal(60 + 50 * (cause == "heat °C"), 10),
+        "pressure": rng.normal(-5 * (cause == "pressure")),
+        "kind": np.where(cause == "kind", "b", rng.choice(list("acd"), rows)),
+    }
+    return pd.DataFrame(table).round(2), (cause != "") * 1, cause
+
+
+def named(model, X, count=1):
+    found = model.predict_frame(X, reasons=count).filter(like="reason_")
+    return found.map(lambda text: text.partition("=")[0]).to_numpy()
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *({"classifiers": (name,)} for name in ("logistic", "gradient_boosting", "extra_trees", "additive")),
+        *({"classifiers": (name,)} for name in ("svm", "knn", "kernel_ridge", "discriminant")),
+        {"methods": ("easy_ensemble",), "classifiers": ()},
+        {"classifiers": ("own",), "plugins": [OWN]},
+        {"classifiers": ("logistic", "gradient_boosting", "additive"), "trials": 3},
+        {"order_by": np.arange(1200)},
+    ],
+    ids=lambda given: ",".join(given.get("classifiers") or given.get("methods") or ["in time order"]),
+)
+def test_the_first_reason_is_the_true_cause_for_any_winner(search, given):
+    X, y, _ = with_causes(1200, 0)
+    model = search(X, y, **{"methods": ("none",), "trials": 1, "folds": 3} | given).model
+    X, y, cause = with_causes(1000, 1)
+    assert np.mean(named(model, X)[y == 1, 0] == cause[y == 1]) > 0.93
+
+
+def test_a_reason_has_the_rows_own_value_and_does_not_depend_on_other_rows(search):
+    X, y, _ = with_causes(600, 0)
+    model = search(X, y, classifiers=("gradient_boosting",), trials=1).model
+    X.loc[0] = [0] * 6 + [131.5, np.nan, "b"]
+    found = model.predict_frame(X, reasons=12)
+    assert {*found.loc[0, ["reason_1", "reason_2"]]} == {"heat °C=131.5", "kind=b"}
+    assert (found.reason_12 == "").all()
+    singly = pd.concat(model.predict_frame(X[i : i + 1], reasons=12) for i in range(10))
+    pd.testing.assert_frame_equal(singly, found[:10])
+    assert list(model.predict_frame(X[:0], reasons=1)) == ["prediction", "probability", "reason_1"]
+
+
+def test_a_linear_models_parts_are_its_coefficients_times_the_distance_from_ordinary(blobs, search):
+    X, y = blobs((2700, 300))
+    model = search(X, y, methods=("none",), trials=1).model
+    member, scored = model.folds[-1][0], model.scored(X[y == 1])
+    slopes = member.classifiers[0].coefficients / member.encoder.spread * model.decision.calibration[0, 0, 0]
+    parts = model._reasons.parts(scored.rows, np.zeros(300, int))
+    np.testing.assert_allclose(parts, (X[y == 1] - X[y == 0].mean()) * slopes, atol=0.15)
+
+
+def test_two_columns_that_matter_only_together_are_both_named_among_many(search):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 40)).round(3)).add_prefix("x")
+    y = ((X.x7 > 1) & (X.x30 < -0.5)) * 1
+    model = search(X[:4000], y[:4000], classifiers=("gradient_boosting",), trials=1, folds=3).model
+    assert np.mean([{*pair} == {"x7", "x30"} for pair in named(model, X[4000:][y[4000:] == 1], 2)]) > 0.9
+
+
+@pytest.mark.parametrize("classifier", ["gradient_boosting", "additive"])
+def test_codes_words_hours_and_gaps_are_traced_to_the_users_columns(search, classifier):
+    rng, rows = np.random.default_rng(0), 5000
+    cause = rng.choice(["", "outlet", "remark", "ordered", "came"], rows, p=[0.8, 0.05, 0.05, 0.05, 0.05])
+    hours = 24 * rng.integers(300, size=rows) + np.where(cause == "ordered", 3, rng.integers(8, 20, rows))
+    ordered = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")
+
+    def words(marked):
+        common = rng.choice(["the", "box", "was", "on", "time", "and", "fine", "blue", "big"], (rows, 6))
+        return [
+            " ".join([*own, "shattered" if bad else "sent"]) for own, bad in zip(common, marked, strict=True)
+        ]
+
+    table = {
+        "greeting": words(np.zeros(rows)),
+        "remark": words(cause == "remark"),
+        "outlet": 10 * rng.integers(6, size=rows)
+        + np.where(cause == "outlet", 7, rng.integers(7, size=rows)),
+        "ordered": ordered,
+        "came": ordered.normalize()
+        + pd.to_timedelta(np.where(cause == "came", 20, rng.integers(1, 4, rows)), "D"),
+    }
+    X, y = pd.DataFrame(table), (cause != "") * 1
+    model = search(X, y, methods=("none",), classifiers=(classifier,), trials=1, folds=3).model
+    found = named(model, X[y == 1], 2)
+    # A gap belongs to both of its dates.
+    right = (found[:, 0] == cause[y == 1]) | ((cause[y == 1] == "came") & (found[:, 1] == "came"))
+    assert pd.Series(right).groupby(cause[y == 1]).mean().min() > 0.9
+
+
+def test_with_many_classes_the_reasons_are_for_the_predicted_one(blobs, search):
+    X, y = blobs((600, 80, 80), shift=4)
+    model = search(X, y, trials=1).model
+    said = model.predict(X)
+    assert np.mean(named(model, X)[said > 0, 0] == np.array(["", "x0", "x1"])[said[said > 0]]) > 0.95
+
+
+@pytest.mark.parametrize("given", [{}, {"order_by": np.arange(600)}], ids=["five folds", "one fold"])
+def test_the_rows_put_to_a_classifier_stay_under_ten_times_those_of_predict(search, monkeypatch, given):
+    X, y, _ = with_causes(600, 0, noise=200)
+    model, X, sizes = search(X, y, trials=1, **given).model, with_causes(10_000, 1, noise=200)[0], []
+    plain = FoldModel.matrix_scores
+    monkeypatch.setattr(FoldModel, "matrix_scores", lambda self, X: sizes.append(len(X)) or plain(self, X))
+    model.predict_frame(X)
+    alone = sum(sizes)
+    model.predict_frame(X, reasons=3)
+    assert sum(sizes) - alone < 10 * alone
+
+
+def test_the_report_shows_how_the_risk_moves_and_names_no_identifier(search):
+    rng = np.random.default_rng(0)
+    X, y, _ = with_causes(3000, 0)
+    customer = rng.integers(80, size=3000)
+    X["customer_id"], y = [f"C{n:03}" for n in customer], y | ((customer < 8) & (rng.random(3000) < 0.6))
+    result = search(X, y, trials=1, out="run", categorical=["customer_id"]).result
+    effects = {each["column"]: each["steps"] for each in result["diagnostics"]["effects"]}
+    assert {step["values"]: step["observed"] for step in effects["kind"]} == pytest.approx(
+        pd.Series(y).groupby(X.kind).mean().to_dict()
+    )
+    assert effects["heat °C"][-1]["predicted"] > 0.75 > 0.25 > effects["heat °C"][0]["predicted"]
+    assert effects["pressure"][0]["observed"] > 0.75 > 0.25 > effects["pressure"][-1]["observed"]
+    assert effects["customer_id"][-1]["values"] == "riskiest values"
+    assert "C00" not in str(result)

@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import autoimb
+from autoimb.runs.folder import RunFolder
+
+HERE = ["--jobs", 0, "--no-tracking", "--json"]
+
+
+@pytest.fixture(scope="module")
+def month(blobs):
+    def make(seed, counts=(900, 100), turned=False):
+        X, y = blobs(counts, seed=seed)
+        X = X.assign(x0=-X.x0) if turned else X
+        rng = np.random.default_rng(seed)
+        more = {
+            "ward": rng.integers(4, size=len(y)),
+            "who": rng.integers(300, size=len(y)),
+            "junk": rng.random(len(y)),
+        }
+        return X.assign(outcome=np.where(y, "ill", "well"), **more)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def run(month, cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("refit")
+    month(0).to_csv(folder / "old.csv", index=False)
+    roles = ["--target", "outcome", "--drop", "junk", "--categorical", "ward", "--group", "who", "--folds", 3]
+    how = ["--trials", 8, "--methods", "none,smote", "--classifiers", "logistic,discriminant,extra_trees"]
+    assert cli("tune", folder / "old.csv", *roles, *how, *HERE, "--out", folder / "run").exit_code == 0
+    return folder / "run"
+
+
+def recipe(result):
+    own = [
+        (m["method"], m["classifier"], m["params"], m["classifier_params"])
+        for m in [result["best"], *result["blend"]["members"]]
+    ]
+    return own, result["blend"]["weights"]
+
+
+def test_the_same_recipe_learns_the_new_rows_with_no_search_and_has_its_own_estimate(cli, run, month):
+    before = {path: path.read_bytes() for path in run.rglob("*.*")}
+    month(1, turned=True).assign(extra=1.5).iloc[:, ::-1].to_csv("new.csv", index=False)
+    old, new = (
+        json.loads((run / "result.json").read_text()),
+        json.loads(cli("refit", run, "new.csv", "--out", "again", *HERE).stdout),
+    )
+    assert recipe(new) == recipe(old)
+    assert len(RunFolder(Path("again")).records()) <= len(old["blend"]["members"]) + 1
+    assert (new["data"]["group"], new["data"]["categorical"], new["folds"]) == ("who", ["ward"], 3)
+    assert set(new["uses"]) == set(old["uses"])
+    assert (new["refit"]["source"], new["id"] != old["id"]) == (old["id"], True)
+    assert {path: path.read_bytes() for path in run.rglob("*.*")} == before
+
+    fresh = month(2, (9000, 1000), turned=True)
+    was, now = (autoimb.load(each).evaluate(fresh)["measured"]["g_mean"]["value"] for each in (run, "again"))
+    assert was < 0.4 < new["estimate"]["g_mean"]["low"] < now < new["estimate"]["g_mean"]["high"]
+    in_python = autoimb.load(run).refit(pd.read_csv("new.csv"), n_jobs=0)
+    assert in_python.estimate == new["estimate"]
+
+    assert (
+        json.loads(cli("rebuild", "again", "new.csv", "--jobs", 0, "--json").stdout)["estimate"]
+        == new["estimate"]
+    )
+    assert "no search to resume" in cli("tune", "new.csv", "--out", "again", "--resume", *HERE).stderr
+    assert recipe(json.loads(cli("refit", "again", "new.csv", "--out", "third", *HERE).stdout)) == recipe(old)
+
+
+def test_the_positive_class_stays_and_a_parameter_shrinks_to_the_new_table(blobs):
+    X, y = blobs()
+    model = (
+        autoimb.AutoImbClassifier(n_trials=1, n_jobs=0, methods="smote", classifiers="logistic")
+        .fit(X, y)
+        .model_
+    )
+    assert model.refit(*blobs((100, 200)), n_jobs=0).classes == [0, 1]
+    assert model.refit(*blobs((100, 5)), n_jobs=0).result.best.params["k"] == 3
+
+
+def test_a_large_table_is_refitted_on_all_its_rows(blobs):
+    model = autoimb.AutoImbClassifier(n_trials=1, n_jobs=0).fit(*blobs()).model_
+    assert (
+        "The saved model learnt from all 40,000 rows."
+        in model.refit(*blobs((39_000, 1000)), n_jobs=0).result.notes
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.drop(columns="x1"), "needs the column 'x1'"),
+        (lambda t: t.drop(columns="outcome"), "no column 'outcome'"),
+        (lambda t: t.drop(columns="who"), "no column 'who'"),
+        (lambda t: t.assign(outcome="well"), "only one class"),
+        (lambda t: t.replace("ill", "sick"), "knows only the labels"),
+    ],
+)
+def test_a_table_that_does_not_suit_is_a_plain_error(cli, run, month, change, message):
+    change(month(1)).to_csv("new.csv", index=False)
+    done = cli("refit", run, "new.csv", "--out", "again", *HERE)
+    assert (done.exit_code, message in done.stderr, Path("again").exists()) == (2, True, False), done.stderr
+
+
+def test_no_run_is_overwritten(cli, run):
+    assert "never overwritten" in cli("refit", run, run.parent / "old.csv", "--out", run, *HERE).stderr
