@@ -6,9 +6,10 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
+from autoimb.read.spelling import shown
 from autoimb.read.table import Table
 from autoimb.runs.records import Refit, Result
-from autoimb.schema.dataset import Dataset
+from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.labels import present_labels
 from autoimb.schema.roles import ORIGIN, Roles, side_column
 from autoimb.search.fixed import within_table
@@ -52,6 +53,27 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
         text=[own[name] for name in schema.texts],
         miss_cost=schema.amount and own[schema.amount],
         **sides,
+    )
+
+
+def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
+    """A column may have gone empty or constant, but it may not be of another kind."""
+    dataset, own = make_dataset(table, roles, plain_array=True), model.schema.cells(table)
+    for names, now, kind in (
+        (model.schema.numeric, dataset.schema.numeric, "numbers"),
+        (model.schema.dates, dataset.schema.dates, "dates"),
+    ):
+        for name in (own[name].names[0] for name in names):
+            if name not in now and (reason := dataset.dropped.get(name)) not in ("empty", "constant"):
+                raise InputError(
+                    f"Column {shown(name)} held {kind} in the run, but not in {table.name}"
+                    f"{f' ({reason})' if reason else ''}; export it as before, or search anew with tune."
+                )
+    unweighted = (
+        f"The run was weighted by {shown(result.data.weight)}. These rows lack it, so each counts once."
+    )
+    return replace(
+        dataset, notes=dataset.notes + [unweighted] * bool(result.data.weight and not dataset.weight)
     )
 
 

@@ -16,7 +16,6 @@ from autoimb.runs.folder import MODEL, RunFolder
 from autoimb.runs.model_file import load_model
 from autoimb.runs.operating import Finished, require_two_classes, trade_off, watch_of
 from autoimb.runs.records import Result
-from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import check_index
 from autoimb.scoring.goal import Metric
 from autoimb.selection.evidence import Evidence
@@ -69,7 +68,6 @@ class SavedModel(Model):
             evidence = (
                 self._stored_evidence(folder) if folder and (save or not self.evidence) else self.evidence
             )
-            assert evidence
             done = Finished(self, evidence, folder.finished() if folder and save else self.result).moved(goal)
             if folder and save:
                 folder.finish(
@@ -90,14 +88,14 @@ class SavedModel(Model):
         n_jobs: int | None = None,
     ) -> Self:
         """A new model of the same recipe on these rows, with its own estimate. `out` keeps its run."""
-        from autoimb.refitting import plan_refit, roles_like
+        from autoimb.refitting import dataset_like, plan_refit, roles_like
         from autoimb.tuning import Destination, tune
 
         sides = {"target": y, "group": groups, "order_by": order_by, "weight": sample_weight}
         for role, values in zip(("y", "groups", "order_by", "sample_weight"), sides.values(), strict=True):
             check_index(X, values, role)
         table = table_from(X)
-        dataset = make_dataset(table, roles_like(self, self.result, table, **sides))
+        dataset = dataset_like(self, self.result, table, roles_like(self, self.result, table, **sides))
         plan, refit = plan_refit(
             self.result, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs
         )

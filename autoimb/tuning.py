@@ -104,7 +104,9 @@ def tune(
         found = conclude(plan, trials, local_pool, weights)
         local_pool.close()
         result = make_result(header, plan, found, interrupted, started, explain=bool(folder))
-        done = _continued(Finished(found.model, found.evidence, result), folder)
+        done = _continued(
+            Finished(found.model, found.evidence if len(found.model.classes) == 2 else None, result), folder
+        )
         if not folder:
             return Run(done, found.trials)
 

@@ -126,6 +126,9 @@ def _record(job: tuple[Split, Path]):
         strategy = plan.space.strategy(*candidate)
         if strategy is None or cells > _SLOW.get(strategy.name, np.inf):
             continue
+        # A search shares the matrices among its trials, so they count for none of them.
+        for fold in folds.scored:
+            evaluator.matrices.encoded(0, fold, strategy.scaling, "dense")
         begun, number = time.process_time(), CANDIDATES.index(candidate)
         results = [evaluator.run(Task(number, fold, strategy, wanted="model")) for fold in folds.scored]
         seconds = time.process_time() - begun

@@ -96,6 +96,7 @@ def test_a_large_table_is_refitted_on_all_its_rows(blobs):
     ("change", "message"),
     [
         (lambda t: t.drop(columns="x1"), "needs the column 'x1'"),
+        (lambda t: t.assign(x1=np.where(t.x1 > 0, "high", "low")), "held numbers in the run"),
         (lambda t: t.drop(columns="outcome"), "no column 'outcome'"),
         (lambda t: t.drop(columns="who"), "no column 'who'"),
         (lambda t: t.assign(outcome="well"), "only one class"),

@@ -16,11 +16,10 @@ from autoimb.errors import InputError
 from autoimb.output.summary import summary
 from autoimb.output.tracking.address import uri_option
 from autoimb.output.tracking.tracker import Tracker
-from autoimb.refitting import plan_refit, roles_like
+from autoimb.refitting import dataset_like, plan_refit, roles_like
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
 from autoimb.saved import load
-from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import ORIGIN
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
@@ -84,7 +83,7 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
         folder.require_unused()
     model, table = load(given["run_dir"], given["plugins"]), read(given["file"], given)
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
-    dataset = introduced(make_dataset(table, roles))
+    dataset = introduced(dataset_like(model, model.result, table, roles))
     plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
     stored = {name: (given | vars(roles) | vars(plan.settings))[name] for name in _STORED}

@@ -68,7 +68,7 @@ def ui(tracking_uri: str | None, port: int | None) -> None:
         return
 
     def show(link: str) -> None:
-        click.echo("Open this link; the + beside a search shows its trials. Ctrl-C stops the UI.", err=True)
+        click.echo("Open this link; its Views menu ranks the latest trials. Ctrl-C stops the UI.", err=True)
         click.echo(link)
 
     click.echo("Starting the MLflow UI...", err=True)

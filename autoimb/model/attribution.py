@@ -19,7 +19,7 @@ from autoimb.features.words import BUCKETS
 from autoimb.schema.rows import Rows
 from autoimb.search.fitting import FoldModel
 
-_MEASURED = 6
+_MEASURED = 5
 """Sources per row that are put to the classifier."""
 _CURVE_ROWS, _CONTEXTS = 5000, (2, 16)
 """The rows that the curves may cost, and the made-up rows that each of their points is tried in."""

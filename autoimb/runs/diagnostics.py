@@ -20,7 +20,6 @@ from autoimb.search.plan import Plan
 FLAGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 """Shares of the rows at which a curve has a point."""
 _POINTS, _CALIBRATION_BINS = 60, 8
-LEAST_DROP = 0.0005
 _SHUFFLED_COLUMNS, _SHUFFLED_ROWS, _SHUFFLING_SECONDS = 25, 600, 0.6
 
 

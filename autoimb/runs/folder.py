@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import filelock
 import numpy as np
@@ -122,16 +122,14 @@ class RunFolder:
         lines[[record.number for record in self.records()].index(trial.number)] = self._line(trial)
         _write(self.path / TRIALS, "".join(lines))
 
-    def finish(self, model: Model, evidence: Evidence, report: str, result: Result) -> None:
-        """Replaces all four files or none. They are written aside, and the last commits them."""
+    def finish(self, model: Model, evidence: Evidence | None, report: str, result: Result) -> None:
+        """Replaces all these files or none. They are written aside, and the last commits them."""
         try:
             with atomic(self._next(MODEL), like=self.path / MODEL) as file:
                 save_model(model, file)
-            with (
-                atomic(self._next(EVIDENCE), like=self.path / MODEL) as file,
-                ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
-            ):
-                Spelt(evidence).write(archive, "evidence.json")
+            if evidence:
+                with atomic(self._next(EVIDENCE), self.path / MODEL) as file, ZipFile(file, "w") as archive:
+                    Spelt(evidence).write(archive, "evidence.json")
             _write(self._next(REPORT), report, self.path / REPORT)
             _write(self._next(RESULT), dumps(result), self.path / RESULT)
         except RunError:

@@ -37,12 +37,13 @@ class Finished:
     """A run's outcome. The three describe one model at one threshold."""
 
     model: Model
-    evidence: Evidence
+    evidence: Evidence | None
+    """None with more than two classes, which have no threshold to move."""
     result: Result
 
     def moved(self, metric: Metric) -> "Finished":
         """To the threshold that is best for another objective. The estimate covers that choice too."""
-        require_two_classes(self.result)
+        assert self.evidence
         evidence = self.evidence.tuned(Objective(metric))
         result = estimated(replace(self.result, threshold_metric=records.Objective.record(metric)), evidence)
         return Finished(replace(self.model, decision=evidence.saved[0].decision), evidence, result)

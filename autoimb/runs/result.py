@@ -96,7 +96,9 @@ def make_result(
         list(map(entry, found.recipe.members)),
         diagnostics.importance(found.validated, plan) if explain else [],
     )
-    leading = [each.column for each in importance[:_EFFECTS] if each.drop >= diagnostics.LEAST_DROP]
+    leading = [
+        each.column for each in importance[:_EFFECTS] if each.drop > max(0.0005, importance[0].drop / 25)
+    ]
     failures = Counter((t.strategy.method, t.error) for t in trials if t.error)
     # A count of trials repeats on any machine, where a time limit does not.
     count = "" if header.refit else f" --trials {trials[-1].number + 1}"

@@ -75,7 +75,9 @@ class Schedule:
             seconds += self._per_fit(trial) * sum(fold not in trial.models for fold in folds.saved)
         for best in ranked(finalists)[:1]:
             seconds += self._per_new_fold(best) * sum(map(len, self.unseen(best).values()))
-        return max(0.0, seconds / self.workers - 0.05 * self.plan.settings.time_limit)
+        # On a large table, drawing the estimate takes up all of that.
+        overtime = 0.05 * self.plan.settings.time_limit * (folds.n_levels == 1)
+        return max(0.0, seconds / self.workers - overtime)
 
     def unseen(self, best: Trial) -> dict[int, range]:
         """The identifiers for whose unseen values there is time to make an estimate. The first always has."""

@@ -20,7 +20,7 @@ def test_help_imports_nothing_heavy():
 def test_it_says_what_it_understood_and_sums_up_on_one_screen(cli, examples):
     done = cli("tune", examples / "hypothyroid.csv", *QUICK)
     assert done.exit_code == 0
-    for fact in ("3,163 rows", "Target class", "positive 151", "7 numeric", "18 categorical"):
+    for fact in ("3,163 rows", "Target class", "151 rows of 'positive'", "7 numeric", "18 categorical"):
         assert fact in done.stderr
     for fact in (
         "G-mean",
@@ -43,7 +43,7 @@ def test_json_is_the_result_and_its_command_repeats_the_run(cli, examples):
     done = cli("tune", examples / "abalone.csv", *QUICK, "--json", "--out", "a", "--seed", 3, "--drop", "Sex")
     result = json.loads(done.stdout)
     assert result == json.loads(Path("a/result.json").read_text())
-    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (3, None, 42)
+    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (4, None, 42)
     assert sum(result["trials"].values()) == 4
     assert all(e["low"] <= e["value"] <= e["high"] for e in result["estimate"].values())
     assert autoimb.load("a").threshold == result["best"]["threshold"]

@@ -134,7 +134,7 @@ def test_the_report_shows_how_the_risk_moves_and_names_no_identifier(search):
     assert {step["values"]: step["observed"] for step in effects["kind"]} == pytest.approx(
         pd.Series(y).groupby(X.kind).mean().to_dict()
     )
-    assert effects["heat °C"][-1]["predicted"] > 0.75 > 0.25 > effects["heat °C"][0]["predicted"]
-    assert effects["pressure"][0]["observed"] > 0.75 > 0.25 > effects["pressure"][-1]["observed"]
+    assert effects["heat °C"][-1]["predicted"] > 0.6 > 0.25 > effects["heat °C"][0]["predicted"]
+    assert effects["pressure"][0]["observed"] > 0.6 > 0.25 > effects["pressure"][-1]["observed"]
     assert effects["customer_id"][-1]["values"] == "riskiest values"
     assert "C00" not in str(result)

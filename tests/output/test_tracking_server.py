@@ -140,13 +140,15 @@ def test_the_ui_link_opens_on_nested_trials_that_sort(project, finished_search, 
         first.get_by_role("link", name="run", exact=True).wait_for()
         assert page.locator(".ag-row[row-index='1']").count() == 0
         first.get_by_text("logistic").wait_for()
-        cells = first.locator("[col-id*='-'], [col-id*='$$$']").all_inner_texts()
-        assert len(cells) >= 6
+        cells = first.locator("[col-id*='`']").all_inner_texts()
+        assert len(cells) == 6
         assert "-" not in cells
         first.get_by_role("button").first.click()
         page.locator(".ag-row[row-index='8']").get_by_text("logistic").first.wait_for()
         records = map(json.loads, (finished_search / "trials.jsonl").read_text().splitlines())
         best = max(record["metrics"].get("g_mean", 0) for record in records)
+        page.goto("about:blank")
+        page.goto(f"{link}-best")
         page.locator(".ag-header-cell").get_by_text("search_g_mean").click()
         first.get_by_text(str(best)[:8]).first.wait_for()
     finally:

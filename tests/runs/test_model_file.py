@@ -91,7 +91,7 @@ def test_a_run_holds_no_category_in_the_clear(blobs, search):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ('{"format": 4}', "format 4.*upgrade"),
+        ('{"format": 99}', "format 99.*upgrade"),
         ('{"format": 2}', "damaged"),
         ("{", "damaged"),
         ("[]", "damaged"),
@@ -106,8 +106,8 @@ def test_a_newer_or_damaged_folder_is_refused(blobs, search, name, text, reason)
 
 def test_a_newer_model_file_is_refused(blobs, search):
     search(*blobs(), trials=1, out="run")
-    rewrite("autoimb.json", lambda about: json.dumps(json.loads(about) | {"format": 4}))
-    with pytest.raises(InputError, match="format 4"):
+    rewrite("autoimb.json", lambda about: json.dumps(json.loads(about) | {"format": 99}))
+    with pytest.raises(InputError, match="format 99"):
         autoimb.load("run")
 
 

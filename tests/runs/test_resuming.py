@@ -85,24 +85,29 @@ def is_a_pair():
     model = autoimb.load("run")
     result = json.loads(Path("run/result.json").read_text())
     report = Path("run/report.html").read_text()
-    return model.threshold == result["best"]["threshold"] and f"{model.threshold:.3g} on the" in report
+    return model.threshold == result["best"]["threshold"] and f"{model.threshold:.3g}, tuned" in report
 
 
-@pytest.mark.parametrize("fault", ["full disk", *(f"kill at rename {n}" for n in range(1, 8))])
+@pytest.mark.parametrize("fault", ["full disk", *(f"kill at rename {n}" for n in range(1, 10))])
 def test_a_failure_while_finishing_leaves_the_old_files_or_the_new(cli, table, fault):
     Path("own.py").write_text(PLUGIN.replace("BROKEN", "False"))
     tune(cli, "--methods", "none,smote", "--classifiers", "logistic,tree", "--trials", 4, "--single")
     old = autoimb.load("run").threshold
-    # The limit lets the model through, and stops the larger report.
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (LIMIT, LIMIT))"
+    # The limit stops one of the files of the outcome.
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (MOST, MOST))"
     kill = """
 import itertools, os, pathlib
 calls, rename = itertools.count(1), pathlib.Path.replace
 pathlib.Path.replace = lambda *paths: os._exit(1) if next(calls) == LIMIT else rename(*paths)
 """
     size = Path("run/report.html").stat().st_size - 1000
-    code = limit.replace("LIMIT", str(size)) if fault == "full disk" else kill.replace("LIMIT", fault[-1])
+    code = limit.replace("MOST", str(size)) if fault == "full disk" else kill.replace("LIMIT", fault[-1])
     options = ["tune", "t.csv", "--out", "run", "--resume", "--blend", "--jobs", "0", "--no-tracking"]
-    done = subprocess.run([sys.executable, "-B", "-c", f"{code}\nimport autoimb.__main__", *options])
-    assert (done.returncode, is_a_pair()) == (1, True)
-    assert (autoimb.load("run").threshold != old) == (fault[-1] in "567")
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", f"{code}\nimport autoimb.__main__", *options],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, is_a_pair(), "Traceback" in done.stderr) == (1, True, False), done.stderr
+    assert ("Cannot write" in done.stderr) == (fault == "full disk")
+    assert (autoimb.load("run").threshold != old) == (fault[-1] in "6789")

@@ -8,7 +8,7 @@ from autoimb.scoring.metrics import LABELS
 
 _COLOURS = ("blue", "orange", "green", "purple")
 _SHARES = (0, 1, (0, 0.25, 0.5, 0.75, 1))
-_RARE = 0.02
+_RARE, _LEAST_RECALL = 0.02, 0.02
 _DOTS = 500
 """A long search is thinned to about this many dots a chart, which keeps the page small and quick."""
 
@@ -74,15 +74,17 @@ def _thresholds(curves: Curves, chosen: float | None) -> Chart:
 
 
 def _precision_recall(curves: Curves, chosen: float | None) -> Chart:
-    points = list(zip(curves.sensitivity, curves.precision, strict=True))
+    every = list(zip(curves.sensitivity, curves.precision, strict=True))
+    # The first few flagged rows say nothing of precision.
+    points = [point for point in every if point[0] >= _LEAST_RECALL] or every
     guessing = Series("Guessing", [(0, curves.share), (1, curves.share)], "guide")
     series = [Series("Model", points, "blue"), guessing]
     if chosen is not None and chosen in curves.thresholds:
-        here = points[curves.thresholds.index(chosen)]
+        here = every[curves.thresholds.index(chosen)]
         series.append(Series("At the threshold", [here], "orange large", line=False, dots=True))
     axes = (
         Axis("Recall (sensitivity)", *_SHARES),
-        _shares("Precision", [curves.share, *curves.precision], curves),
+        _shares("Precision", [curves.share, *(p for _, p in points)], curves),
     )
     return Chart("Precision and recall", *axes, series, "What finding more of the class costs in precision.")
 

@@ -51,8 +51,6 @@ def result_entry(result: "Result") -> Entry:
     """The winner goes into tags, since a resumed search may change it."""
     metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
     metrics |= _intervals("estimate", result.estimate)
-    # The leading trial's, so that a search and its trials share a column.
-    metrics |= {"search_g_mean": result.leaderboard[0].metrics["g_mean"]}
     tags = {f"best.{key}": "none" if value is None else value for key, value in vars(result.best).items()}
     tags |= {
         "interrupted": result.interrupted,

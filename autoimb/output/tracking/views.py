@@ -27,10 +27,11 @@ def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
 def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:
     """The experiment's tags for the view that the link opens, and for some filtered, so flat, ones.
 
-    Each has only the columns that its top rows fill.
+    Each has only the columns that its top rows fill. A search has no search score, lest it pass for an
+    estimate, so its trials are ranked in a view of their own.
     """
     expected = [f"estimate_{name}" for name in ("g_mean", "sensitivity", "precision")]
-    searches = {"metrics": [*expected, "search_g_mean"], "params": ["table"], "tags": ["strategy"]}
+    searches = {"metrics": expected, "params": ["table"], "tags": ["strategy"]}
     trials = {"metrics": ["search_g_mean", "search_score", *charted], "params": ["method", "classifier"]}
     checks = {
         "metrics": [name.replace("estimate", "measured") for name in expected],
