@@ -25,8 +25,8 @@ def threshold(run_dir: Path, metric: str | None, save: bool, as_json: bool, **gi
     from autoimb.output import phrases, summary
     from autoimb.output.tracking.afterwards import log_again
     from autoimb.runs.folder import REPORT, RunFolder
-    from autoimb.runs.operating import trade_off
     from autoimb.runs.records import dumps
+    from autoimb.runs.trade_off import trade_off
     from autoimb.saved import load
 
     if save and metric is None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from autoimb.output import phrases
 from autoimb.output.aligned import aligned
 from autoimb.read.spelling import listed
-from autoimb.runs.operating import Point
 from autoimb.runs.records import Data, Result
+from autoimb.runs.trade_off import Point
 from autoimb.scoring.metrics import LABELS
 
 

@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from autoimb.output import phrases
 from autoimb.output.report import figures
 from autoimb.runs.evaluation import Evaluation
-from autoimb.runs.operating import trade_off
 from autoimb.runs.records import Result, TrialRecord
 from autoimb.scoring.metrics import LABELS
 
@@ -23,7 +22,7 @@ def render_evaluation(found: Evaluation, result: Result) -> str:
 def _render(template: str, result: Result, **more: object) -> str:
     environment = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
     environment.trim_blocks = environment.lstrip_blocks = True
-    environment.globals.update(labels=LABELS, phrases=phrases, figures=figures, trade_off=trade_off)
+    environment.globals.update(labels=LABELS, phrases=phrases, figures=figures)
     environment.filters.update(percent=percent, count="{:,.0f}".format, fixed="{:.3f}".format)
     names = {"data": result.data, "binary": len(result.data.classes) == 2}
     return environment.get_template(template).render(result=result, **names, **more)
