@@ -63,7 +63,7 @@ class Encoder:
         numbers = numbers[:, columns] if wide else numbers
         indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
         step = 1 + len(numbers) // _ENOUGH_ROWS
-        numbers, weight = numbers[::step], None if weight is None else weight[::step]
+        numbers, weight = numbers[::step], (np.ones(len(numbers)) if weight is None else weight)[::step]
         fill = _medians(numbers)
         numbers = _filled(numbers, fill)
         knots = np.array([_knots(column) for column in numbers.T] if scaling == "quantile" else [])
