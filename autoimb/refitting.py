@@ -7,7 +7,7 @@ from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
 from autoimb.read.spelling import shown
-from autoimb.read.table import Table
+from autoimb.read.table import Declared, Table
 from autoimb.runs.records import Refit, Result
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.labels import present_labels
@@ -58,7 +58,9 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
 
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
     """A column may have gone empty or constant, but it may not be of another kind."""
-    dataset, own = make_dataset(table, roles, plain_array=True), model.schema.cells(table)
+    own = model.schema.cells(table)
+    numbers: dict[str, Declared] = {own[name].names[0]: "number" for name in model.schema.numeric}
+    dataset = make_dataset(replace(table, declared={**table.declared, **numbers}), roles, plain_array=True)
     for names, now, kind in (
         (model.schema.numeric, dataset.schema.numeric, "numbers"),
         (model.schema.dates, dataset.schema.dates, "dates"),

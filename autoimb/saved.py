@@ -11,7 +11,6 @@ import pandas as pd
 from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.read.typed import table_from
 from autoimb.runs.folder import MODEL, RunFolder
 from autoimb.runs.model_file import load_model
 from autoimb.runs.operating import Finished, watch_of
@@ -45,7 +44,7 @@ class SavedModel(Model):
 
         for role, values in {"y": y, "by": by, "sample_weight": sample_weight}.items():
             check_index(X, values, role)
-        return asdict(evaluate(self, self.result, table_from(X), y, by, sample_weight))
+        return asdict(evaluate(self, self.result, self.schema.table(X), y, by, sample_weight))
 
     def drift(self, X: Any) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""
@@ -95,7 +94,7 @@ class SavedModel(Model):
         sides = {"target": y, "group": groups, "order_by": order_by, "weight": sample_weight}
         for role, values in zip(("y", "groups", "order_by", "sample_weight"), sides.values(), strict=True):
             check_index(X, values, role)
-        table = table_from(X)
+        table = self.schema.table(X)
         dataset = dataset_like(self, self.result, table, roles_like(self, self.result, table, **sides))
         plan, refit = plan_refit(
             self.result, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs

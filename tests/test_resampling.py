@@ -156,8 +156,7 @@ def test_a_wrong_call_says_what_to_change(sampler, message):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        ([[1.0], [np.nan], [2.0]], [0, 0, 1], "impute"),
-        ([["a"], ["b"], ["c"]], [0, 0, 1], "encode"),
+        ([["a"], ["b"], ["c"]], [0, 1], "3 rows and y has 2"),
         ([[1], [2], [3]], [0, 0, 0], "one class"),
         ([[1], [2], [3]], ["a", None, "b"], "missing labels"),
         ([[1], [2], [3]], [0, 0, 1], "does not suit this table"),

@@ -40,14 +40,16 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
         require_outside_run(report, run_dir)
     model, dialect = load(run_dir, given["plugins"]), Dialect(**{name: given[name] for name in READING})
     table = joined(list(read_parts(file, dialect, model.schema.expected())))
-    found = evaluate(model, model.result, table, given["target"], given["by"], given["weight"])
+    found = evaluate(
+        model, model.result, model.schema.table(table), given["target"], given["by"], given["weight"]
+    )
     page = render_evaluation(found, model.result)
     if report:
         with atomic(report) as temporary:
             temporary.write_bytes(page.encode(errors="replace"))
     say(f"Read {file.name}: {table.detected}.", *(f"Drift: {warning}" for warning in found.drift))
     if given["as_json"]:
-        click.echo(dumps(found), nl=False)
+        click.echo(dumps(found, escaped=True), nl=False)
     else:
         say(*summary(found, model.result), err=False)
     if report:

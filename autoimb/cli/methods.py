@@ -31,7 +31,7 @@ def methods(name: str | None, check: bool, as_json: bool, plugins: tuple[Path, .
         _check(chosen, as_json)
     elif as_json:
         records = [_record(method) for method in chosen]
-        click.echo(json.dumps(records[0] if name else records, indent=2, ensure_ascii=False))
+        click.echo(json.dumps(records[0] if name else records, indent=2))
     elif name:
         _show(chosen[0])
     else:
@@ -85,7 +85,7 @@ def _check(chosen: list["Method"], as_json: bool) -> None:
             click.echo(f"{method.name}: passed {len(cases) - len(failed)} of {len(cases)} cases", nl=False)
             click.echo("".join(failed))
     if as_json:
-        click.echo(json.dumps(records[0] if len(records) == 1 else records, indent=2, ensure_ascii=False))
+        click.echo(json.dumps(records[0] if len(records) == 1 else records, indent=2))
     if broken:
         raise RunError(f"The plugin contract is broken by {', '.join(broken)}.")
 

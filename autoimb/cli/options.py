@@ -25,6 +25,8 @@ reading = _together(
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark.  [default: detected]"),
     click.option("--encoding", help="Text encoding.  [default: detected]"),
     click.option("--header/--no-header", default=None, help="Whether a row of names comes first."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: detected]"),
+    click.option("--missing", metavar="VALUE", multiple=True, help="Stands for an empty cell. Repeatable."),
 )
 
 target = click.option("--target", metavar="COL", help="The label column, by name or 1-based position.")

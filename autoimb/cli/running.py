@@ -1,6 +1,5 @@
 """From the options of `tune` or `rebuild` to a run, and its summary on the screen."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import fields
@@ -16,6 +15,7 @@ from autoimb.errors import InputError
 from autoimb.output.summary import summary
 from autoimb.output.tracking.address import uri_option
 from autoimb.output.tracking.tracker import Tracker
+from autoimb.processes import command_line
 from autoimb.refitting import dataset_like, plan_refit, roles_like
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
@@ -59,7 +59,9 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     plan = make_plan(reread(), settings, registry)
     introduced(plan.dataset)
     stored = {name: given[name] for name in _STORED}
-    destination = Destination(given["out"], resume, tracker, reread, shlex.join(_command(given)), stored, say)
+    destination = Destination(
+        given["out"], resume, tracker, reread, command_line(_command(given)), stored, say
+    )
     with progress(settings, started) as show:
         done = tune(plan, destination, started=started, on_trial=show, searching=searching)
 
@@ -72,7 +74,7 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
             str(done.folder),
             "--resume",
         ]
-        say(f"Continue: {shlex.join(again)}")
+        say(f"Continue: {command_line(again)}")
         sys.exit(130)
 
 
@@ -81,14 +83,18 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
         if (folder := RunFolder(given["out"])).started:
             raise InputError(f"{folder.path} already holds a run, which is never overwritten; change --out.")
         folder.require_unused()
-    model, table = load(given["run_dir"], given["plugins"]), read(given["file"], given)
+    model = load(given["run_dir"], given["plugins"])
+    table = model.schema.table(read(given["file"], given, model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
     dataset = introduced(dataset_like(model, model.result, table, roles))
     plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
-    stored = {name: (given | vars(roles) | vars(plan.settings))[name] for name in _STORED}
+    stored = {
+        name: (given | {"missing": table.missing} | vars(roles) | vars(plan.settings))[name]
+        for name in _STORED
+    }
     words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]
-    command = shlex.join([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
+    command = command_line([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
     destination = Destination(given["out"], False, tracker, None, command, stored, say)
     _show(tune(plan, destination, started=started, refit=refit), given["as_json"])
 
@@ -96,7 +102,7 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
 def _show(done: Run, as_json: bool) -> None:
     say(*filter(None, (done.logged.problem, done.logged.note)))
     if as_json:
-        click.echo(dumps(done.finished.result), nl=False)
+        click.echo(dumps(done.finished.result, escaped=True), nl=False)
     else:
         assert done.folder
         say("")
@@ -112,7 +118,7 @@ def _with_stored(given: Options, header: Header) -> Options:
     if not header.options:
         raise InputError(f"{given['out']} was made from Python; continue it there, with resume=True.")
     stored = {
-        name: header.options.get(name, () if name in ("categorical", "numeric", "text") else None)
+        name: header.options.get(name, () if name in ("categorical", "numeric", "text", "missing") else None)
         for name in _STORED
         if name not in typed
     }

@@ -9,14 +9,14 @@ import click
 from autoimb.output.summary import introduction
 from autoimb.plugin.registry import Plugins, Registry, load_registry
 from autoimb.read.files import read_table
-from autoimb.read.layout import Dialect
+from autoimb.read.layout import Dialect, Expected
 from autoimb.read.spelling import printable
 from autoimb.read.table import Table
 from autoimb.runs.result import describe
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
 
-READING = ("sep", "decimal", "encoding", "header")
+READING = ("sep", "decimal", "encoding", "header", "sheet", "missing")
 COLUMNS = (
     "target",
     "positive",
@@ -41,8 +41,8 @@ def registry_of(plugins: Plugins) -> Registry:
     return registry
 
 
-def read(file: Path, given: Mapping[str, Any]) -> Table:
-    return read_table(file, Dialect(**{name: given[name] for name in READING}))
+def read(file: Path, given: Mapping[str, Any], expected: Expected = Expected()) -> Table:
+    return read_table(file, Dialect(**{name: given[name] for name in READING}), expected)
 
 
 def read_dataset(source: Path | Table, given: Mapping[str, Any], **changes: Any) -> Dataset:

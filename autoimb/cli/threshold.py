@@ -39,7 +39,7 @@ def threshold(run_dir: Path, metric: str | None, save: bool, as_json: bool, **gi
     points = trade_off(result)
     if as_json:
         chosen = {"threshold": result.best.threshold, "metric": result.objective, "saved": save}
-        click.echo(dumps(chosen | {"estimate": result.estimate, "table": points}), nl=False)
+        click.echo(dumps(chosen | {"estimate": result.estimate, "table": points}, escaped=True), nl=False)
     else:
         lines = ["What each threshold would give on new rows", *summary.trade_off(points), ""]
         rule = [] if phrases.money(result, result.estimate) else [phrases.rule(result)]

@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's conventions around a `Model`."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from autoimb.arrays import Floats
 from autoimb.errors import InputError
-from autoimb.read.typed import as_pandas, is_frame
-from autoimb.schema.roles import check_index
+from autoimb.read.table import Table
+from autoimb.read.typed import as_pandas, is_frame, table_from
+from autoimb.schema.roles import check_index, several
 
 
 class ModelClassifier(ClassifierMixin, BaseEstimator):
     model_: Any
     random_state: Any
+    missing: Any
 
     @property
     def threshold_(self) -> Any:
@@ -42,7 +45,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def _class_order(self) -> Any:
@@ -55,7 +58,9 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         if not is_frame(X):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "X does not have valid feature names")
-                return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+                return validate_data(
+                    self, X, reset=reset, accept_sparse="csr", dtype=None, ensure_all_finite=False
+                )
         # At prediction the model finds its columns by name, whatever their order.
         return validate_data(self, as_pandas(X), skip_check_array=True) if reset else X
 
@@ -64,6 +69,9 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         for role, values in {"y": y, **sides}.items():
             check_index(X, values, role)
         return self._checked(X, reset=True), _checked_labels(y)
+
+    def _table(self, X: Any) -> Table:
+        return replace(table_from(X), missing=tuple(map(str, several(self.missing))))
 
     def _keep(self, model: Any) -> None:
         self.model_ = model

@@ -18,7 +18,7 @@ from autoimb.estimators.base import ModelClassifier
 from autoimb.output.phrases import chance_verdict
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.read.typed import is_frame, table_from
+from autoimb.read.typed import is_frame
 from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
 from autoimb.schema.dataset import Dataset, make_dataset
@@ -58,6 +58,7 @@ class AutoImbClassifier(ModelClassifier):
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
+    missing: Sequence[Any] = ()
     miss_cost: str | None = None
     alarm_cost: float | None = None
     plugins: Plugins = ()
@@ -84,7 +85,7 @@ class AutoImbClassifier(ModelClassifier):
         roles = Roles(y, self.positive, *kinds, groups, order_by, self.text, sample_weight, self.miss_cost)
 
         def read(**changes: Any) -> Dataset:
-            return make_dataset(table_from(X), replace(roles, **changes), plain_array=not is_frame(X))
+            return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))
 
         plan, tracking = make_plan(read(), settings, registry), self.track or self.tracking_uri
         _warn(*registry.problems, *plan.dataset.notes)

@@ -13,7 +13,7 @@ from autoimb.features.encoder import SCALINGS
 from autoimb.folds.sample import unsplit
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.read.typed import is_frame, table_from
+from autoimb.read.typed import is_frame
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.scoring.decision import Decision
@@ -42,6 +42,7 @@ class StrategyClassifier(ModelClassifier):
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
+    missing: Sequence[Any] = ()
     plugins: Plugins = ()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -53,7 +54,7 @@ class StrategyClassifier(ModelClassifier):
             y, self.positive, self.drop, self.categorical, self.numeric, text=self.text, weight=sample_weight
         )
         dataset = make_dataset(
-            table_from(X), replace(roles, scored=False, fewest=1), plain_array=not is_frame(X)
+            self._table(X), replace(roles, scored=False, fewest=1), plain_array=not is_frame(X)
         )
         folds = unsplit(dataset)
         given = self.params or {}, classifier, self.classifier_params or {}

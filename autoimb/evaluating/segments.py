@@ -6,8 +6,8 @@ import pandas as pd
 from autoimb.arrays import Ints
 from autoimb.read.numbers import is_missing, read_numbers
 from autoimb.read.spelling import category_key, tidy
-from autoimb.read.table import Table, distinct
-from autoimb.schema.columns import FEW, names_an_entity
+from autoimb.read.table import FEW, Table, distinct
+from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dates import looks_like_dates, read_dates
 from autoimb.schema.ranges import EMPTY, ranges
 from autoimb.schema.schema import Schema, checked_days

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import mmh3
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from sklearn.utils import murmurhash3_32
 
 from autoimb.arrays import Floats, mixed
 from autoimb.schema.columns import UNSPACED
@@ -67,7 +67,7 @@ def _forms(word: str) -> tuple[str, str, str]:
 
 
 def _hash(form: str) -> int:
-    return int(murmurhash3_32(form, positive=True)) if form else 0
+    return mmh3.hash(form, signed=False) if form else 0
 
 
 def lengths(words: Any) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Ints, turns
-from autoimb.schema.columns import FEW
+from autoimb.read.table import FEW
 from autoimb.schema.rows import Rows
 
 _MIXED = 0.2  # Set by hand.

@@ -136,20 +136,25 @@ class _Histograms:
             l2_regularization=growth.penalty,
             max_features=growth.columns,
             max_bins=_BINS + 1,
-            n_iter_no_change=_PATIENCE,
+            early_stopping=False,
             random_state=growth.seed,
         )
 
     def scout(self, held: Mask, rate: float, rounds: int) -> int:
+        """In stages of its own, since scikit-learn takes rows to stop on only from 1.7."""
+        from sklearn.base import clone
+
         X, y, weight = (part[held] for part in self._rows)
-        self._model.set_params(learning_rate=rate, max_iter=rounds, early_stopping=True)
-        self._model.fit(*(part[~held] for part in self._rows), X_val=X, y_val=y, sample_weight_val=weight)
-        return int(np.argmax(self._model.validation_score_))
+        train, losses = [part[~held] for part in self._rows], [np.inf]
+        model = clone(self._model).set_params(learning_rate=rate, warm_start=True)
+        while len(losses) <= min(rounds, np.argmin(losses) + _PATIENCE):
+            model.set_params(max_iter=min(rounds, 2 * max(_PATIENCE, len(losses) - 1))).fit(*train)
+            scores = map(np.ravel, model.staged_decision_function(X))
+            losses = [np.inf, *(weight @ (np.logaddexp(0, score) - y * score) for score in scores)]
+        return int(np.argmin(losses))
 
     def grow(self, rate: float, rounds: int) -> Trees:
-        model = self._model.set_params(learning_rate=rate, max_iter=rounds, early_stopping=False).fit(
-            *self._rows
-        )
+        model = self._model.set_params(learning_rate=rate, max_iter=rounds).fit(*self._rows)
         # scikit-learn has no public view of these trees. A test holds them to its decision_function.
         return boosted([tree.nodes for (tree,) in model._predictors], model._baseline_prediction)
 

@@ -15,7 +15,6 @@ from autoimb.features.words import counted
 from autoimb.model.profile import Profile
 from autoimb.model.reasons import Reasons
 from autoimb.read.table import Table
-from autoimb.read.typed import table_from
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision, pooled
@@ -86,7 +85,7 @@ class Model:
 
     def scored(self, data: Any) -> Scored:
         # The words are counted once, for all folds and for the reasons.
-        rows = self._counted(self.schema.rows(table := table_from(data)))
+        rows = self._counted(self.schema.rows(table := self.schema.table(data)))
         found = pooled(self.by_fold(rows))
         return Scored(table, rows, found, self.decision.classes(found, rows.amount))
 

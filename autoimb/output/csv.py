@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.read.numbers import matches
-from autoimb.read.table import Cells, Table, as_text, end_to_end
+from autoimb.read.table import Cells, Table, end_to_end
 from autoimb.read.typed import cells_from, table_from
 
 _FORMULA = r"^\s*[-+=@]"
@@ -21,7 +21,7 @@ _HARMLESS = r"(?i)^\s*([-+]+|[-+][$€£¥]?[\d.,'\pZ]+(e[-+]?\d+)?[%€]?|[-+][
 def text_cells(values: Any, like: Table) -> Cells:
     """New values as text in the dialect of `like`, to stand among the cells copied from it."""
     cells = cells_from(pd.Series(values, dtype=object) if isinstance(values, list | tuple) else values)
-    return _text(cells, like.decimal)
+    return written(cells, like.decimal)
 
 
 def with_columns(table: Table, columns: Mapping[str, Any]) -> Table:
@@ -54,15 +54,15 @@ def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
             file.write(f"{mark}{sep.join(header)}\n".encode())
         step = 1 + 2**20 // len(part.names)
         for start in range(0, len(part), step):
-            every = _field(end_to_end(_text(c.slice(start, step), part.decimal) for c in part.columns), sep)
+            every = _field(end_to_end(written(c.slice(start, step), part.decimal) for c in part.columns), sep)
             rows = len(every) // len(part.names)
             fields = (every.slice(at, rows) for at in range(0, len(every), rows))
             file.write(("\n".join(pc.binary_join_element_wise(*fields, sep).to_pylist()) + "\n").encode())
 
 
-def _text(cells: Cells, decimal: str | None) -> Cells:
+def written(cells: Cells, decimal: str | None) -> Cells:
     text = as_text(cells)
-    if not pa.types.is_floating(cells.type):
+    if not (pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)):
         return text
     text = pc.replace_substring_regex(text, "^nan$", "")
     return pc.replace_substring(text, ".", ",") if decimal == "," else text

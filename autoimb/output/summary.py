@@ -1,11 +1,11 @@
 """What the commands print of a table and of a run. Plain text, so that labels cannot be read as markup."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from autoimb.output import phrases
 from autoimb.output.aligned import aligned
+from autoimb.processes import command_line
 from autoimb.read.spelling import listed
 from autoimb.runs.records import Data, Result
 from autoimb.runs.trade_off import Point
@@ -34,7 +34,7 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     if result.skipped:
         yield f"Skipped (the report says why): {listed(result.skipped, 6)}"
     yield from ("", f"Report:   {folder / 'report.html'}")
-    yield f"Predict:  {shlex.join(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
+    yield f"Predict:  {command_line(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
     if view:
         yield f"Trials:   {view}"
 

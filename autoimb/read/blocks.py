@@ -1,6 +1,6 @@
 """From the rows of a text file or a sheet, which may differ in width, to a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,11 +29,11 @@ def blank_table(name: str, layout: Layout, detected: str) -> Table:
 
 def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> Table:
     """The rows that are not blank, in order. Cells past the table's width must be empty."""
-    width, parts, faults = len(blank.names), [blank], []
+    width, parts, faults = len(blank.names), [], []
     for block in blocks:
-        filled = _filled(block.columns, len(block.lines))
+        filled = filled_rows(block.columns, len(block.lines))
         short = len(block.columns) < width
-        if (wrong := filled if short else _filled(block.columns[width:], len(filled))).any():
+        if (wrong := filled if short else filled_rows(block.columns[width:], len(filled))).any():
             faults.append((block.lines[wrong][0], block.columns[0][int(wrong.argmax())], len(block.columns)))
         elif not short:
             part = replace(blank, columns=tuple(block.columns[:width]), lines=block.lines)
@@ -44,8 +44,8 @@ def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> T
             f"Line {line} of {blank.name}, which starts with {shown(first)}, has {cells} cells where "
             f"the table has {width} columns; mend or remove that line, or name the separator with --sep."
         )
-    table = joined(parts)
-    table = table.take(np.argsort(table.lines)) if len(parts) > 2 else table
+    table = joined(parts or [blank])
+    table = table.take(np.argsort(table.lines)) if len(parts) > 1 else table
     every = end_to_end(table.columns)
     if (pc.max(pc.binary_length(every)).as_py() or 0) > limits.MAX_CELL_LENGTH:
         for cell in np.flatnonzero(pc.utf8_length(every).to_numpy() > limits.MAX_CELL_LENGTH):
@@ -56,7 +56,7 @@ def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> T
     return replace(table, decimal=decimal or decimal_mark(every))
 
 
-def _filled(columns: Sequence[Cells], rows: int) -> Mask:
+def filled_rows(columns: Iterable[Cells], rows: int) -> Mask:
     filled = np.zeros(rows, bool)
     for cells in columns:
         if filled.all():

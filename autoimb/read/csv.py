@@ -12,11 +12,11 @@ import pyarrow.csv
 
 from autoimb.arrays import Ints
 from autoimb.read import limits
-from autoimb.read.table import Cells
+from autoimb.read.table import Cells, holding
 
 ONE_COLUMN = "\x1f"
 """The separator of a file that has none."""
-_QUOTED = {'"': r'"(?:[^"]++|"")*+"?', "'": r"'(?:[^'\\]++|\\.)*+'?"}
+_QUOTED = r'"(?:[^"]++|"")*+"?'
 
 Row = list[str]
 
@@ -29,28 +29,31 @@ class Block:
     lines: Ints
 
 
-def parse(text: str, sep: str, quote: str = '"', width: int = 1, line: int = 1) -> tuple[list[Block], str]:
+def parse(text: str, sep: str, width: int = 1, line: int = 1) -> tuple[list[Block], str]:
     """The rows of whole lines of text, which start at `line`, and the text of a last row with an open quote.
 
-    It is quickest if most rows have `width` cells.
+    It is quickest if most rows have `width` cells. An empty line is no row.
     """
     text += "\n" * (not text.endswith("\n"))
     others: dict[int, list[Any]] = defaultdict(list)
     # One more line, which is the last row unless an open quote swallows it.
-    plain, sep = _plain(text + "end\n", sep, quote)
-    groups = {width: _arrow(plain, sep, quote, width, others)}
+    plain, sep = _plain(text + "end\n", sep)
+    groups = {width: _arrow(data := plain.encode(), sep, width, others)}
+    filled = np.flatnonzero(
+        np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), prepend=-1) > 1
+    )
     places: dict[int, Ints] = {size: np.array([r.number - 1 for r in rows]) for size, rows in others.items()}
     heights = np.ones(len(groups[width][0]) + sum(map(len, places.values())), int)
     places[width] = np.delete(np.arange(len(heights)), [i for place in places.values() for i in place])
     for size, rows in list(others.items()):
-        groups[size] = _arrow("".join(row.text + "\n" for row in rows), sep, quote, size, others)
-    if len(heights) < plain.count("\n"):
-        for size, columns in groups.items():
-            heights[places[size]] += sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
-    starts, blocks = line + np.cumsum(heights) - heights, []
+        groups[size] = _arrow("".join(row.text + "\n" for row in rows).encode(), sep, size, others)
+    for size, columns in groups.items() if len(heights) < len(filled) else ():
+        for cells in (cells for cells in columns if holding(cells, "\n").any()):
+            heights[places[size]] += pc.count_substring_regex(cells, "\n+").to_numpy()
+    starts, blocks = line + filled[np.cumsum(heights) - heights], []
     for size, columns in groups.items():
         if count := int(np.sum(places[size] < len(heights) - 1)):
-            blocks.append(Block([cells[:count] for cells in columns], starts[places[size][:count]]))
+            blocks.append(Block([cells.slice(0, count) for cells in columns], starts[places[size][:count]]))
     return blocks, "" if heights[-1] == 1 else text.split("\n", starts[-1] - line)[-1]
 
 
@@ -63,12 +66,15 @@ def rows_of(text: str, sep: str) -> list[tuple[int, Row]]:
     )
 
 
-def _plain(text: str, sep: str, quote: str) -> tuple[str, str]:
+def _plain(text: str, sep: str) -> tuple[str, str]:
     """As Arrow takes it: with one ASCII character between two cells, and no space before a quoted one."""
-    if sep.isascii() and sep != " " and not (quote in text and f" {quote}" in text):
+    if '"' not in text and " " in text and " \n" in text:
+        # Arrow would hand each such line to Python, as a row of another width.
+        text = re.sub(r"(?m)^ +$", "", text)
+    if sep.isascii() and sep != " " and not ('"' in text and ' "' in text):
         return text, sep
     gap, new = (r"[ \t]", " ") if sep == " " else (re.escape(sep), sep if sep.isascii() else ONE_COLUMN)
-    pieces = re.split(rf"(?m)(?:^|(?<={gap})) *+({_QUOTED[quote]})", text)
+    pieces = re.split(rf"(?m)(?:^|(?<={gap})) *+({_QUOTED})", text)
     # Those at odd places are quoted cells.
     outside = '"'.join(piece.replace('"', "\x1e") for piece in pieces[::2]).replace(sep, new)
     if sep == " ":
@@ -77,7 +83,7 @@ def _plain(text: str, sep: str, quote: str) -> tuple[str, str]:
     return "".join(pieces), new
 
 
-def _arrow(text: str, sep: str, quote: str, width: int, others: dict[int, list[Any]]) -> list[Cells]:
+def _arrow(data: bytes, sep: str, width: int, others: dict[int, list[Any]]) -> list[Cells]:
     """The rows of one width. The rest go into `others`, by their width."""
 
     def set_aside(row: Any) -> str:
@@ -85,9 +91,8 @@ def _arrow(text: str, sep: str, quote: str, width: int, others: dict[int, list[A
         return "skip"
 
     limits.check_size("The table", 0, width)
-    names, data = list(map(str, range(width))), text.encode()
-    syntax = pa.csv.ParseOptions(delimiter=sep, quote_char=quote, escape_char=quote == "'" and "\\")
-    syntax.newlines_in_values, syntax.ignore_empty_lines, syntax.invalid_row_handler = True, False, set_aside
+    names = list(map(str, range(width)))
+    syntax = pa.csv.ParseOptions(delimiter=sep, newlines_in_values=True, invalid_row_handler=set_aside)
     layout = pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1)
     types = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
     return list(pa.csv.read_csv(pa.BufferReader(data), layout, syntax, types).columns)

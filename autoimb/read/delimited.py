@@ -1,76 +1,89 @@
-"""Text files, read a block at a time: delimited tables, ARFF and KEEL."""
+"""Text files, read a block at a time."""
 
-import gzip
 import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any
+from itertools import chain
+from typing import IO
 
 import chardet
 import numpy as np
 import pyarrow.compute as pc
 
 from autoimb.errors import InputError
-from autoimb.read import limits
+from autoimb.read import arff, libsvm, limits
 from autoimb.read.blocks import blank_table, from_blocks
 from autoimb.read.csv import ONE_COLUMN, parse, rows_of
-from autoimb.read.layout import Dialect, Expected, Layout, find_layout, find_separator
+from autoimb.read.layout import Dialect, Expected, find_layout, find_separator
+from autoimb.read.source import Source
 from autoimb.read.spelling import BLANK, shown
 from autoimb.read.table import Table
 
 BLOCK = 2**23
 """Characters read at a time."""
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "cp949", "gb18030")
-"""Among more code pages, a table of figures has its España taken for Baltic and its £ for Thai."""
+_DETECTED = 2**24
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{\[]+))""", re.IGNORECASE)
 
 
-def open_bytes(path: Path) -> Any:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if packed else path.open("rb")
-
-
-def read_text(path: Path, dialect: Dialect, expected: Expected) -> Iterator[Table]:
-    encoding = dialect.encoding or _encoding(path)
+def read_text(source: Source, dialect: Dialect, expected: Expected) -> Iterator[Table]:
+    encoding = dialect.encoding or _encoding(source, expected.encoding)
     try:
-        with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as stream:
-            yield from read_stream(stream, path.name, replace(dialect, encoding=encoding), expected)
+        with io.TextIOWrapper(source.file, encoding) as stream:
+            parts = read_stream(stream, source.name, replace(dialect, encoding=encoding), expected)
+            yield from parts if dialect.encoding or encoding.startswith("utf") else map(_with_sample, parts)
     except UnicodeError:
-        raise InputError(f"{path.name} is not {encoding} text; name its encoding with --encoding.") from None
+        raise InputError(
+            f"{source.name} is not {encoding} text; name its encoding with --encoding."
+        ) from None
 
 
-def _encoding(path: Path) -> str:
-    with open_bytes(path) as file:
-        blocks = islice(iter(lambda: file.read(2**20) + file.readline(2**20), b""), 1024)
-        sample = next((block for block in blocks if not block.isascii()), b"")
-    found = chardet.detect(sample, max_bytes=2**21, include_encodings=_ENCODINGS)["encoding"]
+def _encoding(source: Source, code_page: str | None) -> str:
+    """A few new rows cannot tell one code page from another, so they have the training table's."""
+    among = [*_UNICODE, code_page] if code_page and not code_page.startswith("utf") else None
+    era = chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(
+        source.start(_DETECTED),
+        encoding_era=era,
+        max_bytes=_DETECTED,
+        include_encodings=among,
+        no_match_encoding=None,
+    )["encoding"]
     if found is None:
-        raise InputError(f"{path.name} is not text; name its --encoding, or save it as CSV, xlsx or Parquet.")
-    return found.lower().removesuffix("-sig")
+        raise InputError(
+            f"{source.name} is not text in a known encoding; name its --encoding, or save it as CSV."
+        )
+    return found.lower().removesuffix("-sig").replace("ascii", "utf-8")
+
+
+def _with_sample(table: Table) -> Table:
+    """Only a reader can tell whether a code page was guessed right."""
+    odd = (cells.filter(pc.invert(pc.string_is_ascii(cells)))[:1].to_pylist() for cells in table.columns)
+    word = next((text for text in chain(table.names, chain.from_iterable(odd)) if not text.isascii()), None)
+    note = f"As {table.encoding}, the file has {shown(word)}. If that is misspelt, give --encoding."
+    return replace(table, notes=(note,)) if word else table
 
 
 def read_stream(stream: IO[str], name: str, dialect: Dialect, expected: Expected) -> Iterator[Table]:
     text = _block(stream, name).removeprefix("\ufeff")
-    if re.match(r"(\s*%.*\n)*+\s*@(relation|attribute)\s", text, re.IGNORECASE):
-        blank, skip, quote = _arff_head(text, name)
-    else:
-        (blank, skip), quote = _delimited_head(text, name, dialect, expected), '"'
+    if libsvm.begins(text):
+        yield libsvm.read(text + stream.read(), name, expected)
+        return
+    head = arff.Head.of(text, name)
+    blank, skip = (head.blank, head.lines) if head else _delimited_head(text, name, dialect, expected)
     blank = replace(blank, encoding=dialect.encoding, detected=f"{blank.detected}, {dialect.encoding}")
-    text, line, decimal = "".join(text.split("\n", skip)[skip:]), skip + 1, dialect.decimal
+    text, line, decimal = "".join(text.split("\n", skip)[skip:]), skip + 1, dialect.decimal or blank.decimal
+    if head and arff.is_sparse(text):
+        yield replace(head, blank=blank).sparse(text + stream.read(), expected)
+        return
+    empty = 0
     while True:
-        text = re.sub(r"(?m)^%.*", "", text) if quote == "'" else text
-        blocks, unclosed = parse(text, str(blank.sep), quote, len(blank.names), line)
-        table = from_blocks(blank, blocks, decimal)
-        if quote == "'":
-            # ARFF takes either kind of quote.
-            columns = (pc.replace_substring_regex(c, r'^ *"(.*)"$', r"\1") for c in table.columns)
-            table = replace(table, columns=tuple(columns))
-        line, decimal = line + text.count("\n") - unclosed.count("\n"), table.decimal
+        blocks, unclosed = parse(arff.as_csv(text) if head else text, str(blank.sep), len(blank.names), line)
+        table, lines = from_blocks(blank, blocks, decimal), text.count("\n") - unclosed.count("\n")
+        line, decimal, empty = line + lines, table.decimal, 0 if len(table) else empty + lines
+        if empty > limits.MAX_BLANK_LINES:
+            raise InputError(f"{name} is past the limit of {limits.MAX_BLANK_LINES:,} blank lines in a row.")
         more = _block(stream, name)
         if unclosed and (not more or len(unclosed) > limits.MAX_LINE_LENGTH):
             line += not text.endswith("\n")
@@ -84,8 +97,7 @@ def read_stream(stream: IO[str], name: str, dialect: Dialect, expected: Expected
 def _block(stream: IO[str], name: str) -> str:
     text = stream.read(BLOCK)
     rest = stream.readline(limits.MAX_LINE_LENGTH)
-    if len(text) - text.rfind("\n") + len(rest) > limits.MAX_LINE_LENGTH:
-        raise InputError(f"A line of {name} is past the limit of {limits.MAX_LINE_LENGTH:,} characters.")
+    limits.check_line(name, len(text) - text.rfind("\n") + len(rest))
     return text + rest
 
 
@@ -123,16 +135,3 @@ def _given_separator(sep: str | None) -> str | None:
     if len(char) != 1 or char in '"\r\n':
         raise InputError(f"--sep takes one character, 'tab' or 'space', not {shown(sep)}.")
     return char
-
-
-def _arff_head(text: str, name: str) -> tuple[Table, int, str]:
-    start = re.search(r"(?im)^[ \t]*@data[ \t]*$", text)
-    head, body = (text[: start.end()], text[start.end() :]) if start else ("", "")
-    attributes = (_ATTRIBUTE.match(line.strip()) for line in head.split("\n"))
-    names = ["".join(match.groups("")) for match in attributes if match]
-    if not names:
-        raise InputError(f"{name} starts like ARFF but lacks @attribute lines or a @data line; add them.")
-    if body.lstrip().startswith("{"):
-        raise InputError(f"{name} is sparse ARFF; save it as dense ARFF or CSV.")
-    blank = replace(blank_table(name, Layout(names, 0, True), "ARFF"), sep=",")
-    return blank, head.count("\n") + 1, "'"

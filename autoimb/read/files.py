@@ -1,13 +1,12 @@
 """A file of any kind to a Table."""
 
-import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
@@ -16,18 +15,17 @@ from autoimb.read import limits
 from autoimb.read.delimited import read_stream, read_text
 from autoimb.read.layout import Dialect, Expected
 from autoimb.read.numbers import first_ambiguous, read_numbers
+from autoimb.read.source import ZIP, Source, opened
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table, joined
-from autoimb.read.typed import read_parquet, read_workbook
+from autoimb.read.typed import read_parquet
+
+_PARQUET, _XLS = b"PAR1", b"\xd0\xcf\x11\xe0"
+_DAMAGE = EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, pa.ArrowInvalid
 
 
-def read_table(path: str | Path, dialect: Dialect = Dialect()) -> Table:
-    parts, rows = [], 0
-    for part in _parts(Path(path), dialect, Expected(), whole=True):
-        parts.append(part)
-        rows += len(part)
-        limits.check_size(part.name, rows, len(part.names))
-    table = joined(parts)
+def read_table(path: str | Path, dialect: Dialect = Dialect(), expected: Expected = Expected()) -> Table:
+    table = joined(list(_parts(Path(path), dialect, expected, whole=True)))
     if table.sep and not table.decimal:
         _refuse_ambiguous_numbers(table)
     return _described(table, dialect)
@@ -49,30 +47,47 @@ def read_parts(source: str | Path | io.StringIO, dialect: Dialect, expected: Exp
 
 def _described(table: Table, dialect: Dialect) -> Table:
     detected = table.detected + ", decimal comma" * (table.decimal == ",")
-    return replace(table, detected=detected, decimal_named=bool(dialect.decimal))
+    missing = tuple(dialect.missing or ())
+    return replace(table, detected=detected, decimal_named=bool(dialect.decimal), missing=missing)
 
 
 def _parts(path: Path, dialect: Dialect, expected: Expected, whole: bool) -> Iterator[Table]:
     _check(dialect)
     try:
-        if not path.exists():
-            raise InputError(f"There is no file {path}; check the path.")
-        if not path.is_file():
-            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or device'}; give a file.")
-        with path.open("rb") as file:
-            kind = file.read(4)
-        if kind == b"PAR1":
-            yield from read_parquet(path, dialect, whole)
-        elif kind == b"PK\x03\x04":
-            yield from read_workbook(path, dialect, expected)
-        elif kind == b"\xd0\xcf\x11\xe0":
-            raise InputError(f"{path.name} is an old or encrypted Excel file; save it as xlsx or CSV.")
-        else:
-            yield from read_text(path, dialect, expected)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, ParseError, pa.ArrowInvalid) as error:
+        with opened(path) as source:
+            rows = 0
+            for part in _by_kind(source, dialect, expected, whole):
+                limits.check_size(part.name, (rows := rows + len(part)) * whole, len(part.names))
+                yield part
+    except MemoryError:
+        raise InputError(
+            f"{path.name} does not fit in the memory that is free; use a sample of it."
+        ) from None
+    except (OSError, *_DAMAGE) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"Cannot read {path}: {cause}; check the file.") from None
         raise InputError(f"{path.name} is damaged or cut short ({error}); export it again.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}; check the file.") from None
+
+
+def _by_kind(source: Source, dialect: Dialect, expected: Expected, whole: bool) -> Iterator[Table]:
+    kind = source.start(4)
+    text = kind not in (_PARQUET, _XLS, ZIP)
+    lines, size = source.extent() if source.packed or (whole and text) else (0, 0)
+    if text:
+        # The header is one of the lines.
+        limits.check_size(source.name, (lines - 1) * whole, 1)
+        for part in read_text(source, dialect, expected):
+            # A cell takes a byte or more, which bounds the rows where many lines are blank.
+            limits.check_size(source.name, min(lines - 1, size // len(part.names)) * whole, len(part.names))
+            yield part
+        return
+    source = replace(source, file=io.BytesIO(source.file.read())) if source.packed else source
+    if kind == _PARQUET:
+        yield from read_parquet(source, dialect, whole)
+    else:
+        from autoimb.read.workbook import read_workbook
+
+        yield read_workbook(source, dialect, expected)
 
 
 def _check(dialect: Dialect) -> None:

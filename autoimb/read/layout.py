@@ -24,6 +24,9 @@ class Dialect:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    """More spellings of an empty cell."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Expected:
     names: tuple[str, ...] = ()
     named: bool = True
     decimal: str | None = None
+    target: str | None = None
+    encoding: str | None = None
 
     def known(self, rows: Sequence[Row]) -> list[int]:
         """How many of the training table's names each of the first rows holds."""

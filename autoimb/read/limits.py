@@ -7,8 +7,10 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_CELL_LENGTH = 100_000
 MAX_LINE_LENGTH = 10_000_000
-MAX_WORKBOOK_BYTES = 2**30
-"""Of an xlsx file, once unpacked."""
+MAX_BLANK_LINES = 2_000_000
+"""In a row. A whole empty sheet, saved as CSV, has half as many."""
+MAX_UNPACKED, MAX_RATIO = 2**30, 100
+"""Beyond so many bytes, a file may unpack to only so many times its size. Tables seldom reach 20."""
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
@@ -18,3 +20,16 @@ def check_size(name: str, rows: int, columns: int) -> None:
         raise InputError(f"{name} is past the limit of {MAX_ROWS:,} rows; use a sample of them.")
     if rows * columns > MAX_CELLS:
         raise InputError(f"{name} is past the limit of {MAX_CELLS:,} cells; keep fewer rows or columns.")
+
+
+def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > (most := max(MAX_UNPACKED, MAX_RATIO * packed)):
+        raise InputError(
+            f"{name} is past the limit of {most / 2**30:.3g} GiB unpacked; if it really is a table that "
+            "large, give it as a plain CSV file."
+        )
+
+
+def check_line(name: str, length: int) -> None:
+    if length > MAX_LINE_LENGTH:
+        raise InputError(f"A line of {name} is past the limit of {MAX_LINE_LENGTH:,} characters.")

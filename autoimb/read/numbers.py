@@ -8,15 +8,21 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.read.spelling import TRUTH, UNKNOWN
-from autoimb.read.table import Cells, as_text, distinct
+from autoimb.read.table import Cells, as_text, distinct, end_to_end, holding
 
 _SHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _INFINITE = [sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")]
-MISSING = frozenset([*UNKNOWN, *_SHEET_ERRORS, *_INFINITE, "none", "nat", "n.a.", ".", "-", "--", "–", "—"])
+_NO_DATE = ["nat", "0000-00-00", "0000-00-00 00:00:00"]
+MISSING = frozenset(
+    [*UNKNOWN, *_SHEET_ERRORS, *_INFINITE, *_NO_DATE, "none", "n.a.", ".", "-", "--", "–", "—"]
+)
 """What stands for a missing cell among numbers or dates, in lower case."""
 
 _EITHER = r"^[^\d.,\pL]*[1-9]\d{0,2}[.,]\d{3}[^\d.,\pL]*$"
 """1,234 is a number under both marks, and not the same one."""
+BOUND = r"^\s*([<>]=?|[≤≥])\s*"
+"""The start of a value beyond what could be measured, such as <0.5."""
+_VOTERS = 20_000
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -36,20 +42,28 @@ def is_numeric(cells: Cells) -> bool:
 
 def read_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The values, NaN where there is none, and which cells are neither a number nor missing."""
-    values = _plain(cells, decimal or ".")
-    if values is None:
-        texts, rows = distinct(cells)
-        values, bad = _spelt_out(texts, decimal or ".")
-        values, bad = values[rows], bad[rows]
-    else:
-        bad = np.zeros(len(values), bool)
-    # Adding zero gives -0.0 and 0.0 the same bytes.
-    return np.where(np.isfinite(values), values + 0.0, np.nan), bad
+    if (values := plain_numbers(cells, decimal)) is not None:
+        return values, np.zeros(len(values), bool)
+    texts, rows = distinct(cells)
+    values, bad = _spelt_out(texts, decimal or ".")
+    return _finite(values)[rows], bad[rows]
 
 
-def decimal_mark(text: pa.Array) -> str | None:
-    """The mark that most of the telling cells use."""
-    text = text.filter(pc.match_substring_regex(text, "[.,]"))
+def plain_numbers(cells: Cells, decimal: str | None) -> Floats | None:
+    """The quick way. None unless all cells are bare numbers or gaps."""
+    values = _cast(cells, decimal or ".")
+    return None if values is None else _finite(values)
+
+
+def decimal_mark(text: Cells) -> str | None:
+    """The mark that most of the telling cells use. Among very many, a sample that tells is enough."""
+    if len(text) > 2 * _VOTERS:
+        sample = text.take(np.sort(np.random.default_rng(0).integers(len(text), size=_VOTERS)))
+        if mark := decimal_mark(sample):
+            return mark
+    text = end_to_end([text.filter(holding(text, ".,") & (pc.binary_length(text).to_numpy() < 50))])
+    if not len(text):
+        return None
     point, comma = (found.sum() for found in telling(text.filter(~matches(text, _EITHER)), ".,"))
     return None if point == comma == 0 else "." if point >= comma else ","
 
@@ -67,17 +81,25 @@ def first_ambiguous(cells: Cells, marks: str) -> int | None:
     return int(found.argmax()) if found.any() else None
 
 
-def _plain(cells: Cells, decimal: str) -> Floats | None:
-    """The quick way, for a column of bare numbers and gaps."""
+def _finite(values: Floats) -> Floats:
+    # Adding zero gives -0.0 and 0.0 the same bytes.
+    values = values + 0.0
+    values[~np.isfinite(values)] = np.nan
+    return values
+
+
+def _cast(cells: Cells, decimal: str) -> Floats | None:
     if is_numeric(cells):
         # Through text, a decimal gives the float that a CSV file would.
         cells = cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells
         return cells.cast(pa.float64(), safe=False).to_numpy()
     text = as_text(cells)
     if decimal == ",":
-        if pc.any(pc.match_substring(text, ".")).as_py():
+        if holding(text, ".").any():
             return None
         text = pc.replace_substring(text, ",", ".")
+    if not (filled := pc.binary_length(text).to_numpy() > 0).all():
+        text = pc.if_else(filled, text, None)
     # A failing cast is slow, so the first cells are tried first.
     with contextlib.suppress(pa.ArrowInvalid):
         text.slice(0, 200).cast(pa.float64())
@@ -115,7 +137,9 @@ def _bare(text: pa.Array) -> pa.Array:
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC")))
     for pattern, replacement in (
         (r"^'(.*)'$", r"\1"),
-        (r" ?[$€£¥₹%\x00] ?", ""),
+        (BOUND + r"([^\s=])", r"\2"),
+        # The byte of £ is Ł in the Polish code page, and a table of figures cannot tell which is meant.
+        (r" ?[$€£ł¥₹%\x00] ?", ""),
         ("[−–]", "-"),
         ("’", "'"),
         (r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"),

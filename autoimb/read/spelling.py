@@ -1,10 +1,11 @@
 """When two pieces of text mean the same, and how text is shown in a message."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+
+from autoimb.processes import command_line
 
 UNKNOWN = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null", "<null>", "<na>", "\\n"])
 """What exports write for a missing value, in lower case."""
@@ -62,7 +63,7 @@ def listed(items: Iterable[str], most: int = 12) -> str:
 
 def option(flag: str, name: str, position: int) -> str:
     """What to type in a shell to give this column to an option."""
-    return f"{flag} {shlex.quote(name) if name.isprintable() else position + 1}"
+    return f"{flag} {command_line([name]) if name.isprintable() else position + 1}"
 
 
 def printable(line: str) -> str:

@@ -2,20 +2,23 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoimb.arrays import Ints
+from autoimb.arrays import Ints, Mask
 from autoimb.errors import InputError
 from autoimb.read.spelling import folded, listed, shown, tidy
 
 Cells: TypeAlias = pa.ChunkedArray
 """One column: text from a text file, or the numbers, truth values or times of a typed source."""
+Declared = Literal["number", "string", "categorical"]
+FEW = 20
+"""Up to this many different values may be the levels of a scale."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +41,13 @@ class Table:
     encoding: str | None = None
     typed: bool = False
     """The source gave each column a type, so text is not a number that was written out."""
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    """By name, what the source says of a column beyond the type of its cells."""
+    outputs: tuple[str, ...] = ()
+    """The columns that the format takes for labels."""
+    missing: tuple[str, ...] = ()
+    """What the user says stands for an empty cell."""
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -115,14 +125,42 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
 
 def joined(parts: Sequence[Table]) -> Table:
     """The rows of all parts, described as the last part is."""
+    if len(parts) == 1:
+        return parts[0]
     columns = tuple(
         pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
         for pieces in zip(*(part.columns for part in parts), strict=True)
     )
-    return replace(parts[-1], columns=columns, lines=np.concatenate([part.lines for part in parts]))
+    lines, notes = (
+        np.concatenate([part.lines for part in parts]),
+        max((part.notes for part in parts), key=len),
+    )
+    return replace(parts[-1], columns=columns, lines=lines, notes=notes)
 
 
 def end_to_end(columns: Iterable[Cells]) -> Cells:
     """Text columns as one chunk, since Arrow compiles a pattern anew for every chunk."""
     chunks = [chunk for column in columns for chunk in column.chunks]
+    if len(chunks) == 1:
+        return pa.chunked_array(chunks)
     return pa.table([pa.chunked_array(chunks, pa.string())], ["text"]).combine_chunks()[0]
+
+
+def bytes_of(text: pa.Array) -> tuple[Ints, Ints]:
+    """A view of the cells' bytes, and where each cell starts, with the end last."""
+    _, offsets, data = text.buffers()
+    starts = (
+        np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset) if len(text) else np.zeros(1, int)
+    )
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def holding(text: Cells, characters: str) -> Mask:
+    """The cells that hold a byte of these characters. Where few do, it is far quicker than a pattern."""
+    found = [np.zeros(0, bool)]
+    for chunk in text.chunks:
+        data, starts = bytes_of(chunk)
+        found.append(np.zeros(len(chunk), bool))
+        for character in characters.encode():
+            found[-1][starts.searchsorted(np.flatnonzero(data == character), "right") - 1] = True
+    return np.concatenate(found)

@@ -1,66 +1,90 @@
-"""Sources whose cells have types already: DataFrames, arrays, Parquet and xlsx."""
+"""Sources whose cells have types already: frames, arrays, sparse matrices and Parquet."""
 
 import contextlib
-import warnings
-import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.sparse import issparse
 
 from autoimb.errors import InputError
 from autoimb.read import limits
-from autoimb.read.blocks import blank_table, from_blocks
-from autoimb.read.csv import Block, Row
-from autoimb.read.layout import Dialect, Expected, filled, find_layout
+from autoimb.read.layout import Dialect, Expected
 from autoimb.read.numbers import decimal_mark, is_numeric
-from autoimb.read.table import Cells, Table, column_names, end_to_end
+from autoimb.read.source import Source
+from autoimb.read.sparse import pool_of, sparse_columns
+from autoimb.read.table import FEW, Cells, Declared, Table, column_names, end_to_end
 
-_BATCH_CELLS = 1_000_000
-
-Lines = Iterator[tuple[int, Row]]
+_BATCH_CELLS, _BATCH_ROWS = 1_000_000, 10_000
+"""The second bounds what a few long values, stored once and repeated, can take before a limit is checked."""
 
 
 def is_frame(data: Any) -> bool:
     """Whether its columns have names: a frame of any library, a dict of columns or a list of dicts."""
-    records = isinstance(data, list) and data and isinstance(data[0], Mapping)
+    records = isinstance(data, list | tuple) and data and isinstance(data[0], Mapping)
     structured = isinstance(data, np.ndarray) and data.dtype.names
-    return bool(hasattr(data, "columns") or type(data) is dict or records or structured)
+    mapping = isinstance(data, Mapping) and not issparse(data)
+    return bool(
+        hasattr(data, "columns") or isinstance(data, pa.RecordBatchReader) or mapping or records or structured
+    )
 
 
-def table_from(data: Any) -> Table:
-    """A frame, or anything that NumPy takes for a matrix. A Table is returned as it is."""
+def table_from(data: Any, expected: Expected = Expected()) -> Table:
+    """A frame, a sparse matrix, or anything that NumPy takes for a matrix. A Table is returned as it is."""
     if isinstance(data, Table):
         return data
+    declared: dict[str, Declared] = {}
     if is_frame(data):
         data = as_pandas(data)
         named = list(data.columns) != list(range(data.shape[1]))
-        header = [str(name) if named else "" for name in data.columns]
+        names = column_names(str(name) if named else "" for name in data.columns)
         columns = [cells_from(column) for _, column in data.items()]
+        kinds = zip(names, data.dtypes, strict=True)
+        declared = {name: "categorical" for name, kind in kinds if _is_categorical(kind)}
+    elif issparse(data := _matrix(data)) or pool_of(expected):
+        found = sparse_columns(data, expected, "the data")
+        named, names, columns = False, tuple(found), list(found.values())
     else:
-        data = _matrix(data)
-        named, header, columns = False, [""] * data.shape[1], [cells_from(column) for column in data.T]
-    table = Table(column_names(header), tuple(columns), np.arange(1, len(data) + 1), named=named, typed=True)
-    return _with_decimal(table, None)
+        named, names, columns = False, column_names([""] * data.shape[1]), list(map(cells_from, data.T))
+    lines = np.arange(1, data.shape[0] + 1)
+    return with_decimal(Table(names, tuple(columns), lines, named=named, typed=True, declared=declared), None)
 
 
 def as_pandas(frame: Any) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
         return frame
+    if hasattr(frame, "collect"):
+        raise InputError("This frame is lazy, and holds no rows yet; pass frame.collect().")
     if hasattr(frame, "__arrow_c_stream__"):
-        return pa.table(frame).to_pandas()
+        table = pa.table(frame)
+        return pa.table(list(map(_for_pandas, table.columns)), table.column_names).to_pandas()
     if hasattr(frame, "columns"):
         return pd.DataFrame({name: np.asarray(frame[name]) for name in frame.columns})
-    one_row = isinstance(frame, dict) and all(np.ndim(value) == 0 for value in frame.values())
-    return pd.DataFrame([frame] if one_row else frame)
+    one_row = isinstance(frame, Mapping) and all(np.ndim(value) == 0 for value in frame.values())
+    try:
+        return pd.DataFrame([dict(frame)] if one_row else list(frame) if isinstance(frame, tuple) else frame)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"These are not the rows or the columns of one table ({error}).") from None
+
+
+def _for_pandas(cells: Cells) -> Cells:
+    """Polars' categories have indices without a sign and views for values, which pandas cannot take."""
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    return _simple(cells).combine_chunks().dictionary_encode()
+
+
+def _is_categorical(kind: Any) -> bool:
+    arrow = isinstance(kind, pd.ArrowDtype) and pa.types.is_dictionary(kind.pyarrow_dtype)
+    return arrow or isinstance(kind, pd.CategoricalDtype)
 
 
 def cells_from(values: Any) -> Cells:
+    if isinstance(getattr(values, "dtype", None), pd.SparseDtype):
+        values = values.sparse.to_dense()
     if getattr(values, "dtype", None) is not None and values.dtype.kind == "c":
         raise InputError("Complex data not supported; give the real and imaginary parts as two columns.")
     with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
@@ -68,80 +92,47 @@ def cells_from(values: Any) -> Cells:
         # pandas spells its periods and intervals better than Arrow does.
         if "extension<pandas" not in str(cells.type):
             return _simple(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
-    texts = [None if gap else _cell_text(value) for value, gap in zip(values, pd.isna(values), strict=True)]
+    texts = [None if gap else cell_text(value) for value, gap in zip(values, pd.isna(values), strict=True)]
     return pa.chunked_array([texts], pa.string())
 
 
-def read_parquet(path: Path, dialect: Dialect, whole: bool) -> Iterator[Table]:
+def read_parquet(source: Source, dialect: Dialect, whole: bool) -> Iterator[Table]:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        limits.check_size(path.name, file.metadata.num_rows if whole else 0, len(schema))
+    with pyarrow.parquet.ParquetFile(source.file, buffer_size=2**16, pre_buffer=False) as file:
+        schema, about = file.schema_arrow, file.metadata
+        limits.check_size(source.name, about.num_rows * whole, len(schema))
+        stored = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        limits.check_unpacked(source.name, stored, source.size)
         # pandas stores a DataFrame's unnamed index under this name.
         kept = [i for i, name in enumerate(schema.names) if not name.startswith("__index_level_")]
         names = column_names(schema.names[i] for i in kept)
-        batches = file.iter_batches(max(100, _BATCH_CELLS // max(1, len(schema))), use_threads=False)
-        done, decimal = 0, dialect.decimal
-        for batch in batches if file.metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
+        declared = {name: kind for name, kind in zip(names, _declared(schema, kept), strict=True) if kind}
+        blank = Table(names, (), np.empty(0, int), source.name, "Parquet", typed=True, declared=declared)
+        size = int(np.clip(_BATCH_CELLS // max(1, len(schema)), 100, _BATCH_ROWS))
+        done, unpacked, decimal = 0, 0, dialect.decimal
+        batches = file.iter_batches(size, use_threads=False)
+        for batch in batches if about.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
             columns = tuple(_simple(pa.chunked_array([batch.column(i)])) for i in kept)
+            unpacked = unpacked * whole + sum(cells.nbytes for cells in columns if cells.type == pa.string())
+            limits.check_unpacked(source.name, unpacked, source.size)
             lines = np.arange(done + 1, done + len(batch) + 1)
-            table = _with_decimal(Table(names, columns, lines, path.name, "Parquet", typed=True), decimal)
+            table = with_decimal(replace(blank, columns=columns, lines=lines), decimal)
             done, decimal = done + len(batch), table.decimal
             yield table
 
 
-def read_workbook(path: Path, dialect: Dialect, expected: Expected) -> Iterator[Table]:
-    """The first visible sheet that holds a table."""
-    import openpyxl
-
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(f"{path.name} is a zip archive but not xlsx; unpack it, or save it as CSV.")
-        if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
-            raise InputError(f"{path.name} is past the limit of 1 GiB unpacked; save it as CSV or Parquet.")
-    with path.open("rb") as file:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            rows = _sheet_rows(sheet, path.name, dialect.decimal)
-            head = list(islice(rows, 200))
-            tabular = any(filled(row) > 1 or len(book.worksheets) == 1 for _, row in head)
-            if sheet.sheet_state == "visible" and tabular:
-                yield from _sheet_tables(path.name, sheet.title, chain(head, rows), dialect, expected)
-                return
-    raise InputError(f"{path.name} is empty; give a table with one row per case.")
+def _declared(schema: pa.Schema, columns: list[int]) -> Iterator[Declared | None]:
+    """Parquet keeps categories of numbers only in pandas' own record."""
+    of_pandas = {c["field_name"]: c["pandas_type"] for c in (schema.pandas_metadata or {}).get("columns", ())}
+    for field in map(schema.field, columns):
+        if pa.types.is_dictionary(field.type) or of_pandas.get(field.name) == "categorical":
+            yield "categorical"
+        else:
+            yield "string" if "string" in str(field.type) else None
 
 
-def _sheet_tables(name: str, tab: str, rest: Lines, dialect: Dialect, expected: Expected) -> Iterator[Table]:
-    head = list(islice(rest, 200))
-    width = max(len(row) for _, row in head)
-    margin = min(next(i for i, cell in enumerate(row) if cell.strip()) for _, row in head)
-    rows = ((n, (row + [""] * (width - len(row)))[margin:]) for n, row in chain(head, rest))
-    head = list(islice(rows, len(head)))
-    layout = find_layout([row for _, row in head], dialect.header, expected)
-    blank = blank_table(name, layout, f"xlsx, sheet {tab!r}")
-    batch, decimal = head[layout.titles + layout.named :], dialect.decimal
-    while True:
-        cells = zip_longest(*(row for _, row in batch), fillvalue="")
-        block = Block([pa.chunked_array([c], pa.string()) for c in cells], np.array([n for n, _ in batch]))
-        table = from_blocks(blank, [block], decimal)
-        decimal = table.decimal
-        yield table
-        if not (batch := list(islice(rows, max(1, _BATCH_CELLS // 10 // width)))):
-            return
-
-
-def _sheet_rows(sheet: Any, name: str, decimal: str | None) -> Lines:
-    # Some programs record a wrong size for the sheet.
-    sheet.reset_dimensions()
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        limits.check_size(name, number, 1)
-        if filled(row := [_cell_text(value, decimal) for value in values]):
-            yield number, row
-
-
-def _cell_text(value: Any, decimal: str | None = None) -> str:
+def cell_text(value: Any, decimal: str | None = None) -> str:
     if isinstance(value, float):
         text = repr(float(value)).removesuffix(".0")
         # A fourth decimal keeps 1.234 from passing for a thousand.
@@ -150,9 +141,7 @@ def _cell_text(value: Any, decimal: str | None = None) -> str:
 
 
 def _matrix(data: Any) -> Any:
-    if hasattr(data, "toarray"):
-        raise InputError("A sparse matrix is not supported; pass X.toarray().")
-    matrix = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    matrix = data if issparse(data) else np.asarray(data, object if isinstance(data, list | tuple) else None)
     if matrix.ndim != 2:
         raise InputError(f"Expected rows and columns, got {matrix.ndim} dimension(s). Reshape your data.")
     return matrix
@@ -164,7 +153,9 @@ def _simple(cells: Cells) -> Cells:
     if "extension<pandas" in str(kind):
         return cells_from(cells.to_pandas())
     if pa.types.is_dictionary(kind):
-        return _simple(pa.chunked_array([c.dictionary_decode() for c in cells.chunks], kind.value_type))
+        chunks = [_simple(pa.chunked_array([c.dictionary])).take(c.indices) for c in cells.chunks]
+        plain = _simple(pa.chunked_array([], kind.value_type)).type
+        return pa.chunked_array([chunk for each in chunks for chunk in each.chunks], plain)
     if pa.types.is_duration(kind):
         return pa.chunked_array([pa.array(cells.to_pandas().dt.total_seconds(), from_pandas=True)])
     if pa.types.is_timestamp(kind):
@@ -177,6 +168,12 @@ def _simple(cells: Cells) -> Cells:
         return pa.chunked_array([[None if v is None else str(v) for v in cells.to_pylist()]], pa.string())
 
 
-def _with_decimal(table: Table, decimal: str | None) -> Table:
-    text = [column.slice(0, 5000) for column in table.columns if column.type == pa.string() and not decimal]
-    return replace(table, decimal=decimal_mark(end_to_end(text).drop_null()) if text else decimal)
+def with_decimal(table: Table, decimal: str | None) -> Table:
+    """Text has a say in the mark, unless its few values were declared to be text."""
+    texts = {
+        n: c.slice(0, 5000) for n, c in zip(table.names, table.columns, strict=True) if c.type == pa.string()
+    }
+    voters = [
+        c for n, c in texts.items() if not decimal and (n not in table.declared or len(c.unique()) > FEW)
+    ]
+    return replace(table, decimal=decimal_mark(end_to_end(voters).drop_null()) if voters else decimal)

@@ -1,7 +1,6 @@
 """Encoded new rows back into the cells of the user's table."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +9,9 @@ import pyarrow.compute as pc
 from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
 from autoimb.features.features import Features
-from autoimb.output.csv import text_cells
+from autoimb.output.csv import written
 from autoimb.read.spelling import label_key
-from autoimb.read.table import Cells, Table, as_text
+from autoimb.read.table import Cells, Table
 from autoimb.resampling.rows import NewRows
 from autoimb.schema.dataset import Dataset
 
@@ -22,8 +21,7 @@ _MOST_DECIMALS = 10
 
 def as_cells(table: Table, name: str) -> Cells:
     """A column as the text that is written for it."""
-    cells: Any = table.columns[table.names.index(name)]
-    return text_cells(cells.to_numpy(), table) if pa.types.is_floating(cells.type) else as_text(cells)
+    return written(table.columns[table.names.index(name)], table.decimal)
 
 
 def decode(
@@ -34,7 +32,7 @@ def decode(
     Measurements and categories are the sampler's. Codes, dates and texts all come from the donor.
     """
     schema, rows = dataset.schema, dataset.rows
-    names = [*schema.described, *schema.texts, dataset.target]
+    names = [*schema.described, *schema.texts, *filter(None, [schema.target])]
     cells = {name: as_cells(table, name).take(donors) for name in names}
     coded, own = {i for code in features.codes for i in code.columns}, dict(cells)
     for i, (name, real) in enumerate(zip(schema.numeric, rows.numbers.T, strict=True)):
@@ -42,10 +40,11 @@ def decode(
         if len(np.unique(real[~np.isnan(real)])) <= 2:
             cells[name] = _closest(as_cells(table, name), real, made.numbers[:, i])
         elif i not in coded:
-            cells[name] = _written(as_cells(table, name), real, made.numbers[:, i], table.decimal)
+            cells[name] = _spelt(as_cells(table, name), real, made.numbers[:, i], table.decimal)
     for name, real, wanted in zip(schema.categorical, rows.categories.T, made.categories.T, strict=True):
         cells[name] = as_cells(table, name).take(np.unique(real, return_index=True)[1][wanted])
-    cells[dataset.target] = _labels(as_cells(table, dataset.target), dataset, new, donors)
+    if schema.target:
+        cells[schema.target] = _labels(as_cells(table, schema.target), dataset, new, donors)
 
     cells = {name: pc.if_else(new.copied >= 0, own[name], cells[name]) for name in names}
     for name, reason in dataset.dropped.items():
@@ -61,7 +60,7 @@ def _closest(own: Cells, real: Floats, wanted: Floats) -> Cells:
     return pc.if_else(np.isnan(wanted), "", own.take(nearest))
 
 
-def _written(own: Cells, real: Floats, wanted: Floats, decimal: str | None) -> Cells:
+def _spelt(own: Cells, real: Floats, wanted: Floats, decimal: str | None) -> Cells:
     """Within the column's range, to its number of decimals, and with its currency or percent sign."""
     present = real[~np.isnan(real)]
     places = next((p for p in range(_MOST_DECIMALS) if np.array_equal(present.round(p), present)), None)

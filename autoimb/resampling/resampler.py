@@ -1,9 +1,12 @@
 """Any sampler as an object with `fit_resample`."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -12,14 +15,18 @@ from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.resampling.rows import NewRows, as_sampler, resample_rows
+from autoimb.read import limits
+from autoimb.read.typed import as_pandas, is_frame
+from autoimb.resampling.frames import resample_frame
+from autoimb.resampling.rows import Resampled, as_sampler, resample_rows
 from autoimb.schema.roles import check_index
 
 
 class Resampler(BaseEstimator):
     """A sampler, by name, for an imbalanced-learn Pipeline: `Resampler("bmrm", sigma=0.1)`.
 
-    X is used as it comes, so impute, encode and scale it in earlier steps. The rarer label is the minority.
+    Finite numbers are used as they come, so scale them in an earlier step. A table with text, dates or gaps
+    is treated as `autoimb resample` treats a file. The rarer label is the minority.
     """
 
     def __init__(
@@ -47,30 +54,44 @@ class Resampler(BaseEstimator):
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The kept rows in their order, then the new ones. pandas objects come back as such."""
+        """The kept rows in their order, then the new ones. Frames and sparse matrices come back as such."""
         named = self.name if isinstance(self.name, Method) else load_registry(self.plugins).named(self.name)
         check_index(X, y, "y")
-        numbers, codes = _numbers(X), _codes(y)
-        check_consistent_length(numbers, codes)
-        rng = np.random.default_rng(self.random_state)
-        done = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
-        self.n_features_in_ = numbers.shape[1]
-        kept, new = np.flatnonzero(done.kept), done.new
-        example_of = np.unique(codes, return_index=True)[1]
-        labels = _take(y, np.r_[kept, example_of[new.y]], renumber=len(new) > 0)
-        if (new.copied >= 0).all():
-            return _take(X, np.r_[kept, new.copied], renumber=len(new) > 0), labels
-        return _as_floats(X, numbers[kept], new), labels
+        numbers, codes, rng = _numbers(X), _codes(y), np.random.default_rng(self.random_state)
+        if numbers is None:
+            frame = as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)
+            seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
+            done, made = resample_frame(X, frame, codes, as_sampler(named), self._params, seed)
+            rows = pd.concat([frame[done.kept], made], ignore_index=True) if len(made) else frame[done.kept]
+        else:
+            check_consistent_length(numbers, codes)
+            done = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
+            rows = _numeric_rows(X, numbers, done)
+        self.n_features_in_, example_of = rows.shape[1], np.unique(codes, return_index=True)[1]
+        labels = _take(y, np.r_[np.flatnonzero(done.kept), example_of[done.new.y]], len(done.new) > 0)
+        return _like(X, rows), labels
 
 
-def _numbers(X: Any) -> Floats:
-    try:
-        return np.asarray(check_array(X, dtype=float))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"Resampler needs a dense table of finite numbers ({str(error).splitlines()[0].rstrip('.:')}); "
-            "impute and encode in an earlier step, or use `autoimb resample`, which does both."
-        ) from error
+def _numbers(X: Any) -> Floats | None:
+    """None unless all cells are finite numbers, and none is declared to be a category or a date."""
+    if issparse(X):
+        limits.check_size("The sparse matrix, which samplers need dense,", *X.shape)
+    elif is_frame(X) and not all(kind.kind in "biuf" for kind in as_pandas(X).infer_objects().dtypes):
+        return None
+    with suppress(TypeError, ValueError):
+        return np.asarray(check_array(X.toarray() if issparse(X) else X, dtype=float))
+    return None
+
+
+def _like(X: Any, rows: Any) -> Any:
+    if issparse(X):
+        return type(X)(np.asarray(rows))
+    if isinstance(X, pd.DataFrame) or not isinstance(rows, pd.DataFrame):
+        return rows
+    if not hasattr(X, "__arrow_c_stream__"):
+        return rows if is_frame(X) else rows.to_numpy()
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    return table if type(X).__module__.startswith("pyarrow") else type(X)(table)
 
 
 def _codes(y: Any) -> Ints:
@@ -91,9 +112,12 @@ def _take(data: Any, rows: Ints, renumber: bool) -> Any:
     return data.iloc[rows].reset_index(drop=True) if renumber else data.iloc[rows]
 
 
-def _as_floats(X: Any, kept: Floats, new: NewRows) -> Any:
+def _numeric_rows(X: Any, numbers: Floats, done: Resampled) -> Any:
     """Made-up values are fractions, which an integer type would cut off."""
-    rows = np.vstack([kept, new.X])
+    kept, new = np.flatnonzero(done.kept), done.new
+    if (new.copied >= 0).all():
+        return _take(X.toarray() if issparse(X) else X, np.r_[kept, new.copied], renumber=len(new) > 0)
+    rows = np.vstack([numbers[kept], new.X])
     if isinstance(X, pd.DataFrame):
         return pd.DataFrame(rows, columns=X.columns)
     return rows.astype(np.float32) if getattr(X, "dtype", None) == np.float32 else rows

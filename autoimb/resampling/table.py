@@ -15,7 +15,7 @@ from autoimb.output.pictures import Change
 from autoimb.plugin import calls, values
 from autoimb.plugin.kinds import Sampler
 from autoimb.plugin.space import Facts
-from autoimb.read.table import Table
+from autoimb.read.table import Cells, Table
 from autoimb.resampling.decode import as_cells, decode
 from autoimb.resampling.rows import resample_rows
 from autoimb.schema.dataset import Dataset
@@ -39,13 +39,18 @@ class Resampling:
         removed, added = y[~self.done.kept], self.done.new.y
         return np.bincount(y), np.bincount(removed, minlength=size), np.bincount(added, minlength=size)
 
+    def made(self, table: Table) -> dict[str, Cells]:
+        """The new rows' cells, as text."""
+        new = self.done.new
+        like = donors(self.X, self.dataset.y, new.X, new.y, new.copied)
+        columns = self.encoder.decode(new.X, self.columns[like])
+        return decode(table.take(self.dataset.places), self.dataset, self.features, columns, new, like)
+
     def applied_to(self, table: Table) -> Table:
         """The table less the removed rows, then the new rows, with a column that tells them apart."""
         new, stays = self.done.new, np.isin(np.arange(len(table)), real_rows(table, Roles(scored=False)))
         stays[self.dataset.places[~self.done.kept]] = False
-        like = donors(self.X, self.dataset.y, new.X, new.y, new.copied)
-        columns = self.encoder.decode(new.X, self.columns[like])
-        made = decode(table.take(self.dataset.places), self.dataset, self.features, columns, new, like)
+        made = self.made(table)
         names = tuple(name for name in table.names if name != ORIGIN)
         pieces = ([*as_cells(table, name).filter(stays).chunks, *made[name].chunks] for name in names)
         cells = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)

@@ -9,8 +9,9 @@ from autoimb.arrays import Floats, Ints, thinned
 from autoimb.features.dates import PARTS, date_parts
 from autoimb.features.features import Features
 from autoimb.model.conclusion import Conclusion
+from autoimb.read.table import FEW
 from autoimb.runs.records import Effect, Step
-from autoimb.schema.columns import FEW, names_an_entity
+from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.ranges import EMPTY, day, number, ranges
 from autoimb.schema.rows import Rows

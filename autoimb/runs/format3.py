@@ -10,7 +10,7 @@ from autoimb.features.features import Features
 from autoimb.model.model import Model
 from autoimb.search.fitting import FoldModel
 
-LACKING = ("profile", "amount", "alarm_cost", "limits", "sketch")
+LACKING = ("profile", "amount", "alarm_cost", "limits", "sketch", "encoding", "missing", "sentinels")
 
 
 def migrate(model: Model) -> Model:
@@ -18,7 +18,7 @@ def migrate(model: Model) -> Model:
     widest = {member.features: member for member in members}
     sketched = {features: _sketched(model, member) for features, member in widest.items()}
     folds = [[replace(member, features=sketched[member.features]) for member in fold] for fold in model.folds]
-    return replace(model, folds=folds)
+    return replace(model, folds=folds, schema=replace(model.schema, missing=[], sentinels=[]))
 
 
 def _sketched(model: Model, member: FoldModel) -> Features:

@@ -25,7 +25,7 @@ PARTS = {
     "Model": "schema classes labels folds decision profile",
     "Profile": "cuts common shares steady cases rows_per_case",
     "Schema": "numeric dates categorical texts date_orders categories columns target named "
-    "sep decimal amount",
+    "sep decimal amount encoding missing sentinels",
     "Decision": "calibration thresholds weights alarm_cost",
     "FoldModel": "features encoder classifiers signs",
     "Features": "parts gaps ratios codes terms coefficients limits sketch",
@@ -268,9 +268,9 @@ class Result(Header):
         )
 
 
-def dumps(record: Any, indent: int | None = 2) -> str:
-    """On one line it is all ASCII, so that a torn line cannot end in half a character."""
-    return json.dumps(record, indent=indent, ensure_ascii=not indent, default=plain) + "\n"
+def dumps(record: Any, indent: int | None = 2, *, escaped: bool = False) -> str:
+    """`escaped` JSON is all ASCII, which any pipe takes. So is one line, which may get torn."""
+    return json.dumps(record, indent=indent, ensure_ascii=escaped or not indent, default=plain) + "\n"
 
 
 def loads(kind: type[Record], text: str | bytes, source: object = "") -> Record:

@@ -1,25 +1,30 @@
 """What each training column holds: numbers, dates, categories, text, or nothing that a model can use."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import is_missing, matches, read_numbers
+from autoimb.read.numbers import BOUND, is_missing, matches, read_numbers
+from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
-from autoimb.read.table import Cells, Table, distinct
+from autoimb.read.table import FEW, Cells, Table, distinct, holding
 from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.gaps import date_sentinels, number_sentinels
+from autoimb.schema.ranges import day, number
 
-FEW = 20
-"""Up to this many different values may be the levels of a scale."""
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 """A letter of a script that puts no spaces between words."""
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "userid", "编号", "序号"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "index", "key", "code", "serial", "row", "phone"}
+_POSTCODE = re.compile(r"(^| )((zip|post|postal) ?codes?|zip5?|plz)$")
+_OVERRULE = "--numeric reads it as numbers"
 _ENTITY = re.compile(
     "(patient|subject|participant|person|member|customer|client|user|account|household|employee|driver"
     "|machine|device|shop|store|merchant) ?(id|no|nr|nbr|num|number|key|code|name|ref)?"
@@ -33,36 +38,109 @@ class Column:
     """Why it is dropped, or a note for the user."""
     date_order: str = ""
     categories: tuple[str, ...] = ()
+    sentinels: tuple[float, ...] = ()
+    """Numbers or days that stand for a missing cell."""
+    reading: str = ""
+    """The end of a note that begins with the names of all columns that were read so."""
 
 
 def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Column:
     """`told` is `numeric`, `categorical` or `text` if the user said so."""
     column, name, cells = table.select([index]), table.names[index], table.columns[index]
+    if not told and _is_stray(column):
+        return Column("dropped", "a stray note")
     if told == "categorical":
         return _categories(column)
-    if told == "text":
+    if told == "text" or POOLED.fullmatch(name):
         return Column("text")
+    if not told and table.declared.get(name) == "categorical":
+        found = _text(column)
+        return found if found.kind == "dropped" else _categories(column)
+    guess = not told and table.declared.get(name) != "number"
+    if guess and _POSTCODE.search(" ".join(name_words(name))):
+        return _categories(column)
     values, bad = read_numbers(cells, column.decimal)
-    if not bad.any():
-        if reason := _unvarying(values):
-            return Column("dropped", reason)
-        return Column("numeric") if told or not find_ids else _numbers(column, values)
-    if looks_like_dates(cells):
-        return _dates(column)
-    fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
-    if not told and (np.sum(~np.isnan(values)) <= bad.sum() or names_an_entity(name)):
+    if bad.any() and looks_like_dates(cells):
+        return _dates(column, told)
+    if guess and (reading := _why_codes(table, index, values)):
+        return replace(_text(column), reading=reading * (not bad.any()))
+    bounds = _bounds(cells, bad)
+    if not bad.any() and not (guess and _is_scale(values, bounds)):
+        return _measured(column, values, bounds, told, find_ids)
+    values, bad = np.where(bounds, np.nan, values), bad | bounds
+    if guess and (np.sum(~np.isnan(values)) <= bad.sum() or names_an_entity(name)):
         return _text(column)
-    if not told and _are_codes(column, values, bad):
+    if guess and _are_codes(column, values, bad):
+        fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
         return _text(column, f"{fault}, so the whole column is read as categories.")
+    bad &= ~bounds
+    fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
     others = f" (nor are {bad.sum() - 1:,} more of its cells)" if bad.sum() > 1 else ""
     drop = option("--drop", name, index)
     raise InputError(f"{fault}{others}; correct or empty it, or leave the column out with {drop}.")
 
 
 def names_an_entity(name: str) -> bool:
-    words = _name_words(name)
+    words = name_words(name)
     named = words[-1] in _ID_WORDS or (words[0] in _ID_WORDS and not words[-1].isdigit())
     return named or bool(_ENTITY.fullmatch(" ".join(words)))
+
+
+def _is_stray(column: Table) -> bool:
+    """One or two cells under no name, in a table whose columns have names."""
+    if not (column.named and len(column) > FEW and re.fullmatch(r"column_\d+", column.names[0])):
+        return False
+    return 0 < pc.sum(pc.not_equal(column.text(0), "")).as_py() < 3
+
+
+def _why_codes(table: Table, index: int, values: Floats) -> str:
+    """Why cells that would pass for numbers are none. Empty if they are."""
+    cells, present = table.columns[index], values[~np.isnan(values)]
+    if cells.type != pa.string() or not len(present):
+        return ""
+    if np.all(present == np.round(present)) and matches(pc.unique(cells).drop_null(), r"^\s*0\d+\s*$").any():
+        return f"values begin with a zero, so they are codes; {_OVERRULE}."
+    declared = table.declared.get(table.names[index]) == "string"
+    if table.typed and not declared and any(other.type != pa.string() for other in table.columns):
+        # Whatever typed the other columns would have made numbers of these, had they not been meant as text.
+        declared = bool(matches(pc.unique(cells).drop_null(), r"^-?[\d.]+$").all())
+    # So many different numbers would teach nothing as categories.
+    if declared and len(np.unique(present)) <= max(FEW, len(present) / 2):
+        return f"the values are stored as text, so they are categories; {_OVERRULE}."
+    return ""
+
+
+def _bounds(cells: Cells, bad: Mask) -> Mask:
+    """The numbers that are written as <0.5 or ≥100."""
+    if cells.type != pa.string() or not holding(cells, "<>≤").any():
+        return np.zeros(len(bad), bool)
+    return matches(cells.fill_null(""), BOUND) & ~bad & ~is_missing(cells.fill_null(""))
+
+
+def _is_scale(values: Floats, bounds: Mask) -> bool:
+    """Such as <1, 1, 2, >2, whose ends would fall on the levels beside them."""
+    if bounds.sum() <= max(2, 0.01 * len(bounds)):
+        return False
+    levels = np.unique(values[~bounds & ~np.isnan(values)])
+    return len(levels) <= FEW and bool(np.all(levels == np.round(levels)))
+
+
+def _measured(column: Table, values: Floats, bounds: Mask, told: str | None, find_ids: bool) -> Column:
+    if reason := _unvarying(values):
+        return Column("dropped", reason)
+    found = Column("numeric") if told or not find_ids else _numbers(column, values)
+    if found.kind != "numeric":
+        return found
+    sentinels = () if told else tuple(number_sentinels(values))
+    readings = ["a value behind < or > is read as that number."] * bool(bounds.any())
+    readings += [_as_missing(map(number, sentinels))] * bool(sentinels)
+    return replace(found, sentinels=sentinels, reading=" Also, ".join(readings))
+
+
+def _as_missing(values: Iterable[str]) -> str:
+    return (
+        f"a cell of {' or '.join(dict.fromkeys(values))} is read as missing; --numeric keeps it as a value."
+    )
 
 
 def _unvarying(values: Floats) -> str | None:
@@ -73,7 +151,7 @@ def _unvarying(values: Floats) -> str | None:
     return "constant" if not missing.any() and values.min() == values.max() else None
 
 
-def _name_words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
@@ -102,11 +180,11 @@ def _numbering(name: str, values: Floats) -> str | None:
     if (span == len(ordered) and span >= 100) or (all_different and span <= 2 * len(ordered)):
         return "a row number"
     same_length = ordered[0] > 0 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}") > 4
-    serial = _name_words(name)[-1] in _SERIAL_WORDS and (same_length or np.mean(steps > 0) > 0.95)
+    serial = name_words(name)[-1] in _SERIAL_WORDS and (same_length or np.mean(steps > 0) > 0.95)
     return "an ID" if all_different and serial else None
 
 
-def _dates(column: Table) -> Column:
+def _dates(column: Table, told: str | None) -> Column:
     dates = read_dates(column.columns[0])
     order = dates.order
     dates = read_dates(column.columns[0], order) if order else dates
@@ -115,8 +193,11 @@ def _dates(column: Table) -> Column:
             row = int(rows.argmax())
             cell = f"{shown(column.text(0)[row].as_py())} on {column.place(row)}"
             return Column("dropped", f"dates or times, but {cell} {fault} (write 2024-01-31)")
-    reason = _unvarying(dates.days)
-    return Column("dropped", reason) if reason else Column("date", date_order=order)
+    if reason := _unvarying(dates.days):
+        return Column("dropped", reason)
+    sentinels = () if told else tuple(date_sentinels(dates.days))
+    reading = _as_missing(map(day, sentinels)) * bool(sentinels)
+    return Column("date", date_order=order, sentinels=sentinels, reading=reading)
 
 
 def _are_codes(column: Table, values: Floats, bad: Mask) -> bool:

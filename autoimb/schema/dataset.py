@@ -15,10 +15,11 @@ from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.read.numbers import is_numeric
 from autoimb.read.spelling import folded, label_key, listed, option, shown
-from autoimb.read.table import Table
-from autoimb.schema.columns import FEW, Column, classify, names_an_entity
+from autoimb.read.table import FEW, Table
+from autoimb.schema.columns import Column, classify, names_an_entity
+from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import agreement, find_groups, read_groups
-from autoimb.schema.labels import Labels, choose_target, read_labels
+from autoimb.schema.labels import Labels, read_labels
 from autoimb.schema.leaks import giveaways
 from autoimb.schema.roles import (
     ORIGIN,
@@ -34,6 +35,7 @@ from autoimb.schema.roles import (
 )
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema, hashed
+from autoimb.schema.target import choose_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +117,11 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     left_out = rows_left_out(len(table), len(real), len(kept), len(places))
     sides = {"group": roles.group, "order_by": roles.order_by, "sample_weight": roles.weight}
     group, order_by, weights = (
-        None if given is None else side_column(table, given, role).take(places)
+        None if given is None else blanked(side_column(table, given, role).take(places))
         for role, given in sides.items()
     )
     amount = None if roles.miss_cost is None else table.names[table.find(roles.miss_cost)]
-    table = table.take(places)
+    missing, table = list(table.missing), blanked(table.take(places))
     told = told_kinds(table, roles)
     columns = {
         name: Column("dropped", aside[i]) if i in aside else classify(table, i, told.get(i), not plain_array)
@@ -140,13 +142,12 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         columns |= dict.fromkeys(named, Column("dropped", "the group"))
         schema = _schema(table, columns, target, amount)
         rows = schema.rows(table)
-    remarks = [c.remark for c in columns.values() if c.kind == "categorical" and c.remark]
     return Dataset(
         name=table.name,
         detected=table.detected,
         rows=replace(rows, weight=weight),
         labels=labels,
-        schema=schema,
+        schema=replace(schema, missing=missing),
         target=column,
         places=places,
         groups=groups,
@@ -155,7 +156,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         order_by=order_by.names[0] if order_by else None,
         dropped={name: c.remark for name, c in columns.items() if c.kind == "dropped"},
         left_out=left_out,
-        notes=[*remarks, *_notes(table, schema, rows, labels, found)],
+        notes=[*table.notes, *_readings(columns), *_notes(table, schema, rows, labels, found)],
         measures=[schema.numeric.index(table.names[i]) for i in told if table.names[i] in schema.numeric],
         weight=weights.names[0] if weights else None,
         categories=[columns[name].categories for name in schema.categorical],
@@ -200,7 +201,9 @@ def _schema(table: Table, columns: dict[str, Column], target: int | None, amount
     categories = [hashed(name, list(columns[name].categories)) for name in categorical]
     names, label = [n for n in table.names if n != ORIGIN], None if target is None else table.names[target]
     dialect = table.named, table.sep, table.decimal or ("." if table.sep == "," else None)
-    return Schema(numeric, dates, categorical, texts, orders, categories, names, label, *dialect, amount)
+    sentinels = [(name, value) for name, column in columns.items() for value in column.sentinels]
+    kinds = numeric, dates, categorical, texts
+    return Schema(*kinds, orders, categories, names, label, *dialect, amount, table.encoding, [], sentinels)
 
 
 def _candidates(table: Table, names: list[str], schema: Schema, rows: Rows, y: Ints) -> dict[str, Any]:
@@ -212,6 +215,13 @@ def _candidates(table: Table, names: list[str], schema: Schema, rows: Rows, y: I
         if 1 < len(pc.unique(column.text(0).filter(minority))) < minority.sum():
             found[name] = read_groups(column)
     return {name: found[name] for name in names if name in found}
+
+
+def _readings(columns: dict[str, Column]) -> Iterator[str]:
+    used = {name: column for name, column in columns.items() if column.kind != "dropped"}
+    yield from filter(None, (column.remark for column in used.values()))
+    for reading in filter(None, dict.fromkeys(column.reading for column in used.values())):
+        yield f"In {listed((shown(name) for name in used if used[name].reading == reading), 6)}, {reading}"
 
 
 def _notes(table: Table, schema: Schema, rows: Rows, labels: Labels, groups: list[str]) -> Iterator[str]:

@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,23 +13,31 @@ from autoimb.read.table import Cells, as_text, distinct
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAME = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|(?:t?em|o)?ber)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_CLOCK = r"(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)"
-_TIME = rf"(?:(?:t|,? +){_CLOCK} ?(?P<half>[ap]m)? ?(?P<zone>z|utc|[-+][\d:]+)?)?"
+_CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+_ZONE = r"(?:z|utc|gmt|(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+_TIME = rf"(?:(?:[-t_:]|,? +){_CLOCK} ?(?P<half>[ap]m)? ?{_ZONE})?"
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _CLEAR = (
     r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
     r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)(?P<day>)",
-    rf"(?P<day>\d\d?)\.?[- ]?(?P<month>{_MONTH}),?[- ]?{_YEAR}",
-    rf"(?P<month>{_MONTH}) (?:(?P<day>\d\d?),? )?(?P<year>\d{{4}})",
+    rf"(?P<year>\d{{4}})[- /](?P<month>{_MONTH})(?:[- /]{_DAY})?",
+    rf"{_DAY}[- /]?(?P<month>{_MONTH}),?[- /]?{_YEAR}",
+    rf"(?P<month>{_MONTH})[- /](?:{_DAY},?[- /])?(?P<year>\d{{4}})",
+    # As spreadsheets show a month.
+    rf"(?P<month>{_MONTH})-(?P<year>\d\d)(?P<day>)",
 )
 _ORDERS = {
     "day-first": rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}",
     "month-first": rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.]{_YEAR}",
 }
 _DATE_LIKE = (
-    r"(?i)^\s*((\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t,日])"
-    rf"|(19|20)\d\d[-/](0\d|1[012])$|\d\d?:\d\d"
-    rf"|(\w+,? )?(\d\d?\.?[- ]?{_MONTH},?[- ]?\d\d|{_MONTH} \d.*\d{{3}}))"
+    r"(?i)^\s*((\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t,日]|[-_:]\d\d[:.])"
+    rf"|(19|20)\d\d[-/](0\d|1[012])$|\d\d?:\d\d|(19|20)\d\d[- /]{_NAME}($|[- /]\d)"
+    rf"|{_NAME}[-/](\d\d[-/]?){{1,3}}\s*$"
+    rf"|(\w+,? )?(\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH},?[- /]?\d\d|{_MONTH} \d.*\d{{3}}))"
 )
 
 
@@ -63,6 +70,7 @@ def read_dates(cells: Cells, order: str = "") -> Dates:
         return Dates(days, np.zeros(len(days), bool), np.zeros(len(days), bool), "")
     texts, rows = distinct(cells)
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+    texts = pc.replace_substring_regex(texts, _WEEKDAY, "")
     texts = pc.replace_substring_regex(texts, r"^(\d\d?:\d\d)", r"1970-01-01 \1")
     clear = np.fmax.reduce([_days(texts, pattern) for pattern in _CLEAR])
     readings = {name: np.fmax(clear, _days(texts, pattern)) for name, pattern in _ORDERS.items()}
@@ -88,19 +96,44 @@ def _days(texts: pa.Array, pattern: str) -> Floats:
     found = np.asarray(parts.is_valid(), dtype=bool)
     days = np.full(len(texts), np.nan)
     if found.any():
-        days[found] = _assemble(pa.Table.from_struct_array(parts.filter(found)).to_pandas())
+        days[found] = _assemble(parts.filter(found))
     return days
 
 
-def _assemble(parts: pd.DataFrame) -> Floats:
-    century = parts.year.lt("69").map({True: "20", False: "19"}).astype("str")
-    year = parts.year.where(parts.year.str.len() == 4, century + parts.year)
-    month = parts.month.str[:3].replace({name: str(i) for i, name in enumerate(_MONTHS, 1)})
-    date = year + "-" + month + "-" + parts.day.replace("", "1")
-    time = parts.time.replace("", "00:00").str.replace(r"^(\d):", r"0\1:", regex=True)
-    zone = parts.zone.replace({"z": "", "utc": ""})
-    moments = pd.to_datetime(date + " " + time + zone, format="ISO8601", utc=True, errors="coerce")
-    microseconds = (moments - pd.Timestamp(0, tz="UTC").as_unit("us")) / pd.Timedelta(1, "us")
-    hour = time.str[:2].astype(int)
-    shift = 12 * (parts.half.eq("pm") & (hour < 12)) - 12 * (parts.half.eq("am") & (hour == 12))
-    return ((microseconds + shift * 3600e6) / 86400e6).to_numpy(float)
+def _assemble(parts: pa.StructArray) -> Floats:
+    """NaN for a day or a time that does not exist."""
+
+    def number(text: pa.Array, usual: str = "0") -> Floats:
+        return np.asarray(pc.if_else(pc.equal(text, ""), usual, text).cast(pa.float64()))
+
+    def has(name: str, value: str) -> Mask:
+        return np.asarray(pc.equal(parts.field(name), value), bool)
+
+    names = ("year", "hour", "minute", "second", "hours", "minutes")
+    year, hour, minute, second, *zone = (number(parts.field(name)) for name in names)
+    year = year + np.where(year < 69, 2000, 1900) * (np.asarray(pc.binary_length(parts.field("year"))) == 2)
+    named = pc.index_in(
+        pc.utf8_slice_codeunits(parts.field("month"), 0, 3), value_set=pa.array(["", *_MONTHS])
+    )
+    month, day = (
+        number(pc.coalesce(named.cast(pa.string()), parts.field("month"))),
+        number(parts.field("day"), "1"),
+    )
+    months = (12 * (year - 1970) + month - 1).astype("M8[M]")
+    start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, months + 1))
+    real = (
+        (month >= 1)
+        & (month <= 12)
+        & (day >= 1)
+        & (day <= end - start)
+        & (hour < 24)
+        & (minute < 60)
+        & (second < 61)
+    )
+    hour = hour + 12 * (has("half", "pm") & (hour < 12)) - 12 * (has("half", "am") & (hour == 12))
+    minutes = (
+        ((start + day - 1) * 24 + hour) * 60
+        + minute
+        - np.where(has("sign", "-"), -1, 1) * (60 * zone[0] + zone[1])
+    )
+    return np.where(real, (minutes * 60e6 + np.rint(second * 1e6)) / 86400e6, np.nan)

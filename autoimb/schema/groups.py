@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 
 from autoimb.arrays import Ints
 from autoimb.read.spelling import UNKNOWN, category_key
-from autoimb.read.table import Table, distinct
-from autoimb.schema.columns import FEW, names_an_entity
+from autoimb.read.table import FEW, Table, distinct
+from autoimb.schema.columns import names_an_entity
 from autoimb.schema.rows import Rows
 
 _AGREEMENT = 0.7

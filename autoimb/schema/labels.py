@@ -1,4 +1,4 @@
-"""The target column, its classes, and which of them is positive."""
+"""The target column's classes, and which of them is positive."""
 
 import re
 from collections.abc import Sequence
@@ -11,16 +11,15 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
-from autoimb.read.layout import TARGET_NAMES
 from autoimb.read.numbers import is_numeric
-from autoimb.read.spelling import UNKNOWN, folded, label_key, listed, shown, tidy
+from autoimb.read.spelling import UNKNOWN, label_key, listed, shown, tidy
 from autoimb.read.table import Table, distinct
 
 MIN_CLASS_ROWS = 3
 MAX_CLASSES = 50
-_GUESSED_CLASSES = 10
+GUESSED_CLASSES = 10
 _MAX_SPELLINGS = 10_000
-_AFFIRMATIVE = {"1", "yes", "y", "t", "positive", "pos"}
+AFFIRMATIVE = {"1", "yes", "y", "t", "positive", "pos"}
 
 
 @dataclass(frozen=True)
@@ -42,19 +41,6 @@ class _Label:
     text: str
     count: int
     weight: float = 0.0
-
-
-def choose_target(table: Table, candidates: Sequence[int]) -> int:
-    named = [i for i in candidates if folded(table.names[i]) in TARGET_NAMES]
-    if len(named) == 1:
-        return named[0]
-    if candidates and _count_labels(table, candidates[-1]) <= _GUESSED_CLASSES:
-        return candidates[-1]
-    counts = {i: _count_labels(table, i) for i in candidates}
-    likely = sorted((i for i in candidates if 2 <= counts[i] <= _GUESSED_CLASSES), key=counts.__getitem__)
-    hint = listed((f"{shown(table.names[i])} ({counts[i]} values)" for i in likely), 8)
-    hint = f"likely columns are {hint}" if likely else f"no column has 2 to {_GUESSED_CLASSES} values"
-    raise InputError(f"Name the label column of {table.name} with --target; {hint}.")
 
 
 def read_labels(
@@ -85,7 +71,9 @@ def read_labels(
 
 def match_labels(column: Table, members: Sequence[Sequence[str]]) -> Ints:
     """Each new row's class among a run's `Labels.members`, or -1 for a row without a label."""
-    known = dict.fromkeys(UNKNOWN, -1) | {label_key(t): c for c, texts in enumerate(members) for t in texts}
+    known = dict.fromkeys(_gaps(column), -1) | {
+        label_key(t): c for c, texts in enumerate(members) for t in texts
+    }
     texts, rows = distinct(column.columns[0])
     y = np.array([known.get(label_key(text), -2 if members[0] else 0) for text in texts.to_pylist()], int)[
         rows
@@ -104,9 +92,8 @@ def present_labels(column: Table, members: Sequence[Sequence[str]]) -> list[str]
     return found or list(members[1])
 
 
-def _count_labels(table: Table, column: int) -> int:
-    texts = pc.unique(table.text(column))
-    return len(texts) if len(texts) > 200 else len({label_key(t) for t in texts.to_pylist()} - UNKNOWN)
+def _gaps(column: Table) -> frozenset[str]:
+    return UNKNOWN | set(map(label_key, column.missing))
 
 
 def _gather(column: Table, originals: Sequence[Any] | None) -> tuple[list[_Label], Ints]:
@@ -119,7 +106,7 @@ def _gather(column: Table, originals: Sequence[Any] | None) -> tuple[list[_Label
     spellings: dict[str, list[int]] = {}
     for i, text in enumerate(texts):
         spellings.setdefault(label_key(text), []).append(i)
-    gaps = UNKNOWN if len(spellings.keys() - UNKNOWN) >= 2 else {""}
+    gaps = next((each for each in (_gaps(column), UNKNOWN) if len(spellings.keys() - each) >= 2), {""})
     labels: list[_Label] = []
     index = np.full(len(texts), -1)
     for key, same in spellings.items():
@@ -161,7 +148,7 @@ def _check_kind(column: Table, labels: list[_Label], merging: bool) -> None:
     if len(labels) == 1:
         raise InputError(f"The target {name} has only one class, {_counted(labels)}; change --target.")
     fractions = any(re.fullmatch(r"-?\d+\.\d+", label.key) for label in labels)
-    if (fractions and len(labels) > _GUESSED_CLASSES) or (len(labels) > MAX_CLASSES and not merging):
+    if (fractions and len(labels) > GUESSED_CLASSES) or (len(labels) > MAX_CLASSES and not merging):
         raise _measurement(column, len(labels))
 
 
@@ -175,7 +162,7 @@ def _rows(count: int) -> str:
 
 def _ranked(labels: list[_Label]) -> list[list[int]]:
     """By falling weight, which puts the rarer of two last. Ties do not depend on the order of the rows."""
-    ranks = [(-label.weight, label.key in _AFFIRMATIVE, label.key) for label in labels]
+    ranks = [(-label.weight, label.key in AFFIRMATIVE, label.key) for label in labels]
     return [[i] for i in sorted(range(len(labels)), key=ranks.__getitem__)]
 
 

@@ -1,6 +1,7 @@
 """What a model remembers of its training table's columns, so that new rows are read the same way."""
 
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
@@ -11,11 +12,24 @@ import pyarrow.compute as pc
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.read.layout import Expected
-from autoimb.read.numbers import OTHER_MARK, decimal_mark, first_ambiguous, is_numeric, read_numbers, telling
+from autoimb.read.numbers import (
+    OTHER_MARK,
+    decimal_mark,
+    first_ambiguous,
+    is_numeric,
+    plain_numbers,
+    read_numbers,
+    telling,
+)
+from autoimb.read.sparse import POOLED, as_words
 from autoimb.read.spelling import UNKNOWN, category_key, folded, label_key, listed, shown
-from autoimb.read.table import Table, distinct
+from autoimb.read.table import Table, as_text, distinct, end_to_end, holding
+from autoimb.read.typed import table_from
 from autoimb.schema.dates import read_dates
+from autoimb.schema.gaps import blanked
 from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Rows
+
+_CELLS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -37,30 +51,49 @@ class Schema:
     decimal: str | None
     amount: str | None = None
     """The column of `--miss-cost`."""
+    encoding: str | None = None
+    missing: list[str] = field(default_factory=list)
+    """The values of `--missing`."""
+    sentinels: list[tuple[str, float]] = field(default_factory=list)
+    """Pairs of a column and a number or day that stands for a missing cell in it."""
 
     @property
     def described(self) -> list[str]:
         """The names of `Rows.columns`."""
         return self.numeric + self.dates + self.categorical
 
+    def table(self, data: Any) -> Table:
+        """New rows as a table that knows what stood for an empty cell in training."""
+        table = table_from(data, self.expected())
+        return replace(table, missing=tuple(dict.fromkeys([*self.missing, *table.missing])))
+
     def rows(self, table: Table) -> Rows:
         """A row is read the same way whatever stands beside it, or else the table is refused."""
-        column = self.cells(table)
-        read = [column[name] for name in dict.fromkeys(filter(None, [*self.numeric, self.amount]))]
-        mark = table.decimal if table.decimal_named else self._mark(table, read)
+        place = self._places(table := self.table(table))
+
+        def columns(names: list[str]) -> Table:
+            return blanked(table.select([place[name] for name in names]))
 
         def stacked(columns: list[Any], kind: type) -> Any:
             return np.array(columns, kind).reshape(len(columns), len(table)).T
 
-        numbers = np.empty((len(table), len(self.numeric)))
-        for i, name in enumerate(self.numeric):
-            numbers[:, i] = checked_numbers(replace(column[name], decimal=mark))
-        dates = [checked_days(column[n], o) for n, o in zip(self.dates, self.date_orders, strict=True)]
-        codes = [_codes(n, column[n], c) for n, c in zip(self.categorical, self.categories, strict=True)]
-        texts = [column[name].text(0).to_numpy() for name in self.texts]
-        kinds = stacked(dates, float), stacked(codes, np.int32), stacked(texts, object)
-        amount = checked_sizes(replace(column[self.amount], decimal=mark), "amount") if self.amount else None
-        return Rows(numbers, *kinds, np.ones(len(table)), amount=amount)
+        read = columns(self.numeric + [self.amount] * bool(self.amount))  # type: ignore[list-item]
+        read = replace(read, decimal=table.decimal if table.decimal_named else self._mark(read))
+        numbers = _all_numbers(read.select(range(len(self.numeric))))
+        amount = checked_sizes(read.select([-1]), "amount") if self.amount else None
+        days = [checked_days(columns([n]), o) for n, o in zip(self.dates, self.date_orders, strict=True)]
+        codes = [_codes(n, columns([n]), c) for n, c in zip(self.categorical, self.categories, strict=True)]
+        texts = [(as_words if POOLED.fullmatch(n) else as_text)(columns([n]).text(0)) for n in self.texts]
+        dates = stacked(days, float)
+        quantities = (
+            dict(zip(self.numeric + self.dates, [*numbers.T, *dates.T], strict=True))
+            if self.sentinels
+            else {}
+        )
+        for name, value in self.sentinels:
+            quantities[name][quantities[name] == value] = np.nan
+        kinds = stacked(codes, np.int32), stacked([text.to_numpy() for text in texts], object)
+        return Rows(numbers, dates, *kinds, np.ones(len(table)), amount=amount)
 
     def blank(self, count: int) -> Rows:
         """Rows of zeros and empty texts."""
@@ -79,7 +112,7 @@ class Schema:
         return {name: table.select([place]) for name, place in self._places(table).items()}
 
     def expected(self) -> Expected:
-        return Expected(tuple(self.columns), self.named, self.decimal)
+        return Expected(tuple(self.columns), self.named, self.decimal, self.target, self.encoding)
 
     def _places(self, table: Table) -> dict[str, int]:
         """Where each needed column is: by name if both tables have names, else by position."""
@@ -109,7 +142,7 @@ class Schema:
             f"model expects {len(unlabelled)}; give these, in order: {listed(map(shown, unlabelled))}."
         )
 
-    def _mark(self, table: Table, columns: list[Table]) -> str:
+    def _mark(self, table: Table) -> str:
         """The decimal mark to read with. Only a cell such as 1,234 depends on it.
 
         Such a cell has the training table's mark, or the one that goes with another separator than the
@@ -117,13 +150,13 @@ class Schema:
         """
         usual = self.decimal or "."
         decimals = usual + {",": ".", ";": ","}.get(str(table.sep), "") * (table.sep != self.sep)
-        columns = [column for column in columns if not is_numeric(column.columns[0])]
-        every = pa.chunked_array([c for column in columns for c in column.text(0).chunks], pa.string())
-        if usual == "." and not pc.any(pc.match_substring(every, ",")).as_py():
+        columns = [i for i, cells in enumerate(table.columns) if not is_numeric(cells)]
+        every = end_to_end(map(table.text, columns))
+        if usual == "." and not holding(every, ",").any():
             return usual
 
         def cite(cell: int) -> str:
-            return columns[cell // len(table)].cite(0, cell % len(table))
+            return table.cite(columns[cell // len(table)], cell % len(table))
 
         ambiguous = {mark: cell for mark in ".," if (cell := first_ambiguous(every, mark)) is not None}
         needs = {mark if mark in decimals else OTHER_MARK[mark]: cell for mark, cell in ambiguous.items()}
@@ -154,6 +187,24 @@ def checked_numbers(column: Table) -> Floats:
     if bad.any():
         raise InputError(f"{column.cite(0, int(bad.argmax()))}, which is not a number; correct or empty it.")
     return values
+
+
+def _all_numbers(table: Table) -> Floats:
+    """Rows by columns. Short columns of one type are read many at a time."""
+    numbers, by_type = np.empty((len(table), len(table.columns))), defaultdict(list)
+    for i, cells in enumerate(table.columns):
+        by_type[cells.type].append(i)
+    step = 1 + _CELLS_AT_ONCE // max(1, len(table))
+    for kind, same in by_type.items():
+        for some in (same[start : start + step] for start in range(0, len(same), step)):
+            cells = pa.chunked_array([chunk for i in some for chunk in table.columns[i].chunks], kind)
+            values = plain_numbers(
+                cells if step == 1 else pa.chunked_array([cells.combine_chunks()]), table.decimal
+            )
+            if values is None:
+                values = np.array([checked_numbers(table.select([i])) for i in some])
+            numbers[:, some] = values.reshape(len(some), len(table)).T
+    return numbers
 
 
 def checked_sizes(column: Table, what: str) -> Floats:

@@ -17,9 +17,9 @@ from typing import Any
 import psutil
 
 from autoimb.errors import RunError
+from autoimb.processes import end, own_pipes, spawn
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
 
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 _PR_SET_PDEATHSIG = 1
 _TOO_LONG = "took too long on one fold and was stopped (--fit-time sets the limit)"
 _GRACE = 0.5
@@ -51,7 +51,7 @@ class Worker:
                 answer = _exchange(process, b"")
             return answer
         except (EOFError, OSError, pickle.UnpicklingError):
-            _end(process)
+            end(process)
             spent[stage] += time.monotonic() - since
             culprit = max(spent, key=spent.__getitem__) if self._verdict == _TOO_LONG else stage
             error = f"{task.strategy.name} {self._verdict or f'crashed its process ({_exit(process)})'}"
@@ -68,33 +68,27 @@ class Worker:
         with self._lock:
             self._closed = True
             if self._process:
-                _end(self._process)
+                end(self._process)
 
     def _start(self) -> "subprocess.Popen[bytes]":
         with self._lock:
             if self._closed:
                 raise RunError("The search has ended.")
-            # -P keeps the working directory off the path; a session of its own keeps Ctrl-C away.
-            process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | _ONE_THREAD,
-                start_new_session=True,
-            )
+            process = self._process = spawn(__name__)
         try:
-            fault = _exchange(process, pickle.dumps((sys.path, self._evaluator)))
+            pid = _exchange(process, pickle.dumps((sys.path, self._evaluator)))
         except (EOFError, OSError):
-            _end(process)
-            fault = _exit(process)
-        if fault:
-            raise RunError(f"A worker process could not start ({fault}); --jobs 0 runs without workers.")
-        threading.Thread(target=self._watch, args=(process,), daemon=True).start()
+            end(process)
+            pid = _exit(process)
+        if isinstance(pid, str):
+            raise RunError(f"A worker process could not start ({pid}); --jobs 0 runs without workers.")
+        threading.Thread(target=self._watch, args=(process, pid), daemon=True).start()
         return process
 
-    def _watch(self, process: "subprocess.Popen[bytes]") -> None:
+    def _watch(self, process: "subprocess.Popen[bytes]", pid: int) -> None:
+        """The worker tells its own `pid`, since on Windows the process that we start only launches it."""
         with suppress(psutil.Error):
-            watched = psutil.Process(process.pid)
+            watched = psutil.Process(pid)
             while process.poll() is None:
                 time.sleep(0.1)
                 if time.monotonic() > self._deadline:
@@ -103,7 +97,8 @@ class Worker:
                     self._verdict = f"ran out of memory at {self._memory / 2**30:.1f} GiB (see --fit-memory)"
                 else:
                     continue
-                _end(process)
+                watched.kill()
+                end(process)
 
 
 def memory_share(gibibytes: float | None, workers: int) -> float:
@@ -117,15 +112,6 @@ def _exchange(process: Any, message: bytes) -> Any:
     return pickle.load(process.stdout)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if os.name == "posix" and process.returncode is None:
-        # The whole group, in case a plugin started processes of its own.
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
-
-
 def _exit(process: "subprocess.Popen[bytes]") -> str:
     code = process.returncode
     return signal.strsignal(-code) or "" if code < 0 else f"exit code {code}"
@@ -136,10 +122,7 @@ def serve() -> None:
     if sys.platform == "linux":
         # Die with the parent even while native code holds the interpreter lock.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # What a plugin prints or reads must not touch the pipes.
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    requests, answers = own_pipes()
     inbox: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
@@ -164,6 +147,6 @@ def serve() -> None:
     except Exception as error:
         answer(f"{type(error).__name__}: {error}")
         return
-    answer(None)
+    answer(os.getpid())
     while True:
         answer(evaluator.run(inbox.get(), answer))

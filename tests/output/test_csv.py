@@ -48,9 +48,9 @@ def test_plain_cells_are_unchanged():
 
 
 def test_new_numbers_follow_the_dialect():
-    Path("in.csv").write_bytes("x;café\n-1,50;crème\n1.234,5;thé\n".encode("cp1252"))
+    Path("in.csv").write_bytes("x;café\n-1,50;blé\n1.234,5;thé\n".encode("cp1252"))
     write_csv("out.csv", with_columns(read_table("in.csv"), {"p": np.array([0.125, np.nan])}))
-    assert Path("out.csv").read_bytes().decode() == "\ufeffx;café;p\n-1,50;crème;0,125\n1.234,5;thé;\n"
+    assert Path("out.csv").read_bytes().decode() == "\ufeffx;café;p\n-1,50;blé;0,125\n1.234,5;thé;\n"
 
 
 def test_floats_read_back_exactly():

@@ -147,7 +147,9 @@ def test_utf8_among_figures_is_not_taken_for_a_code_page(word):
     [
         ("shift_jis", "地域,年齢,結果", "東京都の北部,31,はい"),
         ("cp949", "지역,나이,결과", "서울특별시,31,아니오"),
-        ("cp1252", "country,price,result", "España,£12,no"),
+        ("cp1252", "Stadt,Größe,Ergebnis", "München,31,nein"),
+        ("cp1251", "город,возраст,итог", "Москва,31,нет"),
+        ("cp1250", "město,věk,výsledek", "České Budějovice,31,ne"),
     ],
 )
 def test_other_code_pages(encoding, names, row):
@@ -155,9 +157,18 @@ def test_other_code_pages(encoding, names, row):
     assert (table.names, list(cells(table)[0])) == (tuple(names.split(",")), row.split(","))
 
 
-def test_the_first_accent_may_come_late():
-    content = "x,city\n" + "1.5,Paris\n" * 120_000 + "2.5,café crème\n"
-    assert read_table(saved(content.encode("cp1252"))).text(1)[-1].as_py() == "café crème"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
+    content = "x,city\n" + "1.5,Paris\n" * 120_000 + "2.5,Köln\n"
+    assert read_table(saved(content.encode(encoding))).text(1)[-1].as_py() == "Köln"
+
+
+def test_a_guessed_code_page_is_shown_by_a_cell_and_pounds_stay_numbers():
+    content = "id,amount,outcome\n" + "".join(f"{i},£{i * i}.50,{i % 4 == 0}\n" for i in range(20))
+    data = make_dataset(read_table(saved(content.encode("cp1252"))))
+    assert data.rows.numbers[:3, 0].tolist() == [0.5, 1.5, 4.5]
+    assert "0.50'. If that is misspelt, give --encoding" in data.notes[0]
+    assert not read_table("t.csv", Dialect(encoding="cp1252")).notes
 
 
 def test_options_overrule_detection():
@@ -222,8 +233,11 @@ def test_cells_and_lines_survive_any_block_boundary(seed, monkeypatch):
         (gzip.compress(text().encode(), mtime=0)[:-20], "damaged"),
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
-        (ARFF_HEAD + "{0 1}\n", "sparse"),
+        (b"\xd0\xcf\x11\xe0", "no workbook"),
+        (ARFF_HEAD + "{0 1}\n{9 1}\n", "Line 11 .* no @attribute with 9"),
+        (ARFF_HEAD + "{0 one}\n", "Line 10 .* 'one' for a number"),
+        (ARFF_HEAD + "{0 1}\n1,2,a,no\n", "Line 11 .* not in braces"),
+        ("1 1:2 3:4\n" * 30 + "0 3:1 2:1\n", "libsvm"),
         (text() + f"1,2,{'x' * 100_001},no\n", "line 9 .* 100,000 characters"),
         (text() + f"1,2,{'x' * 200_000},no\n", "line 9 .* 100,000 characters"),
         ("1," * 100_001 + "1\n", "100,002 columns"),

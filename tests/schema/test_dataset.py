@@ -46,12 +46,29 @@ def column(data, name):
     return data.rows.columns[data.schema.described.index(name)]
 
 
+RARE, EVEN, UNEVEN = Y, cycle(1, 2, 3), cycle(1, 1, 1, 1, 2, 2, 3)
+
+
 @pytest.mark.parametrize(
-    ("names", "target"), [(["Label", "b", "c"], "Label"), (["a", "b", "c"], "c"), (["y", "class", "c"], "c")]
+    ("columns", "target"),
+    [
+        ({"Label": RARE, "b": cycle(1, 2), "c": EVEN}, "Label"),
+        ({"smoker": RARE, "sick": RARE[::-1]}, "sick"),
+        ({"smoker": RARE, "diagnosis": UNEVEN}, "diagnosis"),
+        ({"defaulted": RARE, "churned": RARE[::-1]}, "churned"),
+        ({"size": EVEN, "kind": UNEVEN}, "kind"),
+        ({"sick": RARE, "ward": EVEN}, None),
+        ({"churned": RARE, "member": RARE[::-1]}, None),
+        ({"y": RARE, "class": cycle(1, 2), "c": EVEN}, None),
+    ],
 )
-def test_target_choice(names, target):
-    frame = pd.DataFrame(dict(zip(names, [Y, cycle(1, 2), cycle(1, 2, 3)], strict=True)))
-    assert make_dataset(table_from(frame)).target == target
+def test_the_last_column_is_the_target_unless_another_is_likelier(columns, target):
+    table = table_from(pd.DataFrame({"x": noise()} | columns))
+    if target:
+        assert make_dataset(table).target == target
+    else:
+        with pytest.raises(InputError, match=f"several columns could be it.*'{next(iter(columns))}'"):
+            make_dataset(table)
 
 
 def test_without_a_likely_last_column_the_candidates_are_listed():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -46,13 +47,16 @@ def cluster(tmp_path_factory):
     file = ["--scheduler-file", home / "scheduler.json"]
     worker = [*DASK, "worker", *file, *LOOPBACK, "--nthreads", "1", "--no-nanny"]
     commands = [[*DASK, "scheduler", *file, *LOOPBACK, "--port", "0"], worker, worker]
-    processes = [subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) for command in commands]
+    start = partial(subprocess.Popen, cwd=home, stderr=subprocess.DEVNULL)
+    processes = list(map(start, commands))
     try:
         wait_for(lambda: file[1].exists() and file[1].read_text().endswith("}"))
         address = json.loads(file[1].read_text())["address"]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        yield SimpleNamespace(address=address, workers=processes[1:])
+        yield SimpleNamespace(
+            address=address, workers=processes[1:], add=lambda: processes.append(start(worker))
+        )
     finally:
         for process in processes:
             process.kill()
@@ -87,6 +91,20 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(cluster, 
         ]
         assert run.result["estimate"] == local.result["estimate"]
     wait_for(lambda: not psutil.Process(survivor.pid).children())
+
+
+def test_a_search_outlives_every_worker_that_had_the_table(cluster, blobs, search):
+    def replace_them():
+        wait_for(lambda: Path("run/trials.jsonl").exists() and Path("run/trials.jsonl").stat().st_size)
+        for worker in cluster.workers:
+            worker.kill()
+        done_by_then.append(len(Path("run/trials.jsonl").read_text().splitlines()))
+        cluster.add()
+
+    done_by_then = []
+    threading.Thread(target=replace_them).start()
+    run = search(*blobs(), dask=cluster.address, out="run", trials=40)
+    assert (done_by_then[0] < 40, len(run.trials), [t.error for t in run.trials if t.error]) == (True, 40, [])
 
 
 def test_a_wrong_address_leaves_no_run(blobs, search):

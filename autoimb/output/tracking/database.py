@@ -1,6 +1,7 @@
 """What MLflow's client cannot do for a database: create it safely, leave it unmigrated, and follow a move."""
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -21,7 +22,8 @@ _PATHS += " model_versions.source model_versions.storage_location"
 
 
 def artifact_root(file: Path) -> str:
-    return (file.parent / _ARTIFACTS).as_uri()
+    """MLflow refuses a file URI with a host, so the server of a UNC path goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", (file.parent / _ARTIFACTS).as_uri())
 
 
 def uri_of(file: Path) -> str:

@@ -9,28 +9,30 @@ import gc
 import json
 import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any
+from typing import IO, Any
+
+from autoimb.processes import own_pipes
 
 _POLL, _RETRY = 0.25, 3.0
 _LINGER = 0.5
 """After the command is gone, the seconds left to mark its run as killed."""
 
 
-def main() -> None:
-    channel, sys.stdout = sys.stdout, sys.stderr
-    job = json.loads(sys.stdin.readline())
+def serve() -> None:
+    requests, answers = own_pipes()
+    job = json.loads(requests.readline())
     tempfile.tempdir, named, signalled = job["scratch"], Event(), Event()
-    Thread(target=_watch, args=(job, named, signalled), daemon=True).start()
+    Thread(target=_watch, args=(requests, job, named, signalled), daemon=True).start()
 
     def report(**news: Any) -> None:
         with contextlib.suppress(OSError):
-            print(json.dumps(news), file=channel, flush=True)
+            answers.write(json.dumps(news).encode() + b"\n")
+            answers.flush()
 
     try:
         _follow(job, report, named, signalled)
@@ -41,10 +43,10 @@ def main() -> None:
     Event().wait()
 
 
-def _watch(job: dict[str, Any], named: Event, signalled: Event) -> None:
+def _watch(requests: IO[bytes], job: dict[str, Any], named: Event, signalled: Event) -> None:
     # A command killed in mid-sentence leaves half a line.
     with contextlib.suppress(ValueError):
-        for line in sys.stdin:
+        for line in requests:
             job.update(json.loads(line))
             (signalled if job.get("final") else named).set()
     signalled.set()
@@ -77,7 +79,3 @@ def _follow(job: dict[str, Any], report: Callable[..., None], named: Event, sign
             # What the store holds is now unknown, so the next try starts by asking it.
             report(error=str(error) or type(error).__name__)
             signalled.wait(_RETRY)
-
-
-if __name__ == "__main__":
-    main()

@@ -75,9 +75,20 @@ def open_client(uri: str | None) -> MlflowClient:
     return client
 
 
+def experiment_path(uri: str | None, name: str) -> str:
+    """Databricks names an experiment by its absolute path. A plain name goes into the user's own folder."""
+    scheme, _, profile = (uri or "").partition("://")
+    if scheme != "databricks" or name.startswith("/"):
+        return name
+    from databricks.sdk import WorkspaceClient
+
+    return f"/Users/{WorkspaceClient(profile=profile or None).current_user.me().user_name}/{name}"
+
+
 def open_store(uri: str | None, name: str) -> Store:
     """A deleted experiment keeps its name. Restoring it would bring back its runs, so take the next."""
     client, file = open_client(uri), database_file(uri)
+    name = experiment_path(uri, name)
     for candidate in chain([name], (f"{name}-{n}" for n in count(2))):
         if client.get_experiment_by_name(candidate) is None:
             try:

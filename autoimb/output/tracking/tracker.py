@@ -1,10 +1,7 @@
 """Starts, signals and ends the process that talks to MLflow."""
 
 import json
-import os
-import shlex
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,6 +13,7 @@ from typing import Any, Literal, Self
 
 from autoimb.output.tracking.address import ENVIRONMENT, failure, public_address, uri_option
 from autoimb.output.tracking.views import how_to_see
+from autoimb.processes import command_line, end, spawn
 
 _PATIENCE = 90.0
 """Seconds without a sign of progress that count as a failure."""
@@ -46,16 +44,7 @@ class Tracker:
         self._heard, self._over = time.monotonic(), threading.Event()
         self._scratch = tempfile.TemporaryDirectory(prefix="autoimb-tracking-", ignore_cleanup_errors=True)
         # Its priority stays normal: at a low one, busy workers would starve it until the time is spent.
-        self._child: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "autoimb.output.tracking.process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**ENVIRONMENT, **os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            # Out of reach of the terminal's Ctrl-C, after which the run is still saved and logged.
-            process_group=0 if os.name == "posix" else None,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self._child: Any = spawn("autoimb.output.tracking.process", ENVIRONMENT, stderr=subprocess.DEVNULL)
         threading.Thread(target=self._listen, daemon=True).start()
         # Down the pipe, as a command line would show the credentials.
         self._send(uri=uri, experiment=experiment, upload_rows=upload_rows, scratch=self._scratch.name)
@@ -98,7 +87,7 @@ class Tracker:
         address = uri_option(self._uri)
         secret = address and public_address(self._uri) != self._uri
         hint = " (with your credentials in the address)" if secret else ""
-        return shlex.join(["autoimb", "log", str(self._run_dir), *address, *experiment, *more]) + hint
+        return command_line(["autoimb", "log", str(self._run_dir), *address, *experiment, *more]) + hint
 
     def _end(self, grace: float) -> None:
         with suppress(OSError):
@@ -106,8 +95,7 @@ class Tracker:
         try:
             self._over.wait(grace)
         finally:
-            self._child.kill()
-            self._child.wait()
+            end(self._child)
             self._scratch.cleanup()
 
     def _send(self, **message: object) -> None:

@@ -1,11 +1,11 @@
 """Saved views and links for MLflow's UI, which by itself shows no metric or parameter."""
 
 import json
-import shlex
 from collections.abc import Mapping, Sequence
 
 from autoimb.output.tracking.address import is_server, public_address, uri_option
 from autoimb.output.tracking.entries import KIND_TAG, PARENT_TAG, now
+from autoimb.processes import command_line
 
 _TAG = "mlflow.sharedViewState."
 _ALL = "autoimb"
@@ -21,7 +21,7 @@ def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
     """A server's link to a run, or the command to type."""
     if is_server(uri):
         return f"{public_address(uri).rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
-    return shlex.join(["autoimb", "ui", *uri_option(uri)])
+    return command_line(["autoimb", "ui", *uri_option(uri)])
 
 
 def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:

@@ -1,0 +1,59 @@
+"""Processes of our own, and commands for the user to type. What differs between platforms is here."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from typing import IO, Any
+
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")} | {
+    "VECLIB_MAXIMUM_THREADS": "1"
+}
+"""The last is for Accelerate on macOS, which threadpoolctl cannot reach."""
+_WINDOWS = os.name == "nt"
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Quoted for this platform's shell."""
+    return " ".join(map(import_module("mslex" if _WINDOWS else "shlex").quote, words))
+
+
+def spawn(module: str, defaults: Mapping[str, str] = {}, **options: Any) -> "subprocess.Popen[bytes]":
+    """Runs a module's `serve` on one thread, out of reach of the terminal's Ctrl-C.
+
+    `defaults` are environment variables that yield to the user's own.
+    """
+    # -P keeps the working directory off the path.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {module} import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**defaults, **os.environ, **_ONE_THREAD},
+        start_new_session=not _WINDOWS,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **options,
+    )
+
+
+def end(process: "subprocess.Popen[bytes]") -> None:
+    """With its whole group, in case a plugin started processes of its own."""
+    if not _WINDOWS and process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def own_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """In a spawned process: the pipes from and to its parent, moved off the standard streams.
+
+    What a library prints or reads then cannot touch them. On Windows, loading NumPy inspects standard input,
+    and would wait for any thread that is reading it.
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipes

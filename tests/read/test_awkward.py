@@ -1,0 +1,154 @@
+"""The files of tests/fixtures/awkward, through every command that takes a table."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import autoimb
+from autoimb.read.files import read_table
+from autoimb.read.typed import table_from
+from autoimb.schema.dataset import make_dataset
+from autoimb.schema.roles import Roles
+
+FOLDER = Path(__file__).parent.parent / "fixtures" / "awkward"
+QUICK = ["--trials", 1, "--folds", 2, "--classifiers", "logistic", "--jobs", 0, "--no-tracking"]
+PLAIN = ["age", "score"]
+READINGS = {
+    "shift-jis.csv": (PLAIN, {"地域": {"東京", "大阪", "札幌"}}),
+    "korean.csv": (PLAIN, {"지역": {"서울", "대구", "부산"}}),
+    "polish.csv": (PLAIN, {"miejscowość": {"Łódź", "Gdańsk", "Poznań"}}),
+    "zip-codes.csv": (PLAIN, {"zip": {"10001", "00501", "94110", "02134"}}),
+    "dates.csv": ([*PLAIN, "issued", "born", "logged", "clock"], {}),
+    "sentinels.csv": ([*PLAIN, "depth", "ends"], {}),
+    "censored.csv": ([*PLAIN, "lead"], {}),
+    "typed.parquet": (PLAIN, {"grade": {"10", "20", "35"}, "band": {"0,5", "1,5"}}),
+    "declared.arff": (PLAIN, {"plan": {"1", "2", "7"}, "city": {"New York", "San Jose", "Reno"}}),
+    "libsvm.txt": (["column_1", "column_2", "column_3"], {}),
+    "notes-first.xlsx": (PLAIN, {}),
+    "merged.xlsx": (PLAIN, {"ward": {"A", "B", "C"}}),
+    "stray-cell.xlsx": (PLAIN, {}),
+    "table.zip": (PLAIN, {}),
+    "old.xls": (PLAIN, {}),
+}
+
+
+def read(name):
+    return make_dataset(read_table(FOLDER / name))
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_every_command_reads_it_right(name, cli):
+    file, (numeric, categories), truth = FOLDER / name, READINGS[name], pd.read_csv(FOLDER / "censored.csv")
+    data = read(name)
+    assert (data.numeric, data.dropped) == (numeric, {})
+    assert dict(zip(data.schema.categorical, map(set, data.categories), strict=True)) == categories
+    assert (
+        data.rows.numbers[:, [0, 2 if name == "libsvm.txt" else 1]].tolist() == truth[PLAIN].values.tolist()
+    )
+    assert data.y.tolist() == truth.outcome.eq("yes").tolist()
+
+    tuned = json.loads(cli("tune", file, *QUICK, "--out", "run", "--json").stdout)["data"]
+    assert (tuned["digest"], tuned["categorical"]) == (data.digest, list(categories))
+    assert cli("rebuild", "run", file, "--jobs", 0).exit_code == 0
+    assert (
+        json.loads(cli("refit", "run", file, *QUICK[-3:], "--json").stdout)["data"]["digest"] == data.digest
+    )
+    measured = json.loads(cli("evaluate", "run", file, "--json", "--no-tracking").stdout)
+    assert (list(measured["class_counts"].values()), measured["drift"]) == ([100, 20], [])
+    compared = cli("compare", file, "--methods", "none,smote", "--repeats", 1, "--folds", 2, "--no-tracking")
+    assert (compared.exit_code, "120 rows" in compared.stderr) == (0, True)
+
+    assert cli("predict", "run", file, "-o", "said.csv").exit_code == 0
+    said = read_table("said.csv")
+    assert said.names == (*data.schema.columns, "prediction", "probability")
+    again = autoimb.load("run").predict_frame(said).probability
+    assert [float(p.replace(",", ".")) for p in said.columns[-1].to_pylist()] == again.tolist()
+
+    assert cli("resample", file, "--method", "smote", "-o", "more.csv").exit_code == 0
+    more = read_table("more.csv")
+    assert len(more) == 200
+    assert {column: set(more.text(more.find(column)).to_pylist()) for column in categories} == categories
+
+
+@pytest.mark.parametrize("command", ["tune", "compare", "resample --method smote -o out.csv"])
+def test_a_label_that_is_not_last_is_asked_for(command, cli):
+    done = cli(*command.split(), FOLDER / "label-not-last.csv", *["--no-tracking"] * (" " not in command))
+    assert (done.exit_code, "'churned' (2 values), 'city' (3 values)" in done.stderr) == (2, True)
+    assert not list(Path().iterdir())
+
+
+def test_dates_are_those_that_pandas_reads_when_told_their_formats():
+    frame, formats = pd.read_csv(FOLDER / "dates.csv"), ["%b-%Y", "%d-%b-%y", "%Y-%m-%d-%H:%M:%S", "%Y %H:%M"]
+    texts = frame.issued, frame.born, frame.logged, "1970 " + frame.clock
+    for days, text, spelling in zip(read("dates.csv").rows.dates.T, texts, formats, strict=True):
+        expected = (pd.to_datetime(text, format=spelling) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        np.testing.assert_allclose(days, expected, rtol=0, atol=1e-9)
+
+
+def test_sentinels_are_missing_and_no_new_row_leans_toward_them(cli):
+    frame, data = pd.read_csv(FOLDER / "sentinels.csv"), read("sentinels.csv")
+    assert np.isnan(data.rows.numbers[:, 2]).tolist() == frame.depth.eq(-999).tolist()
+    assert np.isnan(data.rows.dates[:, 0]).tolist() == frame.ends.eq("9999-12-31").tolist()
+    done = cli("resample", FOLDER / "sentinels.csv", "--method", "smote", "-o", "more.csv")
+    assert "-999 is read as missing" in done.stderr
+    more = pd.read_csv("more.csv")
+    pd.testing.assert_frame_equal(more.iloc[:120, :-1], frame)
+    assert more.depth[120:].dropna().between(0, 9).all()
+
+
+def test_a_censored_value_is_its_bound():
+    expected, data = (
+        pd.read_csv(FOLDER / "censored.csv").lead.str.lstrip("<").astype(float),
+        read("censored.csv"),
+    )
+    assert (data.rows.numbers[:, 2].tolist(), "behind <" in data.notes[0]) == (expected.tolist(), True)
+
+
+def test_each_merged_row_has_its_ward():
+    assert read_table(FOLDER / "merged.xlsx").text(2).to_pylist() == [
+        *pd.read_excel(FOLDER / "merged.xlsx").ward.ffill()
+    ]
+
+
+def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli):
+    assert "sheet 'Data'" in cli("tune", FOLDER / "notes-first.xlsx", *QUICK).stdout
+    frame = pd.read_csv(FOLDER / "censored.csv")
+    with pd.ExcelWriter("t.xlsx") as book:
+        frame.to_excel(book, sheet_name="May", index=False)
+        frame[:90].to_excel(book, sheet_name="June", index=False)
+    assert "120 rows" in cli("tune", "t.xlsx", *QUICK).stderr
+    assert "90 rows" in cli("tune", "t.xlsx", "--sheet", "june", *QUICK, "--out", "run").stderr
+    assert "90 rows" in cli("rebuild", "run", "t.xlsx", "--jobs", 0).stderr
+    assert len(pd.read_csv(io.StringIO(cli("predict", "run", "t.xlsx", "--sheet", 2).stdout))) == 90
+    assert "give --sheet one of 'May', 'June'" in cli("predict", "run", "t.xlsx", "--sheet", "July").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        *(
+            (name, pd.read_csv)
+            for name in ("dates.csv", "sentinels.csv", "censored.csv", "zip-codes.csv", "table.zip")
+        ),
+        ("polish.csv", lambda file: pd.read_csv(file, sep=";", encoding="cp1250")),
+        ("typed.parquet", pd.read_parquet),
+        ("old.xls", lambda file: pd.read_excel(file, engine="calamine")),
+    ],
+)
+def test_a_frame_gives_the_features_of_its_file(name, load):
+    frame, of_file = load(FOLDER / name), read(name)
+    if name == "typed.parquet":
+        # In a frame, text such as 1,5 may be a number that pandas did not recognise.
+        frame = frame.astype({"band": "category"})
+    of_frame = make_dataset(table_from(frame), Roles("outcome"))
+    assert (of_frame.digest, of_frame.schema.sentinels) == (of_file.digest, of_file.schema.sentinels)
+
+
+def test_new_rows_have_the_code_page_of_the_training_table(cli):
+    cli("tune", FOLDER / "polish.csv", *QUICK, "--out", "run")
+    Path("new.csv").write_bytes("age;score;miejscowość\n40;5,1;Poznań\n".encode("cp1250"))
+    assert "40;5,1;Poznań;" in cli("predict", "run", "new.csv").stdout
