@@ -1,6 +1,8 @@
 """Names for array types, and counting within groups of equal items."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Rng = np.random.Generator
+Made = TypeVar("Made")
 
 
 def turns(groups: Ints) -> Ints:
@@ -44,3 +47,9 @@ def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
 def within_class(y: Ints, weight: Floats) -> Floats:
     """Each weight over the mean weight of its class."""
     return np.asarray(weight * np.bincount(y)[y] / np.bincount(y, weight)[y])
+
+
+def remembered(make: Callable[[Any], Made]) -> Callable[[Any], Made]:
+    """For what is worked out from a fitted part. It lives as long as that, and is never stored."""
+    kept = WeakKeyDictionary[Any, Made]()
+    return lambda part: kept[part] if part in kept else kept.setdefault(part, make(part))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from math import isfinite
 from pathlib import Path
 
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from autoimb.errors import InputError
@@ -19,6 +20,7 @@ from autoimb.runs.operating import Finished
 from autoimb.runs.records import Data, Header, Options, Refit
 from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
+from autoimb.search.early import Early
 from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
@@ -63,6 +65,7 @@ def tune(
     on_trial: OnTrial = lambda trial: None,
     searching: bool = True,
     refit: Refit | None = None,
+    early: Early | None = None,
 ) -> Run:
     """Search, and keep the run if it has a destination.
 
@@ -72,9 +75,11 @@ def tune(
     """
     started = time.monotonic() if started is None else started
     with ExitStack() as stack:
+        # Arrow keeps the memory of the cells that were read, for which there is no more use.
+        pa.default_memory_pool().release_unused()
         # The workers have the cores, and sums come out the same on every machine.
         stack.enter_context(threadpool_limits(limits=1))
-        pool, local_pool = stack.enter_context(open_pools(plan))
+        pool, local_pool = stack.enter_context(open_pools(plan, early or []))
         folder, tracker, header, trials = None, None, make_header(plan, None, {}, None, refit), list[Trial]()
         if destination:
             folder, header, trials = _open(plan, destination, refit, searching, stack)
@@ -89,6 +94,8 @@ def tune(
         def keep(trial: Trial) -> None:
             if folder:
                 folder.append(trial)
+            if tracker:
+                tracker.go()
             on_trial(trial)
 
         for trial in trials:

@@ -3,27 +3,15 @@
 Each of TABLES is a CSV file with the label last. It is tuned for a few trials, and then predicted whole.
 """
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
 import pandas as pd
 from peers_report import markdown
+from timing import command, seconds
 
 import autoimb
-
-
-def seconds(call, *args, **more):
-    begun = time.perf_counter()
-    call(*args, **more)
-    return time.perf_counter() - begun
-
-
-def command(*words):
-    subprocess.run([sys.executable, "-m", "autoimb", *map(str, words)], check=True, capture_output=True)
 
 
 @click.command(help=__doc__)

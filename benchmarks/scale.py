@@ -4,20 +4,17 @@ Both classes are unit Gaussians whose centres lie 3.5 apart, so no model can bea
 """
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
+from contextlib import chdir
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 from pyarrow import csv
 from scipy.special import ndtr
+from timing import command
 
 import autoimb
 
@@ -34,22 +31,6 @@ def draw(rows, columns, share, seed):
     return pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
 
 
-def measured(folder, *arguments):
-    """Seconds, and the peak of the summed resident memory of all its processes in GiB."""
-    start, peak = time.monotonic(), 0
-    command = [sys.executable, "-m", "autoimb", *arguments]
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(
-                    peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
-                )
-            time.sleep(0.2)
-    if process.returncode:
-        raise click.ClickException(f"autoimb {arguments[0]} failed")
-    return time.monotonic() - start, peak / 2**30
-
-
 @click.command(help=__doc__)
 @click.argument("shapes", nargs=-1)
 def main(shapes):
@@ -61,18 +42,17 @@ def main(shapes):
     for shape in shapes or SHAPES:
         rows, columns = map(int, shape.split("x"))
         share = max(0.003, 100 / rows)
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
+        with tempfile.TemporaryDirectory() as name, chdir(folder := Path(name)):
             csv.write_csv(pa.table(draw(rows, columns, share, seed=0)), folder / "table.csv")
-            seconds, memory = measured(folder, "tune", "table.csv", "--out", "run")
-            predicting = measured(folder, "predict", "run", "table.csv", "-o", "predictions.csv")
+            tuning = command("tune", "table.csv", "--out", "run", memory=True)
+            predicting = command("predict", "run", "table.csv", "-o", "predictions.csv", memory=True)
             result = json.loads((folder / "run/result.json").read_text())
             new = draw(min(100_000, 20_000_000 // columns), columns, 0.5, seed=1)
             right = autoimb.load(folder / "run").predict(new).astype(int) == new["label"]
         g_means = right.groupby(new["label"]).mean().prod() ** 0.5, result["estimate"]["g_mean"]["value"]
-        cells = [f"{rows:,} × {columns:,}", f"{share:.1%}", f"{seconds:.0f}", f"{memory:.2f}"]
+        cells = [f"{rows:,} × {columns:,}", f"{share:.1%}", f"{tuning.seconds:.0f}", f"{tuning.gib:.2f}"]
         cells += [str(sum(result["trials"].values())), *(f"{g_mean:.3f}" for g_mean in g_means)]
-        click.echo(f"| {' | '.join(cells)} | {predicting[0]:.0f} | {predicting[1]:.2f} |")
+        click.echo(f"| {' | '.join(cells)} | {predicting.seconds:.0f} | {predicting.gib:.2f} |")
 
 
 if __name__ == "__main__":

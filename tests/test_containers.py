@@ -119,7 +119,8 @@ def test_a_resampler_does_to_a_frame_what_resample_does_to_its_file(rows, cli, m
     cli("resample", "t.parquet", "--method", method, "-o", "more.csv")
     written = pd.read_csv("more.csv", parse_dates=["seen"], dtype={"grade": str})
     assert labels.tolist() == written.label.tolist() != y.tolist()
-    for name in X:
+    # In a frame, a copy of a row keeps its ID.
+    for name in X.columns.drop(["name"] * (method == "random_over")):
         assert more[name].astype(object).where(more[name].notna(), "").tolist() == (
             written[name].astype(object).where(written[name].notna(), "").tolist()
         )

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
 import io
+import os
 import sys
 from typing import Any
 
@@ -15,6 +16,8 @@ class _Commands(click.Group):
         # A pipe on Windows has a code page, which lacks σ and most of the world's labels.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Our own threads and processes fill the cores. Those of OpenBLAS would spin beside them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -23,6 +23,7 @@ from autoimb.files import atomic, require_csv_place, require_file_place
 def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any) -> None:
     """Write a resampled copy of a table, in its own columns and units."""
     from autoimb.cli import tables
+    from autoimb.cli.progress import neighbour_progress
     from autoimb.output.csv import write_csv
     from autoimb.output.pictures import draw_change
     from autoimb.plugin import values
@@ -33,9 +34,11 @@ def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any
     sampler = as_sampler(tables.registry_of(given["plugins"]).named(method))
     params, table = values.parse(sampler, given["settings"]), tables.read(file, given)
     dataset = tables.introduced(tables.read_dataset(table, given, scored=False))
-    resampling = Resampling(dataset, sampler, params, given["seed"])
+    with neighbour_progress():
+        resampling = Resampling(dataset, sampler, params, given["seed"])
+        resampled = resampling.applied_to(table)
     with atomic(out) as temporary:
-        write_csv(temporary, resampling.applied_to(table))
+        write_csv(temporary, resampled)
     _show_counts(resampling)
     click.echo(f"Wrote {out}", err=True)
     if plot:

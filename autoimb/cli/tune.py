@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
+from autoimb.search.early import early_worker
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
@@ -44,10 +45,10 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
     started = time.monotonic()
-    with _tracker(given) as tracker:
+    with early_worker(given["jobs"]) as early, _tracker(given) as tracker:
         from autoimb.cli.running import run
 
-        run(given, started, tracker)
+        run(given, started, early, tracker)
 
 
 @click.command()
@@ -65,10 +66,10 @@ def tune(**given: Any) -> None:
 def refit(**given: Any) -> None:
     """Fit a run's recipe to newer rows, without searching."""
     started = time.monotonic()
-    with _tracker(given) as tracker:
+    with early_worker(given["jobs"]) as early, _tracker(given) as tracker:
         from autoimb.cli.running import run_refit
 
-        run_refit(given, started, tracker)
+        run_refit(given, started, early, tracker)
 
 
 @click.command()
@@ -80,13 +81,13 @@ def refit(**given: Any) -> None:
 def rebuild(**given: Any) -> None:
     """Fit a run's model again from its table, without searching."""
     started = time.monotonic()
-    from autoimb.cli.running import run
+    with early_worker(given["jobs"]) as early:
+        from autoimb.cli.running import run
 
-    run(given, started, searching=False)
+        run(given, started, early, searching=False)
 
 
 def _tracker(given: dict[str, Any]) -> Any:
-    """MLflow gets ready on another core while this process imports its libraries and reads the table."""
     from autoimb.output.tracking.tracker import Tracker
 
     where = given["tracking_uri"], given["experiment"], given["upload_rows"]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from autoimb.arrays import Floats, Ints, mixed
+from autoimb.arrays import Floats, Ints, mixed, remembered
 
 _PRIOR_ROWS = 20.0
 """A value's rate is drawn toward the table's as if by this many more rows. From 3 to 40 scored alike."""
@@ -41,7 +41,15 @@ class Code:
 
     def levels(self, sources: Sequence[Any]) -> Ints:
         """Each row's place among the keys, or -1."""
-        return np.asarray(pd.Index(self.keys).get_indexer(keys_of(self.columns, sources)))
+        return np.asarray(_index(self).get_indexer(keys_of(self.columns, sources)))
+
+
+@remembered
+def _index(code: Code) -> pd.Index:
+    index = pd.Index(code.keys)
+    # The first search builds its hash table, which two threads must not do at once.
+    index.get_indexer(code.keys[:1])
+    return index
 
 
 def keys_of(columns: Sequence[int], sources: Sequence[Any]) -> Ints:
@@ -53,7 +61,9 @@ def keys_of(columns: Sequence[int], sources: Sequence[Any]) -> Ints:
 
 def _canonical(values: Any) -> Floats:
     """Equal bytes for all gaps, for both zeros, and for a fraction that two parsers round differently."""
-    values = np.nan_to_num(values + 0.0, nan=np.finfo(float).max)
+    if values.dtype.kind != "f":
+        return np.asarray(values, float)
+    values = np.fmin(values + 0.0, np.finfo(float).max)
     fractions = values != np.floor(values)
     values[fractions] = values[fractions].astype(np.float32)
     return np.asarray(values)

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import chdtri, ndtri
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
+from autoimb.pieces import Pieces
 
 SCALINGS = ("standard", "quantile")
 MAX_CATEGORIES = 32
@@ -78,17 +78,23 @@ class Encoder:
         return cls(matrix, columns, fill, center, spread, indicated, knots, kept)
 
     @property
+    def kind(self) -> tuple[str, bool, bytes]:
+        """Equal for the encoders of one fold's features that make the same matrix."""
+        return self.matrix, bool(len(self.knots)), self.center.tobytes()
+
+    @property
     def width(self) -> int:
         """Without the words of a sparse matrix."""
         return len(self.columns) + len(self.indicated) + sum(map(len, self.categories))
 
-    def transform(self, rows: Columns) -> Any:
+    def transform(self, rows: Columns, in_pieces: bool = False) -> Any:
+        """`in_pieces` applies to a sparse matrix."""
         numbers = _numbers(rows, self.matrix)
-        if not np.array_equal(self.columns, np.arange(numbers.shape[1])):
+        if len(self.columns) < numbers.shape[1] or (self.columns[1:] < self.columns[:-1]).any():
             numbers = numbers[:, self.columns]
         categories = list(zip(_levels(rows, self.matrix), self.categories, strict=True))
         if self.matrix == "frame":
-            levels = [pd.Categorical.from_codes(pd.Index(k).get_indexer(c), k) for c, k in categories]
+            levels = [pd.Categorical.from_codes(_places(c, k), k) for c, k in categories]
             return pd.DataFrame({f"x{i}": column for i, column in enumerate([*numbers.T, *levels])})
         missing = np.isnan(numbers[:, self.indicated])
         scaled = _warp(_filled(numbers, self.fill), self.knots)
@@ -99,8 +105,9 @@ class Encoder:
             hot = [codes[:, None] == kept for codes, kept in categories]
             whole = np.hstack([scaled, missing, *hot]) if self.width > len(self.columns) else scaled
             return np.ascontiguousarray(whole, dtype=float)
-        blocks = [sparse.csr_array(np.hstack([scaled, missing])), *(_one_hot(*pair) for pair in categories)]
-        return sparse.hstack([*blocks, rows.words], "csr")
+        hot = [(_places(codes, kept), len(kept)) for codes, kept in categories]
+        pieces = Pieces(np.hstack([scaled, missing]) if missing.shape[1] else scaled, hot, rows.words)
+        return pieces if in_pieces else pieces.joined()
 
     def decode(self, X: Floats, like: Columns) -> Columns:
         """The rows that a dense matrix stands for. What it does not hold comes from the rows `like` them.
@@ -145,8 +152,9 @@ def _telling(numbers: Floats, y: Ints) -> Ints:
 
 def _filled(numbers: Floats, fill: Floats) -> Floats:
     """Also capped where a square would overflow."""
-    filled = np.where(np.isnan(numbers), fill, numbers)
-    return np.asarray(filled.clip(-1e140, 1e140, out=filled))
+    filled = numbers.clip(-1e140, 1e140)
+    np.copyto(filled, fill.clip(-1e140, 1e140), where=np.isnan(filled))
+    return np.asarray(filled)
 
 
 def _medians(numbers: Floats) -> Floats:
@@ -169,6 +177,7 @@ def _warp(numbers: Floats, knots: Floats) -> Floats:
     return np.column_stack(warped) if warped else numbers
 
 
-def _one_hot(codes: Ints, kept: Ints) -> Any:
-    # An unseen category's -1 picks the last row, which is empty.
-    return sparse.eye_array(len(kept) + 1, len(kept), format="csr")[pd.Index(kept).get_indexer(codes)]
+def _places(codes: Ints, kept: Ints) -> Ints:
+    """Each code's place among the rising `kept` ones, or -1."""
+    place = kept.searchsorted(codes)
+    return np.where(kept.take(place, mode="clip") == codes, place, -1)

@@ -5,10 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, remembered
 from autoimb.schema.rows import Rows
 
 _MOST_TERMS = 100_000  # Set by hand, to bound a model's size.
@@ -34,9 +32,20 @@ class Terms:
         return cls(kept, (1 + np.log(words.shape[0] / rows[kept])).astype(np.float32))
 
     def transform(self, rows: Rows) -> Any:
-        X = rows.words[:, self.buckets].astype(float)
-        X.data = (1 + np.log(X.data)) * self.idf[X.indices]
-        return normalize(X, copy=False) if min(X.shape) else X
+        place = _places(self).take(rows.words.indices, mode="clip")
+        known = np.flatnonzero(place >= 0)
+        place, starts = place[known], known.searchsorted(rows.words.indptr).astype(np.int32)
+        values, sizes = (1 + np.log(rows.words.data[known], dtype=float)) * self.idf[place], np.diff(starts)
+        values /= np.sqrt(np.add.reduceat(values**2, starts[:-1][sizes > 0])).repeat(sizes[sizes > 0])
+        return sparse.csr_array((values, place, starts), (len(sizes), len(self.buckets)))
+
+
+@remembered
+def _places(terms: Terms) -> Ints:
+    """Per bucket up to one past the last in use: its term, or -1."""
+    places = np.full(terms.buckets.max(initial=0) + 2, -1, np.int32)
+    places[terms.buckets] = np.arange(len(terms.buckets))
+    return places
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,8 @@ def fit_text_scores(X: Any, truth: Ints, inner: Ints, weight: Floats) -> tuple[F
 
 def _coefficients(X: Any, y: Ints, weight: Floats) -> Floats:
     """A logistic regression that holds back less the terms that lean to one class (Wang, Manning 2012)."""
+    from sklearn.linear_model import LogisticRegression
+
     if not X.shape[1] or len(np.unique(y)) < 2:
         return np.zeros(X.shape[1])
     rare, common = (((y == c) * weight) @ X + 0.1 for c in (1, 0))

@@ -19,6 +19,8 @@ _LEVELS = (12_000, 50_000, 200_000, 800_000)
 hand, to leave time for the portfolio, and each further one has about four times the rows."""
 _STEP = 1.5
 """A level with nearly as many rows as the next is left out."""
+_ONE_FOLD = 300_000, 2_000
+"""With so many rows, and so many of the rarest class, the folds' models hardly differ, and one is saved."""
 REPEATS = 5
 _IDENTIFIERS = 3
 """Each identifier that gets an estimate for unseen values costs more fits of the best strategy."""
@@ -154,9 +156,9 @@ def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
     ] * (len(quotas) > 1)
     splits = [Split(split.train, split.valid[validates[split.valid]]) for split in folds.splits]
     rows = replace(folds.rows, weight=folds.rows.weight * weight[y])
-    return replace(
-        folds, rows=rows, levels=levels, n_levels=len(quotas), splits=splits, notes=folds.notes + notes
-    )
+    saved = folds.saved[:1] if len(y) >= _ONE_FOLD[0] and counts.min() >= _ONE_FOLD[1] else folds.saved
+    changes: dict[str, Any] = {"levels": levels, "n_levels": len(quotas), "notes": folds.notes + notes}
+    return replace(folds, rows=rows, splits=splits, saved=saved, **changes)
 
 
 def _quota(counts: Ints, cap: int) -> Ints:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from autoimb.arrays import Floats, Ints, Rng
 from autoimb.methods.stored import Additive
@@ -17,6 +16,8 @@ def fit_additive(
     X: Any, y: Ints, weight: Floats, rng: Rng, *, C: float, knots: int, bend: float, words: float
 ) -> Additive:
     """Against `C` for a category, `bend` scales the freedom of a curve and `words` that of a word."""
+    from sklearn.linear_model import LogisticRegression
+
     X = sparse.csc_array(X)
     # Scaled numbers are centred, and so have negative values. A category's column holds only ones.
     curved = X.min(axis=0).toarray().ravel() < 0

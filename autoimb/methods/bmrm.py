@@ -18,23 +18,25 @@ from autoimb.plugin.space import RATIO, Float, Int, Space
 _HOU = "Hou, Liu and Pu, Classification of imbalanced data by boundary mixed resampling"
 
 
-def boundary_factor(X: Floats, k: int) -> Floats:
+def boundary_factor(distances: Floats, near: Ints) -> Floats:
     """|k_od − 1|, where k_od is a row's k-distance over the mean k-distance of it and its k nearest."""
-    distances, near = neighbors(X, k)
     own = distances[:, -1]
     around = (own + own[near].sum(axis=1)) / (near.shape[1] + 1)
-    return np.abs(np.divide(own, around, out=np.ones(len(X)), where=around > 0) - 1)
+    return np.abs(np.divide(own, around, out=np.ones(len(own)), where=around > 0) - 1)
 
 
-def automatic_sigma(X: Floats, k: int) -> float:
+def automatic_sigma(distances: Floats) -> float:
     """The mean k-distance over the greatest."""
-    distances = neighbors(X, k)[0][:, -1]
-    return float(distances.mean() / distances.max()) if distances.any() else 1.0
+    own = distances[:, -1]
+    return float(own.mean() / own.max()) if own.any() else 1.0
 
 
 def boundary(X: Floats, k: int, sigma: float | str) -> Mask:
     """The rows whose boundary factor exceeds `sigma`, which is a number or "auto"."""
-    return boundary_factor(X, k) > (automatic_sigma(X, k) if sigma == "auto" else float(sigma))
+    distances, near = neighbors(X, k)
+    return boundary_factor(distances, near) > (
+        automatic_sigma(distances) if sigma == "auto" else float(sigma)
+    )
 
 
 def random_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:

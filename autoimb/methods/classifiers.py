@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from autoimb.arrays import Floats, Ints, equal_rows
 from autoimb.methods.additive import fit_additive
@@ -23,6 +21,8 @@ from autoimb.plugin.space import Choice, Float, Int, Space
 
 
 def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:
+    from sklearn.linear_model import LogisticRegression
+
     # Newton's method needs few steps, but each is cubic in the number of columns.
     narrow = X.shape[1] <= np.clip(len(X) / 10, 100, 300)
     model = LogisticRegression(C=C, solver="newton-cholesky" if narrow else "lbfgs", max_iter=200)
@@ -31,6 +31,8 @@ def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) ->
 
 
 def svm(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float, gamma: float) -> Kernel:
+    from sklearn.svm import SVC
+
     # As a multiple of scikit-learn's gamma="scale", one range suits every table.
     model = SVC(C=C, gamma=gamma / (X.shape[1] * float(X.var()) or 1.0), tol=0.01).fit(X, y, weight)
     return Kernel(model.support_vectors_, True, model.gamma, model.dual_coef_[0], model.intercept_.item())

@@ -14,11 +14,17 @@ from autoimb.plugin.kinds import Method, Sampler
 from autoimb.plugin.space import RATIO, Choice, Int, Space
 
 _BATISTA = "Batista, Prati and Monard 2004"
+_SAMPLE = 1000
 
 
 def enn(X: Floats, y: Ints, rng: Generator, *, k: int, rule: str) -> Rows:
     """Removes the majority rows that their neighbours outvote."""
-    return _edit(X, y, by_class(y)[1], k, rule)
+    minority, majority = by_class(y)
+    if len(y) > CACHED_ROWS and (step := len(majority) // (3 * len(minority) + _SAMPLE)) > 2:
+        # More of the majority can only help a row, so one that holds its own in a sample of it is safe.
+        near = neighbors(X, k, of=majority, among=np.r_[minority, majority[::step]])[1]
+        majority = majority[_outvoted(y[near] == 1, rule)]
+    return _edit(X, y, majority, k, rule)
 
 
 def repeated_enn(X: Floats, y: Ints, rng: Generator, *, k: int, rule: str) -> Rows:

@@ -147,7 +147,7 @@ class _Histograms:
         X, y, weight = (part[held] for part in self._rows)
         train, losses = [part[~held] for part in self._rows], [np.inf]
         model = clone(self._model).set_params(learning_rate=rate, warm_start=True)
-        while len(losses) <= min(rounds, np.argmin(losses) + _PATIENCE):
+        while len(losses) <= min(rounds, int(np.argmin(losses)) + _PATIENCE):
             model.set_params(max_iter=min(rounds, 2 * max(_PATIENCE, len(losses) - 1))).fit(*train)
             scores = map(np.ravel, model.staged_decision_function(X))
             losses = [np.inf, *(weight @ (np.logaddexp(0, score) - y * score) for score in scores)]

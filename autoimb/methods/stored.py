@@ -10,15 +10,17 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, remembered
 from autoimb.methods.sieve import Sieve
-from autoimb.nearest import neighbors
+from autoimb.nearest.exact import nearest
+from autoimb.pieces import Pieces
 from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
 
 _BLOCK = 2**16
 """Numbers in a temporary array that should stay in the processor's cache."""
 _FEW_ROWS = 500
 """Set by hand. So few rows walk through the trees, since making a `Sieve` of them has its own cost."""
+_sieve = remembered(Sieve.of)
 
 
 class Scorer:
@@ -58,7 +60,10 @@ class Additive(Scorer):
     bias: float
 
     def decision_function(self, X: Any) -> Floats:
-        curves = zip(csr_array(X)[:, self.columns].toarray().T, self.knots, self.heights, strict=True)
+        numbers = (
+            X.dense.T[self.columns] if isinstance(X, Pieces) else csr_array(X)[:, self.columns].toarray().T
+        )
+        curves = zip(numbers, self.knots, self.heights, strict=True)
         return np.asarray(X @ self.coefficients + self.bias + sum(np.interp(*curve) for curve in curves))
 
 
@@ -78,7 +83,7 @@ class Trees(Scorer):
     def decision_function(self, X: Floats) -> Floats:
         # scikit-learn grows its forests on single precision, and boosts on double.
         X = np.ascontiguousarray(X, np.float32 if self.bias is None else float)
-        sieve = Sieve.of(self) if len(X) > _FEW_ROWS and self.bias is not None else None
+        sieve = _sieve(self) if len(X) > _FEW_ROWS and self.bias is not None else None
         total = (
             sieve.sums(X)
             if sieve
@@ -163,8 +168,7 @@ class Neighbours(Scorer):
     holds_rows: ClassVar[bool] = True
 
     def decision_function(self, X: Floats) -> Floats:
-        known = np.arange(len(self.rows) + len(X)) < len(self.rows)
-        distances, near = neighbors(np.vstack([self.rows, X]), self.k, of=~known, among=known)
+        distances, near = nearest(np.asarray(X, float), self.rows, min(self.k, len(self.rows)))
         sizes = self.counts.sum(axis=1)[near]
         say = (sizes.cumsum(axis=1) - sizes < self.k) / (distances + 1e-12 if self.by_distance else 1)
         return log_odds(np.sum(say * self.counts[near, 1], axis=1) / np.sum(say * sizes, axis=1))

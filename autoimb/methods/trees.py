@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
 
 from autoimb.arrays import Floats, Ints
 from autoimb.methods.stored import Trees
@@ -19,6 +17,9 @@ def grow_forest(X: Floats, y: Ints, rng: np.random.Generator, draws: Iterable[An
 
     It skips the checks per tree, which dominate the time of scikit-learn's forests on small tables.
     """
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeRegressor
+
     X, target = np.asfortranarray(X, dtype=np.float32), y.astype(float)
     # On labels 0 and 1 squared error ranks splits as Gini does, and the regressor skips encoding them.
     grower = DecisionTreeRegressor(random_state=np.random.RandomState(rng.integers(2**31)), **options)

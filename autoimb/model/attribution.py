@@ -123,7 +123,7 @@ class Attribution:
     def _scores(self, flat: Floats, words: Floats | None = None) -> Floats:
         none = sparse.csr_array((len(flat), self._like.words.shape[1]))
         columns = self._like.refilled(flat, none if words is None else words)
-        return self._member.matrix_scores(self._member.encoder.transform(columns))
+        return self._member.matrix_scores(self._member.matrix(columns))
 
     def _effect_of_usual_words(self) -> Floats | None:
         """None unless the classifier gets the words themselves. A term's weight says how common it is."""

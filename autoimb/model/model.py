@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
@@ -19,8 +19,11 @@ from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision, pooled
 from autoimb.search.fitting import FoldModel, fold_scores
+from autoimb.threads import mapped
 
-_BLOCK, _MOST_REASONS = 20_000, 100
+_FEW_ROWS, _BLOCK, _BLOCK_CELLS = 1000, 10_000, 2_000_000
+"""So few rows are scored without threads; and the most that are scored at once."""
+_MOST_REASONS = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Model:
 
     def predict(self, data: Any, threshold: float | None = None) -> Any:
         """Like the other methods it takes a frame, an array or a table, whose columns the schema finds."""
-        return self.predict_frame(data, threshold)["prediction"].to_numpy()
+        return self._labelled((self if threshold is None else self.with_threshold(threshold)).scored(data))
 
     def predict_proba(self, data: Any) -> Floats:
         """One column per class, in the order of `classes`."""
@@ -95,7 +98,7 @@ class Model:
                 f"The number of reasons is a whole number up to {_MOST_REASONS}, not {reasons!r}."
             )
         found, binary = scored.probabilities, len(self.classes) == 2
-        columns = {"prediction": pd.Index(self.classes)[scored.classes].to_numpy()}
+        columns = {"prediction": self._labelled(scored)}
         names = ["probability"] if binary else [f"probability_{label}" for label in self.labels]
         columns |= zip(names, (found if binary else _per_class(found)).T, strict=True)
         if scored.rows.amount is not None:
@@ -114,18 +117,23 @@ class Model:
     def by_fold(self, rows: Rows) -> Floats:
         """Probabilities, as folds by rows by score columns."""
         rows = self._counted(rows)
-        blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+        found = np.empty((len(self.folds), len(rows), len(self.decision.thresholds)))
+        step = int(np.clip(_BLOCK_CELLS / len(self.schema.columns), _FEW_ROWS, _BLOCK))
 
-        def of(members: list[FoldModel]) -> Floats:
-            found = [self.decision.probabilities(fold_scores(members, block)) for block in blocks]
-            return np.vstack([np.empty((0, len(self.decision.thresholds))), *found])
+        def fill(job: tuple[int, int]) -> None:
+            fold, block = job[0], slice(job[1], job[1] + step)
+            found[fold, block] = self.decision.probabilities(fold_scores(self.folds[fold], rows[block]))
 
-        threads = Parallel(-1 if len(rows) > _BLOCK / 4 else 1, require="sharedmem")
-        return np.array(threads(map(delayed(of), self.folds)))
+        jobs = product(range(len(self.folds)), range(0, len(rows), step))
+        list((mapped if len(rows) > _FEW_ROWS else map)(fill, jobs))
+        return found
 
     @cached_property
     def _reasons(self) -> Reasons:
         return Reasons(self.schema, self.folds, self.decision)
+
+    def _labelled(self, scored: Scored) -> Any:
+        return pd.Index(self.classes).to_numpy()[scored.classes]
 
     def _counted(self, rows: Rows) -> Rows:
         return counted(rows) if any(m.features.coefficients is not None for m in self.folds[0]) else rows

@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from joblib import Parallel, delayed
 
 from autoimb.arrays import Floats, Ints
 from autoimb.model.attribution import Attribution
@@ -12,6 +11,7 @@ from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision
 from autoimb.search.fitting import FoldModel
+from autoimb.threads import mapped
 
 _BLOCK, _BLOCK_CELLS = 8000, 2_000_000
 _MOST_DRAWS = 3
@@ -33,8 +33,7 @@ class Reasons:
         names, cells = self._schema.described + self._schema.texts, self._schema.cells(table)
         step = int(np.clip(_BLOCK_CELLS / len(names), 100, _BLOCK))
         blocks = [slice(start, start + step) for start in range(0, len(rows), step)]
-        threads = Parallel(-1 if len(blocks) > 1 else 1, require="sharedmem")
-        found = threads(delayed(self._leading)(rows[block], score[block], count) for block in blocks)
+        found = mapped(lambda block: self._leading(rows[block], score[block], count), blocks)
         leading = np.vstack([np.empty((0, count), int), *found])
         used = np.unique(leading[leading >= 0])
         every = end_to_end(cells[names[i]].text(0) for i in used)

@@ -4,20 +4,29 @@ A fast, inexact step proposes candidates that surely include the nearest rows an
 One formula then measures and ranks those, so the answer does not depend on how they were found.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
+from autoimb.threads import mapped
 
 Found = tuple[Floats, Ints]
 """Distances and row numbers, one line per query, ordered by distance and then by row number."""
-_Candidates = Iterator[tuple[slice, Ints, Ints]]
-"""Per block of queries: the block, and pairs of a position in it and a position in the pool."""
+_Candidates = tuple[int, Callable[[slice], tuple[Ints, Ints]]]
+"""The queries in a block, and what gives pairs of a position in a block and a position in the pool."""
+
+ON_PROGRESS = ContextVar[Callable[[int, int], None]]("on_progress", default=lambda done, total: None)
+"""Is told how many of a search's rows have their neighbours."""
 
 _BLOCK = 2**21
 """Distances held at once."""
+_LARGE, _TILE, _THREADED = 10_000, 2**17, 10**7
+"""The rows of a large pool; the distances to it held at once; and the pairs that are worth threads."""
+_FEW = 4
 _PIECE = 2**16
 """Numbers in a temporary array that should stay in the processor's cache."""
 
@@ -29,7 +38,7 @@ def search(X: Floats, k: int, of: Ints, among: Ints) -> Found:
     queries, pool = X[of], X[among]
     first, asked = np.unique(_copies(queries)[0], return_inverse=True)
     offered = _copies(pool)[1] < count
-    distances, found = _nearest(queries[first], pool[offered], count)
+    distances, found = nearest(queries[first], pool[offered], count)
     distances, found = distances[asked], among[offered][found][asked]
     return first_where(found != of[:, None], k, distances, found)
 
@@ -54,12 +63,21 @@ def _copies(rows: Floats) -> tuple[Ints, Ints]:
     return first, preceding
 
 
-def _nearest(queries: Floats, pool: Floats, count: int) -> Found:
+def nearest(queries: Floats, pool: Floats, count: int) -> Found:
+    """Positions in the pool, which has `count` rows or more, and few copies of any."""
     # Measured: the rows that a tree needs to beat brute force double with each column.
     by_tree = pool.shape[1] <= 8 and len(pool) >= max(1000, 100 * 2 ** pool.shape[1])
     distances, found = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
-    for block, query, candidate in (_tree if by_tree else _products)(queries, pool, count):
-        distances[block], found[block] = _rank(queries[block], pool, query, candidate, count)
+    step, candidates = (_one_by_one if len(queries) <= _FEW else _tree if by_tree else _products)(
+        queries, pool, count
+    )
+
+    def fill(block: slice) -> int:
+        distances[block], found[block] = _rank(queries[block], pool, *candidates(block), count)
+        return min(block.stop, len(queries))
+
+    for done in (mapped if len(queries) * len(pool) > _THREADED else map)(fill, _slices(len(queries), step)):
+        ON_PROGRESS.get()(done, len(queries))
     return distances, found
 
 
@@ -77,17 +95,31 @@ def _rank(queries: Floats, pool: Floats, query: Ints, candidate: Ints, count: in
     return distances[best], candidate[best]
 
 
+def _one_by_one(queries: Floats, pool: Floats, count: int) -> _Candidates:
+    """For so few queries that preparing the pool would cost more than searching it."""
+    from scipy.spatial.distance import cdist
+
+    def candidates(block: slice) -> Any:
+        squared = cdist(queries[block], pool, "sqeuclidean")
+        return np.nonzero(squared <= np.partition(squared, count - 1)[:, [count - 1]] * (1 + 1e-9))
+
+    return _FEW, candidates
+
+
 def _tree(queries: Floats, pool: Floats, count: int) -> _Candidates:
     from scipy.spatial import KDTree
 
     tree = KDTree(pool, leafsize=32, balanced_tree=False)
-    for block in _slices(len(queries), 2048):
+
+    def candidates(block: slice) -> tuple[Ints, Ints]:
         distances, found = tree.query(queries[block], count + 1)
         radius = distances[:, -2] * (1 + 1e-9)
         tied = distances[:, -1] <= radius
         balls = tree.query_ball_point(queries[block][tied], radius[tied])
         query = np.r_[np.flatnonzero(~tied).repeat(count), np.flatnonzero(tied).repeat([*map(len, balls)])]
-        yield block, query, np.r_[found[~tied, :-1].ravel(), np.fromiter(chain(*balls), dtype=np.intp)]
+        return query, np.r_[found[~tied, :-1].ravel(), np.fromiter(chain(*balls), dtype=np.intp)]
+
+    return 2048, candidates
 
 
 def _products(queries: Floats, pool: Floats, count: int) -> _Candidates:
@@ -100,15 +132,32 @@ def _products(queries: Floats, pool: Floats, count: int) -> _Candidates:
     groups = -(-len(pool) // depth)
     left, right, norms = _factors(queries, pool, depth * groups)
     rounding = (pool.shape[1] + 8) * np.finfo(np.float32).eps
-    for block in _slices(len(queries), max(_BLOCK // len(pool), 16)):
-        rough = (left[block] @ right).reshape(-1, depth, groups)
-        least = rough.min(axis=1)
+    # The distances to a large pool would leave the cache, so those of the few near groups are computed again.
+    again = len(pool) > _LARGE
+    cube: Any = right.reshape(-1, depth, groups)
+    layers, members = (cube.transpose(order).copy() if again else cube for order in ((1, 0, 2), (2, 1, 0)))
+
+    def candidates(block: slice) -> tuple[Ints, Ints]:
+        own = left[block]
+        if again:
+            least, layer = own @ layers[0], np.empty((len(own), groups), np.float32)
+            for each in layers[1:]:
+                np.minimum(least, np.matmul(own, each, out=layer), out=least)
+        else:
+            least = (rough := (own @ right).reshape(-1, depth, groups)).min(axis=1)
         bound = np.partition(least, count - 1, axis=1)[:, count - 1]
         # The error grows with (|q| + |p|)², and a row p within the bound has |p| ≤ |q| + its distance.
         bound = bound + rounding * (8 * norms[block] + 2 * np.abs(bound + norms[block])) + 1e-35
         query, group = np.divmod(np.flatnonzero(least <= bound[:, None]), groups)
-        pair, layer = np.divmod(np.flatnonzero(rough[query, :, group] <= bound[query, None]), depth)
-        yield block, query[pair], layer * groups + group[pair]
+        if again:
+            pieces = _slices(len(query), 4 * _PIECE // members[0].size)
+            near = np.concatenate([members[group[p]] @ own[query[p], :, None] for p in pieces])[..., 0]
+        else:
+            near = rough[query, :, group]
+        pair, place = np.divmod(np.flatnonzero(near <= bound[query, None]), depth)
+        return query[pair], place * groups + group[pair]
+
+    return max(_TILE // groups, 64) if again else _BLOCK // len(pool), candidates
 
 
 def _factors(queries: Floats, pool: Floats, width: int) -> tuple[Floats, Floats, Floats]:

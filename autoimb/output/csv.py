@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from autoimb.arrays import Mask
 from autoimb.read.numbers import matches
-from autoimb.read.table import Cells, Table, end_to_end
+from autoimb.read.table import Cells, Table, as_text, bytes_of, end_to_end
 from autoimb.read.typed import cells_from, table_from
 
 _FORMULA = r"^\s*[-+=@]"
@@ -52,12 +54,13 @@ def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
             # Excel takes a file without the mark for the local code page.
             mark = "\ufeff" if part.encoding not in (None, "utf-8", "utf8", "ascii") else ""
             file.write(f"{mark}{sep.join(header)}\n".encode())
-        step = 1 + 2**20 // len(part.names)
+        step = 1 + 2**21 // len(part.names)
         for start in range(0, len(part), step):
             every = _field(end_to_end(written(c.slice(start, step), part.decimal) for c in part.columns), sep)
             rows = len(every) // len(part.names)
             fields = (every.slice(at, rows) for at in range(0, len(every), rows))
-            file.write(("\n".join(pc.binary_join_element_wise(*fields, sep).to_pylist()) + "\n").encode())
+            lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*fields, sep), "", "\n")
+            file.writelines(bytes_of(chunk)[0].data for chunk in lines.chunks)
 
 
 def written(cells: Cells, decimal: str | None) -> Cells:
@@ -69,6 +72,30 @@ def written(cells: Cells, decimal: str | None) -> Cells:
 
 
 def _field(text: Cells, sep: str) -> Cells:
+    """`text` is one chunk. Most cells are plain numbers, and need no pattern."""
+    odd = _not_plain(text.chunk(0), sep)
+    if not odd.any() or (safe := _guarded(own := text.filter(odd), sep)) is own:
+        return text
+    return pa.chunked_array([pc.replace_with_mask(text.chunk(0), odd, safe.combine_chunks())])
+
+
+def _not_plain(text: pa.Array, sep: str) -> Mask:
+    """The cells with anything but digits, a decimal mark and a leading minus."""
+    data, starts = bytes_of(text)
+    odd = (data - np.uint8(ord("0")) > 9) & (data != ord("."))
+    if sep != ",":
+        odd &= data != ord(",")
+    filled = np.diff(starts) > 0
+    first, found = starts[:-1][filled], np.zeros(len(text), bool)
+    odd[first] &= data[first] != ord("-")
+    if np.count_nonzero(odd) > len(text) / 4:
+        found[filled] = np.logical_or.reduceat(odd, first)
+    else:
+        found[starts.searchsorted(np.flatnonzero(odd), "right") - 1] = True
+    return found
+
+
+def _guarded(text: Cells, sep: str) -> Cells:
     formula = matches(text, _FORMULA)
     if formula.any():
         formula[formula] = ~matches(text.filter(formula), _HARMLESS)

@@ -15,6 +15,7 @@ from autoimb.read.files import read_parts
 from autoimb.read.layout import Dialect
 from autoimb.read.numbers import decimal_mark
 from autoimb.read.table import Table, end_to_end, joined
+from autoimb.threads import mapped
 
 
 @dataclass
@@ -31,11 +32,12 @@ class Predictions:
 
     def write(self, source: Path, file: IO[bytes], dialect: Dialect) -> None:
         self.model = replace(self.model, classes=self.model.labels)
-        scored = map(self._scored, read_parts(source, dialect, self.model.schema.expected()))
+        parts = read_parts(source, dialect, self.model.schema.expected())
+        scored = map(self._noted, mapped(self.model.scored, parts))
         write_parts(file, map(self._beside, self._most_urgent(scored) if self.top else scored))
 
-    def _scored(self, part: Table) -> Scored:
-        scored, self.detected = self.model.scored(part), part.detected
+    def _noted(self, scored: Scored) -> Scored:
+        self.detected = scored.table.detected
         self.labels += Counter(
             dict(zip(self.model.labels, np.bincount(scored.classes).tolist(), strict=False))
         )

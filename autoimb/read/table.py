@@ -99,7 +99,7 @@ def as_text(cells: Cells) -> Cells:
         cells = pc.if_else(cells, "True", "False")
     elif pa.types.is_timestamp(cells.type):
         cells = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
-    cells = cells.cast(pa.string())
+    cells = cells if cells.type == pa.string() else cells.cast(pa.string())
     return cells.fill_null("") if cells.null_count else cells
 
 

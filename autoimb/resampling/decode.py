@@ -16,7 +16,7 @@ from autoimb.resampling.rows import NewRows
 from autoimb.schema.dataset import Dataset
 
 _UNITS = re.compile(r"([$€£¥₹] ?)?\d[\d.,' ]*?( ?[$€£¥₹%])?")
-_MOST_DECIMALS = 10
+_MOST_DECIMALS = 7
 
 
 def as_cells(table: Table, name: str) -> Cells:
@@ -67,10 +67,11 @@ def _spelt(own: Cells, real: Floats, wanted: Floats, decimal: str | None) -> Cel
     values = np.clip(wanted, present.min(), present.max())
     units = _UNITS.fullmatch(own[int(np.nanargmax(real))].as_py().strip().replace("-", ""))
     before, after = units.groups("") if units else ("", "")
-    form = "z" if places is None else f"z.{places}f"
-    digits = (format(value, form).replace(".", decimal or ".") for value in values.tolist())
-    texts = ["" if text == "nan" else before + text + after for text in digits]
-    return pa.chunked_array([texts], pa.string())
+    numbers = pa.array(values if places is None else values.round(places) + 0.0, from_pandas=True)
+    if places is not None and np.abs(present).max() < 1e15:
+        numbers = numbers.cast(pa.decimal128(38, places), safe=False)
+    digits = pc.replace_substring(numbers.cast(pa.string()), ".", decimal or ".")
+    return pa.chunked_array([pc.binary_join_element_wise(before, digits, after, "").fill_null("")])
 
 
 def _labels(own: Cells, dataset: Dataset, new: NewRows, donors: Ints) -> Cells:

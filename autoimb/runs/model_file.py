@@ -1,4 +1,4 @@
-"""The model file: a skops archive of what a plugin fitted, with autoimb's own parts as JSON and arrays."""
+"""The model file: a zip archive of autoimb's own parts, in which skops stores what a plugin fitted."""
 
 import json
 import warnings
@@ -23,12 +23,13 @@ _ABOUT, _PARTS = "autoimb.json", "model.json"
 
 
 def save_model(model: Model, file: Path) -> None:
-    import skops.io
-
     spelt = Spelt([model, _probe(model)])
     about = {"format": FORMAT, "scikit-learn": version("scikit-learn"), "holds_rows": holds_rows(model)}
-    skops.io.dump({"foreign": spelt.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
-    with ZipFile(file, "a", ZIP_DEFLATED, compresslevel=1) as archive:
+    if spelt.foreign:
+        import skops.io
+
+        skops.io.dump({"foreign": spelt.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
+    with ZipFile(file, "a" if spelt.foreign else "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_ABOUT, json.dumps(about))
         spelt.write(archive, _PARTS)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import BOUND, is_missing, matches, read_numbers
+from autoimb.read.numbers import BOUND, is_missing, matches, plain_numbers, read_numbers
 from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
 from autoimb.read.table import FEW, Cells, Table, distinct, holding
@@ -59,12 +59,15 @@ def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Colu
     guess = not told and table.declared.get(name) != "number"
     if guess and _POSTCODE.search(" ".join(name_words(name))):
         return _categories(column)
-    values, bad = read_numbers(cells, column.decimal)
+    plain = plain_numbers(cells, column.decimal)
+    values, bad = (
+        read_numbers(cells, column.decimal) if plain is None else (plain, np.zeros(len(plain), bool))
+    )
     if bad.any() and looks_like_dates(cells):
         return _dates(column, told)
     if guess and (reading := _why_codes(table, index, values)):
         return replace(_text(column), reading=reading * (not bad.any()))
-    bounds = _bounds(cells, bad)
+    bounds = _bounds(cells, bad) if plain is None else bad
     if not bad.any() and not (guess and _is_scale(values, bounds)):
         return _measured(column, values, bounds, told, find_ids)
     values, bad = np.where(bounds, np.nan, values), bad | bounds
@@ -112,7 +115,7 @@ def _why_codes(table: Table, index: int, values: Floats) -> str:
 
 def _bounds(cells: Cells, bad: Mask) -> Mask:
     """The numbers that are written as <0.5 or ≥100."""
-    if cells.type != pa.string() or not holding(cells, "<>≤").any():
+    if cells.type != pa.string() or not holding(cells, "<>≤≥").any():
         return np.zeros(len(bad), bool)
     return matches(cells.fill_null(""), BOUND) & ~bad & ~is_missing(cells.fill_null(""))
 

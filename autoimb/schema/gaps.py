@@ -36,7 +36,7 @@ def blanked(table: Table) -> Table:
 
 def number_sentinels(values: Floats) -> list[float]:
     """Rows of nines far beyond all other values. A positive one could be a price, so it must repeat."""
-    found, rest = [], values[~np.isnan(values)]
+    found, rest = list[float](), values[~np.isnan(values)]
     while len(rest) and -(low := rest.min()) in _NINES and len(others := rest[rest > low]):
         if others.min() < (0 if low > -100 else low / 2):
             break

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from autoimb.arrays import Ints
 from autoimb.read.spelling import UNKNOWN, category_key
@@ -37,6 +36,8 @@ def read_groups(column: Table) -> Ints:
 
 def join(first: Ints, second: Ints) -> Ints:
     """Rows that share a group in either numbering share one in the result."""
+    from scipy.sparse.csgraph import connected_components
+
     size = first.max() + second.max() + 2
     links = coo_array((np.ones(len(first), bool), (first, first.max() + 1 + second)), shape=(size, size))
     return np.asarray(pd.factorize(connected_components(links, directed=False)[1][first])[0])

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints, thinned
@@ -43,6 +42,8 @@ class Blending:
 
     def weights(self, among: Ints) -> tuple[Ints, Floats]:
         """The few candidates that earn a place, heaviest first, and their weights, which add up to 1."""
+        from scipy.optimize import nnls
+
         while len(among) > 1:
             even = _EVENNESS * (np.eye(len(among)) - 1 / len(among)) + 1e-6 * np.eye(len(among))
             root = np.linalg.cholesky(self.curvature[np.ix_(among, among)] + even)

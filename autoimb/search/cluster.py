@@ -15,7 +15,7 @@ from typing import Any
 
 from autoimb.errors import InputError, RunError
 from autoimb.search.evaluator import FoldResult, Task
-from autoimb.search.worker import Worker, memory_share
+from autoimb.search.worker import Pickled, Worker, memory_share
 
 _PATIENCE = 10
 """Seconds to wait for the scheduler, or for a worker when there is none."""
@@ -27,12 +27,16 @@ _QUEUED, _SHORT = 12, 0.05
 class _Shipment:
     """The pickled evaluator as a Dask worker holds it. When Dask lets go of it, its processes end."""
 
-    def __init__(self, evaluator: bytes, memory: float | None) -> None:
+    def __init__(self, evaluator: Pickled, memory: float | None) -> None:
         self.evaluator, self.memory = evaluator, memory
         self._workers: dict[int, Worker] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Shipment, (self.evaluator, self.memory)
+        head, buffers = self.evaluator
+        return _Shipment, (
+            (head, [bytearray(memoryview(each).tobytes("A")) for each in buffers]),
+            self.memory,
+        )
 
     def run(self, task: Task) -> FoldResult:
         from distributed import get_worker
@@ -124,7 +128,9 @@ class Remote:
 
 
 @contextmanager
-def cluster_slots(address: str, evaluator: bytes, memory: float | None, at_once: int) -> Iterator[list[Any]]:
+def cluster_slots(
+    address: str, evaluator: Pickled, memory: float | None, at_once: int
+) -> Iterator[list[Any]]:
     try:
         from distributed import Client
     except ImportError:

@@ -10,7 +10,6 @@ from typing import Literal
 
 import cloudpickle
 import numpy as np
-from sklearn import config_context
 
 from autoimb.arrays import Floats
 from autoimb.errors import MethodError
@@ -69,6 +68,8 @@ class Evaluator:
         return self.matrices.folds
 
     def run(self, task: Task, on_stage: Callable[[str], None] = lambda name: None) -> FoldResult:
+        from sklearn import config_context
+
         start, stages, name = time.perf_counter(), list[str](), task.strategy.name
 
         def enter(stage: str) -> None:

@@ -11,6 +11,7 @@ from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.features.trace import decoded, donors, trace
+from autoimb.methods.stored import Additive, Committee, Scorer
 from autoimb.plugin import calls
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
 from autoimb.plugin.space import defaults
@@ -30,15 +31,26 @@ class FoldModel:
     signs: list[int]
     """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
 
+    def matrix(self, columns: Columns) -> Any:
+        return self.encoder.transform(columns, in_pieces=isinstance(self.classifiers[0], Additive))
+
     def matrix_scores(self, X: Any) -> Floats:
         pairs = zip(self.classifiers, self.signs, strict=True)
         return np.column_stack([sign * calls.score(classifier, X) for classifier, sign in pairs])
 
 
 def fold_scores(models: Sequence[FoldModel], rows: Rows) -> list[Floats]:
-    """Per model, rows by score columns. Shared features are worked out once."""
+    """Per model, rows by score columns. Shared features and matrices are worked out once."""
     columns = {features: features.transform(rows) for features in {model.features for model in models}}
-    return [model.matrix_scores(model.encoder.transform(columns[model.features])) for model in models]
+    matrices, scores = dict[object, Any](), []
+    for model in models:
+        # A plugin's classifier might write into its matrix.
+        ours = isinstance(model.classifiers[0], Scorer) and not isinstance(model.classifiers[0], Committee)
+        key = model.features, model.encoder.kind if ours else id(model)
+        if key not in matrices:
+            matrices[key] = model.matrix(columns[model.features])
+        scores.append(model.matrix_scores(matrices[key]))
+    return scores
 
 
 def binary_problems(y: Ints, n_classes: int) -> list[tuple[Ints, int]]:

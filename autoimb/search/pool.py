@@ -3,27 +3,28 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from queue import PriorityQueue
 from typing import Any, TypeAlias
 
-import cloudpickle
-import joblib
 from threadpoolctl import ThreadpoolController
 
+from autoimb.errors import RunError
 from autoimb.search.cluster import Remote, cluster_slots
+from autoimb.search.early import Early
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
 from autoimb.search.plan import Plan
-from autoimb.search.worker import Worker, memory_share
+from autoimb.search.worker import Worker, memory_share, pickled
+from autoimb.threads import cores
 
 Slot: TypeAlias = "Worker | Remote | _InProcess"
 """Somewhere that one task at a time can `run`, be given up with `abandon`, and end with `close`."""
 
 
 class Pool:
-    def __init__(self, slots: Sequence[Slot]) -> None:
-        self.slots = slots
+    def __init__(self, slots: Sequence[Slot], eager: bool = True) -> None:
+        self.slots, self._eager = slots, eager
         self._waiting: PriorityQueue[tuple[int, int, Any, Any]] = PriorityQueue()
         self._running: dict[Future[FoldResult], Slot] = {}
         self._order, self._news, self._lock = count(), threading.Event(), threading.Lock()
@@ -52,6 +53,10 @@ class Pool:
             slot.close()
 
     def _feed(self, slot: Slot) -> None:
+        # No task waits for a worker that is still starting. One that cannot start says so at its first task.
+        with suppress(RunError, OSError, ValueError):
+            if isinstance(slot, Worker) and self._eager:
+                slot.start()
         for _, _, task, future in iter(self._waiting.get, None):
             with self._lock:
                 if task is None:
@@ -88,16 +93,19 @@ class _InProcess:
 
 
 @contextmanager
-def open_pools(plan: Plan) -> Iterator[tuple[Pool, Pool]]:
+def open_pools(plan: Plan, early: Early) -> Iterator[tuple[Pool, Pool]]:
     """The pool for trials and the pool on this machine, which are the same unless there is a cluster."""
     settings = plan.settings
     at_once = settings.batch * len(plan.folds.scored)
-    jobs = min(joblib.cpu_count() if settings.jobs is None else settings.jobs, at_once)
-    pickled = cloudpickle.dumps(plan.evaluator()) if jobs or settings.dask else b""
-    slots: list[Slot] = [Worker(pickled, memory_share(settings.fit_memory, jobs)) for _ in range(jobs)]
+    jobs = min(cores() if settings.jobs is None else settings.jobs, at_once)
+    sent = pickled(plan.evaluator()) if jobs or settings.dask else (b"", [])
+    memory = memory_share(settings.fit_memory, jobs or 1)
+    slots: list[Slot] = [Worker(sent, memory, early.pop() if early else None) for _ in range(jobs)]
     with ExitStack() as stack:
-        pool = local = stack.enter_context(closing(Pool(slots or [_InProcess(plan.evaluator())])))
+        pool = local = stack.enter_context(
+            closing(Pool(slots or [_InProcess(plan.evaluator())], not settings.dask))
+        )
         if settings.dask:
-            remote = stack.enter_context(cluster_slots(settings.dask, pickled, settings.fit_memory, at_once))
+            remote = stack.enter_context(cluster_slots(settings.dask, sent, settings.fit_memory, at_once))
             pool = stack.enter_context(closing(Pool(remote)))
         yield pool, local

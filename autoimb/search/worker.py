@@ -1,6 +1,7 @@
 """A worker process, and the handle that feeds it tasks and stops it when it hangs or outgrows its memory."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -10,45 +11,60 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from importlib import import_module
 from math import inf
 from queue import SimpleQueue
 from typing import Any
 
+import cloudpickle
 import psutil
 
 from autoimb.errors import RunError
 from autoimb.processes import end, own_pipes, spawn
+from autoimb.search.early import WORKER
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
 
 _PR_SET_PDEATHSIG = 1
 _TOO_LONG = "took too long on one fold and was stopped (--fit-time sets the limit)"
 _GRACE = 0.5
 """Seconds that an abandoned task may run on, since most need less than a new process takes to start."""
+Pickled = tuple[bytes, list[Any]]
+
+
+def pickled(evaluator: Evaluator) -> Pickled:
+    """Its arrays stay where they are, beside the pickle, so that a large table is not held twice."""
+    buffers: list[Any] = []
+    return cloudpickle.dumps(evaluator, 5, buffers.append), buffers
 
 
 class Worker:
     """Runs tasks one at a time in a process of its own, which it replaces when that dies."""
 
-    def __init__(self, evaluator: bytes, memory: float) -> None:
-        self._evaluator, self._memory = evaluator, memory
-        self._process: subprocess.Popen[bytes] | None = None
+    def __init__(
+        self, evaluator: Pickled, memory: float, early: "subprocess.Popen[bytes] | None" = None
+    ) -> None:
+        self._evaluator, self._memory, self._process, self._early = evaluator, memory, early, early
         self._deadline = inf
         self._verdict = ""
         self._lock = threading.Lock()
         self._closed = False
 
+    def start(self) -> "subprocess.Popen[bytes]":
+        running = self._process and not self._early and self._process.poll() is None
+        return self._process if running and self._process else self._start()
+
     def run(self, task: Task) -> FoldResult:
-        process = self._process if self._process and self._process.poll() is None else self._start()
+        process = self.start()
         start = since = time.monotonic()
         self._verdict, self._deadline = "", start + task.seconds
         stage, spent = None, defaultdict[str | None, float](float)
         try:
-            answer = _exchange(process, pickle.dumps(task))
+            answer = _exchange(process, task)
             # Before the result come the names of the method and the classifier, as each gets its turn.
             while not isinstance(answer, FoldResult):
                 spent[stage] += time.monotonic() - since
                 stage, since = answer, time.monotonic()
-                answer = _exchange(process, b"")
+                answer = _exchange(process, None)
             return answer
         except (EOFError, OSError, pickle.UnpicklingError):
             end(process)
@@ -74,10 +90,11 @@ class Worker:
         with self._lock:
             if self._closed:
                 raise RunError("The search has ended.")
-            process = self._process = spawn(__name__)
+            process = self._process = self._early or spawn(WORKER)
+            self._early = None
         try:
-            pid = _exchange(process, pickle.dumps((sys.path, self._evaluator)))
-        except (EOFError, OSError):
+            pid = _exchange(process, (sys.path, self._evaluator))
+        except (EOFError, OSError, pickle.UnpicklingError):
             end(process)
             pid = _exit(process)
         if isinstance(pid, str):
@@ -106,9 +123,10 @@ def memory_share(gibibytes: float | None, workers: int) -> float:
     return gibibytes * 2**30 if gibibytes else max(2**30, 0.8 * psutil.virtual_memory().available / workers)
 
 
-def _exchange(process: Any, message: bytes) -> Any:
-    process.stdin.write(message)
-    process.stdin.flush()
+def _exchange(process: Any, message: Any) -> Any:
+    if message is not None:
+        pickle.dump(message, process.stdin, protocol=5)
+        process.stdin.flush()
     return pickle.load(process.stdout)
 
 
@@ -139,11 +157,16 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        parent_path, pickled = inbox.get()
+        # Now, so that it counts against no trial's time. Collecting garbage meanwhile would find none.
+        gc.disable()
+        import_module("sklearn.linear_model")
+        gc.freeze()
+        gc.enable()
+        parent_path, (head, buffers) = inbox.get()
         # A method passed from Python may live in any module that the parent can import.
         sys.path += [entry for entry in parent_path if entry not in sys.path]
-        evaluator: Evaluator = pickle.loads(pickled)
-        del pickled
+        evaluator: Evaluator = pickle.loads(head, buffers=buffers)
+        del head
     except Exception as error:
         answer(f"{type(error).__name__}: {error}")
         return

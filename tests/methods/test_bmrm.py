@@ -13,15 +13,17 @@ def kept(X, rows):
 def test_the_worked_example():
     X = np.array([0, 1, 3, 7, 15, 16.5])[:, None]
     assert neighbors(X, 2)[0][:, -1].tolist() == [3, 2, 3, 6, 8, 9.5]
-    assert boundary_factor(X, 2) == pytest.approx([0.125, 0.25, 0.125, 0.63636, 0.02128, 0.21277], abs=1e-5)
-    assert automatic_sigma(X, 2) == pytest.approx(0.55263, abs=1e-5)
+    assert boundary_factor(*neighbors(X, 2)) == pytest.approx(
+        [0.125, 0.25, 0.125, 0.63636, 0.02128, 0.21277], abs=1e-5
+    )
+    assert automatic_sigma(neighbors(X, 2)[0]) == pytest.approx(0.55263, abs=1e-5)
     assert np.flatnonzero(boundary(X, 2, "auto")).tolist() == [3]
     assert np.flatnonzero(boundary(X, 2, 0.125)).tolist() == [1, 3, 5]
 
 
 @pytest.mark.filterwarnings("error")
 def test_identical_rows_are_not_on_the_boundary():
-    assert not boundary_factor(np.ones((9, 2)), 3).any()
+    assert not boundary_factor(*neighbors(np.ones((9, 2)), 3)).any()
     assert not boundary(np.ones((9, 2)), 3, "auto").any()
 
 

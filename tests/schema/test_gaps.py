@@ -87,7 +87,7 @@ def test_a_model_remembers_what_stood_for_a_gap(cli):
         clean.iloc[rows, column], marked.iloc[rows, column] = "", mark
     clean.to_csv("clean.csv", index=False)
     marked.to_csv("marked.csv", index=False)
-    assert "'Refused'" in cli("tune", "marked.csv", *QUICK).stderr
+    assert cli("tune", "marked.csv", *QUICK).exit_code == 2
     assert cli("tune", "marked.csv", *QUICK, "--missing", "refused", "--missing", -1).exit_code == 0
     model = autoimb.load("run")
     assert model.result.data.digest == make_dataset(read_table("clean.csv")).digest

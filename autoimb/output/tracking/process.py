@@ -1,6 +1,6 @@
 """The process that talks to MLflow, so that its start-up and its failures cost the search nothing.
 
-Standard input brings three lines of JSON: the store, the folder, and word that the folder is final. It
+Standard input brings lines of JSON: the store, the folder, and word of the first trial and of the end. It
 closes when the command is gone. Standard output takes lines of JSON that update what the Tracker knows.
 """
 
@@ -19,6 +19,8 @@ from typing import IO, Any
 from autoimb.processes import own_pipes
 
 _POLL, _RETRY = 0.25, 3.0
+_HEAD_START, _SPARE_CORES = 3.0, 4
+"""The most seconds that the first trial gets to itself, on a machine with fewer cores than the second."""
 _LINGER = 0.5
 """After the command is gone, the seconds left to mark its run as killed."""
 
@@ -26,8 +28,9 @@ _LINGER = 0.5
 def serve() -> None:
     requests, answers = own_pipes()
     job = json.loads(requests.readline())
-    tempfile.tempdir, named, signalled = job["scratch"], Event(), Event()
-    Thread(target=_watch, args=(requests, job, named, signalled), daemon=True).start()
+    tempfile.tempdir, going, named, signalled = job["scratch"], Event(), Event(), Event()
+    Thread(target=_watch, args=(requests, job, going, named, signalled), daemon=True).start()
+    going.wait(_HEAD_START if (os.cpu_count() or 1) < _SPARE_CORES else 0)
 
     def report(**news: Any) -> None:
         with contextlib.suppress(OSError):
@@ -43,12 +46,14 @@ def serve() -> None:
     Event().wait()
 
 
-def _watch(requests: IO[bytes], job: dict[str, Any], named: Event, signalled: Event) -> None:
+def _watch(requests: IO[bytes], job: dict[str, Any], going: Event, named: Event, signalled: Event) -> None:
     # A command killed in mid-sentence leaves half a line.
     with contextlib.suppress(ValueError):
         for line in requests:
             job.update(json.loads(line))
-            (signalled if job.get("final") else named).set()
+            for event, word in ((going, "go"), (going, "final"), (named, "run_dir"), (signalled, "final")):
+                if word in job:
+                    event.set()
     signalled.set()
     time.sleep(_LINGER)
     shutil.rmtree(job["scratch"], ignore_errors=True)

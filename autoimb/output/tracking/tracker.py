@@ -35,12 +35,13 @@ class Logged:
 class Tracker:
     """Copies a run folder to MLflow while it is being written. Use it as a context manager.
 
-    At first it only gets MLflow's slow import under way. It touches no store until `follow`.
+    It touches no store until `follow`. With cores to spare, it gets MLflow's slow import under way at once.
     """
 
     def __init__(self, uri: str | None, experiment: str = "autoimb", upload_rows: bool = False) -> None:
         self._uri, self._experiment, self._run_dir = uri, experiment, Path()
         self._state: dict[str, Any] = {}
+        self._going = False
         self._heard, self._over = time.monotonic(), threading.Event()
         self._scratch = tempfile.TemporaryDirectory(prefix="autoimb-tracking-", ignore_cleanup_errors=True)
         # Its priority stays normal: at a low one, busy workers would starve it until the time is spent.
@@ -53,6 +54,12 @@ class Tracker:
         """Names the folder. Its run.json must exist."""
         self._run_dir = run_dir
         self._send(run_dir=str(run_dir.absolute()))
+
+    def go(self) -> None:
+        """The search is under way, so MLflow's import may have its share of a small machine."""
+        if not self._going:
+            self._going = True
+            self._send(go=True)
 
     def finish(self, timeout: float | None = None) -> Logged:
         """Logs the rest, once the folder is final. With no timeout, waits as long as there is progress."""

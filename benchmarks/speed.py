@@ -1,0 +1,93 @@
+"""Every command and its Python twin beside a plain script, and then the cases that have a target.
+
+Run it again with the same LOG to continue. CASES picks some by the start of their names. It needs skrub.
+"""
+
+import compileall
+import json
+import tempfile
+import warnings
+from contextlib import chdir
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import click
+import pandas as pd
+from peers_report import markdown
+from speed_tables import SHAPES, draw, save
+from speed_targets import TARGETS, first_trial
+from timing import command, script, seconds
+
+import autoimb
+
+TRIALS = 3
+
+
+def every_command(shape, mixed):
+    """Rows of a command, its seconds, the script's, and both again for the work in memory."""
+    table = draw(*SHAPES[shape], mixed=mixed)
+    file, X, y = save(table, Path("table.csv")), table.drop(columns="label"), table.label
+    estimator, quiet = autoimb.AutoImbClassifier(n_trials=TRIALS), "--no-tracking"
+    two = ["--methods", "none,smote", "--set", "k=3", "--classifier", "logistic", "--repeats", 1, quiet]
+    cases = {
+        "tune": ([file, "--trials", TRIALS, "--out", "run", quiet], lambda: estimator.fit(X, y)),
+        "refit": (["run", file, quiet], lambda: estimator.model_.refit(X, y)),
+        "rebuild": (["run", file], None),
+        "predict": (["run", file, "-o", "out.csv"], lambda: estimator.predict_proba(X)),
+        "evaluate": (["run", file, quiet], lambda: estimator.model_.evaluate(X, y)),
+        "threshold": (["run"], lambda: estimator.model_.thresholds()),
+        "resample": (
+            [file, "--method", "smote", "--set", "k=3", "-o", "out.csv"],
+            lambda: autoimb.Resampler("smote", k=3).fit_resample(X, y),
+        ),
+        "compare": ([file, *two], None),
+    }
+    if y.max() > 1:
+        del cases["threshold"]
+    for name, (words, twin) in cases.items():
+        # Rebuilding stands beside the same script as refitting.
+        if name != "rebuild":
+            plain = script(name, file, *[TRIALS] * (name == "tune"))
+        in_memory = twin and seconds(twin), float(plain.printed.split()[-1])
+        yield name, command(name, *words).seconds, plain.seconds, *in_memory
+
+
+@click.command(help=__doc__)
+@click.argument("log", type=click.Path(path_type=Path))
+@click.argument("picked", metavar="[CASES]...", nargs=-1)
+@click.option(
+    "--before", metavar="PYTHON", help="A Python with an earlier autoimb, to compare the start-up with."
+)
+def main(log, picked, before):
+    warnings.simplefilter("ignore")
+    # An installed package is compiled, and a clone may not be.
+    compileall.compile_dir(Path(autoimb.__file__).parent, quiet=1)
+    grid = {
+        f"table: {s}{', mixed' * m}": partial(every_command, s, m) for s, m in product(SHAPES, (False, True))
+    }
+    cases = {case.__name__: case for case in TARGETS} | grid
+    cases |= {"first_trial": partial(first_trial, before)} if before else {}
+    done = json.loads(log.read_text()) if log.exists() else {}
+    for name in (name for name in cases if name not in done and name.startswith(picked or "")):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            done[name] = list(cases[name]())
+        log.write_text(json.dumps(done, indent=1))
+        click.echo(f"{name}: {done[name]}", err=True)
+
+    if targets := [row for name, rows in done.items() if name not in grid for row in rows]:
+        found = pd.DataFrame(targets, columns=["Case", "autoimb", "Baseline", "Unit"])
+        click.echo(markdown(found.assign(Ratio=found.autoimb / found.Baseline).round(2).fillna("")) + "\n")
+    for door, at in (("Command line", 1), ("Python", 3)):
+        cells = {
+            name.removeprefix("table: "): {
+                r[0]: f"{r[at]:.3g} ({r[at] / r[at + 1]:.2g}×)" for r in rows if r[at]
+            }
+            for name, rows in done.items()
+            if name in grid
+        }
+        click.echo(markdown(pd.DataFrame(cells).T.fillna("").reset_index(names=door)) + "\n" if cells else "")
+
+
+if __name__ == "__main__":
+    main()

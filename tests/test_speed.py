@@ -1,0 +1,123 @@
+"""The mechanisms behind the speed figures. The times themselves are in benchmarks/speed.py."""
+
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pytest
+from sklearn.neighbors import NearestNeighbors
+
+import autoimb
+from autoimb import threads
+from autoimb.cli import progress
+from autoimb.folds import sample
+from autoimb.methods import cleaning
+from autoimb.nearest import exact
+from autoimb.output import csv
+from autoimb.read import delimited
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+
+
+def test_predict_loads_no_library_for_fitting(blobs, search):
+    X, y = blobs()
+    X["remark"] = [f"order {i} was {'late' if bad else 'fine'} on the whole" for i, bad in enumerate(y)]
+    search(X, y, out="run", classifiers=("additive", "gradient_boosting", "extra_trees"))
+    X.to_csv("new.csv", index=False)
+    call = [sys.executable, "-X", "importtime", "-m", "autoimb", "predict", "run", "new.csv"]
+    done = subprocess.run(call, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert loaded & {"pandas", "sklearn", "skops", "lightgbm", "optuna", "mlflow", "matplotlib"} == {"pandas"}
+
+
+def test_threads_work_at_once_in_order_and_read_little_ahead(two_cores):
+    both, taken = threading.Barrier(2, timeout=60), []
+
+    def meet(item):
+        both.wait()
+        return item
+
+    found = threads.mapped(meet, (taken.append(i) or i for i in range(20)))
+    assert (next(found), len(taken), list(found)) == (0, 3, list(range(1, 20)))
+
+
+def test_a_file_in_many_parts_gives_the_answers_of_its_rows(blobs, search, cli, two_cores, monkeypatch):
+    X, y = blobs()
+    model = search(X, y, out="run", classifiers=("knn", "additive", "gradient_boosting"), trials=6).model
+    X.to_csv("new.csv", index=False)
+    monkeypatch.setattr(delimited, "BLOCK", 500)
+    cli("predict", "run", "new.csv", "-o", "said.csv")
+    said = pd.read_csv("said.csv")
+    pd.testing.assert_frame_equal(said[X.columns], X)
+    np.testing.assert_allclose(
+        said.probability[:40], [model.predict_proba(X[i : i + 1])[0, 1] for i in range(40)]
+    )
+
+
+@pytest.mark.parametrize("sep", ",;")
+def test_the_cells_that_skip_the_guard_never_needed_it(sep):
+    rng = np.random.default_rng(0)
+    for rare in (0.001, 0.1):
+        shares = np.r_[[1] * 3, [rare] * 9]
+        cells = [
+            "".join(rng.choice(list('17.-,;+=@"/e'), n, p=shares / shares.sum()))
+            for n in rng.integers(6, size=9000)
+        ]
+        text = pa.chunked_array([["-" * (i % 2) + cell for i, cell in enumerate(cells)]])
+        assert csv._field(text, sep).to_pylist() == csv._guarded(text, sep).to_pylist()
+
+
+@pytest.mark.parametrize("asked", [3, 1200])
+def test_neighbours_in_a_large_pool_are_scikit_learns(two_cores, asked):
+    X = np.random.default_rng(0).normal(size=(12_000, 12))
+    expected = NearestNeighbors().fit(X).kneighbors(X[:asked], 6)
+    distances, found = autoimb.neighbors(X, 5, of=np.arange(asked))
+    assert found.tolist() == expected[1][:, 1:].tolist()
+    np.testing.assert_allclose(distances, expected[0][:, 1:])
+
+
+@pytest.mark.parametrize("rule", ["most", "any"])
+def test_enn_removes_the_same_rows_after_screening_them(blobs, monkeypatch, rule):
+    X, y = blobs((5000, 150), shift=1.5)
+    X, searched = X.to_numpy().round(1), []
+    expected = cleaning.enn(X, y, None, k=3, rule=rule)[0]
+    monkeypatch.setattr(cleaning, "CACHED_ROWS", 1000)
+    token = exact.ON_PROGRESS.set(lambda done, total: searched.append(total))
+    found = cleaning.enn(X, y, None, k=3, rule=rule)[0]
+    exact.ON_PROGRESS.reset(token)
+    assert (found.tolist(), len(found) < len(X), searched[-1] < 1500) == (expected.tolist(), True, True)
+
+
+def test_a_long_resampling_tells_the_time_left(blobs, cli, monkeypatch):
+    X, y = blobs((4000, 400), columns=10)
+    X.assign(label=y).to_csv("t.csv", index=False)
+    assert "left" not in cli("resample", "t.csv", "--method", "smote", "-o", "out.csv").stderr
+    monkeypatch.setattr(progress, "_MOMENT", 0)
+    assert "of 4,400 rows, 0:00:" in cli("resample", "t.csv", "--method", "bmrm", "-o", "out.csv").stderr
+
+
+def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(
+    blobs, search, measured, monkeypatch
+):
+    monkeypatch.setattr(sample, "_ONE_FOLD", (30_000, 2_000))
+    run = search(*blobs((30_000, 3_000)), trials=2)
+    found = measured(run.model, *blobs((30_000, 30_000), seed=1))
+    assert len(run.model.folds) == 1
+    for name in ("sensitivity", "specificity"):
+        assert run.result["estimate"][name]["value"] == pytest.approx(found[name], abs=0.02)
+    assert len(search(*blobs((32_000, 1_000)), trials=2).model.folds) == 5
+
+
+def test_a_command_that_fails_leaves_no_early_worker(cli):
+    before = set(psutil.Process().children(recursive=True))
+    assert cli("tune", Path("absent.csv")).exit_code == 2
+    assert set(psutil.Process().children(recursive=True)) <= before
