@@ -148,6 +148,16 @@ def test_a_frame_gives_the_features_of_its_file(name, load):
     assert (of_frame.digest, of_frame.schema.sentinels) == (of_file.digest, of_file.schema.sentinels)
 
 
+@pytest.mark.parametrize("name", sorted(file.name for file in FOLDER.glob("*.csv")))
+def test_a_frame_of_unchanged_cells_gives_them_too(name):
+    table = read_table(FOLDER / name)
+    frame = pd.read_csv(
+        FOLDER / name, sep=table.sep, encoding=table.encoding, dtype=str, keep_default_na=False
+    )
+    roles = Roles("churned" if "churned" in frame else "outcome")
+    assert make_dataset(table_from(frame), roles).digest == make_dataset(table, roles).digest
+
+
 def test_new_rows_have_the_code_page_of_the_training_table(cli):
     cli("tune", FOLDER / "polish.csv", *QUICK, "--out", "run")
     Path("new.csv").write_bytes("age;score;miejscowość\n40;5,1;Poznań\n".encode("cp1250"))
