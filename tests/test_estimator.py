@@ -28,7 +28,8 @@ def quick(**params):
 @parametrize_with_checks(
     [quick()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "One of its classes has a single row."
+        f"check_sample_weight_equivalence_on_{kind}_data": "One of its classes has a single row."
+        for kind in ("dense", "sparse")
     },
 )
 def test_scikit_learn_checks(estimator, check):

@@ -19,7 +19,8 @@ def test_scikit_learn_checks(estimator, check):
 @parametrize_with_checks(
     [StrategyClassifier("smote", "logistic")],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "It draws rows at random."
+        f"check_sample_weight_equivalence_on_{kind}_data": "It draws rows at random."
+        for kind in ("dense", "sparse")
     },
 )
 def test_scikit_learn_checks_with_a_sampler(estimator, check):

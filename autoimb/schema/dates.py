@@ -136,4 +136,7 @@ def _assemble(parts: pa.StructArray) -> Floats:
         + minute
         - np.where(has("sign", "-"), -1, 1) * (60 * zone[0] + zone[1])
     )
-    return np.where(real, (minutes * 60e6 + np.rint(second * 1e6)) / 86400e6, np.nan)
+    # Run folders store a digest of these numbers, so their rounding must stay as it is.
+    nano = np.rint(second * 1e9)
+    micro = (minutes * 60e9 + nano) / 1000 if np.any(nano % 1000) else minutes * 60e6 + nano / 1000
+    return np.where(real, micro / 86400e6, np.nan)
