@@ -6,6 +6,7 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
+from autoimb.read.numbers import read_numbers
 from autoimb.read.spelling import shown
 from autoimb.read.table import Declared, Table
 from autoimb.runs.records import Refit, Result
@@ -59,7 +60,11 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
     """A column may have gone empty or constant, but it may not be of another kind."""
     own = model.schema.cells(table)
-    numbers: dict[str, Declared] = {own[name].names[0]: "number" for name in model.schema.numeric}
+    # Numbers stay numbers, even if some now have a leading zero.
+    still = (
+        own[n] for n in model.schema.numeric if not read_numbers(own[n].columns[0], table.decimal)[1].any()
+    )
+    numbers: dict[str, Declared] = {column.names[0]: "number" for column in still}
     dataset = make_dataset(replace(table, declared={**table.declared, **numbers}), roles, plain_array=True)
     for names, now, kind in (
         (model.schema.numeric, dataset.schema.numeric, "numbers"),

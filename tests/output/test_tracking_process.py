@@ -22,7 +22,8 @@ def logging_processes(pid=None):
     return [
         child
         for child in psutil.Process(pid).children()
-        if child.status() != psutil.STATUS_ZOMBIE and "autoimb.output.tracking.process" in child.cmdline()
+        if child.status() != psutil.STATUS_ZOMBIE
+        and "autoimb.output.tracking.process" in " ".join(child.cmdline())
     ]
 
 
