@@ -4,11 +4,12 @@ Each Dask thread hands its tasks to a worker process like the local ones, so a t
 thread and the same limits there, and cannot take a Dask worker down.
 """
 
+import pickle
 import threading
 import time
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from typing import Any
@@ -20,8 +21,8 @@ from autoimb.search.worker import Pickled, Worker, memory_share
 _PATIENCE = 10
 """Seconds to wait for the scheduler, or for a worker when there is none."""
 _LOOK_EVERY, _ATTEMPTS = 2.0, 4
-_QUEUED, _SHORT = 12, 0.05
-"""So many tasks wait at each Dask thread, while tasks take fewer seconds than the second."""
+_TRIP, _MOST_AT_ONCE = 0.2, 40
+"""The seconds of work that one trip to a worker should carry, and the most tasks that it may."""
 
 
 class _Shipment:
@@ -38,14 +39,14 @@ class _Shipment:
             self.memory,
         )
 
-    def run(self, task: Task) -> FoldResult:
+    def run(self, tasks: bytes) -> bytes:
         from distributed import get_worker
 
         if (thread := threading.get_ident()) not in self._workers:
             memory = memory_share(self.memory, get_worker().state.nthreads)
             self._workers[thread] = Worker(self.evaluator, memory)
             weakref.finalize(self, self._workers[thread].close)
-        return self._workers[thread].run(task)
+        return pickle.dumps(list(map(self._workers[thread].run, pickle.loads(tasks))))
 
 
 class _Cluster:
@@ -55,7 +56,7 @@ class _Cluster:
     """
 
     def __init__(self, client: Any, shipment: _Shipment) -> None:
-        self._client, self._shipment, self._changed = client, shipment, threading.Condition()
+        self._client, self._shipment, self._lock = client, shipment, threading.Lock()
         self._copies: dict[str, Any] = {}
         self._threads: dict[str, int] = {}
         self._busy, self._looked, self._seconds = Counter[str](), -inf, 1.0
@@ -71,46 +72,45 @@ class _Cluster:
             )
         return sum(self._threads.values())
 
-    def run(self, task: Task, on_submit: Callable[[Any], None]) -> FoldResult:
-        with self._changed:
+    @property
+    def at_once(self) -> int:
+        """Short tasks travel together, since each trip through the scheduler takes several milliseconds."""
+        return int(min(_MOST_AT_ONCE, 1 + _TRIP / self._seconds))
+
+    def run(self, tasks: list[Task]) -> list[FoldResult]:
+        with self._lock:
             if time.monotonic() > self._looked + _LOOK_EVERY:
                 self.look()
-            # Tasks that wait at a worker hide the round trip, but long ones are better dealt out late.
-            self._changed.wait_for(lambda: self._freest()[0] < (_QUEUED if self._seconds < _SHORT else 2))
-            worker = self._freest()[1]
+            worker = min(self._copies, key=lambda worker: self._busy[worker] / self._threads[worker])
             self._busy[worker] += 1
-            copy = self._copies[worker]
+            copy, where = self._copies[worker], {"workers": [worker], "priority": -tasks[0].trial}
         try:
-            where = {"workers": [worker], "priority": -task.trial}
-            on_submit(future := self._client.submit(_Shipment.run, copy, task, pure=False, **where))
-            result: FoldResult = future.result()
-            self._seconds += (result.seconds - self._seconds) / 4
-            return result
+            # As bytes, lest Dask search the tasks for references to other tasks.
+            results = self._client.submit(
+                _Shipment.run, copy, pickle.dumps(tasks), pure=False, **where
+            ).result()
+            found: list[FoldResult] = pickle.loads(results)
+            self._seconds = (self._seconds + max(1e-6, *(result.seconds for result in found))) / 2
+            return found
         except Exception:
             self._looked = -inf
             raise
         finally:
-            with self._changed:
+            with self._lock:
                 self._busy[worker] -= 1
-                self._changed.notify()
-
-    def _freest(self) -> tuple[float, str]:
-        return min((self._busy[worker] / self._threads[worker], worker) for worker in self._copies)
 
 
 class Remote:
     def __init__(self, cluster: _Cluster) -> None:
-        self._cluster, self._wanted = cluster, True
-        self._future: Any = None
+        self.cluster, self._closed = cluster, False
 
-    def run(self, task: Task) -> FoldResult:
-        self._wanted, self._future = True, None
+    def run_all(self, tasks: list[Task]) -> list[FoldResult]:
         for _ in range(_ATTEMPTS):
             try:
-                return self._cluster.run(task, lambda future: setattr(self, "_future", future))
+                return self.cluster.run(tasks)
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
-                if not self._wanted or isinstance(error, TimeoutError):
+                if self._closed or isinstance(error, TimeoutError):
                     break
         raise RunError(
             f"The Dask cluster failed ({cause}); finished trials are kept, so check that it runs with the "
@@ -118,13 +118,10 @@ class Remote:
         )
 
     def abandon(self) -> None:
-        """A task that has begun runs on, up to its own time limit."""
-        self._wanted = False
-        if self._future and not self._future.done():
-            self._future.cancel()
+        """The task runs on, up to its own time limit."""
 
     def close(self) -> None:
-        self._wanted = False
+        self._closed = True
 
 
 @contextmanager
@@ -146,4 +143,5 @@ def cluster_slots(
             raise InputError(f"The Dask cluster has no workers; run `dask worker {address}`.") from None
         except Exception as error:
             raise RunError(f"The Dask cluster refused the table ({error}); install autoimb there.") from error
-        yield [Remote(cluster) for _ in range(min(at_once, _QUEUED * threads))]
+        # Two trips per thread hide the way through the scheduler.
+        yield [Remote(cluster) for _ in range(min(at_once, 2 * threads))]

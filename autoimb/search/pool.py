@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
-from queue import PriorityQueue
+from queue import Empty, PriorityQueue
 from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
@@ -19,7 +19,7 @@ from autoimb.search.worker import Worker, memory_share, pickled
 from autoimb.threads import cores
 
 Slot: TypeAlias = "Worker | Remote | _InProcess"
-"""Somewhere that one task at a time can `run`, be given up with `abandon`, and end with `close`."""
+"""Somewhere that tasks can run, be given up with `abandon`, and end with `close`."""
 
 
 class Pool:
@@ -57,20 +57,33 @@ class Pool:
         with suppress(RunError, OSError, ValueError):
             if isinstance(slot, Worker) and self._eager:
                 slot.start()
-        for _, _, task, future in iter(self._waiting.get, None):
-            with self._lock:
-                if task is None:
-                    return
-                if not future.set_running_or_notify_cancel():
-                    continue
-                self._running[future] = slot
+        while (taken := self._take(slot)) is not None:
+            tasks = list(taken.values())
             try:
-                future.set_result(slot.run(task))
+                results = slot.run_all(tasks) if isinstance(slot, Remote) else list(map(slot.run, tasks))
+                for future, result in zip(taken, results, strict=True):
+                    future.set_result(result)
             except Exception as error:
-                future.set_exception(error)
+                for future in taken:
+                    future.set_exception(error)
             with self._lock:
-                del self._running[future]
+                for future in taken:
+                    del self._running[future]
             self._news.set()
+
+    def _take(self, slot: Slot) -> dict[Future[FoldResult], Task] | None:
+        """The next task, or for a cluster this slot's share of short ones. None once the pool is closed."""
+        taken: dict[Future[FoldResult], Task] = {}
+        most = slot.cluster.at_once if isinstance(slot, Remote) else 1
+        with suppress(Empty):
+            while len(taken) < most and len(taken) * len(self.slots) <= self._waiting.qsize():
+                _, _, task, future = self._waiting.get(block=not taken)
+                if task is None:
+                    return None
+                with self._lock:
+                    if future.set_running_or_notify_cancel():
+                        self._running[future], taken[future] = slot, task
+        return taken
 
 
 class _InProcess:
