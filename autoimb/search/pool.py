@@ -18,6 +18,7 @@ from autoimb.search.plan import Plan
 from autoimb.search.worker import Worker, memory_share, pickled
 from autoimb.threads import cores
 
+_LINGER, _VERY_MANY = 0.03, 20
 Slot: TypeAlias = "Worker | Remote | _InProcess"
 """Somewhere that tasks can run, be given up with `abandon`, and end with `close`."""
 
@@ -75,9 +76,11 @@ class Pool:
         """The next task, or for a cluster this slot's share of short ones. None once the pool is closed."""
         taken: dict[Future[FoldResult], Task] = {}
         most = slot.cluster.at_once if isinstance(slot, Remote) else 1
+        # Where the trip costs more than the tasks, it pays to wait for more of them rather than to share.
+        linger, sharing = (_LINGER, 0) if most > _VERY_MANY else (0, len(self.slots))
         with suppress(Empty):
-            while len(taken) < most and len(taken) * len(self.slots) <= self._waiting.qsize():
-                _, _, task, future = self._waiting.get(block=not taken)
+            while len(taken) < most and len(taken) * sharing <= self._waiting.qsize():
+                _, _, task, future = self._waiting.get(timeout=linger if taken else None)
                 if task is None:
                     return None
                 with self._lock:

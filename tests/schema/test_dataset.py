@@ -319,6 +319,8 @@ def test_leaks_are_pointed_out_and_honest_predictors_are_not():
 
 def test_a_dataframe_equals_its_file():
     source = table(
+        # The parser of pandas 2 is off in the last of 17 digits.
+        x=noise().round(6),
         c=cycle("z", "None", "a"),
         flag=cycle(True, False),
         when=MOMENTS,
