@@ -1,6 +1,5 @@
 """The cases that have a target. Each yields a name, autoimb's figure, the baseline's and a unit."""
 
-import json
 import os
 import subprocess
 import sys
@@ -10,7 +9,6 @@ from pathlib import Path
 from statistics import median
 
 import joblib
-import openpyxl
 import pandas as pd
 from speed_tables import draw, save
 from timing import command, script, seconds
@@ -102,13 +100,10 @@ def outside_fitting():
     file = save(draw(5_000, 15), Path("table.csv"))
     whole = command("tune", file, "--time", 15, "--jobs", 2, "--no-tracking", "--out", "run").seconds
     records = RunFolder(Path("run")).records()
-    fitting, started = (
-        sum(r.seconds for r in records),
-        json.loads(Path("run/run.json").read_text())["started"],
-    )
+    fitting, (first, *rest) = sum(r.seconds for r in records), sorted(records, key=lambda r: r.finished)
     yield "Share of a 15 s search outside fitting, whole process", 100 - 50 * fitting / whole, None, "%"
-    searching = max(record.finished for record in records) - started
-    yield "The same from the first proposal to the last trial", 100 - 50 * fitting / searching, None, "%"
+    share = 100 - 50 * (fitting - first.seconds) / (rest[-1].finished - first.finished)
+    yield "The same from the first trial's end to the last's", share, None, "%"
 
 
 def resample():
@@ -137,11 +132,7 @@ def resample_large():
 
 
 def xlsx():
-    table, book = draw(100_000, 15, mixed=True), openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in [list(table), *table.itertuples(index=False)]:
-        sheet.append(row)
-    book.save("table.xlsx")
+    draw(100_000, 15, mixed=True).to_excel("table.xlsx", index=False)
     theirs = lambda: seconds(pd.read_excel, "table.xlsx", engine="calamine")  # noqa: E731
     yield (
         "Reading a 100,000-row xlsx",

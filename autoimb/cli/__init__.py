@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,6 +12,8 @@ import click
 from autoimb.cli import compare, evaluate, methods, predict, resample, threshold, tracking, tune
 from autoimb.errors import InputError, RunError
 
+_YOUNG_OBJECTS = 50_000
+
 
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
@@ -18,6 +22,9 @@ class _Commands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         # Our own threads and processes fill the cores. Those of OpenBLAS would spin beside them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Importing makes many objects and no garbage. Collecting less often saves a tenth of a short command.
+        gc.set_threshold(_YOUNG_OBJECTS)
+        atexit.register(gc.freeze)
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

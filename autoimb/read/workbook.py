@@ -21,7 +21,7 @@ from autoimb.read.source import ZIP, Source
 from autoimb.read.spelling import BLANK, folded, listed, shown
 from autoimb.read.table import Cells, Table, as_text
 from autoimb.read.typed import cell_text, with_decimal
-from autoimb.read.xlsx import Merge, Survey, survey
+from autoimb.read.xlsx import Merge, SheetXml, sheets_of
 
 _STRAY = 3
 """So few cells beside a table are notes."""
@@ -46,28 +46,24 @@ class _Sheet:
 
 def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> Table:
     try:
-        surveys = survey(source) if source.start(4) == ZIP else {}
+        xml = sheets_of(source) if source.start(4) == ZIP else {}
         with CalamineWorkbook.from_filelike(source.file) as book:
             names = _candidates(book, source.name, dialect.sheet)
-            scattered = [name for name in names if name in surveys and surveys[name].scattered]
-            sheets = [
-                _scattered(source, n, surveys[n]) if n in scattered else _compact(book, n) for n in names
-            ]
+            scattered = [name for name in names if name in xml and xml[name].is_scattered()]
+            sheets = [_scattered(xml[n], n) if n in scattered else _compact(book, n) for n in names]
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one.") from None
     except (CalamineError, ParseError, KeyError) as error:
         raise InputError(f"{source.name} is damaged or is no workbook ({error}); export it again.") from None
     sheet = _chosen(sheets, expected)
-    if sheet and (cell := surveys.get(sheet.name, Survey()).without_value):
+    if sheet and sheet.name in xml and (cell := xml[sheet.name].formula_without_value()):
         raise InputError(
             f"The formula in {cell} of {source.name} has no stored value, as the program that wrote it does "
             "not calculate; open the file in a spreadsheet and save it again."
         )
     if not sheet or not sheet.cells:
         raise InputError(f"{source.name} is empty; give a table with one row per case.")
-    table = _table(
-        sheet, source.name, f"{'xlsx' if surveys else 'xls'}, sheet {sheet.name!r}", dialect, expected
-    )
+    table = _table(sheet, source.name, f"{'xlsx' if xml else 'xls'}, sheet {sheet.name!r}", dialect, expected)
     others = listed(shown(other.name) for other in sheets if other.cells and other is not sheet)
     note = f"The table is sheet {shown(sheet.name)}. To read {others} instead, give --sheet."
     return replace(table, notes=(note,) if others else ())
@@ -105,15 +101,22 @@ def _compact(book: CalamineWorkbook, name: str) -> _Sheet:
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     (top, left), values = sheet.start or (0, 0), sheet.to_python(empty_as_none=True)
     columns = dict(enumerate(map(list, zip(*values, strict=True)), left))
-    counts = {place: len(column) - column.count(None) for place, column in columns.items()}
+    counts = {place: _filled(column) for place, column in columns.items()}
     kept = {place: columns[place] for place in _table_columns(counts)}
-    return _sheet(name, top + np.arange(len(values)), kept, sheet.merged_cell_ranges)
+    return _sheet(
+        name, top + np.arange(len(values)), kept, sheet.merged_cell_ranges, sum(map(counts.__getitem__, kept))
+    )
 
 
-def _scattered(source: Source, name: str, found: Survey) -> _Sheet:
+def _filled(values: list[Any]) -> int:
+    return len(values) - values.count(None)
+
+
+def _scattered(xml: SheetXml, name: str) -> _Sheet:
     """calamine keeps every cell up to the farthest. openpyxl is slower, but can leave out the empty ones."""
     import openpyxl
 
+    source = xml.source
     with warnings.catch_warnings(action="ignore"):
         sheet = openpyxl.load_workbook(source.file, read_only=True, data_only=True)[name]
     sheet.reset_dimensions()
@@ -125,7 +128,8 @@ def _scattered(source: Source, name: str, found: Survey) -> _Sheet:
     places = _table_columns({place: len(column) for place, column in cells.items()})
     rows = sorted(set().union(*(cells[place] for place in places)))
     limits.check_size(source.name, len(rows), len(places))
-    return _sheet(name, np.array(rows, int), {p: list(map(cells[p].get, rows)) for p in places}, found.merges)
+    columns = {p: list(map(cells[p].get, rows)) for p in places}
+    return _sheet(name, np.array(rows, int), columns, xml.merges(), sum(len(cells[p]) for p in places))
 
 
 def _table_columns(counts: Mapping[int, int]) -> list[int]:
@@ -136,12 +140,15 @@ def _table_columns(counts: Mapping[int, int]) -> list[int]:
     return [int(place) for run in runs if any(counts[place] > least for place in run) for place in run]
 
 
-def _sheet(name: str, rows: Ints, columns: dict[int, list[Any]], merges: Sequence[Merge]) -> _Sheet:
+def _sheet(
+    name: str, rows: Ints, columns: dict[int, list[Any]], merges: Sequence[Merge], cells: int
+) -> _Sheet:
     """Without empty rows. A merged cell counts for each row that it spans, in its first column."""
-    filled, cells = np.zeros(len(rows), bool), 0
+    filled = np.zeros(len(rows), bool)
     for column in columns.values():
-        cells += len(column) - column.count(None)
-        filled |= True if filled.all() else np.array([bool(cell_text(v).strip(BLANK)) for v in column])
+        if filled.all():
+            break
+        filled |= np.array([bool(v.strip(BLANK)) if type(v) is str else v is not None for v in column])
     for (top, left), (bottom, _) in merges:
         start, end = rows.searchsorted([top, bottom + 1])
         if left in columns and start < end and rows[start] == top:
@@ -155,7 +162,7 @@ def _table(sheet: _Sheet, name: str, detected: str, dialect: Dialect, expected: 
     start, header = layout.titles + layout.named, layout.header + [""] * len(sheet.columns)
     body = [(title, column[start:]) for title, column in zip(header, sheet.columns, strict=False)]
     least = _STRAY if layout.named and len(sheet.rows) > 2 * _STRAY else 0
-    body = [(title, own) for title, own in body if title.strip() or len(own) - own.count(None) > least]
+    body = [(title, own) for title, own in body if title.strip() or _filled(own) > least]
     blank = blank_table(name, replace(layout, header=[title for title, _ in body]), detected)
     rows = sheet.rows[start:]
     kept = ~_footnotes(rows, [own for _, own in body])

@@ -1,11 +1,10 @@
-"""What an xlsx file's sheets are like, found before any of them is loaded."""
+"""What no library tells of an xlsx sheet: how far its cells lie apart, and formulas that lack values."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import IO
+from dataclasses import dataclass
 from xml.etree.ElementTree import fromstring
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from autoimb.read import limits
 from autoimb.read.source import Source
@@ -16,25 +15,65 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 _ADDRESS = re.compile(rb"([A-Z]{1,3})(\d{1,9})")
 # Only a formula that gives text may have an empty value.
 _NO_VALUE = re.compile(rb'<c (?![^>]*t="str")([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+# The rarer letter comes first, which makes the search several times as quick.
+_FORMULA = re.compile(rb"f(?<=<f)")
+_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3}\d{1,7})"')
+_BYTES_PER_CELL = 8, 500
+"""In the XML of a sheet that is mostly filled. Its declared size is then believed."""
 
 
-@dataclass
-class Survey:
-    cells: int = 0
-    rows: int = 0
-    columns: int = 0
-    """The last two reach to the farthest cell."""
-    merges: list[Merge] = field(default_factory=list)
-    without_value: str | None = None
-    """The address of a formula whose value is not stored."""
+@dataclass(frozen=True)
+class SheetXml:
+    source: Source
+    entry: ZipInfo
 
-    @property
-    def scattered(self) -> bool:
-        return self.rows * self.columns > 10 * self.cells + 10**6
+    def is_scattered(self) -> bool:
+        """Whether the rectangle up to its farthest cell is nearly all empty."""
+        with ZipFile(self.source.file) as archive, archive.open(self.entry) as xml:
+            declared = _DIMENSION.search(xml.read(4096))
+        if declared:
+            rows, columns = _place(declared[1])
+            if _BYTES_PER_CELL[0] < self.entry.file_size / (rows + 1) / (columns + 1) < _BYTES_PER_CELL[1]:
+                return False
+        cells, addresses = 0, list[bytes]()
+        for block in self._blocks():
+            cells += block.count(b"</c>")
+            # A cell that has only a format ends otherwise, and costs nothing.
+            starts = (
+                (row, row.rfind(b' r="', 0, row.rfind(b"</c>") + 1) + 4) for row in block.split(b"</row>")
+            )
+            addresses += [last[0] for row, start in starts if (last := _ADDRESS.match(row, start))]
+        letters = {address.rstrip(b"0123456789") for address in addresses}
+        columns = max((_place(each + b"1")[1] + 1 for each in letters), default=0)
+        return bool(addresses) and (_place(addresses[-1])[0] + 1) * columns > 10 * cells + 10**6
+
+    def merges(self) -> list[Merge]:
+        pattern = rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"'
+        return [(_place(a), _place(b)) for block in self._blocks() for a, b in re.findall(pattern, block)]
+
+    def formula_without_value(self) -> str | None:
+        """The address of the first."""
+        for formula in filter(
+            None, (_FORMULA.search(block) and _NO_VALUE.search(block) for block in self._blocks())
+        ):
+            return address[0].decode() if (address := _ADDRESS.search(formula[1])) else "a cell"
+        return None
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Of whole rows."""
+        rest = b""
+        with ZipFile(self.source.file) as archive, archive.open(self.entry) as xml:
+            while more := xml.read(2**22):
+                rest += more
+                ends = (rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell "))
+                end = next((end for end in ends if end > 0), 0)
+                block, rest = rest[:end], rest[end:]
+                limits.check_line(self.source.name, len(rest))
+                yield block
+        yield rest
 
 
-def survey(source: Source) -> dict[str, Survey]:
-    """By the sheet's name."""
+def sheets_of(source: Source) -> dict[str, SheetXml]:
     with ZipFile(source.file) as archive:
         limits.check_unpacked(source.name, sum(entry.file_size for entry in archive.infolist()), 0)
         links = {
@@ -43,39 +82,10 @@ def survey(source: Source) -> dict[str, Survey]:
         found = {}
         for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
             link = links[next(value for key, value in sheet.items() if key.endswith("}id"))]
-            with archive.open(link[1:] if link.startswith("/") else f"xl/{link}") as xml:
-                found[str(sheet.get("name"))] = _surveyed(xml, source.name)
+            entry = archive.getinfo(link[1:] if link.startswith("/") else f"xl/{link}")
+            found[str(sheet.get("name"))] = SheetXml(source, entry)
     source.file.seek(0)
     return found
-
-
-def _surveyed(xml: IO[bytes], name: str) -> Survey:
-    found = Survey()
-    for block in _whole_rows(xml, name):
-        found.cells += block.count(b"</c>")
-        for row in block.split(b"</row>"):
-            # A cell that has only a format ends otherwise, and costs nothing.
-            if last := _ADDRESS.match(row, row.rfind(b' r="', 0, row.rfind(b"</c>") + 1) + 4):
-                number, column = _place(last[0])
-                found.rows, found.columns = number + 1, max(found.columns, column + 1)
-        if b"<f" in block and not found.without_value and (formula := _NO_VALUE.search(block)):
-            found.without_value = (
-                address[0].decode() if (address := _ADDRESS.search(formula[1])) else "a cell"
-            )
-        merges = re.findall(rb'<mergeCell ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"', block)
-        found.merges += [(_place(start), _place(end)) for start, end in merges]
-    return found
-
-
-def _whole_rows(xml: IO[bytes], name: str) -> Iterator[bytes]:
-    rest = b""
-    while more := xml.read(2**22):
-        rest += more
-        end = max(0, *(rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell ")))
-        block, rest = rest[:end], rest[end:]
-        limits.check_line(name, len(rest))
-        yield block
-    yield rest
 
 
 def _place(address: bytes) -> tuple[int, int]:

@@ -17,6 +17,7 @@ _OUTCOME = re.compile(
     "target|label|class|outcome|result|response|diagnosis|churn(ed)?|attrition|exited|fraud(ulent)?|default(ed)?"
     "|fail(ed|ure)|fault|defects?|anomaly|spam|died|death|survived|readmitted|relapsed?|stroke|converted"
 )
+_SURE = 4
 _RARE = 0.7
 """A class is rare below this share of what it would have if all classes were equally common."""
 
@@ -36,9 +37,12 @@ def choose_target(table: Table, candidates: Sequence[int]) -> int:
     if not candidates or len(last := _labels(table, candidates[-1])) > GUESSED_CLASSES:
         raise _unclear(table, candidates)
     lead = _evidence(table.names[candidates[-1]], last, is_last=True)
-    others = candidates[:-1] if table.named and lead < 4 and len(last) > 1 else ()
+    if len(last) < 2:
+        # Only a rival with an outcome's name is likelier than a label column that has one class.
+        lead = _SURE if _named_as_outcome(table.names[candidates[-1]]) else _SURE // 2
+    others = candidates[:-1] if table.named and lead < _SURE else ()
     if rivals := [i for i in others if _evidence(table.names[i], _labels(table, i), is_last=False) > lead]:
-        raise _unclear(table, [*rivals, candidates[-1]], "several columns could be it:")
+        raise _unclear(table, [*rivals, candidates[-1]], several=len(last) > 1)
     return candidates[-1]
 
 
@@ -49,10 +53,14 @@ def _evidence(name: str, labels: Counter[str], is_last: bool) -> int:
     """
     if not 2 <= len(labels) <= GUESSED_CLASSES:
         return 0
-    named = any(map(_OUTCOME.fullmatch, name_words(name)))
+    named = _named_as_outcome(name)
     rare = min(labels.values()) < _RARE * labels.total() / len(labels)
     counted = is_last or named or (len(labels) == 2 and bool(labels.keys() & AFFIRMATIVE))
     return 2 * named + rare * counted * (2 if len(labels) == 2 else 1)
+
+
+def _named_as_outcome(name: str) -> bool:
+    return any(map(_OUTCOME.fullmatch, name_words(name)))
 
 
 def _labels(table: Table, column: int) -> Counter[str]:
@@ -70,9 +78,10 @@ def _is_margin(table: Table, column: int) -> bool:
     return bool(unnamed) and _labels(table, column).total() < min(3, len(table) / 2)
 
 
-def _unclear(table: Table, columns: Sequence[int], lead: str = "likely columns are") -> InputError:
+def _unclear(table: Table, columns: Sequence[int], several: bool = False) -> InputError:
     counts = {i: len(_labels(table, i)) for i in columns}
     likely = sorted((i for i in columns if 2 <= counts[i] <= GUESSED_CLASSES), key=counts.__getitem__)
     hint = listed((f"{shown(table.names[i])} ({counts[i]} values)" for i in likely), 8)
+    lead = "several columns could be it:" if several else "likely columns are"
     hint = f"{lead} {hint}" if likely else f"no column has 2 to {GUESSED_CLASSES} values"
     return InputError(f"Name the label column of {table.name} with --target; {hint}.")

@@ -71,6 +71,11 @@ def test_the_last_column_is_the_target_unless_another_is_likelier(columns, targe
             make_dataset(table)
 
 
+def test_a_last_column_of_one_value_does_not_hide_the_label():
+    with pytest.raises(InputError, match="likely columns are 'outcome'"):
+        make_dataset(table_from(pd.DataFrame({"x": noise(), "outcome": Y, "remarks": "checked"})))
+
+
 def test_without_a_likely_last_column_the_candidates_are_listed():
     source = table_from(pd.DataFrame({"churn": Y, "x": noise()}))
     with pytest.raises(InputError, match=r"--target.*'churn' \(2 values\)"):
