@@ -39,7 +39,7 @@ _SEARCH = (
 )
 _BUDGET = ("time", "trials")
 # Not plugins: a folder from someone else must not be able to name code to run.
-_STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET)
+_STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
 _UNSAID = {"no_tracking": False, "upload_rows": False, "experiment": "autoimb"}
 
 Options = dict[str, Any]
@@ -61,7 +61,7 @@ def run(
     registry, reread = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
     plan = make_plan(reread(), settings, registry)
     introduced(plan.dataset)
-    stored = {name: given[name] for name in _STORED}
+    stored = {name: given.get(name) for name in _STORED}
     destination = Destination(
         given["out"], resume, tracker, reread, command_line(_command(given)), stored, say
     )
@@ -93,7 +93,12 @@ def run_refit(given: Options, started: float, early: Early, tracker: Tracker | N
     plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
     stored: Options = {
-        name: (given | {"missing": list(table.missing)} | vars(roles) | vars(plan.settings))[name]
+        name: (
+            given
+            | {"missing": list(table.missing), "code_page": model.schema.encoding}
+            | vars(roles)
+            | vars(plan.settings)
+        )[name]
         for name in _STORED
     }
     words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]

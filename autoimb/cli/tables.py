@@ -47,7 +47,8 @@ def read(file: Path, given: Mapping[str, Any], expected: Expected = Expected()) 
 
 def read_dataset(source: Path | Table, given: Mapping[str, Any], **changes: Any) -> Dataset:
     roles = Roles(**{name: given[name] for name in COLUMNS if name in given} | changes)
-    return make_dataset(read(source, given) if isinstance(source, Path) else source, roles)
+    expected = Expected(encoding=given.get("code_page"))
+    return make_dataset(read(source, given, expected) if isinstance(source, Path) else source, roles)
 
 
 def introduced(dataset: Dataset) -> Dataset:

@@ -54,7 +54,7 @@ def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
             # Excel takes a file without the mark for the local code page.
             mark = "\ufeff" if part.encoding not in (None, "utf-8", "utf8", "ascii") else ""
             file.write(f"{mark}{sep.join(header)}\n".encode())
-        step = 1 + 2**21 // len(part.names)
+        step = 1 + 2**21 // max(40, len(part.names))
         for start in range(0, len(part), step):
             every = _field(end_to_end(written(c.slice(start, step), part.decimal) for c in part.columns), sep)
             rows = len(every) // len(part.names)

@@ -23,7 +23,8 @@ from autoimb.read.table import Table
 BLOCK = 2**23
 """Characters read at a time."""
 _DETECTED = 2**24
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_GUESSED = ("windows-", "koi8", "cp874", "tis")
+"""Code pages of one byte per letter."""
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 
@@ -39,22 +40,16 @@ def read_text(source: Source, dialect: Dialect, expected: Expected) -> Iterator[
         ) from None
 
 
-def _encoding(source: Source, code_page: str | None) -> str:
+def _encoding(source: Source, usual: str | None) -> str:
     """A few new rows cannot tell one code page from another, so they have the training table's."""
-    among = [*_UNICODE, code_page] if code_page and not code_page.startswith("utf") else None
-    era = chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(
-        source.start(_DETECTED),
-        encoding_era=era,
-        max_bytes=_DETECTED,
-        include_encodings=among,
-        no_match_encoding=None,
-    )["encoding"]
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(source.start(_DETECTED), encoding_era=era, max_bytes=_DETECTED)["encoding"]
     if found is None:
         raise InputError(
-            f"{source.name} is not text in a known encoding; name its --encoding, or save it as CSV."
+            f"{source.name} is not text; name its --encoding, or save it as CSV, xlsx or Parquet."
         )
-    return found.lower().removesuffix("-sig").replace("ascii", "utf-8")
+    found = found.lower().removesuffix("-sig").replace("ascii", "utf-8")
+    return usual if usual and found.startswith(_GUESSED) and not usual.lower().startswith("utf") else found
 
 
 def _with_sample(table: Table) -> Table:

@@ -18,7 +18,9 @@ def migrate(model: Model) -> Model:
     widest = {member.features: member for member in members}
     sketched = {features: _sketched(model, member) for features, member in widest.items()}
     folds = [[replace(member, features=sketched[member.features]) for member in fold] for fold in model.folds]
-    return replace(model, folds=folds, schema=replace(model.schema, missing=[], sentinels=[]))
+    # It was the only code page of one byte per letter that was detected.
+    schema = replace(model.schema, encoding="cp1252", missing=[], sentinels=[])
+    return replace(model, folds=folds, schema=schema)
 
 
 def _sketched(model: Model, member: FoldModel) -> Features:

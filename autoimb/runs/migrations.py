@@ -28,6 +28,9 @@ def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
         labels[1] = list(dict.fromkeys([positive, *positive.split(" or ")]))
     measures = [name for name in options.get("numeric") or [] if name in data["numeric"]]
     data |= {"labels": labels, "measures": measures, "weight": None, "miss_cost": None}
+    if options:
+        # What was guessed then, and might be guessed otherwise now.
+        options |= {"target": options.get("target") or data["target"], "code_page": "cp1252"}
     stored |= {"refit": None, "settings": stored["settings"] | {"alarm_cost": None}}
     if finished:
         stored |= {"threshold_metric": None, "diagnostics": stored["diagnostics"] | {"effects": []}}

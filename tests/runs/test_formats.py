@@ -126,6 +126,16 @@ def test_a_run_whose_columns_were_guessed_otherwise_is_resumed_as_they_are_read_
     assert (result.data.group, result.beats_chance) == ("customer_id", False)
 
 
+@pytest.mark.parametrize("run", ["sentinels", "zip-codes", "label-not-last", "dates", "spanish"])
+def test_a_run_whose_file_is_now_read_otherwise_predicts_as_it_did_and_is_rebuilt(cli, run):
+    shutil.unpack_archive(FIXTURES / "format-1-misread.zip")
+    assert cli("predict", run, f"{run}.csv", "-o", "said.csv").exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("said.csv"), pd.read_csv(f"{run}.answers.csv"), rtol=1e-6)
+    for _ in range(2):
+        done = cli("rebuild", run, f"{run}.csv", "--jobs", 0)
+        assert done.exit_code == 0, done.stderr
+
+
 def test_format_1_needs_none_of_scikit_learns_private_classes(monkeypatch):
     shutil.unpack_archive(FIXTURES / "format-1-runs.zip")
     monkeypatch.delattr("sklearn.tree._tree.Tree")
