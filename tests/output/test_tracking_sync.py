@@ -257,3 +257,10 @@ def test_an_evaluation_and_a_saved_threshold_go_to_the_runs_own_experiment(
     checks = local_store.search_runs([ids["experiment_id"]], "tags.`autoimb.kind` = 'evaluation'")
     assert [run.data.tags["mlflow.parentRunId"] for run in checks] == [ids["run_id"]] * 2
     assert "estimate_f_beta" in local_store.get_run(ids["run_id"]).data.metrics
+
+
+def test_a_model_is_registered_in_the_store_that_is_named(cli, run_copy, empty_store):
+    Path("team").mkdir()
+    shutil.copy(empty_store, "team/runs.db")
+    done = cli("log", run_copy, "--tracking-uri", "sqlite:///team/runs.db", "--register", "fraud")
+    assert (done.exit_code, "models:/fraud/1" in done.output, Path("mlflow.db").exists()) == (0, True, False)

@@ -1,7 +1,8 @@
 """What is logged to a finished run. None of it has a time limit, so it needs no process of its own."""
 
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,11 +70,25 @@ def register_model(uri: str | None, name: str, experiment_id: str, run_id: str) 
             versions = client.get_registered_model(name).latest_versions
         newest = max(versions or [], key=lambda version: int(version.version), default=None)
         if not newest or newest.source != model.model_uri:
-            newest = client.create_model_version(name, model.model_uri, run_id, model_id=model.model_id)
+            with _as_default(client.tracking_uri):
+                newest = client.create_model_version(name, model.model_uri, run_id, model_id=model.model_id)
     except MlflowException as error:
         kind = InputError if error.error_code == "INVALID_PARAMETER_VALUE" else RunError
         raise kind(f"The model could not be added {failure(uri, str(error))}.") from error
     return f"models:/{name}/{newest.version}"
+
+
+@contextmanager
+def _as_default(uri: str) -> Iterator[None]:
+    """A database's registry looks a model up in the process's default store, and not in the client's."""
+    import mlflow
+
+    before: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+    mlflow.set_tracking_uri(uri)
+    try:
+        yield
+    finally:
+        mlflow.set_tracking_uri(before)
 
 
 def _store(run_dir: Path, uri: str | None, experiment: str | None) -> "Store":
