@@ -92,6 +92,8 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
     Predictions(model, Watch(model, None)).write(Path(name), whole, Dialect())
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
+    # With more cores it reads one part ahead for each.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     written_before = []
 
     predict = type(model).scored
