@@ -120,7 +120,7 @@ def _assemble(parts: pa.StructArray) -> Floats:
         number(parts.field("day"), "1"),
     )
     months = (12 * (year - 1970) + month - 1).astype("M8[M]")
-    start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, months + 1))
+    start, end = (each.astype("M8[D]").astype(np.int64) for each in (months, months + np.timedelta64(1, "M")))
     real = (
         (month >= 1)
         & (month <= 12)
