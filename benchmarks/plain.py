@@ -29,7 +29,7 @@ def encoder(X):
     from sklearn.preprocessing import OrdinalEncoder
 
     if "remark" not in X:
-        return make_column_transformer(remainder="passthrough")
+        return "passthrough"
     codes = list(X.select_dtypes(exclude="number").columns.drop("remark"))
     parts = (OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1), codes)
     words = TfidfVectorizer(max_features=50), "remark"
