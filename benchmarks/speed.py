@@ -24,6 +24,22 @@ import autoimb
 TRIALS = 3
 
 
+def plain_seconds(*words):
+    """Of the whole script, and of its work in memory. None if it ran out of memory."""
+    try:
+        found = script(*words)
+    except click.ClickException as error:
+        if "MemoryError" not in error.message:
+            raise
+        return None, None
+    return found.seconds, float(found.printed.split()[-1])
+
+
+def beside(ours, theirs):
+    ratio = f"{ours / theirs:.2f}×" if theirs else "script failed"
+    return f"{ours:.{2 if ours >= 0.1 else 3}f} ({ratio})"
+
+
 def every_command(shape, mixed):
     """Rows of a command, its seconds, the script's, and both again for the work in memory."""
     table = draw(*SHAPES[shape], mixed=mixed)
@@ -44,13 +60,12 @@ def every_command(shape, mixed):
         "compare": ([file, *two], None),
     }
     if y.max() > 1:
-        del cases["threshold"]
+        del cases["threshold"], cases["compare"]
     for name, (words, twin) in cases.items():
         # Rebuilding stands beside the same script as refitting.
         if name != "rebuild":
-            plain = script(name, file, *[TRIALS] * (name == "tune"))
-        in_memory = twin and seconds(twin), float(plain.printed.split()[-1])
-        yield name, command(name, *words).seconds, plain.seconds, *in_memory
+            whole, inner = plain_seconds(name, file, *[TRIALS] * (name == "tune"))
+        yield name, command(name, *words).seconds, whole, twin and seconds(twin), inner
 
 
 @click.command(help=__doc__)
@@ -80,9 +95,7 @@ def main(log, picked, before):
         click.echo(markdown(found.assign(Ratio=found.autoimb / found.Baseline).round(2).fillna("")) + "\n")
     for door, at in (("Command line", 1), ("Python", 3)):
         cells = {
-            name.removeprefix("table: "): {
-                r[0]: f"{r[at]:.3g} ({r[at] / r[at + 1]:.2g}×)" for r in rows if r[at]
-            }
+            name.removeprefix("table: "): {r[0]: beside(*r[at : at + 2]) for r in rows if r[at]}
             for name, rows in done.items()
             if name in grid
         }
