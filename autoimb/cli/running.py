@@ -92,15 +92,9 @@ def run_refit(given: Options, started: float, early: Early, tracker: Tracker | N
     dataset = introduced(dataset_like(model, model.result, table, roles))
     plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
-    stored: Options = {
-        name: (
-            given
-            | {"missing": list(table.missing), "code_page": model.schema.encoding}
-            | vars(roles)
-            | vars(plan.settings)
-        )[name]
-        for name in _STORED
-    }
+    reading: Options = {"missing": list(table.missing), "code_page": model.schema.encoding}
+    used = given | reading | vars(roles) | vars(plan.settings)
+    stored = {name: used[name] for name in _STORED}
     words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]
     command = command_line([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
     destination = Destination(given["out"], False, tracker, None, command, stored, say)

@@ -157,8 +157,10 @@ def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
     splits = [Split(split.train, split.valid[validates[split.valid]]) for split in folds.splits]
     rows = replace(folds.rows, weight=folds.rows.weight * weight[y])
     saved = folds.saved[:1] if len(y) >= _ONE_FOLD[0] and counts.min() >= _ONE_FOLD[1] else folds.saved
-    changes: dict[str, Any] = {"levels": levels, "n_levels": len(quotas), "notes": folds.notes + notes}
-    return replace(folds, rows=rows, splits=splits, saved=saved, **changes)
+    notes = folds.notes + notes
+    return replace(
+        folds, rows=rows, levels=levels, n_levels=len(quotas), splits=splits, saved=saved, notes=notes
+    )
 
 
 def _quota(counts: Ints, cap: int) -> Ints:
