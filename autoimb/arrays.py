@@ -14,6 +14,11 @@ Rng = np.random.Generator
 Made = TypeVar("Made")
 
 
+def sigmoid(x: Floats) -> Floats:
+    """SciPy's `expit`, through NumPy's exponential, which is several times as quick."""
+    return np.asarray(1 / (1 + np.exp(np.minimum(-x, 700))))
+
+
 def turns(groups: Ints) -> Ints:
     """For each item, how many of its group come before it."""
     order = np.argsort(groups, kind="stable")

@@ -29,13 +29,16 @@ def spawn(module: str, defaults: Mapping[str, str] = {}, **options: Any) -> "sub
     # -P keeps the working directory off the path.
     return subprocess.Popen(
         [sys.executable, "-P", "-c", f"from {module} import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env={**defaults, **os.environ, **_ONE_THREAD},
+        env={**defaults, **environment()},
         start_new_session=not _WINDOWS,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        **options,
+        **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options},
     )
+
+
+def environment() -> dict[str, str]:
+    """Ours, for a process that is to use one thread."""
+    return {**os.environ, **_ONE_THREAD}
 
 
 def end(process: "subprocess.Popen[bytes]") -> None:

@@ -20,7 +20,6 @@ from autoimb.runs.operating import Finished
 from autoimb.runs.records import Data, Header, Options, Refit
 from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
-from autoimb.search.early import Early
 from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
@@ -65,7 +64,6 @@ def tune(
     on_trial: OnTrial = lambda trial: None,
     searching: bool = True,
     refit: Refit | None = None,
-    early: Early | None = None,
 ) -> Run:
     """Search, and keep the run if it has a destination.
 
@@ -79,7 +77,7 @@ def tune(
         pa.default_memory_pool().release_unused()
         # The workers have the cores, and sums come out the same on every machine.
         stack.enter_context(threadpool_limits(limits=1))
-        pool, local_pool = stack.enter_context(open_pools(plan, early or []))
+        pool, local_pool = stack.enter_context(open_pools(plan))
         folder, tracker, header, trials = None, None, make_header(plan, None, {}, None, refit), list[Trial]()
         if destination:
             folder, header, trials = _open(plan, destination, refit, searching, stack)

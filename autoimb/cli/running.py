@@ -21,7 +21,6 @@ from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
 from autoimb.saved import load
 from autoimb.schema.roles import ORIGIN
-from autoimb.search.early import Early
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import Destination, Run, tune
@@ -45,9 +44,7 @@ _UNSAID = {"no_tracking": False, "upload_rows": False, "experiment": "autoimb"}
 Options = dict[str, Any]
 
 
-def run(
-    given: Options, started: float, early: Early, tracker: Tracker | None = None, *, searching: bool = True
-) -> None:
+def run(given: Options, started: float, tracker: Tracker | None = None, *, searching: bool = True) -> None:
     resume = given.get("resume") or not searching
     if resume and not given["out"]:
         raise InputError("--resume needs to know the run; give its folder with --out.")
@@ -66,7 +63,7 @@ def run(
         given["out"], resume, tracker, reread, command_line(_command(given)), stored, say
     )
     with progress(settings, started) as show:
-        done = tune(plan, destination, started=started, on_trial=show, searching=searching, early=early)
+        done = tune(plan, destination, started=started, on_trial=show, searching=searching)
 
     _show(done, given["as_json"])
     if done.finished.result.interrupted:
@@ -81,7 +78,7 @@ def run(
         sys.exit(130)
 
 
-def run_refit(given: Options, started: float, early: Early, tracker: Tracker | None) -> None:
+def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
     if given["out"]:
         if (folder := RunFolder(given["out"])).started:
             raise InputError(f"{folder.path} already holds a run, which is never overwritten; change --out.")
@@ -98,7 +95,7 @@ def run_refit(given: Options, started: float, early: Early, tracker: Tracker | N
     words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]
     command = command_line([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
     destination = Destination(given["out"], False, tracker, None, command, stored, say)
-    _show(tune(plan, destination, started=started, refit=refit, early=early), given["as_json"])
+    _show(tune(plan, destination, started=started, refit=refit), given["as_json"])
 
 
 def _show(done: Run, as_json: bool) -> None:

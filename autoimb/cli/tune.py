@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.search.early import early_worker
+from autoimb.search.launch import get_ready
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
@@ -44,11 +44,11 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @options.upload_rows
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
-    started = time.monotonic()
-    with early_worker(given["jobs"]) as early, _tracker(given) as tracker:
+    started = _begin(given)
+    with _tracker(given) as tracker:
         from autoimb.cli.running import run
 
-        run(given, started, early, tracker)
+        run(given, started, tracker)
 
 
 @click.command()
@@ -65,11 +65,11 @@ def tune(**given: Any) -> None:
 @options.upload_rows
 def refit(**given: Any) -> None:
     """Fit a run's recipe to newer rows, without searching."""
-    started = time.monotonic()
-    with early_worker(given["jobs"]) as early, _tracker(given) as tracker:
+    started = _begin(given)
+    with _tracker(given) as tracker:
         from autoimb.cli.running import run_refit
 
-        run_refit(given, started, early, tracker)
+        run_refit(given, started, tracker)
 
 
 @click.command()
@@ -80,11 +80,17 @@ def refit(**given: Any) -> None:
 @options.jobs
 def rebuild(**given: Any) -> None:
     """Fit a run's model again from its table, without searching."""
-    started = time.monotonic()
-    with early_worker(given["jobs"]) as early:
-        from autoimb.cli.running import run
+    started = _begin(given)
+    from autoimb.cli.running import run
 
-        run(given, started, early, searching=False)
+    run(given, started, searching=False)
+
+
+def _begin(given: dict[str, Any]) -> float:
+    """The workers' libraries load while this process loads its own and reads the table."""
+    if given["jobs"] != 0:
+        get_ready()
+    return time.monotonic()
 
 
 def _tracker(given: dict[str, Any]) -> Any:

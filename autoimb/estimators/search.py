@@ -23,6 +23,7 @@ from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
+from autoimb.search.launch import get_ready
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.search.strategy import Strategy
@@ -78,6 +79,8 @@ class AutoImbClassifier(ModelClassifier):
     ) -> Self:
         """`groups`, `order_by` and `sample_weight` are each a column of X, or an array beside it."""
         settings, registry = self._settings(), load_registry(self.plugins)
+        if settings.jobs != 0:
+            get_ready()
         X, y = self._given(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
         if not isinstance(self.miss_cost, str | int | None):
             raise InputError("miss_cost names a column of X, since new rows need their amounts too.")

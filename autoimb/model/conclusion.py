@@ -51,15 +51,15 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, weights: Sequence[
     selection = select(best_first, rows, whole, objective, blend)
     recipe, best = selection.saved, selection.single.members[0]
 
-    # The workers fit what is still missing while the bootstrap is drawn here.
+    # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
     quick = first_run(best, trials)
     held_out = {
         column: [fits.submit(quick, fold, "scores") for fold in splits]
         for column, splits in Schedule(plan, len(pool.slots), trials).unseen(best).items()
     }
-    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed)
-    evidence, gain = bootstrap.evidence(selection, blend), None if weights else bootstrap.gain()
+    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped)
+    evidence, gain = bootstrap.evidence(selection, blend)
 
     models, labels = [[fits.model(t, fold) for t in recipe.members] for fold in folds.saved], dataset.labels
     profile = Profile.of(dataset, folds.units)

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints, thinned
+from autoimb.arrays import Floats, Ints, sigmoid, thinned
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import one_against_rest
 
@@ -59,7 +58,7 @@ def _quadratic(scores: Floats, y: Ints, weight: Floats) -> tuple[Floats, Floats]
     lines = platt(scores, y, weight)
     odds = np.clip(scores * lines[:, :1] + lines[:, 1:], -_EDGE, _EDGE)
     slope, intercept = platt(mean := odds.mean(axis=0), y, weight)
-    p = expit(np.clip(slope * mean + intercept, -_EDGE, _EDGE))
+    p = sigmoid(np.clip(slope * mean + intercept, -_EDGE, _EDGE))
     bend = weight * p * (1 - p)
     # Centring leaves the intercept free.
     odds -= (odds @ bend / bend.sum())[:, None]

@@ -11,7 +11,7 @@ from itertools import repeat
 import numpy as np
 from scipy.special import expit, logit
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, sigmoid
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.metrics import confusion, one_against_rest, rankings
@@ -40,7 +40,7 @@ class Decision:
         """Per column, the weighted mean of the members' calibrated probabilities."""
         slopes, intercepts = self.calibration.transpose(2, 0, 1)[:, :, None]
         return np.einsum(
-            "m,mrc->rc", self.weights, expit(np.clip(members * slopes + intercepts, -_EDGE, _EDGE))
+            "m,mrc->rc", self.weights, sigmoid(np.clip(members * slopes + intercepts, -_EDGE, _EDGE))
         )
 
     def classes(self, probabilities: Floats, amount: Floats | None = None) -> Ints:

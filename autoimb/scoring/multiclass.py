@@ -5,9 +5,8 @@ A margin is a log-probability less its class's log-threshold.
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints, thinned
+from autoimb.arrays import Floats, Ints, sigmoid, thinned
 from autoimb.scoring.goal import Metric
 
 _MOVES = (np.array([0, -1, 1, -2, 2, -3, 3]), np.array([0, -0.3, 0.3, -0.6, 0.6]))
@@ -30,7 +29,7 @@ def best_thresholds(log_p: Floats, y: Ints, weight: Floats, metric: Metric) -> F
     for moves in _MOVES:
         for c in range(n_classes):
             lead, rival = _lead_after(log_p - offsets, y, c, moves)
-            values = metric.of(_smoothed(weight * expit(lead / widths), rival, y, weight, n_classes))
+            values = metric.of(_smoothed(weight * sigmoid(lead / widths), rival, y, weight, n_classes))
             offsets[c] += moves[np.argmax(values.round(6))]
     return np.asarray(offsets - offsets.max())
 
@@ -39,7 +38,7 @@ def smoothed_value(margins: Floats, y: Ints, weight: Floats, metric: Metric) -> 
     """The smoothed metric, for one weight vector or a stack of them."""
     k, rows = margins.shape[1], np.arange(len(y))
     lead, rival = _lead(margins, y)
-    right = expit(lead / _widths(margins, y))
+    right = sigmoid(lead / _widths(margins, y))
     places = np.r_[rows, rows], np.r_[y * k + y, y * k + rival]
     cells = csr_array((np.r_[right, 1 - right], places), (len(y), k * k))
     return metric.of((weight @ cells).reshape(*weight.shape[:-1], k, k))

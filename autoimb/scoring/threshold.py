@@ -6,14 +6,17 @@ as a sigmoid around its score instead of a step.
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, sigmoid
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.metrics import recalls
 
 _CANDIDATES, _POINTS = 40, 192
 """Thresholds tried per class, and the points that a class is merged into. They bound the time only."""
+_TRIED = ndtr(np.linspace(-2.5, 4, _CANDIDATES)), np.linspace(0, 1, _CANDIDATES)
+_EDGES = ndtr(np.linspace(-4, 4, _POINTS))
+"""Their quantiles, which are finest in the tails."""
 _NONE = np.empty(0)
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 _MOST_LIFT = 0.08
@@ -26,14 +29,17 @@ chosen by held-out G-mean on the 16 tables of docs/benchmarks.md, on other outer
 def best_threshold(score: Floats, y: Ints, weight: Floats, metric: Metric) -> tuple[Floats, Floats]:
     """The metric's smoothed maximum and where it lies, for one weight vector or a stack of them."""
     if weight.ndim == 1:
-        # Every search and quantile below is several times quicker on rows in order.
+        # Every search below is several times quicker on rows in order.
         order = np.argsort(score)
         score, y, weight = score[order], y[order], weight[order]
-    candidates = _candidates(score, y, _near_limit(score, y, np.atleast_2d(weight).mean(axis=0), metric))
-    low, high = np.quantile(score[y == 0], 0.05), np.quantile(score[y == 1], 0.95)
+    negatives, positives = ordered = _ordered(score, y)
+    candidates = _candidates(negatives, positives, _near_limit(score, y, weight, metric))
+    low, high = _quantile(negatives, 0.05), _quantile(positives, 0.95)
     # Only the side of a class that faces the other one bears on the threshold.
-    spreads = _facing(-score[y == 0], -high), _facing(score[y == 1], low)
-    classes = [_smoothed(score[y == c], weight[..., y == c], spreads[c], candidates) for c in (0, 1)]
+    spreads = _facing(-negatives[::-1], -high), _facing(positives, low)
+    classes = [
+        _smoothed(score[y == c], weight[..., y == c], ordered[c], spreads[c], candidates) for c in (0, 1)
+    ]
     plain = metric.of(confusions(score, y, weight, candidates))
     # Smoothing splits a block of tied scores, which no threshold can, and it must not promise a
     # precision that the rows themselves do not reach.
@@ -53,7 +59,7 @@ def shrunk(value: Floats, score: Floats, y: Ints, weight: Floats) -> Floats:
     The G-mean rests on the few rows near the threshold, the area under the curve on all of them. For two
     bell curves of equal width they say the same.
     """
-    rates = recalls(confusions(score, y, weight, np.r_[_candidates(score, y), np.inf]))
+    rates = recalls(confusions(score, y, weight, np.append(_candidates(*_ordered(score, y)), np.inf)))
     area = np.trapezoid(rates[..., 1], rates[..., 0])
     pull = _MOST_PULL / (1 + min(y.sum(), len(y) - y.sum()) / _HALF_PULL)
     return np.asarray((1 - pull) * value + pull * ndtr(ndtri(np.clip(area, 0, 1)) / np.sqrt(2)))
@@ -67,27 +73,28 @@ def confusions(score: Floats, y: Ints, weight: Floats, thresholds: Floats) -> Fl
     return _stack([(below[..., c, -1:], below[..., c, -1:] - below[..., c, :-1]) for c in (0, 1)])
 
 
-def _facing(score: Floats, floor: float) -> float:
+def _facing(ordered: Floats, floor: float) -> float:
     """The spread of the scores below their median, where none counts as lower than `floor`."""
-    median = np.median(score)
-    below = np.clip(score, np.minimum(floor, np.quantile(score, 0.25)), median) - median
-    return max(float(np.sqrt(2 * np.mean(below**2))), 1e-9)
+    median = _quantile(ordered, 0.5)
+    below = ordered.clip(min(floor, _quantile(ordered, 0.25)), median) - median
+    return max(float(np.sqrt(2 * (below @ below) / len(below))), 1e-9)
 
 
-def _smoothed(score: Floats, weight: Floats, spread: float, thresholds: Floats) -> tuple[Floats, Floats]:
+def _smoothed(
+    score: Floats, weight: Floats, ordered: Floats, spread: float, thresholds: Floats
+) -> tuple[Floats, Floats]:
     """One class's total weight, and the weight above each threshold."""
-    blur, median = len(score) ** -0.2, np.median(score)
+    blur, median = len(score) ** -0.2, _quantile(ordered, 0.5)
     if len(score) > _POINTS:
-        score, weight = _merged(score, weight)
+        score, weight = _merged(score, weight, _nearest(ordered, _EDGES))
     # Smoothing widens a class. Stretching the thresholds as much keeps the curve at its true height.
     stretched = median + (thresholds - median) * np.sqrt(1 + _LOGISTIC_VARIANCE * blur**2)
-    return weight.sum(-1, keepdims=True), weight @ expit((score[:, None] - stretched) / (blur * spread))
+    return weight.sum(-1, keepdims=True), weight @ sigmoid((score[:, None] - stretched) / (blur * spread))
 
 
-def _merged(score: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """Neighbouring scores joined into a bounded number of points, finest in the tails."""
-    edges = _quantiles(score, ndtr(np.linspace(-4, 4, _POINTS)))
-    point = np.searchsorted(edges, score)
+def _merged(score: Floats, weight: Floats, edges: Floats) -> tuple[Floats, Floats]:
+    """The scores between two edges joined into one point."""
+    point = edges.searchsorted(score)
     size = np.bincount(point, minlength=_POINTS + 1)
     mean = np.bincount(point, score, _POINTS + 1) / np.maximum(size, 1)
     return mean[size > 0], _totals(weight, point, _POINTS + 1)[..., size > 0]
@@ -101,23 +108,35 @@ def _near_limit(score: Floats, y: Ints, weight: Floats, metric: Metric) -> Float
         levels = 1 - metric.most_flagged * np.linspace(0.95, 1, 6)
     else:
         return _NONE
-    return np.asarray(np.quantile(score, levels, weights=weight, method="inverted_cdf"))
+    usual = np.atleast_2d(weight).mean(axis=0)
+    return np.asarray(np.quantile(score, levels, weights=usual, method="inverted_cdf"))
 
 
-def _candidates(score: Floats, y: Ints, more: Floats = _NONE) -> Floats:
+def _candidates(negatives: Floats, positives: Floats, more: Floats = _NONE) -> Floats:
     """One below all scores, the rest halfway between two, dense wherever either class is."""
-    negatives = _quantiles(score[y == 0], ndtr(np.linspace(-2.5, 4, _CANDIDATES)))
-    positives = _quantiles(score[y == 1], np.linspace(0, 1, _CANDIDATES))
-    ordered = np.sort(score)
+    wanted = np.concatenate([*map(_nearest, (negatives, positives), _TRIED), more])
+    ordered = np.sort(np.concatenate([negatives, positives]))
     # Scores closer than this are tied, lest rounding move them across the threshold.
-    gaps = np.flatnonzero(np.diff(ordered) > 1e-9)
-    halfway = np.r_[ordered[0] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2]
-    above = np.searchsorted(halfway, np.r_[negatives, positives, more])
-    return halfway[np.unique(np.r_[0, above - 1, np.minimum(above, len(gaps))])]
+    gaps = np.flatnonzero(ordered[1:] - ordered[:-1] > 1e-9)
+    halfway = np.concatenate([ordered[:1] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2])
+    above = halfway.searchsorted(wanted)
+    return halfway[np.unique(np.concatenate([[0], above - 1, np.minimum(above, len(gaps))]))]
 
 
-def _quantiles(values: Floats, levels: Floats) -> Floats:
-    return np.sort(values)[np.rint(levels * (len(values) - 1)).astype(int)]
+def _ordered(score: Floats, y: Ints) -> list[Floats]:
+    return [np.sort(score[y == c]) for c in (0, 1)]
+
+
+def _nearest(ordered: Floats, levels: Floats) -> Floats:
+    """The scores that are nearest to some quantiles."""
+    return ordered[np.rint(levels * (len(ordered) - 1)).astype(int)]
+
+
+def _quantile(ordered: Floats, level: float) -> float:
+    """NumPy's own takes fifty times as long, as it cannot know that the scores are in order."""
+    below, part = divmod(level * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[int(below) + (part > 0)]
+    return float(low + part * (high - low))
 
 
 def _totals(weight: Floats, bin_of_row: Ints, bins: int) -> Floats:

@@ -1,10 +1,13 @@
 """Spreads tasks over workers, the oldest trial first."""
 
+import pickle
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from itertools import count
+from math import ceil, inf
 from queue import Empty, PriorityQueue
 from typing import Any, TypeAlias
 
@@ -12,11 +15,10 @@ from threadpoolctl import ThreadpoolController
 
 from autoimb.errors import RunError
 from autoimb.search.cluster import Remote, cluster_slots
-from autoimb.search.early import Early
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
 from autoimb.search.plan import Plan
 from autoimb.search.worker import Worker, memory_share, pickled
-from autoimb.threads import cores
+from autoimb.threads import Answer, Item, cores
 
 _LINGER, _VERY_MANY = 0.03, 20
 Slot: TypeAlias = "Worker | Remote | _InProcess"
@@ -26,7 +28,7 @@ Slot: TypeAlias = "Worker | Remote | _InProcess"
 class Pool:
     def __init__(self, slots: Sequence[Slot], eager: bool = True) -> None:
         self.slots, self._eager = slots, eager
-        self._waiting: PriorityQueue[tuple[int, int, Any, Any]] = PriorityQueue()
+        self._waiting: PriorityQueue[tuple[float, int, Any, Any]] = PriorityQueue()
         self._running: dict[Future[FoldResult], Slot] = {}
         self._order, self._news, self._lock = count(), threading.Event(), threading.Lock()
         for slot in slots:
@@ -35,6 +37,19 @@ class Pool:
     def submit(self, task: Task) -> Future[FoldResult]:
         self._waiting.put((task.trial, next(self._order), task, future := Future[FoldResult]()))
         return future
+
+    def mapped(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Like `map`, for a function that pickles. The caller shares the work with idle workers."""
+        helpers = min(sum(isinstance(slot, Worker) for slot in self.slots), cores()) * (cores() > 1)
+        size, sent = max(1, ceil(len(items) / (helpers + 1))), pickle.dumps(function, 5) if helpers else b""
+        shares = {
+            Future[list[Answer]](): items[start : start + size] for start in range(size, len(items), size)
+        }
+        for future, share in shares.items():
+            self._waiting.put((inf, next(self._order), partial(_each, sent, share), future))
+        found = list(map(function, items[:size]))
+        left = {future: list(map(function, shares[future])) for future in reversed(shares) if future.cancel()}
+        return found + [each for future in shares for each in left.get(future) or future.result()]
 
     def wait(self) -> None:
         """Until some task has ended since the last call, or for a moment."""
@@ -59,10 +74,8 @@ class Pool:
             if isinstance(slot, Worker) and self._eager:
                 slot.start()
         while (taken := self._take(slot)) is not None:
-            tasks = list(taken.values())
             try:
-                results = slot.run_all(tasks) if isinstance(slot, Remote) else list(map(slot.run, tasks))
-                for future, result in zip(taken, results, strict=True):
+                for future, result in zip(taken, _run(slot, list(taken.values())), strict=True):
                     future.set_result(result)
             except Exception as error:
                 for future in taken:
@@ -89,6 +102,16 @@ class Pool:
         return taken
 
 
+def _run(slot: Slot, tasks: list[Any]) -> list[Any]:
+    if isinstance(slot, Remote):
+        return slot.run_all(tasks)
+    return [slot.call(t) if isinstance(slot, Worker) and callable(t) else slot.run(t) for t in tasks]
+
+
+def _each(function: bytes, items: Sequence[Any]) -> list[Any]:
+    return list(map(pickle.loads(function), items))
+
+
 class _InProcess:
     """For --jobs 0. Nothing here can stop a fit that hangs."""
 
@@ -109,14 +132,14 @@ class _InProcess:
 
 
 @contextmanager
-def open_pools(plan: Plan, early: Early) -> Iterator[tuple[Pool, Pool]]:
+def open_pools(plan: Plan) -> Iterator[tuple[Pool, Pool]]:
     """The pool for trials and the pool on this machine, which are the same unless there is a cluster."""
     settings = plan.settings
     at_once = settings.batch * len(plan.folds.scored)
     jobs = min(cores() if settings.jobs is None else settings.jobs, at_once)
     sent = pickled(plan.evaluator()) if jobs or settings.dask else (b"", [])
     memory = memory_share(settings.fit_memory, jobs or 1)
-    slots: list[Slot] = [Worker(sent, memory, early.pop() if early else None) for _ in range(jobs)]
+    slots: list[Slot] = [Worker(sent, memory) for _ in range(jobs)]
     with ExitStack() as stack:
         pool = local = stack.enter_context(
             closing(Pool(slots or [_InProcess(plan.evaluator())], not settings.dask))

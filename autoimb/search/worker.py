@@ -5,11 +5,11 @@ import gc
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from math import inf
@@ -20,9 +20,11 @@ import cloudpickle
 import psutil
 
 from autoimb.errors import RunError
-from autoimb.processes import end, own_pipes, spawn
-from autoimb.search.early import WORKER
+from autoimb.methods.gradient import has_lightgbm
+from autoimb.processes import environment, own_pipes
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
+from autoimb.search.launch import Forked, Spawned, launch
+from autoimb.threads import Answer
 
 _PR_SET_PDEATHSIG = 1
 _TOO_LONG = "took too long on one fold and was stopped (--fit-time sets the limit)"
@@ -40,18 +42,17 @@ def pickled(evaluator: Evaluator) -> Pickled:
 class Worker:
     """Runs tasks one at a time in a process of its own, which it replaces when that dies."""
 
-    def __init__(
-        self, evaluator: Pickled, memory: float, early: "subprocess.Popen[bytes] | None" = None
-    ) -> None:
-        self._evaluator, self._memory, self._process, self._early = evaluator, memory, early, early
+    def __init__(self, evaluator: Pickled, memory: float) -> None:
+        self._evaluator, self._memory = evaluator, memory
+        self._process: Spawned | Forked | None = None
+        self._watched: psutil.Process | None = None
         self._deadline = inf
         self._verdict = ""
         self._lock = threading.Lock()
         self._closed = False
 
-    def start(self) -> "subprocess.Popen[bytes]":
-        running = self._process and not self._early and self._process.poll() is None
-        return self._process if running and self._process else self._start()
+    def start(self) -> Spawned | Forked:
+        return self._process if self._process and _is_alive(self._watched) else self._start()
 
     def run(self, task: Task) -> FoldResult:
         process = self.start()
@@ -67,13 +68,20 @@ class Worker:
                 answer = _exchange(process, None)
             return answer
         except (EOFError, OSError, pickle.UnpicklingError):
-            end(process)
+            ending = _exit(process.end())
             spent[stage] += time.monotonic() - since
             culprit = max(spent, key=spent.__getitem__) if self._verdict == _TOO_LONG else stage
-            error = f"{task.strategy.name} {self._verdict or f'crashed its process ({_exit(process)})'}"
+            error = f"{task.strategy.name} {self._verdict or f'crashed its process ({ending})'}"
             return FoldResult(error=error, culprit=culprit, stopped=True, seconds=time.monotonic() - start)
         finally:
             self._deadline = inf
+
+    def call(self, work: Callable[[], Answer]) -> Answer:
+        """For our own functions, which need no watching."""
+        try:
+            return _exchange(self.start(), work)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            return work()
 
     def abandon(self) -> None:
         """The running task's outcome is no longer wanted."""
@@ -84,38 +92,45 @@ class Worker:
         with self._lock:
             self._closed = True
             if self._process:
-                end(self._process)
+                self._process.end()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> Spawned | Forked:
         with self._lock:
             if self._closed:
                 raise RunError("The search has ended.")
-            process = self._process = self._early or spawn(WORKER)
-            self._early = None
+            if self._process:
+                self._process.end()
+            process = self._process = launch()
         try:
-            pid = _exchange(process, (sys.path, self._evaluator))
+            pid = _exchange(process, (sys.path, environment(), self._evaluator))
         except (EOFError, OSError, pickle.UnpicklingError):
-            end(process)
-            pid = _exit(process)
+            pid = _exit(process.end())
         if isinstance(pid, str):
             raise RunError(f"A worker process could not start ({pid}); --jobs 0 runs without workers.")
-        threading.Thread(target=self._watch, args=(process, pid), daemon=True).start()
+        # The worker tells its own id, since on Windows the process that we start only launches it.
+        with suppress(psutil.Error):
+            self._watched = psutil.Process(pid)
+            threading.Thread(target=self._watch, args=(process, self._watched), daemon=True).start()
         return process
 
-    def _watch(self, process: "subprocess.Popen[bytes]", pid: int) -> None:
-        """The worker tells its own `pid`, since on Windows the process that we start only launches it."""
+    def _watch(self, process: Spawned | Forked, watched: psutil.Process) -> None:
         with suppress(psutil.Error):
-            watched = psutil.Process(pid)
-            while process.poll() is None:
-                time.sleep(0.1)
+            while _is_alive(watched):
                 if time.monotonic() > self._deadline:
                     self._verdict = _TOO_LONG
                 elif self._deadline < inf and watched.memory_info().rss > self._memory:
                     self._verdict = f"ran out of memory at {self._memory / 2**30:.1f} GiB (see --fit-memory)"
                 else:
+                    time.sleep(0.1)
                     continue
                 watched.kill()
-                end(process)
+                process.end()
+
+
+def _is_alive(process: psutil.Process | None) -> bool:
+    with suppress(psutil.Error):
+        return process is not None and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def memory_share(gibibytes: float | None, workers: int) -> float:
@@ -123,16 +138,24 @@ def memory_share(gibibytes: float | None, workers: int) -> float:
     return gibibytes * 2**30 if gibibytes else max(2**30, 0.8 * psutil.virtual_memory().available / workers)
 
 
-def _exchange(process: Any, message: Any) -> Any:
+def _exchange(process: Spawned | Forked, message: Any) -> Any:
     if message is not None:
-        pickle.dump(message, process.stdin, protocol=5)
-        process.stdin.flush()
-    return pickle.load(process.stdout)
+        pickle.dump(message, process.requests, protocol=5)
+        process.requests.flush()
+    return pickle.load(process.answers)
 
 
-def _exit(process: "subprocess.Popen[bytes]") -> str:
-    code = process.returncode
+def _exit(code: int) -> str:
     return signal.strsignal(-code) or "" if code < 0 else f"exit code {code}"
+
+
+def import_libraries() -> None:
+    """Ahead, so that it counts against no trial's time. Collecting garbage meanwhile would find none."""
+    gc.disable()
+    import_module("sklearn.linear_model")
+    has_lightgbm()
+    gc.freeze()
+    gc.enable()
 
 
 def serve() -> None:
@@ -157,12 +180,10 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        # Now, so that it counts against no trial's time. Collecting garbage meanwhile would find none.
-        gc.disable()
-        import_module("sklearn.linear_model")
-        gc.freeze()
-        gc.enable()
-        parent_path, (head, buffers) = inbox.get()
+        import_libraries()
+        parent_path, variables, (head, buffers) = inbox.get()
+        os.environ.clear()
+        os.environ.update(variables)
         # A method passed from Python may live in any module that the parent can import.
         sys.path += [entry for entry in parent_path if entry not in sys.path]
         evaluator: Evaluator = pickle.loads(head, buffers=buffers)
@@ -172,4 +193,5 @@ def serve() -> None:
         return
     answer(os.getpid())
     while True:
-        answer(evaluator.run(inbox.get(), answer))
+        task = inbox.get()
+        answer(evaluator.run(task, answer) if isinstance(task, Task) else task())
