@@ -19,6 +19,11 @@ def sigmoid(x: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(np.minimum(-x, 700))))
 
 
+def slices(length: int, step: int) -> list[slice]:
+    step = max(step, 1)
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
 def turns(groups: Ints) -> Ints:
     """For each item, how many of its group come before it."""
     order = np.argsort(groups, kind="stable")
@@ -28,10 +33,14 @@ def turns(groups: Ints) -> Ints:
 
 
 def equal_rows(X: Floats) -> tuple[Ints, Ints]:
-    """The first of each set of equal rows, and each row's set."""
+    """The first of each set of equal rows, and each row's set. Sets are numbered as they first appear."""
+    import pyarrow as pa
+
     # Adding 0.0 gives -0.0 the bytes of 0.0.
-    whole = np.ascontiguousarray(X + 0.0).view(f"V{X.shape[1] * X.itemsize}").ravel()
-    return np.unique(whole, return_index=True, return_inverse=True)[1:]
+    cells = pa.py_buffer(np.ascontiguousarray(X + 0.0))
+    whole = pa.Array.from_buffers(pa.binary(X.shape[1] * X.itemsize), len(X), [None, cells])
+    sets = whole.dictionary_encode().indices.to_numpy().astype(int)
+    return np.flatnonzero(np.diff(np.maximum.accumulate(sets), prepend=-1)), sets
 
 
 def mixed(first: Ints, second: Ints) -> Ints:

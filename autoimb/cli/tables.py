@@ -6,13 +6,12 @@ from typing import Any
 
 import click
 
-from autoimb.output.summary import introduction
+from autoimb.output.introduction import introduction
 from autoimb.plugin.registry import Plugins, Registry, load_registry
 from autoimb.read.files import read_table
 from autoimb.read.layout import Dialect, Expected
 from autoimb.read.spelling import printable
 from autoimb.read.table import Table
-from autoimb.runs.result import describe
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
 
@@ -52,5 +51,5 @@ def read_dataset(source: Path | Table, given: Mapping[str, Any], **changes: Any)
 
 
 def introduced(dataset: Dataset) -> Dataset:
-    say(*introduction(describe(dataset), dataset.detected))
+    say(*introduction(dataset))
     return dataset

@@ -33,10 +33,7 @@ def automatic_sigma(distances: Floats) -> float:
 
 def boundary(X: Floats, k: int, sigma: float | str) -> Mask:
     """The rows whose boundary factor exceeds `sigma`, which is a number or "auto"."""
-    distances, near = neighbors(X, k)
-    return boundary_factor(distances, near) > (
-        automatic_sigma(distances) if sigma == "auto" else float(sigma)
-    )
+    return _beyond(*neighbors(X, k), sigma)
 
 
 def random_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) -> Rows:
@@ -48,8 +45,9 @@ def random_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float) ->
 def np_smote(X: Floats, y: Ints, rng: Generator, *, k: int, ratio: float, reach: float) -> Rows:
     """Adds rows on the way from a minority row toward a majority row among its neighbours."""
     minority = by_class(y)[0]
-    seeds = spread(rng, minority[_unsafe(X, y, minority, k)], shortfall(y, ratio))
-    return with_minority(X, y, _toward_majority(X, y, rng, seeds, k, reach))
+    near = near_seeds(X, minority, k)
+    drawn = spread(rng, np.flatnonzero(_unsafe(y, near)), shortfall(y, ratio))
+    return with_minority(X, y, _toward_majority(X, y, rng, minority[drawn], near[drawn], reach))
 
 
 def distance_under(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
@@ -59,18 +57,19 @@ def distance_under(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
 
 def bmrm(X: Floats, y: Ints, rng: Generator, *, k: int, np_share: float, reach: float, **split: Any) -> Rows:
     """Grows the minority on the boundary, and cuts the majority away from it."""
-    seeds, interior, cut = _split(X, y, rng, k, **split)
-    outward = _unsafe(X, y, seeds, k) & (rng.random(len(seeds)) < np_share)
+    distances, near = neighbors(X, k)
+    seeds, interior, cut = _split(distances, near, y, rng, **split)
+    outward = _unsafe(y, near[seeds]) & (rng.random(len(seeds)) < np_share)
     return with_minority(
         *without(X, y, _farthest(X, y, interior, cut)),
         _in_triangles(X, y, rng, seeds[~outward], k),
-        _toward_majority(X, y, rng, seeds[outward], k, reach),
+        _toward_majority(X, y, rng, seeds[outward], near[seeds[outward]], reach),
     )
 
 
 def ru_smote(X: Floats, y: Ints, rng: Generator, *, k: int, **split: Any) -> Rows:
     """BMRM's split, with plain SMOTE on the boundary and random removal away from it."""
-    seeds, interior, cut = _split(X, y, rng, k, **split)
+    seeds, interior, cut = _split(*neighbors(X, k), y, rng, **split)
     kept = without(X, y, rng.choice(interior, cut, replace=False))
     return with_minority(*kept, on_segments(X, rng, seeds, k, among=y == 1))
 
@@ -101,11 +100,17 @@ def _thin(rows: Ints, partner: Ints) -> list[int]:
     return list(dropped)
 
 
+def _beyond(distances: Floats, near: Ints, sigma: float | str) -> Mask:
+    return boundary_factor(distances, near) > (
+        automatic_sigma(distances) if sigma == "auto" else float(sigma)
+    )
+
+
 def _split(
-    X: Floats, y: Ints, rng: Generator, k: int, sigma: float | str, over: float, under: float
+    distances: Floats, near: Ints, y: Ints, rng: Generator, sigma: float | str, over: float, under: float
 ) -> tuple[Ints, Ints, int]:
     """The seeds of the new rows, the non-boundary majority, and how many of it to remove."""
-    lead, edge = np.where(y == 0, 1, -1), boundary(X, k, sigma)
+    lead, edge = np.where(y == 0, 1, -1), _beyond(distances, near, sigma)
     seeds = spread(rng, np.flatnonzero(edge & (y == 1)), max(0, round(over * lead[edge].sum())))
     cut = min(round(under * lead[~edge].sum()), int(lead.sum()))
     return seeds, np.flatnonzero(~edge & (y == 0)), max(0, cut)
@@ -115,8 +120,8 @@ def _marked(X: Floats, y: Ints, *, k: int, sigma: float | str, **_: float) -> Ma
     return boundary(X, k, sigma)
 
 
-def _unsafe(X: Floats, y: Ints, rows: Ints, k: int) -> Mask:
-    return np.any(y[near_seeds(X, rows, k)] == 0, axis=1)
+def _unsafe(y: Ints, near: Ints) -> Mask:
+    return np.any(y[near] == 0, axis=1)
 
 
 def _in_triangles(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int) -> Floats:
@@ -128,8 +133,7 @@ def _in_triangles(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int) -> Fl
     return between(X[seeds], base, rng.random(n))
 
 
-def _toward_majority(X: Floats, y: Ints, rng: Generator, seeds: Ints, k: int, reach: float) -> Floats:
-    near = near_seeds(X, seeds, k)
+def _toward_majority(X: Floats, y: Ints, rng: Generator, seeds: Ints, near: Ints, reach: float) -> Floats:
     chosen = np.where(y[near] == 0, rng.random(near.shape), -1).argmax(axis=1)
     return between(X[seeds], X[near[np.arange(len(seeds)), chosen]], reach * rng.random(len(seeds)))
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints, remembered
+from autoimb.arrays import Floats, Ints, remembered, slices
 from autoimb.methods.sieve import Sieve
 from autoimb.nearest.exact import nearest
 from autoimb.pieces import Pieces
@@ -204,5 +204,4 @@ class Committee(Scorer):
 
 
 def blocks(rows: int, numbers_per_row: int) -> list[slice]:
-    step = max(64, _BLOCK // max(1, numbers_per_row))
-    return [slice(start, start + step) for start in range(0, rows, step)]
+    return slices(rows, max(64, _BLOCK // max(1, numbers_per_row)))

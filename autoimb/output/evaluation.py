@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from autoimb.output import phrases
 from autoimb.output.aligned import aligned
+from autoimb.output.introduction import class_counts
 from autoimb.read.spelling import short
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Result
@@ -11,7 +12,7 @@ from autoimb.scoring.metrics import LABELS
 
 
 def summary(found: Evaluation, result: Result) -> Iterator[str]:
-    yield f"{found.name}: {phrases.class_counts(found.class_counts)}"
+    yield f"{found.name}: {class_counts(found.class_counts)}"
     yield from (f"Left out: {rows:,} rows ({reason})" for reason, rows in found.left_out.items())
     yield from ("", phrases.agreement(found))
     if saved := phrases.money(result, found.measured):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from autoimb.read.spelling import shown
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Blend, Interval, Result
 from autoimb.scoring.metrics import LABELS
@@ -33,13 +32,6 @@ def figure(name: str, value: float) -> str:
 
 def with_interval(name: str, e: Interval) -> str:
     return f"{figure(name, e.value)} ({figure(name, e.low)} to {figure(name, e.high)})"
-
-
-def class_counts(counts: Mapping[str, int]) -> str:
-    total = sum(counts.values())
-    return ", ".join(
-        f"{n:,} row{'s' * (n != 1)} of {shown(label)} ({n / total:.1%})" for label, n in counts.items()
-    )
 
 
 def rule(result: Result) -> str:

@@ -1,4 +1,4 @@
-"""What the commands print of a table and of a run. Plain text, so that labels cannot be read as markup."""
+"""What the commands print of a run. Plain text, so that labels cannot be read as markup."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,21 +7,9 @@ from autoimb.output import phrases
 from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
-from autoimb.runs.records import Data, Result
+from autoimb.runs.records import Result
 from autoimb.runs.trade_off import Point
 from autoimb.scoring.metrics import LABELS
-
-
-def introduction(data: Data, detected: str) -> Iterator[str]:
-    yield f"{data.name}: {data.rows:,} rows ({detected})"
-    positive = f"; positive: {data.positive}" * (data.positive is not None)
-    yield f"Target {data.target}: {phrases.class_counts(data.class_counts)}{positive}"
-    kinds = {"numeric": data.numeric, "categorical": data.categorical, "text": data.text}
-    yield "Columns: " + "; ".join(f"{len(c):,} {kind} ({listed(c, 3)})" for kind, c in kinds.items() if c)
-    if data.dropped:
-        yield f"Dropped: {listed((f'{name} ({reason})' for name, reason in data.dropped.items()), 6)}"
-    yield from (f"Left out: {rows:,} rows ({reason})" for reason, rows in data.left_out.items())
-    yield from (f"Note: {note}" for note in data.notes)
 
 
 def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from autoimb.read import limits
 from autoimb.read.spelling import listed, shown
 
 ZIP = b"PK\x03\x04"
-_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".arff", ".dat", ".data")
 
 
@@ -53,7 +54,7 @@ def opened(path: Path) -> Iterator[Source]:
     with ExitStack() as stack:
         file = content = stack.enter_context(path.open("rb"))
         for magic, unpack in _PACKINGS.items():
-            content = stack.enter_context(unpack(file)) if file.peek().startswith(magic) else content
+            content = stack.enter_context(unpack(file)) if re.match(magic, file.peek()) else content
         if file.peek().startswith(ZIP):
             archive = stack.enter_context(ZipFile(file))
             if member := _member(archive, path.name):

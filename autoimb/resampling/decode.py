@@ -16,7 +16,8 @@ from autoimb.resampling.rows import NewRows
 from autoimb.schema.dataset import Dataset
 
 _UNITS = re.compile(r"([$€£¥₹] ?)?\d[\d.,' ]*?( ?[$€£¥₹%])?")
-_MOST_DECIMALS = 7
+_MOST_DECIMALS, _MOST_PADDED = 9, 6
+"""Past the second, Arrow would write a padded zero as 0E-7."""
 
 
 def as_cells(table: Table, name: str) -> Cells:
@@ -63,12 +64,12 @@ def _closest(own: Cells, real: Floats, wanted: Floats) -> Cells:
 def _spelt(own: Cells, real: Floats, wanted: Floats, decimal: str | None) -> Cells:
     """Within the column's range, to its number of decimals, and with its currency or percent sign."""
     present = real[~np.isnan(real)]
-    places = next((p for p in range(_MOST_DECIMALS) if np.array_equal(present.round(p), present)), None)
+    places = next((p for p in range(_MOST_DECIMALS + 1) if np.array_equal(present.round(p), present)), None)
     values = np.clip(wanted, present.min(), present.max())
     units = _UNITS.fullmatch(own[int(np.nanargmax(real))].as_py().strip().replace("-", ""))
     before, after = units.groups("") if units else ("", "")
     numbers = pa.array(values if places is None else values.round(places) + 0.0, from_pandas=True)
-    if places is not None and np.abs(present).max() < 1e15:
+    if places is not None and places <= _MOST_PADDED and np.abs(present).max() < 1e15:
         numbers = numbers.cast(pa.decimal128(38, places), safe=False)
     digits = pc.replace_substring(numbers.cast(pa.string()), ".", decimal or ".")
     return pa.chunked_array([pc.binary_join_element_wise(before, digits, after, "").fill_null("")])

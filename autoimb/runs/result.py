@@ -36,7 +36,7 @@ def describe(dataset: Dataset) -> Data:
         target=dataset.target,
         positive=classes[1] if len(classes) == 2 else None,
         classes=classes,
-        class_counts=dict(zip(labels.texts, np.bincount(dataset.y).tolist(), strict=True)),
+        class_counts=dataset.class_counts,
         numeric=dataset.numeric,
         categorical=dataset.schema.categorical,
         text=dataset.schema.texts,

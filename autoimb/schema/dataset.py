@@ -68,6 +68,10 @@ class Dataset:
         return self.labels.y
 
     @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(zip(self.labels.texts, np.bincount(self.y).tolist(), strict=True))
+
+    @property
     def numeric(self) -> list[str]:
         """The columns of numbers or dates, in the table's order."""
         names = {*self.schema.numeric, *self.schema.dates}
