@@ -1,7 +1,7 @@
-"""Many small trees at once, by sets of bits (QuickScorer, Lucchese et al. 2015).
+"""Many rows through many small trees, with one bit for each row.
 
-A tree's leaves are bits, from left to right. A split that a row exceeds strikes out the leaves to its left,
-and the row ends in the first leaf that is not struck out.
+The rows that reach a node are a set of bits, and a split parts a set with two bitwise operations. The sets of
+a tree's leaves are then turned into the binary digits of each row's leaf number.
 """
 
 from dataclasses import dataclass
@@ -9,63 +9,93 @@ from typing import Any, Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, slices, turns
 
-_MOST_BYTES = 400
-"""Per row and tree. With more, walking down the trees is quicker."""
-_CACHE = 2**16
-"""Rows times trees that are sifted at once, to stay in the processor's cache."""
+_MOST_DIGITS = 8
+"""Of a leaf's number. Larger trees are quicker to walk down."""
+_BITS, _CACHE = 2**25, 2**15
+"""Rows times nodes that are sifted at once, and the numbers that stay in the processor's cache."""
+_NONE, _ALL = 0, 1
+"""The first two sets. The others follow as the splits make them."""
 
 
 @dataclass(frozen=True)
 class Sieve:
     columns: Ints
     thresholds: list[Floats]
-    remaining: list[Ints]
-    """Per column: by the number of its thresholds that a row exceeds, the leaves that remain of each tree."""
+    """Per column. A column with one of its thresholds is a test."""
+    depths: list[tuple[Ints, Ints]]
+    """For the splits at each depth: the sets that they part, and their tests."""
+    leaves: Ints
+    """Leaves by trees: their sets."""
     values: Floats
-    """Trees by leaves."""
+    """Small trees are taken in bunches, whose leaf numbers fit in one byte. Bunches by that byte."""
 
     @classmethod
     def of(cls, trees: Any) -> Self | None:
         sizes = np.diff(trees.roots, append=len(trees.values))
-        tree, is_leaf = (
-            np.repeat(np.arange(len(sizes)), sizes),
-            trees.children[:, 0] == np.arange(sizes.sum()),
-        )
-        splits, most = np.flatnonzero(~is_leaf), int(sizes.max() + 1) // 2
-        bits, columns = np.min_scalar_type(2 ** min(most, 64) - 1), np.unique(trees.columns[splits])
-        if most > 64 or len(columns) * bits.itemsize > _MOST_BYTES:
+        is_leaf, digits = trees.children[:, 0] == np.arange(sizes.sum()), int(sizes.max() // 2).bit_length()
+        if not 0 < digits <= _MOST_DIGITS:
             return None
-        left, right = trees.children[splits].T
-        count, first = is_leaf.astype(np.uint64), np.zeros(len(tree), np.uint64)
-        for _ in range(most):
-            count[splits] = count[left] + count[right]
-        for _ in range(most):
-            first[left], first[right] = first[splits], first[splits] + count[left]
-        spared = (~(((1 << count[left]) - 1) << first[splits])).astype(bits)
-        thresholds, remaining = [], []
-        for column in columns:
-            own = trees.columns[splits] == column
-            levels, place = np.unique(trees.thresholds[splits[own]], return_inverse=True)
-            table = np.full((len(levels) + 1, len(sizes)), np.iinfo(bits).max, bits)
-            np.bitwise_and.at(table, (place + 1, tree[splits[own]]), spared[own])
-            thresholds.append(levels)
-            remaining.append(np.bitwise_and.accumulate(table, axis=0, dtype=bits))
-        values = np.zeros((len(sizes), most))
-        values[tree[is_leaf], first[is_leaf]] = trees.values[is_leaf]
-        return cls(columns, thresholds, remaining, values) if len(columns) else None
+        # Complex numbers sort by their real part first.
+        keys = trees.columns.astype(complex)
+        keys.imag = trees.thresholds
+        tests = np.unique(keys[~is_leaf])
+        columns, starts = np.unique(tests.real.astype(int), return_index=True)
+
+        place, nodes, depths, made = np.full(len(is_leaf), _ALL), trees.roots, [], _ALL + 1
+        # A damaged file may have a loop.
+        while len(splits := nodes[~is_leaf[nodes]]) and made <= len(is_leaf):
+            depths.append((place[splits], tests.searchsorted(keys[splits])))
+            nodes = trees.children[splits].T.ravel()
+            place[nodes], made = made + np.arange(len(nodes)), made + len(nodes)
+
+        bunch, tree = _MOST_DIGITS // digits, np.repeat(np.arange(len(sizes)), sizes)[is_leaf]
+        shape = 2**digits, len(sizes) + -len(sizes) % bunch
+        leaves, values = np.full(shape, _NONE), np.zeros(shape)
+        leaves[turns(tree), tree], values[turns(tree), tree] = place[is_leaf], trees.values[is_leaf]
+        byte, shares = np.arange(2 ** (digits * bunch)), np.split(values, bunch, axis=1)
+        table = sum(own[(byte >> digits * i) % 2**digits] for i, own in enumerate(shares))
+        return cls(
+            columns, np.split(tests.imag.copy(), starts[1:]), depths, leaves, np.transpose(table).copy()
+        )
 
     def sums(self, X: Floats) -> Floats:
-        exceeded = [
-            levels.searchsorted(X[:, c]) for c, levels in zip(self.columns, self.thresholds, strict=True)
-        ]
-        before = np.arange(0, self.values.size, self.values.shape[1]) - 1
-        total, step = np.empty(len(X)), 1 + _CACHE // len(self.values)
-        for start in range(0, len(X), step):
-            rows = slice(start, start + step)
-            left = self.remaining[0].take(exceeded[0][rows], axis=0)
-            for table, place in zip(self.remaining[1:], exceeded[1:], strict=True):
-                left &= table.take(place[rows], axis=0)
-            total[rows] = self.values.take(before + np.bitwise_count(left ^ (left - 1))).sum(axis=1)
+        sets = _ALL + 1 + 2 * sum(len(parted) for parted, _ in self.depths)
+        total, starts = np.zeros(len(X)), np.arange(0, self.values.size, self.values.shape[1])[:, None]
+        for rows in slices(len(X), int(np.clip(_BITS // sets, 512, 8192)) // 64 * 64):
+            own, found = total[rows], self._bytes(self._leaves(X[rows], sets))
+            for some in slices(len(found), _CACHE // len(own)):
+                own += self.values.take(found[some, : len(own)] + starts[some], mode="clip").sum(axis=0)
         return total
+
+    def _leaves(self, X: Floats, sets: int) -> Ints:
+        """Leaves by trees by words of 64 rows."""
+        columns = np.zeros((len(self.columns), len(X) + -len(X) % 64))
+        for rows in slices(len(X), _CACHE // X.shape[1]):
+            columns[:, : len(X)][:, rows] = X[rows].T[self.columns]
+        each = zip(columns, self.thresholds, strict=True)
+        passed = np.concatenate([np.packbits(x > own[:, None], axis=1) for x, own in each]).view(np.uint64)
+        reached, made = np.empty((sets, passed.shape[1]), np.uint64), _ALL + 1
+        reached[_NONE], reached[_ALL] = 0, ~np.uint64(0)
+        for parted, tests in self.depths:
+            left, right = reached[made : (made := made + 2 * len(tests))].reshape(2, len(tests), -1)
+            whole = reached.take(parted, axis=0)
+            np.bitwise_and(whole, passed.take(tests, axis=0), out=right)
+            np.bitwise_xor(whole, right, out=left)
+        return reached.take(self.leaves, axis=0)
+
+    def _bytes(self, leaves: Ints) -> Ints:
+        """Bunches by rows."""
+        digits = []
+        while len(leaves) > 1:
+            # The upper half of the leaves have a 1 as their highest digit.
+            leaves, upper = np.split(leaves, 2)
+            digits.append(np.bitwise_or.reduce(upper).reshape(-1, len(self.values), leaves.shape[2]))
+            leaves |= upper
+        found = np.zeros(digits[0][0].size * 8, np.uint64)
+        for tree in reversed(range(len(digits[0]))):
+            for digit in digits:
+                found <<= 1
+                found |= np.unpackbits(digit[tree].view(np.uint8)).view(np.uint64)
+        return found.view(np.uint8).reshape(len(self.values), -1)

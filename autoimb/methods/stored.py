@@ -83,7 +83,7 @@ class Trees(Scorer):
     def decision_function(self, X: Floats) -> Floats:
         # scikit-learn grows its forests on single precision, and boosts on double.
         X = np.ascontiguousarray(X, np.float32 if self.bias is None else float)
-        sieve = _sieve(self) if len(X) > _FEW_ROWS and self.bias is not None else None
+        sieve = _sieve(self) if len(X) > _FEW_ROWS else None
         total = (
             sieve.sums(X)
             if sieve
@@ -139,7 +139,7 @@ class Kernel(Scorer):
     holds_rows: ClassVar[bool] = True
 
     def decision_function(self, X: Floats) -> Floats:
-        sums = [self.bumps(X[rows]) @ self.coefficients for rows in blocks(len(X), len(self.rows) // 4)]
+        sums = [self.bumps(X[rows]) @ self.coefficients for rows in blocks(len(X), len(self.rows))]
         return np.concatenate(sums) + self.bias
 
     def bumps(self, X: Floats) -> Floats:
@@ -148,11 +148,16 @@ class Kernel(Scorer):
         return np.exp(heights, out=heights)
 
     def distances(self, X: Floats) -> Floats:
-        squares = X @ (-2 * self.rows.T)
-        squares += np.square(X).sum(axis=1)[:, None]
-        squares += np.square(self.rows).sum(axis=1)
-        np.maximum(squares, 0, out=squares)
-        return squares if self.gaussian else np.sqrt(squares, out=squares)
+        squares = np.column_stack([X, np.vecdot(X, X), np.ones(len(X))]) @ _factor(self)
+        # Rounding can leave a square just under 0.
+        return squares if self.gaussian else np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+@remembered
+def _factor(kernel: Kernel) -> Floats:
+    """With it, one product gives |x|² − 2 x·r + |r|²."""
+    rows = kernel.rows
+    return np.vstack([-2 * rows.T, np.ones(len(rows)), np.vecdot(rows, rows)])
 
 
 @dataclass(frozen=True, eq=False)

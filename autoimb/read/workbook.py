@@ -3,7 +3,9 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from io import BytesIO
 from itertools import compress
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -47,16 +49,18 @@ class _Sheet:
 def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> Table:
     try:
         xml = sheets_of(source) if source.start(4) == ZIP else {}
-        with CalamineWorkbook.from_filelike(source.file) as book:
+        with CalamineWorkbook.from_filelike(source.file) as book, ThreadPoolExecutor(1) as thread:
             names = _candidates(book, source.name, dialect.sheet)
             scattered = [name for name in names if name in xml and xml[name].is_scattered()]
+            # One core looks through the formulas while another loads the cells.
+            unsolved = {n: thread.submit(xml[n].formula_without_value) for n in names if n in xml}
             sheets = [_scattered(xml[n], n) if n in scattered else _compact(book, n) for n in names]
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one.") from None
     except (CalamineError, ParseError, KeyError) as error:
         raise InputError(f"{source.name} is damaged or is no workbook ({error}); export it again.") from None
     sheet = _chosen(sheets, expected)
-    if sheet and sheet.name in xml and (cell := xml[sheet.name].formula_without_value()):
+    if sheet and sheet.name in xml and (cell := unsolved[sheet.name].result()):
         raise InputError(
             f"The formula in {cell} of {source.name} has no stored value, as the program that wrote it does "
             "not calculate; open the file in a spreadsheet and save it again."
@@ -116,18 +120,17 @@ def _scattered(xml: SheetXml, name: str) -> _Sheet:
     """calamine keeps every cell up to the farthest. openpyxl is slower, but can leave out the empty ones."""
     import openpyxl
 
-    source = xml.source
     with warnings.catch_warnings(action="ignore"):
-        sheet = openpyxl.load_workbook(source.file, read_only=True, data_only=True)[name]
+        sheet = openpyxl.load_workbook(BytesIO(xml.workbook), read_only=True, data_only=True)[name]
     sheet.reset_dimensions()
     cells: dict[int, dict[int, Any]] = defaultdict(dict)
     for row, values in enumerate(sheet.iter_rows(values_only=True)):
-        limits.check_size(source.name, row, 1)
+        limits.check_size(xml.name, row, 1)
         for place in (place for place, value in enumerate(values) if value is not None):
             cells[place][row] = values[place]
     places = _table_columns({place: len(column) for place, column in cells.items()})
     rows = sorted(set().union(*(cells[place] for place in places)))
-    limits.check_size(source.name, len(rows), len(places))
+    limits.check_size(xml.name, len(rows), len(places))
     columns = {p: list(map(cells[p].get, rows)) for p in places}
     return _sheet(name, np.array(rows, int), columns, xml.merges(), sum(len(cells[p]) for p in places))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile, ZipInfo
 
@@ -24,12 +25,14 @@ _BYTES_PER_CELL = 8, 500
 
 @dataclass(frozen=True)
 class SheetXml:
-    source: Source
+    name: str
+    workbook: bytes
+    """The file's name and contents."""
     entry: ZipInfo
 
     def is_scattered(self) -> bool:
         """Whether the rectangle up to its farthest cell is nearly all empty."""
-        with ZipFile(self.source.file) as archive, archive.open(self.entry) as xml:
+        with ZipFile(BytesIO(self.workbook)) as archive, archive.open(self.entry) as xml:
             declared = _DIMENSION.search(xml.read(4096))
         if declared:
             rows, columns = _place(declared[1])
@@ -62,19 +65,19 @@ class SheetXml:
     def _blocks(self) -> Iterator[bytes]:
         """Of whole rows."""
         rest = b""
-        with ZipFile(self.source.file) as archive, archive.open(self.entry) as xml:
+        with ZipFile(BytesIO(self.workbook)) as archive, archive.open(self.entry) as xml:
             while more := xml.read(2**22):
                 rest += more
                 ends = (rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell "))
                 end = next((end for end in ends if end > 0), 0)
                 block, rest = rest[:end], rest[end:]
-                limits.check_line(self.source.name, len(rest))
+                limits.check_line(self.name, len(rest))
                 yield block
         yield rest
 
 
 def sheets_of(source: Source) -> dict[str, SheetXml]:
-    with ZipFile(source.file) as archive:
+    with ZipFile(BytesIO(workbook := source.start(-1))) as archive:
         limits.check_unpacked(source.name, sum(entry.file_size for entry in archive.infolist()), 0)
         links = {
             e.get("Id"): e.get("Target", "") for e in fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -83,8 +86,7 @@ def sheets_of(source: Source) -> dict[str, SheetXml]:
         for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
             link = links[next(value for key, value in sheet.items() if key.endswith("}id"))]
             entry = archive.getinfo(link[1:] if link.startswith("/") else f"xl/{link}")
-            found[str(sheet.get("name"))] = SheetXml(source, entry)
-    source.file.seek(0)
+            found[str(sheet.get("name"))] = SheetXml(source.name, workbook, entry)
     return found
 
 
