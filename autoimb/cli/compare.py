@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
+from autoimb.search.launch import get_ready
 
 
 @click.command()
@@ -30,10 +31,13 @@ from autoimb.cli import options
 @options.validation
 @options.seed
 @options.plugins
+@click.option("--jobs", type=click.IntRange(min=1), help="Processes that fit.  [default: all cores]")
 @options.reading
 @options.tracking
 def compare(files: tuple[Path, ...], out: Path | None, **given: Any) -> None:
     """Compare methods with one classifier on identical folds."""
+    if given["jobs"] != 1:
+        get_ready()
     from autoimb.cli.comparing import run
 
     run(files, out, given)

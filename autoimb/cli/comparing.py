@@ -46,7 +46,7 @@ def run(files: tuple[Path, ...], out: Path | None, given: dict[str, Any]) -> Non
 
     steps, quiet = len(datasets) * design.repeats, not sys.stderr.isatty()
     with click.progressbar(length=steps, label="Comparing", file=sys.stderr, hidden=quiet) as bar:
-        result = compare(datasets, design, say, lambda: bar.update(1))
+        result = compare(datasets, design, say, lambda: bar.update(1), given["jobs"])
     _show(result, design)
     saved = result.save(folder := out or new_folder("compare"))
     say(f"Wrote {', '.join(file.name for file in saved)} in {folder}")

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from autoimb.errors import InputError, RunError
 from autoimb.folds.sample import Folds, make_folds
 from autoimb.folds.split import inner_splits
 from autoimb.plugin.kinds import takes_classifier
+from autoimb.plugin.space import Facts
 from autoimb.schema.dataset import Dataset
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold
 from autoimb.search.evaluator import Evaluator, Task, facts_of
 from autoimb.search.matrices import Matrices
+from autoimb.search.pool import helpers
 from autoimb.search.strategy import Strategy
 
 
@@ -30,6 +33,7 @@ def compare(
     design: Design,
     note: Callable[[str], None] = lambda text: None,
     advance: Callable[[], None] = lambda: None,
+    jobs: int | None = None,
 ) -> Comparison:
     """`advance` is called once per table and repeat."""
     seeds, repeats, rows = np.random.SeedSequence(design.seed).generate_state(design.repeats), {}, []
@@ -43,64 +47,90 @@ def compare(
             raise InputError(f"{name}: {error}") from None
         for text in repeats[name][0].notes:
             note(f"{name}: {text}")
-    for name, splits in repeats.items():
-        matrices, problems = (
-            {entrant: np.zeros((len(splits), 2, 2)) for entrant in design.entrants},
-            dict[str, str](),
-        )
-        for repeat, folds in enumerate(splits):
-            fits = _Repeat(datasets[name], folds, design, repeat)
-            with threadpool_limits(1):
-                for entrant in (entrant for entrant in matrices if entrant not in problems):
-                    try:
-                        matrices[entrant][repeat] = fits.confusion(entrant)
-                    except (InputError, RunError) as error:
-                        problems[entrant] = str(error)
-            advance()
-        rows += [
-            _row(name, entrant, design, found, problems.get(entrant)) for entrant, found in matrices.items()
-        ]
+    with helpers(jobs) as pool, threadpool_limits(1):
+        for name, splits in repeats.items():
+            matrices, problems = np.zeros((len(design.entrants), len(splits), 2, 2)), dict[str, str]()
+            each = [
+                _Fold(datasets[name], folds, facts, design, repeat, fold)
+                for repeat, (folds, facts) in enumerate(zip(splits, map(facts_of, splits), strict=True))
+                for fold in folds.scored
+            ]
+            # An entrant that has failed is spared the folds that have not begun.
+            for fold, found in zip(each, pool.mapped(partial(_fitted, problems), each, 1), strict=True):
+                for i, entrant in enumerate(design.entrants):
+                    if isinstance(outcome := found[entrant], str):
+                        problems.setdefault(entrant, outcome)
+                    else:
+                        matrices[i, fold.repeat] += outcome
+                if fold.number == fold.folds.scored[-1]:
+                    advance()
+            rows += [
+                _row(name, entrant, design, found, problems.get(entrant))
+                for entrant, found in zip(design.entrants, matrices, strict=True)
+            ]
     if all(row["problem"] for row in rows):
         raise RunError(f"No method could be scored. The first cause: {rows[0]['problem']}")
     return Comparison(pd.DataFrame(rows), design.baselines)
 
 
-class _Repeat:
-    """One split of one table."""
+@dataclass(frozen=True)
+class _Fold:
+    """One fold of one repeat of one table."""
 
-    def __init__(self, dataset: Dataset, folds: Folds, design: Design, number: int) -> None:
-        self._dataset, self._design, self._number, self._facts = dataset, design, number, facts_of(folds)
-        # Inner splits join this list when a threshold first needs them.
-        self._folds, self._inner = replace(folds, splits=list(folds.splits)), dict[int, range]()
-        used = {method.name: method for method in (*design.methods, design.classifier)}
-        self._evaluator = Evaluator(Matrices(self._folds, design.seed, with_ratios=False), used)
+    dataset: Dataset
+    folds: Folds
+    facts: Facts
+    design: Design
+    repeat: int
+    number: int
+
+
+def _fitted(problems: Mapping[str, str], fold: _Fold) -> dict[str, Floats | str]:
+    """Each entrant's confusion matrix, or else its problem."""
+    fits, found = _Fits(fold), dict[str, Floats | str](problems)
+    for entrant in (entrant for entrant in fold.design.entrants if entrant not in found):
+        try:
+            found[entrant] = fits.confusion(entrant)
+        except (InputError, RunError) as error:
+            found[entrant] = str(error)
+    return found
+
+
+class _Fits:
+    """The entrants share a fold's matrices and its inner splits."""
+
+    def __init__(self, fold: _Fold) -> None:
+        # The inner splits join this list when a threshold first needs them.
+        self._fold, self._folds = fold, replace(fold.folds, splits=list(fold.folds.splits))
+        used = {method.name: method for method in (*fold.design.methods, fold.design.classifier)}
+        self._evaluator = Evaluator(Matrices(self._folds, fold.design.seed, with_ratios=False), used)
 
     def confusion(self, entrant: str) -> Floats:
-        """Pooled over the folds."""
-        (method, tuned), rows = self._design.entrants[entrant], self._folds.validation
-        strategy = self._design.strategy(method, self._facts)
-        scores = [
-            self._scores(strategy, f) - (self._threshold(strategy, f) if tuned else 0)
-            for f in self._folds.scored
-        ]
+        fold, rows = self._fold, self._fold.folds.validation
+        method, tuned = fold.design.entrants[entrant]
+        strategy = fold.design.strategy(method, fold.facts)
+        scores = self._scores(strategy, fold.number) - (self._threshold(strategy) if tuned else 0)
         # A tie goes to the majority, whichever class is positive.
-        flagged = (np.greater_equal if rows.y.mean() > 0.5 else np.greater)(np.concatenate(scores), 0)
-        return metrics.confusion(rows.y, flagged * 1, 2, rows.weight)
+        flagged = (np.greater_equal if rows.y.mean() > 0.5 else np.greater)(scores, 0)
+        y, weight, _ = rows.cases(rows.fold == fold.number)
+        return metrics.confusion(y, flagged * 1, 2, weight)
 
-    def _scores(self, strategy: Strategy, fold: int) -> Floats:
-        if (result := self._evaluator.run(Task(self._number, fold, strategy))).error:
+    @cached_property
+    def _inner(self) -> range:
+        fold, splits = self._fold, self._folds.splits
+        splits += inner_splits(fold.dataset, fold.folds.units, splits[fold.number].train, fold.design.seed)
+        return range(len(fold.folds.splits), len(splits))
+
+    def _scores(self, strategy: Strategy, split: int) -> Floats:
+        if (result := self._evaluator.run(Task(self._fold.repeat, split, strategy))).error:
             raise RunError(result.error)
         return result.scores[:, 0].astype(float)
 
-    def _threshold(self, strategy: Strategy, fold: int) -> float:
+    def _threshold(self, strategy: Strategy) -> float:
         """The best for G-mean, by a cross-validation inside the fold's training rows."""
         folds = self._folds
-        if fold not in self._inner:
-            more = inner_splits(self._dataset, folds.units, folds.splits[fold].train, self._design.seed)
-            self._inner[fold] = range(len(folds.splits), len(folds.splits) + len(more))
-            folds.splits.extend(more)
-        rows = np.concatenate([folds.splits[inner].valid for inner in self._inner[fold]])
-        scores = np.concatenate([self._scores(strategy, inner) for inner in self._inner[fold]])
+        rows = np.concatenate([folds.splits[inner].valid for inner in self._inner])
+        scores = np.concatenate([self._scores(strategy, inner) for inner in self._inner])
         return float(best_threshold(scores, folds.y[rows], folds.rows.weight[rows], Metric())[1])
 
 

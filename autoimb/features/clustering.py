@@ -46,7 +46,7 @@ class Clustering:
         sample = values[:: 1 + len(values) // _GLANCE]
         if not _LEVELS < len(np.unique(sample)) < 0.98 * len(sample):
             return False
-        level = pd.factorize(values, sort=True, use_na_sentinel=False)[0]
+        level = np.unique(values, return_inverse=True)[1]
         # Gaps, zeros and other very common values are told apart well enough as numbers.
         common = np.bincount(level)[level] > 0.2 * len(level)
         return self.among(level, np.where(common, self.rare, self._trend(level))) > SURE
@@ -73,7 +73,7 @@ class Clustering:
         sizes, hits = np.bincount(level), np.bincount(level, self.rare)
         # Half by rows and half by levels, so that a long thin tail gets bends too.
         place = ((sizes.cumsum() - sizes / 2) / len(level) + np.arange(len(sizes)) / len(sizes)) / 2
-        part = np.unique((place * min(_BENDS, len(sizes) // 3)).astype(int), return_inverse=True)[1]
+        part = np.cumsum(np.diff((place * min(_BENDS, len(sizes) // 3)).astype(int), prepend=-1) > 0) - 1
         rows = np.bincount(part, sizes)
         return np.interp(place, np.bincount(part, sizes * place) / rows, np.bincount(part, hits) / rows)[
             level

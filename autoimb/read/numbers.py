@@ -44,6 +44,11 @@ def read_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The values, NaN where there is none, and which cells are neither a number nor missing."""
     if (values := plain_numbers(cells, decimal)) is not None:
         return values, np.zeros(len(values), bool)
+    return spelt_numbers(cells, decimal)
+
+
+def spelt_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
+    """The slow way, which knows signs, units and thousands."""
     texts, rows = distinct(cells)
     values, bad = _spelt_out(texts, decimal or ".")
     return _finite(values)[rows], bad[rows]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Ints, Mask
 from autoimb.errors import InputError
-from autoimb.read.spelling import folded, listed, shown, tidy
+from autoimb.read.spelling import UNKNOWN, folded, listed, shown, tidy
 
 Cells: TypeAlias = pa.ChunkedArray
 """One column: text from a text file, or the numbers, truth values or times of a typed source."""
@@ -63,6 +63,14 @@ class Table:
     def select(self, columns: Sequence[int]) -> Self:
         names = tuple(self.names[i] for i in columns)
         return replace(self, names=names, columns=tuple(self.columns[i] for i in columns))
+
+    def is_margin(self, column: int) -> bool:
+        """Whether it has no name, unlike the others, and nothing but a note or two."""
+        if not (self.named and re.fullmatch(r"column_\d+", self.names[column])):
+            return False
+        counts = pc.value_counts(self.text(column))[:200]
+        pairs = zip(*(field.to_pylist() for field in counts.flatten()), strict=True)
+        return sum(count for text, count in pairs if folded(text) not in UNKNOWN) < min(3, len(self) / 2)
 
     def place(self, row: int) -> str:
         return f"{'line' if self.sep else 'row'} {self.lines[row]}"

@@ -3,7 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import compress
@@ -52,9 +52,13 @@ def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> Table
         with CalamineWorkbook.from_filelike(source.file) as book, ThreadPoolExecutor(1) as thread:
             names = _candidates(book, source.name, dialect.sheet)
             scattered = [name for name in names if name in xml and xml[name].is_scattered()]
-            # One core looks through the formulas while another loads the cells.
+            # One core looks through the XML while another loads the cells.
+            merges = {n: thread.submit(xml[n].merges) for n in names if n in xml}
             unsolved = {n: thread.submit(xml[n].formula_without_value) for n in names if n in xml}
-            sheets = [_scattered(xml[n], n) if n in scattered else _compact(book, n) for n in names]
+            sheets = [
+                _scattered(xml[n], n, merges[n]) if n in scattered else _compact(book, n, merges.get(n))
+                for n in names
+            ]
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one.") from None
     except (CalamineError, ParseError, KeyError) as error:
@@ -101,22 +105,22 @@ def _chosen(sheets: list[_Sheet], expected: Expected) -> _Sheet | None:
     return max(sheets, key=merit)
 
 
-def _compact(book: CalamineWorkbook, name: str) -> _Sheet:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+def _compact(book: CalamineWorkbook, name: str, merges: Future[list[Merge]] | None) -> _Sheet:
+    """calamine would parse an xlsx sheet a second time for its merged cells."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges is None)
     (top, left), values = sheet.start or (0, 0), sheet.to_python(empty_as_none=True)
     columns = dict(enumerate(map(list, zip(*values, strict=True)), left))
     counts = {place: _filled(column) for place, column in columns.items()}
     kept = {place: columns[place] for place in _table_columns(counts)}
-    return _sheet(
-        name, top + np.arange(len(values)), kept, sheet.merged_cell_ranges, sum(map(counts.__getitem__, kept))
-    )
+    merged = merges.result() if merges else sheet.merged_cell_ranges
+    return _sheet(name, top + np.arange(len(values)), kept, merged, sum(map(counts.__getitem__, kept)))
 
 
 def _filled(values: list[Any]) -> int:
     return len(values) - values.count(None)
 
 
-def _scattered(xml: SheetXml, name: str) -> _Sheet:
+def _scattered(xml: SheetXml, name: str, merges: Future[list[Merge]]) -> _Sheet:
     """calamine keeps every cell up to the farthest. openpyxl is slower, but can leave out the empty ones."""
     import openpyxl
 
@@ -132,7 +136,7 @@ def _scattered(xml: SheetXml, name: str) -> _Sheet:
     rows = sorted(set().union(*(cells[place] for place in places)))
     limits.check_size(xml.name, len(rows), len(places))
     columns = {p: list(map(cells[p].get, rows)) for p in places}
-    return _sheet(name, np.array(rows, int), columns, xml.merges(), sum(len(cells[p]) for p in places))
+    return _sheet(name, np.array(rows, int), columns, merges.result(), sum(len(cells[p]) for p in places))
 
 
 def _table_columns(counts: Mapping[int, int]) -> list[int]:

@@ -57,29 +57,36 @@ class Resampler(BaseEstimator):
         """The kept rows in their order, then the new ones. Frames and sparse matrices come back as such."""
         named = self.name if isinstance(self.name, Method) else load_registry(self.plugins).named(self.name)
         check_index(X, y, "y")
-        numbers, codes, rng = _numbers(X), _codes(y), np.random.default_rng(self.random_state)
+        given = _dense(X)
+        numbers, codes, rng = _numbers(given), _codes(y), np.random.default_rng(self.random_state)
         if numbers is None:
-            frame = as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)
+            frame = given if is_frame(X) else pd.DataFrame(given)
             seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
             done, made = resample_frame(X, frame, codes, as_sampler(named), self._params, seed)
             rows = pd.concat([frame[done.kept], made], ignore_index=True) if len(made) else frame[done.kept]
         else:
             check_consistent_length(numbers, codes)
             done = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
-            rows = _numeric_rows(X, numbers, done)
+            rows = _numeric_rows(given, numbers, done)
         self.n_features_in_, example_of = rows.shape[1], np.unique(codes, return_index=True)[1]
         labels = _take(y, np.r_[np.flatnonzero(done.kept), example_of[done.new.y]], len(done.new) > 0)
         return _like(X, rows), labels
 
 
+def _dense(X: Any) -> Any:
+    """Any frame becomes one of pandas."""
+    if not issparse(X):
+        return as_pandas(X) if is_frame(X) else X
+    limits.check_size("The sparse matrix, which samplers need dense,", *X.shape)
+    return X.toarray()
+
+
 def _numbers(X: Any) -> Floats | None:
     """None unless all cells are finite numbers, and none is declared to be a category or a date."""
-    if issparse(X):
-        limits.check_size("The sparse matrix, which samplers need dense,", *X.shape)
-    elif is_frame(X) and not all(kind.kind in "biuf" for kind in as_pandas(X).infer_objects().dtypes):
+    if isinstance(X, pd.DataFrame) and not all(kind.kind in "biuf" for kind in X.infer_objects().dtypes):
         return None
     with suppress(TypeError, ValueError):
-        return np.asarray(check_array(X.toarray() if issparse(X) else X, dtype=float))
+        return np.asarray(check_array(X, dtype=float))
     return None
 
 
@@ -116,7 +123,7 @@ def _numeric_rows(X: Any, numbers: Floats, done: Resampled) -> Any:
     """Made-up values are fractions, which an integer type would cut off."""
     kept, new = np.flatnonzero(done.kept), done.new
     if (new.copied >= 0).all():
-        return _take(X.toarray() if issparse(X) else X, np.r_[kept, new.copied], renumber=len(new) > 0)
+        return _take(X, np.r_[kept, new.copied], renumber=len(new) > 0)
     rows = np.vstack([numbers[kept], new.X])
     if isinstance(X, pd.DataFrame):
         return pd.DataFrame(rows, columns=X.columns)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import BOUND, is_missing, matches, plain_numbers, read_numbers
+from autoimb.read.numbers import BOUND, is_missing, matches, plain_numbers, spelt_numbers
 from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
 from autoimb.read.table import FEW, Cells, Table, distinct, holding
@@ -61,7 +61,7 @@ def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Colu
         return _categories(column)
     plain = plain_numbers(cells, column.decimal)
     values, bad = (
-        read_numbers(cells, column.decimal) if plain is None else (plain, np.zeros(len(plain), bool))
+        spelt_numbers(cells, column.decimal) if plain is None else (plain, np.zeros(len(plain), bool))
     )
     if bad.any() and looks_like_dates(cells):
         return _dates(column, told)
@@ -90,10 +90,7 @@ def names_an_entity(name: str) -> bool:
 
 
 def _is_stray(column: Table) -> bool:
-    """One or two cells under no name, in a table whose columns have names."""
-    if not (column.named and len(column) > FEW and re.fullmatch(r"column_\d+", column.names[0])):
-        return False
-    return 0 < pc.sum(pc.not_equal(column.text(0), "")).as_py() < 3
+    return len(column) > FEW and column.is_margin(0) and pc.any(pc.not_equal(column.text(0), "")).as_py()
 
 
 def _why_codes(table: Table, index: int, values: Floats) -> str:

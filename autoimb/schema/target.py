@@ -32,7 +32,7 @@ def choose_target(table: Table, candidates: Sequence[int]) -> int:
     if len(named) == 1:
         return named[0]
     # Nothing but notes may stand in the last columns, if those have no names.
-    while len(candidates) > 1 and _is_margin(table, candidates[-1]):
+    while len(candidates) > 1 and table.is_margin(candidates[-1]):
         candidates = candidates[:-1]
     if not candidates or len(last := _labels(table, candidates[-1])) > GUESSED_CLASSES:
         raise _unclear(table, candidates)
@@ -71,11 +71,6 @@ def _labels(table: Table, column: int) -> Counter[str]:
     for pair in pc.value_counts(cells)[:201].to_pylist():
         found[label_key(pair["values"])] += pair["counts"]
     return Counter({label: count for label, count in found.items() if label not in UNKNOWN})
-
-
-def _is_margin(table: Table, column: int) -> bool:
-    unnamed = table.named and re.fullmatch(r"column_\d+", table.names[column])
-    return bool(unnamed) and _labels(table, column).total() < min(3, len(table) / 2)
 
 
 def _unclear(table: Table, columns: Sequence[int], several: bool = False) -> InputError:

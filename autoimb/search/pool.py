@@ -1,7 +1,7 @@
 """Spreads tasks over workers, the oldest trial first."""
 
-import pickle
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
+from autoimb.arrays import slices
 from autoimb.errors import RunError
 from autoimb.search.cluster import Remote, cluster_slots
 from autoimb.search.evaluator import Evaluator, FoldResult, Task
@@ -23,6 +24,7 @@ from autoimb.threads import Answer, Item, cores
 _LINGER, _VERY_MANY = 0.03, 20
 Slot: TypeAlias = "Worker | Remote | _InProcess"
 """Somewhere that tasks can run, be given up with `abandon`, and end with `close`."""
+_Share: TypeAlias = tuple[Future[list[Any]], Callable[[], list[Any]]]
 
 
 class Pool:
@@ -38,18 +40,27 @@ class Pool:
         self._waiting.put((task.trial, next(self._order), task, future := Future[FoldResult]()))
         return future
 
-    def mapped(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-        """Like `map`, for a function that pickles. The caller shares the work with idle workers."""
+    def mapped(
+        self, function: Callable[[Item], Answer], items: Sequence[Item], size: int | None = None
+    ) -> Iterator[Answer]:
+        """Like `map`, in shares of `size` items. The caller does each share that no idle worker has taken."""
         helpers = min(sum(isinstance(slot, Worker) for slot in self.slots), cores()) * (cores() > 1)
-        size, sent = max(1, ceil(len(items) / (helpers + 1))), pickle.dumps(function, 5) if helpers else b""
-        shares = {
-            Future[list[Answer]](): items[start : start + size] for start in range(size, len(items), size)
-        }
-        for future, share in shares.items():
-            self._waiting.put((inf, next(self._order), partial(_each, sent, share), future))
-        found = list(map(function, items[:size]))
-        left = {future: list(map(function, shares[future])) for future in reversed(shares) if future.cancel()}
-        return found + [each for future in shares for each in left.get(future) or future.result()]
+        shares, begun = deque[_Share](), deque[_Share]()
+        for share in slices(len(items), size or ceil(len(items) / (helpers + 1))):
+            shares.append((Future(), partial(_each, function, items[share])))
+        for future, work in shares if helpers else ():
+            self._waiting.put((inf, next(self._order), work, future))
+        while shares or begun:
+            if begun and (begun[0][0].done() or not shares):
+                future, work = begun.popleft()
+                # What a worker could not do fails here with its true cause, or else gets done.
+                yield from work() if future.exception() else future.result()
+                continue
+            future, work = shares.popleft()
+            if future.cancel():
+                future = Future()
+                future.set_result(work())
+            begun.append((future, work))
 
     def wait(self) -> None:
         """Until some task has ended since the last call, or for a moment."""
@@ -108,8 +119,8 @@ def _run(slot: Slot, tasks: list[Any]) -> list[Any]:
     return [slot.call(t) if isinstance(slot, Worker) and callable(t) else slot.run(t) for t in tasks]
 
 
-def _each(function: bytes, items: Sequence[Any]) -> list[Any]:
-    return list(map(pickle.loads(function), items))
+def _each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return list(map(function, items))
 
 
 class _InProcess:
@@ -129,6 +140,11 @@ class _InProcess:
     def close(self) -> None:
         with self._busy:
             pass
+
+
+def helpers(jobs: int | None) -> closing[Pool]:
+    """A pool only for `mapped`, which makes `jobs` processes with this one."""
+    return closing(Pool([Worker(pickled(None), inf) for _ in range((cores() if jobs is None else jobs) - 1)]))
 
 
 @contextmanager

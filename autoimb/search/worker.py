@@ -33,7 +33,7 @@ _GRACE = 0.5
 Pickled = tuple[bytes, list[Any]]
 
 
-def pickled(evaluator: Evaluator) -> Pickled:
+def pickled(evaluator: Evaluator | None) -> Pickled:
     """Its arrays stay where they are, beside the pickle, so that a large table is not held twice."""
     buffers: list[Any] = []
     return cloudpickle.dumps(evaluator, 5, buffers.append), buffers
@@ -77,11 +77,8 @@ class Worker:
             self._deadline = inf
 
     def call(self, work: Callable[[], Answer]) -> Answer:
-        """For our own functions, which need no watching."""
-        try:
-            return _exchange(self.start(), work)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            return work()
+        """With no limit on its time or memory."""
+        return _exchange(self.start(), cloudpickle.dumps(work))
 
     def abandon(self) -> None:
         """The running task's outcome is no longer wanted."""
@@ -194,4 +191,4 @@ def serve() -> None:
     answer(os.getpid())
     while True:
         task = inbox.get()
-        answer(evaluator.run(task, answer) if isinstance(task, Task) else task())
+        answer(evaluator.run(task, answer) if isinstance(task, Task) else pickle.loads(task)())

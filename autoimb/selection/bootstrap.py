@@ -84,7 +84,7 @@ class Bootstrap:
         on_draws = partial(
             _values, objective, rows.y, np.asfortranarray(self._counts * rows.weight), rows.amount
         )
-        values = np.array(mapped(on_draws, [trial.scores for trial in candidates]))
+        values = np.array(list(mapped(on_draws, [trial.scores for trial in candidates])))
         numbers = [trial.number for trial in candidates]
         self._rankings = [[numbers[i] for i in np.lexsort((numbers, -draw))] for draw in values.T]
         self._standing = _numbers(standing)
@@ -103,7 +103,7 @@ class Bootstrap:
             n: self._trials[n] for n in [*self._rankings[0], *(given if isinstance(given, dict) else ())]
         }
         contest = _Contest(self._rows, self._objective, trials, self._standing, sides, given)
-        held = self._mapped(contest.held, list(zip(self._rankings, self._counts, strict=True)))
+        held = list(self._mapped(contest.held, list(zip(self._rankings, self._counts, strict=True))))
         saved, single = [self.choice(chosen.saved)], [self.choice(chosen.single)]
         for blended, alone, _ in held:
             saved.append(self._placed(*blended))
