@@ -15,6 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from autoimb import AutoImbClassifier
+from autoimb.search import launch
 
 
 def g_mean(truth, said):
@@ -26,6 +27,8 @@ def autoimb(X, y, budgets, name="autoimb", **options):
     for budget in budgets:
         begun = cpu_seconds()
         model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y)
+        # Its workers' time counts once their server has ended, and the next run pays for its own start.
+        launch.stop()
         seconds, trials = cpu_seconds() - begun, sum(model.result_["trials"].values())
         claimed = {measure: model.estimate_[measure]["value"] for measure in MEASURES}
         yield Fit(name, budget, _judged(model, model.threshold_), seconds, trials, claimed)

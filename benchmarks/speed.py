@@ -20,6 +20,7 @@ from speed_targets import TARGETS, first_trial
 from timing import command, script, seconds
 
 import autoimb
+from autoimb.search import launch
 
 TRIALS = 3
 
@@ -61,11 +62,15 @@ def every_command(shape, mixed):
     }
     if y.max() > 1:
         del cases["threshold"], cases["compare"]
+    # So that the first fit pays for its workers' imports, as a program's first does.
+    launch.stop()
     for name, (words, twin) in cases.items():
         # Rebuilding stands beside the same script as refitting.
         if name != "rebuild":
             whole, inner = plain_seconds(name, file, *[TRIALS] * (name == "tune"))
         yield name, command(name, *words).seconds, whole, twin and seconds(twin), inner
+        if name == "tune":
+            yield "tune again", None, None, seconds(twin), inner
 
 
 @click.command(help=__doc__)

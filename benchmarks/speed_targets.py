@@ -9,9 +9,10 @@ from pathlib import Path
 from statistics import median
 
 import joblib
+import numpy as np
 import pandas as pd
 from speed_tables import draw, save
-from timing import command, script, seconds
+from timing import command, python, script, seconds
 
 import autoimb
 from autoimb.read.files import read_table
@@ -72,10 +73,10 @@ def few_mixed():
     yield from _few_rows(mixed=True)
 
 
-def _first_trial(python, file):
+def _first_trial(executable, file):
     with tempfile.TemporaryDirectory() as folder:
         trials, begun = Path(folder, "run", "trials.jsonl"), time.perf_counter()
-        call = [python, "-m", "autoimb", "tune", file, "--trials", "8", "--out", "run"]
+        call = [executable, "-m", "autoimb", "tune", file, "--trials", "8", "--out", "run"]
         with subprocess.Popen(
             call, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as process:
@@ -89,21 +90,27 @@ def _first_trial(python, file):
 
 def first_trial(before):
     file = save(draw(5_000, 15), Path("table.csv")).absolute()
-    found = side_by_side(
-        *(lambda python=python: _first_trial(python, file) for python in (sys.executable, before))
-    )
+    found = side_by_side(*(lambda each=each: _first_trial(each, file) for each in (sys.executable, before)))
     yield "`tune` until its first trial has ended", *found, "s"
 
 
 def outside_fitting():
-    """Of the time that the workers had, start-up and the estimate included."""
+    here = Path(__file__).absolute().parent
+    tables = [file for file in sorted(here.parent.glob("examples/*.csv")) if "payments" not in file.name]
+    lines = python(here / "overhead.py", *tables).printed.splitlines()
+    names = "a program's first search", "a later search", "the coordinator's share of the core"
+    for name, shares in zip(names, 100 * np.array([line.split() for line in lines], float).T, strict=True):
+        yield (
+            f"Outside fitting, one worker: {name} ({min(shares):.0f} to {max(shares):.0f})",
+            shares.mean(),
+            None,
+            "%",
+        )
+
     file = save(draw(5_000, 15), Path("table.csv"))
     whole = command("tune", file, "--time", 15, "--jobs", 2, "--no-tracking", "--out", "run").seconds
-    records = RunFolder(Path("run")).records()
-    fitting, (first, *rest) = sum(r.seconds for r in records), sorted(records, key=lambda r: r.finished)
-    yield "Share of a 15 s search outside fitting, whole process", 100 - 50 * fitting / whole, None, "%"
-    share = 100 - 50 * (fitting - first.seconds) / (rest[-1].finished - first.finished)
-    yield "The same from the first trial's end to the last's", share, None, "%"
+    fitting = sum(record.seconds for record in RunFolder(Path("run")).records())
+    yield "Outside finished trials, two workers, the whole command", 100 - 50 * fitting / whole, None, "%"
 
 
 def resample():

@@ -108,3 +108,20 @@ def measured():
         return rates | {"g_mean": np.prod([*rates.values()]) ** 0.5, "precision": y[said].mean()}
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def one_trial(cli):
+    """Runs the quickest `autoimb tune ARGS`."""
+    quick = "--trials", 1, "--folds", 2, "--classifiers", "logistic", "--jobs", 0, "--no-tracking"
+    return lambda *args: cli("tune", *args, *quick)
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    from autoimb import threads
+    from autoimb.search import pool
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    for module in (threads, pool):
+        monkeypatch.setattr(module, "cores", lambda: 2)

@@ -18,6 +18,7 @@ import autoimb
 from autoimb import processes
 from autoimb.output.tracking import database
 from autoimb.output.tracking.store import experiment_path
+from autoimb.search import launch
 
 
 def test_a_cp1252_pipe_takes_every_output(blobs):
@@ -62,6 +63,8 @@ def test_a_worker_behind_a_launcher_is_watched_and_has_one_thread_and_no_input(b
 
     Path("launcher").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
     Path("launcher").chmod(0o700)
+    launch.stop()
+    monkeypatch.setattr(launch, "FORKS", False)
     monkeypatch.setattr(sys, "executable", str(Path("launcher").absolute()))
     limits = {"jobs": 1, "fit_memory": 0.7, "fit_time": 60, "trials": 3, "folds": 2}
     run = search(*blobs(), plugins=[autoimb.Sampler("swell", swell)], methods=("none", "swell"), **limits)

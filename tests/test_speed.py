@@ -3,29 +3,25 @@
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
+from sklearn.tree import DecisionTreeRegressor
 
 import autoimb
 from autoimb import threads
 from autoimb.cli import progress
 from autoimb.folds import sample
 from autoimb.methods import cleaning
-from autoimb.nearest import exact
+from autoimb.methods.sieve import Sieve
+from autoimb.methods.trees import join_trees
+from autoimb.nearest import exact, products
 from autoimb.output import csv
 from autoimb.read import delimited
-
-
-@pytest.fixture
-def two_cores(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(threads, "cores", lambda: 2)
 
 
 def test_predict_loads_no_library_for_fitting(blobs, search):
@@ -117,7 +113,34 @@ def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(
     assert len(search(*blobs((32_000, 1_000)), trials=2).model.folds) == 5
 
 
-def test_a_command_that_fails_leaves_no_early_worker(cli):
-    before = set(psutil.Process().children(recursive=True))
-    assert cli("tune", Path("absent.csv")).exit_code == 2
-    assert set(psutil.Process().children(recursive=True)) <= before
+@pytest.mark.parametrize("kind", ["bell", "heavy tails", "copies", "ties", "far apart"])
+def test_a_pool_among_itself_has_the_neighbours_of_brute_force(two_cores, monkeypatch, kind):
+    rng, used, among_itself = np.random.default_rng(0), [], exact.among_itself
+    X = rng.standard_cauchy((2500, 12)) if kind == "heavy tails" else rng.normal(size=(2500, 12))
+    X[::5] = X[rng.integers(2500, size=500)] if kind == "copies" else X[::5]
+    X = X.round() if kind == "ties" else X + 1e5 * (X[:, :1] > 0) * (kind == "far apart")
+    monkeypatch.setattr(products, "LARGE", 1000)
+    monkeypatch.setattr(products, "_PER_PAIR", 40)
+    monkeypatch.setattr(exact, "among_itself", lambda *given: used.append(among_itself(*given)) or used[0])
+    distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
+    found = autoimb.neighbors(X, 4, of=np.arange(100, 2500))[1]
+    assert found.tolist() == distances.argsort(kind="stable")[100:, :4].tolist()
+    # Single precision cannot tell the rows of a far cluster apart, so that pool is searched block by block.
+    assert (used[0] is None) == (kind == "far apart")
+
+
+@pytest.mark.parametrize("leaves", [2, 3, 8, 13, 32, 256, 257])
+def test_trees_sifted_by_bits_give_scikit_learns_sums(leaves):
+    rng = np.random.default_rng(leaves)
+    X, new = (rng.normal(size=(rows, 9)).round(1).astype(np.float32) for rows in (1500, 9001))
+    grown = [
+        DecisionTreeRegressor(max_leaf_nodes=size).fit(X, rng.normal(size=len(X)))
+        for size in [leaves, *rng.integers(2, leaves + 1, 9)]
+    ]
+    grown.append(DecisionTreeRegressor().fit(X, np.ones(len(X))))
+    nodes = [
+        (t.feature, t.threshold, t.children_left, t.children_right, t.value) for t in (g.tree_ for g in grown)
+    ]
+    trees = join_trees(nodes, 0.0)
+    assert (Sieve.of(trees) is None) == (leaves > 256)
+    np.testing.assert_allclose(trees.decision_function(new), sum(g.predict(new) for g in grown), atol=1e-12)

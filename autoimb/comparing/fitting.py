@@ -33,9 +33,9 @@ def compare(
     design: Design,
     note: Callable[[str], None] = lambda text: None,
     advance: Callable[[], None] = lambda: None,
-    jobs: int | None = None,
+    jobs: int | None = 1,
 ) -> Comparison:
-    """`advance` is called once per table and repeat."""
+    """`advance` is called once per table and repeat. `jobs` processes fit, or with None one per core."""
     seeds, repeats, rows = np.random.SeedSequence(design.seed).generate_state(design.repeats), {}, []
     # Every table is split first, so that a bad one stops the comparison before any fitting.
     for name, dataset in datasets.items():

@@ -14,10 +14,12 @@ def trace(X: Floats, y: Ints, sampled: Floats, labels: Ints, rng: np.random.Gene
     Of n equal rows in and m out, min(n, m) count as kept. Which of them is drawn, since they may differ in
     columns that the sampler did not see.
     """
-    group = equal_rows(np.column_stack([np.vstack([X, sampled]), np.r_[y, labels]]))[1]
+    group = equal_rows(np.vstack([X, sampled]))[1] * (y.max() + 1) + np.r_[y, labels]
     given, returned = group[: len(y)], group[len(y) :]
     size = np.bincount(given, minlength=group.max() + 1)
-    members = np.lexsort((rng.random(len(y)), given))
+    members, draws = np.argsort(given, kind="stable"), rng.random(len(y))
+    tied = members[is_tied := size[given[members]] > 1]
+    members[is_tied] = tied[np.lexsort((draws[tied], given[tied]))]
     turn, known = turns(returned), size[returned] > 0
     source = np.full(len(labels), -1)
     source[known] = members[(np.cumsum(size) - size)[returned[known]] + turn[known] % size[returned[known]]]

@@ -102,7 +102,7 @@ def nearest(queries: Floats, pool: Floats, count: int) -> Found:
 
 
 def _rank(queries: Floats, pool: Floats, query: Ints, candidate: Ints, count: int) -> Found:
-    query, candidate = np.divmod(np.sort(query * len(pool) + candidate, kind="stable"), len(pool))
+    query, candidate = np.divmod(np.sort(query * len(pool) + candidate), len(pool))
     squared = np.empty(len(query))
     for piece in slices(len(query), _PIECE // pool.shape[1]):
         difference = pool.take(candidate[piece], axis=0)

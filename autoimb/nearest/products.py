@@ -5,7 +5,6 @@ count-th least of the groups' minima bounds the count-th least distance.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -107,13 +106,11 @@ def among_itself(pool: Floats, count: int, tell: Callable[[int], None]) -> Candi
             return None
         every[filled : (filled := filled + len(some))] = some
         tell(int(first_part * rows + (1 - first_part) * block.start**2 / rows))
-    (every := every[:filled]).sort()
-
-    def candidates(block: slice) -> Any:
-        start, end = every.searchsorted([block.start * rows, block.stop * rows])
-        return np.divmod(every[start:end] - block.start * rows, rows)
-
-    return 2 * _QUERIES, candidates
+    # Small numbers are sorted by radix, which takes a fraction of the time.
+    size = max(2 * _QUERIES, -(-rows // 2**16))
+    home = (every[:filled] // (size * rows)).astype(np.uint16)
+    by_block = np.split(every[home.argsort(kind="stable")], np.bincount(home).cumsum()[:-1])
+    return size, lambda block: np.divmod(by_block[block.start // size] - block.start * rows, rows)
 
 
 def _least(left: Floats, tiles: Floats) -> Floats:

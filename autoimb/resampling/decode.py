@@ -14,6 +14,7 @@ from autoimb.read.spelling import label_key
 from autoimb.read.table import Cells, Table
 from autoimb.resampling.rows import NewRows
 from autoimb.schema.dataset import Dataset
+from autoimb.threads import mapped
 
 _UNITS = re.compile(r"([$€£¥₹] ?)?\d[\d.,' ]*?( ?[$€£¥₹%])?")
 _MOST_DECIMALS, _MOST_PADDED = 9, 6
@@ -36,12 +37,15 @@ def decode(
     names = [*schema.described, *schema.texts, *filter(None, [schema.target])]
     cells = {name: as_cells(table, name).take(donors) for name in names}
     coded, own = {i for code in features.codes for i in code.columns}, dict(cells)
-    for i, (name, real) in enumerate(zip(schema.numeric, rows.numbers.T, strict=True)):
+
+    def measured(i: int) -> Cells:
+        name, real, wanted = schema.numeric[i], rows.numbers[:, i].copy(), made.numbers[:, i]
         # A column such as True/False has a spelling that only its own cells can give.
-        if len(np.unique(real[~np.isnan(real)])) <= 2:
-            cells[name] = _closest(as_cells(table, name), real, made.numbers[:, i])
-        elif i not in coded:
-            cells[name] = _spelt(as_cells(table, name), real, made.numbers[:, i], table.decimal)
+        if not np.any((real > np.nanmin(real)) & (real < np.nanmax(real))):
+            return _closest(as_cells(table, name), real, wanted)
+        return own[name] if i in coded else _spelt(as_cells(table, name), real, wanted, table.decimal)
+
+    cells |= zip(schema.numeric, mapped(measured, range(len(schema.numeric))), strict=True)
     for name, real, wanted in zip(schema.categorical, rows.categories.T, made.categories.T, strict=True):
         cells[name] = as_cells(table, name).take(np.unique(real, return_index=True)[1][wanted])
     if schema.target:

@@ -206,3 +206,12 @@ def test_a_run_that_was_made_on_a_thinned_file_is_still_rebuilt(customers, resam
     header["options"]["drop"] = []
     Path("run/run.json").write_text(json.dumps(header))
     assert cli("rebuild", "run", "out.csv", "--jobs", 0).exit_code == 0
+
+
+@pytest.mark.parametrize("places", [2, 6, 7, 9])
+def test_new_numbers_have_no_more_decimals_than_their_column(blobs, resampled, places):
+    X, y = blobs()
+    X.assign(x0=[f"{value / 7:.{places}f}" for value in X.x0], label=y).to_csv("in.csv", index=False)
+    values = resampled("smote")[1].x0.map(float).to_numpy()
+    assert np.array_equal(values.round(places), values)
+    assert not np.array_equal(values.round(places - 1), values)

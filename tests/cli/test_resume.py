@@ -15,6 +15,7 @@ import pytest
 import autoimb
 from autoimb.errors import InputError
 from autoimb.runs.folder import RunFolder
+from autoimb.search import launch
 
 SPACE = ("--methods", "none,smote", "--classifiers", "logistic")
 HERE = ("--out", "run", "--no-tracking", "--jobs", 0)
@@ -49,7 +50,7 @@ def running(table):
 
 
 def assert_ended(workers):
-    assert len(workers) == 2
+    assert len(workers) == 2 + launch.FORKS
     _, alive = psutil.wait_procs(workers, timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 

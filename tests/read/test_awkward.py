@@ -15,7 +15,6 @@ from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "awkward"
-QUICK = ["--trials", 1, "--folds", 2, "--classifiers", "logistic", "--jobs", 0, "--no-tracking"]
 PLAIN = ["age", "score"]
 READINGS = {
     "shift-jis.csv": (PLAIN, {"地域": {"東京", "大阪", "札幌"}}),
@@ -41,7 +40,7 @@ def read(name):
 
 
 @pytest.mark.parametrize("name", READINGS)
-def test_every_command_reads_it_right(name, cli):
+def test_every_command_reads_it_right(name, cli, one_trial):
     file, (numeric, categories), truth = FOLDER / name, READINGS[name], pd.read_csv(FOLDER / "censored.csv")
     data = read(name)
     assert (data.numeric, data.dropped) == (numeric, {})
@@ -51,11 +50,12 @@ def test_every_command_reads_it_right(name, cli):
     )
     assert data.y.tolist() == truth.outcome.eq("yes").tolist()
 
-    tuned = json.loads(cli("tune", file, *QUICK, "--out", "run", "--json").stdout)["data"]
+    tuned = json.loads(one_trial(file, "--out", "run", "--json").stdout)["data"]
     assert (tuned["digest"], tuned["categorical"]) == (data.digest, list(categories))
     assert cli("rebuild", "run", file, "--jobs", 0).exit_code == 0
     assert (
-        json.loads(cli("refit", "run", file, *QUICK[-3:], "--json").stdout)["data"]["digest"] == data.digest
+        json.loads(cli("refit", "run", file, "--jobs", 0, "--no-tracking", "--json").stdout)["data"]["digest"]
+        == data.digest
     )
     measured = json.loads(cli("evaluate", "run", file, "--json", "--no-tracking").stdout)
     assert (list(measured["class_counts"].values()), measured["drift"]) == ([100, 20], [])
@@ -114,14 +114,14 @@ def test_each_merged_row_has_its_ward():
     ]
 
 
-def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli):
-    assert "sheet 'Data'" in cli("tune", FOLDER / "notes-first.xlsx", *QUICK).stdout
+def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli, one_trial):
+    assert "sheet 'Data'" in one_trial(FOLDER / "notes-first.xlsx").stdout
     frame = pd.read_csv(FOLDER / "censored.csv")
     with pd.ExcelWriter("t.xlsx") as book:
         frame.to_excel(book, sheet_name="May", index=False)
         frame[:90].to_excel(book, sheet_name="June", index=False)
-    assert "120 rows" in cli("tune", "t.xlsx", *QUICK).stderr
-    assert "90 rows" in cli("tune", "t.xlsx", "--sheet", "june", *QUICK, "--out", "run").stderr
+    assert "120 rows" in one_trial("t.xlsx").stderr
+    assert "90 rows" in one_trial("t.xlsx", "--sheet", "june", "--out", "run").stderr
     assert "90 rows" in cli("rebuild", "run", "t.xlsx", "--jobs", 0).stderr
     assert len(pd.read_csv(io.StringIO(cli("predict", "run", "t.xlsx", "--sheet", 2).stdout))) == 90
     assert "give --sheet one of 'May', 'June'" in cli("predict", "run", "t.xlsx", "--sheet", "July").stderr
@@ -158,7 +158,7 @@ def test_a_frame_of_unchanged_cells_gives_them_too(name):
     assert make_dataset(table_from(frame), roles).digest == make_dataset(table, roles).digest
 
 
-def test_new_rows_have_the_code_page_of_the_training_table(cli):
-    cli("tune", FOLDER / "polish.csv", *QUICK, "--out", "run")
+def test_new_rows_have_the_code_page_of_the_training_table(cli, one_trial):
+    one_trial(FOLDER / "polish.csv", "--out", "run")
     Path("new.csv").write_bytes("age;score;miejscowość\n40;5,1;Poznań\n".encode("cp1250"))
     assert "40;5,1;Poznań;" in cli("predict", "run", "new.csv").stdout

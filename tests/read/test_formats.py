@@ -18,19 +18,6 @@ from autoimb.read.files import read_table
 from autoimb.schema.dataset import make_dataset
 
 CSV = b"x,label\n" + b"1.5,a\n2.5,b\n0.5,b\n" * 3
-QUICK = [
-    "--trials",
-    1,
-    "--folds",
-    2,
-    "--classifiers",
-    "logistic",
-    "--jobs",
-    0,
-    "--no-tracking",
-    "--out",
-    "run",
-]
 
 
 def zipped(members):
@@ -46,7 +33,7 @@ def cells(table):
 
 def test_packed_files_hold_their_table():
     Path("t.csv").write_bytes(CSV)
-    Path("t.bz2").write_bytes(bz2.compress(CSV))
+    Path("t.bz2").write_bytes(bz2.compress(CSV, 3))
     Path("t.xz").write_bytes(lzma.compress(CSV))
     pd.read_csv("t.csv").to_excel("t.xlsx", index=False)
     pd.read_csv("t.csv").to_parquet("t.parquet")
@@ -98,14 +85,14 @@ def test_sparse_arff_leaves_out_zeros_and_first_categories():
 
 @pytest.mark.parametrize("zero_based", [False, True])
 @pytest.mark.parametrize("density", [0.5, 1])
-def test_libsvm_is_the_matrix_that_was_saved(blobs, cli, zero_based, density):
+def test_libsvm_is_the_matrix_that_was_saved(blobs, cli, one_trial, zero_based, density):
     X, y = blobs()
     X = X.to_numpy() * (np.random.default_rng(0).random(X.shape) < density)
     dump_svmlight_file(X, y, "t.txt", zero_based=zero_based, comment="made up")
     np.testing.assert_allclose(make_dataset(read_table("t.txt")).rows.numbers, X)
 
     # A few new rows may lack the first and the last column.
-    cli("tune", "t.txt", *QUICK)
+    one_trial("t.txt", "--out", "run")
     new = X[:5] * [0, 1, 1, 0]
     dump_svmlight_file(new, y[:5], "new.txt", zero_based=zero_based)
     cli("predict", "run", "new.txt", "-o", "said.csv")

@@ -15,19 +15,6 @@ from autoimb.schema.dates import read_dates
 from autoimb.schema.roles import Roles
 
 USUAL = np.random.default_rng(0).uniform(1, 90, 60).round(1).tolist()
-QUICK = [
-    "--trials",
-    1,
-    "--folds",
-    2,
-    "--classifiers",
-    "logistic",
-    "--jobs",
-    0,
-    "--no-tracking",
-    "--out",
-    "run",
-]
 
 
 def dataset(cells, name="x", **roles):
@@ -72,7 +59,7 @@ def test_the_ends_of_calendars_are_missing(cell, year, missing):
     assert np.isnan(data.rows.dates[:, 0]).tolist() == [False] * 29 + [missing]
 
 
-def test_a_model_remembers_what_stood_for_a_gap(cli):
+def test_a_model_remembers_what_stood_for_a_gap(cli, one_trial):
     x, y = np.array(USUAL * 2, object), np.where(np.arange(120) % 4, "no", "yes").astype(object)
     clean = pd.DataFrame({"x": x, "w": x[::-1], "city": ["Oslo", "Rome", "Lima"] * 40, "label": y})
     clean = clean.astype(object)
@@ -87,25 +74,25 @@ def test_a_model_remembers_what_stood_for_a_gap(cli):
         clean.iloc[rows, column], marked.iloc[rows, column] = "", mark
     clean.to_csv("clean.csv", index=False)
     marked.to_csv("marked.csv", index=False)
-    assert cli("tune", "marked.csv", *QUICK).exit_code == 2
-    assert cli("tune", "marked.csv", *QUICK, "--missing", "refused", "--missing", -1).exit_code == 0
+    assert one_trial("marked.csv", "--out", "run").exit_code == 2
+    assert one_trial("marked.csv", "--out", "run", "--missing", "refused", "--missing", -1).exit_code == 0
     model = autoimb.load("run")
     assert model.result.data.digest == make_dataset(read_table("clean.csv")).digest
     said = [pd.read_csv(io.StringIO(cli("predict", "run", f"{n}.csv").stdout)) for n in ("clean", "marked")]
     assert said[0].probability.tolist() == said[1].probability.tolist()
     assert said[1].x[0] == "Refused"
     assert model.evaluate(marked)["left_out"] == {"no label": 1}
-    assert cli("refit", "run", "marked.csv", *QUICK[-5:-1], "next").exit_code == 0
+    assert cli("refit", "run", "marked.csv", "--jobs", 0, "--no-tracking", "--out", "next").exit_code == 0
     assert cli("rebuild", "next", "marked.csv", "--jobs", 0).exit_code == 0
     fitted = autoimb.StrategyClassifier(missing=["refused", -1]).fit(marked.iloc[:, :3], marked.label)
     assert fitted.predict_proba(marked).tolist() == fitted.predict_proba(clean).tolist()
 
 
-def test_a_label_is_not_missing_if_one_class_would_be_left(cli):
+def test_a_label_is_not_missing_if_one_class_would_be_left(one_trial):
     Path("t.csv").write_text(
         "x,label\n" + "".join(f"{x},{-1 if i % 4 else 1}\n" for i, x in enumerate(USUAL))
     )
-    assert "45 rows of '-1'" in cli("tune", "t.csv", *QUICK, "--missing", -1).stderr
+    assert "45 rows of '-1'" in one_trial("t.csv", "--out", "run", "--missing", -1).stderr
 
 
 @pytest.mark.parametrize(

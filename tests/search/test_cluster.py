@@ -14,16 +14,17 @@ import pytest
 from distributed import Client
 
 from autoimb.errors import InputError
+from autoimb.search import launch
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PLUGIN = """
-import os
 from pathlib import Path
-import autoimb
+import autoimb, psutil
 
 def thin(X, y, rng, *, share):
-    Path(FOLDER, f"parent-{os.getppid()}").touch()
+    for parent in psutil.Process().parents()[:2]:
+        Path(FOLDER, f"parent-{parent.pid}").touch()
     kept = (y == 1) | (rng.random(len(y)) < share)
     return X[kept], y[kept]
 
@@ -90,7 +91,7 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(cluster, 
             (t.strategy, t.state, t.score) for t in local.trials
         ]
         assert run.result["estimate"] == local.result["estimate"]
-    wait_for(lambda: not psutil.Process(survivor.pid).children())
+    wait_for(lambda: len(psutil.Process(survivor.pid).children(recursive=True)) == launch.FORKS)
 
 
 def test_a_search_outlives_every_worker_that_had_the_table(cluster, blobs, search):

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import autoimb
+from autoimb.search import launch
 
 
 def misfits():
@@ -29,7 +30,10 @@ def misfits():
     return [autoimb.Sampler(f.__name__, f) for f in (hang, crash, swell, chatter)]
 
 
-def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch):
+@pytest.mark.parametrize("forks", sorted({launch.FORKS, False}))
+def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch, forks):
+    launch.stop()
+    monkeypatch.setattr(launch, "FORKS", forks)
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     before = set(psutil.Process().children(recursive=True))
     methods = ("none", "hang", "crash", "chatter")
@@ -40,7 +44,7 @@ def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch):
     assert errors["none"] is errors["chatter"] is None
     printed = capfd.readouterr()
     assert (printed.out, "hello 1" in printed.err) == ("", True)
-    assert set(psutil.Process().children(recursive=True)) <= before
+    assert len(set(psutil.Process().children(recursive=True)) - before) == forks
 
 
 def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
