@@ -153,6 +153,7 @@ def tune_large():
     found = command("tune", file, "--out", "run", memory=True)
     yield "`tune`, 1,000,000 × 30 with 50,000 shops and a text", found.seconds, None, "s"
     yield "Its peak memory, in all processes", found.gib, None, "GiB"
+    yield "The same with shared pages counted in each process", found.resident_gib, None, "GiB"
 
 
 class Instant:

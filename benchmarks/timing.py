@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
+import numpy as np
 import psutil
 
 
@@ -18,25 +19,27 @@ class Timing:
     seconds: float
     cpu: float
     gib: float
-    """The peak of the summed resident memory, if it was watched."""
+    resident_gib: float
+    """The peak of its memory, if that was watched. The second counts shared pages in every process."""
     printed: str
     said: str
 
 
 def python(*words, env=None, memory=False):
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
+        start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), np.zeros(2)
         process = subprocess.Popen([sys.executable, *map(str, words)], stdout=out, stderr=err, env=env)
         while memory and process.poll() is None:
             with suppress(psutil.Error):
                 top = psutil.Process(process.pid)
-                peak = max(peak, sum(p.memory_info().rss for p in [top, *top.children(recursive=True)]))
-            time.sleep(0.1)
+                each = [p.memory_full_info() for p in [top, *top.children(recursive=True)]]
+                peak = np.maximum(peak, np.sum([(used.pss, used.rss) for used in each], axis=0))
+            time.sleep(0.25)
         code, seconds = process.wait(), time.perf_counter() - start
         printed, said = (file.seek(0) or file.read() for file in (out, err))
     if code:
         raise click.ClickException(f"{words} failed: {said[-2000:]}")
-    return Timing(seconds, sum(os.times()[2:4]) - cpu, peak / 2**30, printed, said)
+    return Timing(seconds, sum(os.times()[2:4]) - cpu, *(peak / 2**30).tolist(), printed, said)
 
 
 def command(*words, **options):

@@ -37,7 +37,7 @@ def split_rows(dataset: Dataset, n_folds: int, seed: int) -> tuple[list[Split], 
         notes.append(f"{copies:,} rows repeat an earlier row; each stays in the fold of its original.")
     units = units if dataset.groups is None else join(units, dataset.groups)
 
-    counts = [len(np.unique(units[y == c])) for c in range(y.max() + 1)]
+    counts = [int(np.count_nonzero(np.bincount(units[y == c]))) for c in range(y.max() + 1)]
     fewest, rarest = min(counts), dataset.labels.texts[int(np.argmin(counts))]
     what = "distinct rows" if dataset.groups is None else "groups"
     if fewest < MIN_CLASS_ROWS:
@@ -140,6 +140,7 @@ def _lacking(dataset: Dataset, splits: list[Split], units: Ints) -> str | None:
     validated = np.concatenate([split.valid for split in splits])
     for rows, role, need in [*((split.train, "train", 1) for split in splits), (validated, "validate", 2)]:
         for c, label in enumerate(dataset.labels.texts):
-            if (found := len(np.unique(units[rows[dataset.y[rows] == c]]))) < need:
+            own = units[rows[dataset.y[rows] == c]]
+            if (found := len(own) and 1 + int(own.min() < own.max())) < need:
                 return f"{found} separate cases of class {label!r} to {role} on"
     return None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from autoimb.arrays import Floats, Ints, thinned
 from autoimb.schema.dataset import Dataset
@@ -51,7 +52,7 @@ class Profile:
         shares = np.array([bare.shares_of(schema, rows, each) for each in (plain, weight)])
         for i, codes in enumerate(every.categories.T, len(schema.numeric + schema.dates)):
             # A value that only one case has would have been new without that case (Good and Turing).
-            holders = np.bincount(np.unique(codes.astype(int) * cases + units) // cases)
+            holders = np.bincount(pd.unique(codes.astype(int) * cases + units) // cases)
             shares[:, i, NEW] = np.mean(holders[codes] == 1)
         return replace(bare, shares=shares)
 

@@ -50,8 +50,11 @@ def read_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
 def spelt_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The slow way, which knows signs, units and thousands."""
     texts, rows = distinct(cells)
-    values, bad = _spelt_out(texts, decimal or ".")
-    return _finite(values)[rows], bad[rows]
+    # The patterns are slow, and two letters in a row rule out all but a truth value.
+    possible = ~matches(texts, "[A-Za-z]{2}") | matches(texts, r"(?i)^\W*(true|false)\W*$")
+    values, good = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
+    values[possible], good[possible] = _spelt_out(texts.filter(possible), decimal or ".")
+    return _finite(values)[rows], (~good & ~is_missing(texts))[rows]
 
 
 def plain_numbers(cells: Cells, decimal: str | None) -> Floats | None:
@@ -120,6 +123,7 @@ def _without_gaps(text: Cells) -> Cells:
 
 
 def _spelt_out(text: pa.Array, decimal: str) -> tuple[Floats, Mask]:
+    """The values, and which cells have one."""
     bare = _bare(text)
     values = np.full(len(text), np.nan)
     good = np.zeros(len(text), bool)
@@ -134,7 +138,7 @@ def _spelt_out(text: pa.Array, decimal: str) -> tuple[Floats, Mask]:
         fits = np.asarray(pc.equal(bare, word), dtype=bool)
         values[fits] = float(digit)
         good |= fits
-    return values, ~good & ~is_missing(text)
+    return values, good
 
 
 def _bare(text: pa.Array) -> pa.Array:

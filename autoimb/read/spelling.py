@@ -24,6 +24,9 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
+    # Most codes are plain, and a table may have a million.
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 

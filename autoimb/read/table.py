@@ -113,9 +113,8 @@ def as_text(cells: Cells) -> Cells:
 
 def distinct(cells: Cells) -> tuple[pa.Array, Ints]:
     """The different texts in order of first appearance, and each row's index among them."""
-    text = as_text(cells)
-    values = pc.unique(text)
-    return values, pc.index_in(text, value_set=values).to_numpy()
+    found = as_text(cells).dictionary_encode().combine_chunks()
+    return found.dictionary, found.indices.to_numpy()
 
 
 def column_names(header: Iterable[str]) -> tuple[str, ...]:

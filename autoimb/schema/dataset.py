@@ -36,6 +36,10 @@ from autoimb.schema.roles import (
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema, hashed
 from autoimb.schema.target import choose_target
+from autoimb.threads import mapped
+
+_THREADED = 50_000
+"""Set by hand: the rows of a column that is worth a thread."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +131,15 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     amount = None if roles.miss_cost is None else table.names[table.find(roles.miss_cost)]
     missing, table = list(table.missing), blanked(table.take(places))
     told = told_kinds(table, roles)
-    columns = {
-        name: Column("dropped", aside[i]) if i in aside else classify(table, i, told.get(i), not plain_array)
-        for i, name in enumerate(table.names)
-        if i != target
-    }
+
+    def understood(i: int) -> tuple[str, Column]:
+        found = (
+            Column("dropped", aside[i]) if i in aside else classify(table, i, told.get(i), not plain_array)
+        )
+        return table.names[i], found
+
+    others = (i for i in range(len(table.names)) if i != target)
+    columns = dict((mapped if len(table) > _THREADED else map)(understood, others))
     if plain_array and all(column.kind == "dropped" for column in columns.values()):
         # scikit-learn expects an estimator to fit any matrix, even a constant one.
         usable = (i for i, cells in enumerate(table.columns) if i not in aside and is_numeric(cells))

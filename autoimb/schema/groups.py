@@ -71,7 +71,8 @@ def _groups(name: str, values: Any, rows: Rows, y: Ints, minority: Ints) -> Ints
     # Measurements also repeat, at their limits or by chance, but an identifier does so in many of its values.
     if np.sum(repeats > 1) < (2 if named else max(5, len(repeats) / (4 if ordered else 20))):
         return None
-    groups = np.unique(values, return_inverse=True, equal_nan=False)[1]
+    groups = pd.factorize(values, sort=True)[0]
+    groups[groups < 0] = groups.max() + 1 + np.arange(np.sum(groups < 0))
     sizes = np.bincount(groups)
     many = len(sizes) > max(FEW, len(y) / _ROWS_PER_VALUE) and sizes.max() <= _LARGEST_SHARE * len(y)
     if not (many or (named and len(sizes) >= FEW / 2)) or agreement(groups, y) < _AGREEMENT:

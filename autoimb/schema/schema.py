@@ -1,6 +1,7 @@
 """What a model remembers of its training table's columns, so that new rows are read the same way."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
@@ -177,9 +178,12 @@ def hashed(column: str, texts: list[str]) -> Ints:
 
     A model compares these, so that it holds no name or ID in the clear.
     """
-    keys = (f"{column}\0{key}" for text in texts for key in (category_key(text), _loose(text)))
-    digests = b"".join(blake2b(key.encode(errors="replace"), digest_size=8).digest() for key in keys)
-    return np.frombuffer(digests, "<i8").reshape(-1, 2)
+    return np.column_stack([_hashes(column, map(key, texts)) for key in (category_key, _loose)])
+
+
+def _hashes(column: str, keys: Iterable[str]) -> Ints:
+    digests = (blake2b(f"{column}\0{key}".encode(errors="replace"), digest_size=8).digest() for key in keys)
+    return np.frombuffer(b"".join(digests), "<i8")
 
 
 def checked_numbers(column: Table) -> Floats:
@@ -227,10 +231,13 @@ def checked_days(column: Table, order: str) -> Floats:
 
 def _codes(name: str, column: Table, categories: Ints) -> Ints:
     texts, rows = distinct(column.columns[0])
-    found = hashed(name, texts.to_pylist())
-    exact, loose = (pc.index_in(found[:, i], value_set=pa.array(categories[:, i])) for i in (0, 1))
-    codes = np.asarray(pc.coalesce(exact, loose).fill_null(UNSEEN))
-    return np.where((codes == UNSEEN) & (found[:, 1] == hashed(name, [""])[0, 1]), UNSEEN_GAP, codes)[rows]
+    exact = _hashes(name, map(category_key, texts.to_pylist()))
+    codes = np.array(pc.index_in(exact, value_set=pa.array(categories[:, 0])).fill_null(UNSEEN))
+    if (others := codes == UNSEEN).any():
+        loose = _hashes(name, map(_loose, texts.filter(others).to_pylist()))
+        unseen = np.where(loose == _hashes(name, [""])[0], UNSEEN_GAP, UNSEEN).astype(np.int32)
+        codes[others] = pc.coalesce(pc.index_in(loose, value_set=pa.array(categories[:, 1])), unseen)
+    return codes[rows]
 
 
 def _loose(text: str) -> str:

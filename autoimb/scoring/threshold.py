@@ -115,7 +115,7 @@ def _near_limit(score: Floats, y: Ints, weight: Floats, metric: Metric) -> Float
 def _candidates(negatives: Floats, positives: Floats, more: Floats = _NONE) -> Floats:
     """One below all scores, the rest halfway between two, dense wherever either class is."""
     wanted = np.concatenate([*map(_nearest, (negatives, positives), _TRIED), more])
-    ordered = np.sort(np.concatenate([negatives, positives]))
+    ordered = np.sort(np.concatenate([negatives, positives]), kind="stable")
     # Scores closer than this are tied, lest rounding move them across the threshold.
     gaps = np.flatnonzero(ordered[1:] - ordered[:-1] > 1e-9)
     halfway = np.concatenate([ordered[:1] - 1e-6, (ordered[gaps] + ordered[gaps + 1]) / 2])
@@ -124,7 +124,8 @@ def _candidates(negatives: Floats, positives: Floats, more: Floats = _NONE) -> F
 
 
 def _ordered(score: Floats, y: Ints) -> list[Floats]:
-    return [np.sort(score[y == c]) for c in (0, 1)]
+    """The stable sort takes no time on scores that are in order already."""
+    return [np.sort(score[y == c], kind="stable") for c in (0, 1)]
 
 
 def _nearest(ordered: Floats, levels: Floats) -> Floats:

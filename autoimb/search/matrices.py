@@ -17,7 +17,7 @@ from autoimb.nearest import NeighborCache
 from autoimb.schema.rows import Rows
 
 _CACHE_BYTES = 300 * 2**20
-"""For the features, and as much again for the matrices."""
+"""For the features, and as much again for the matrices. Beside a large table it is up to half less."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Encoded:
 
     @property
     def size(self) -> int:
-        return _bytes(self.train)
+        return _bytes(self.train) + _bytes(self.valid)
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Matrices:
             features, columns = fit_features(*given, self.seed, folds.measures, self.with_ratios)
             return Featured(features, columns, features.transform(rows[folds.splits[fold].valid]))
 
-        return _cached(self._featured, self.folds.rows_key(level, fold), make)
+        return self._cached(self._featured, self.folds.rows_key(level, fold), make)
 
     def encoded(self, level: int, fold: int, scaling: str, matrix: str) -> Encoded:
         def make() -> Encoded:
@@ -78,7 +78,7 @@ class Matrices:
                 encoder, train, valid, NeighborCache(train if matrix == "dense" else np.empty((0, 0)))
             )
 
-        return _cached(self._encoded, (self.folds.rows_key(level, fold), scaling, matrix), make)
+        return self._cached(self._encoded, (self.folds.rows_key(level, fold), scaling, matrix), make)
 
     def _counted(self, level: int) -> Rows:
         """The rows, with the words of those that train at this level or validate."""
@@ -88,15 +88,15 @@ class Matrices:
             self._rows[level] = counted(replace(rows, texts=np.where(used[:, None], rows.texts, "")))
         return self._rows[level]
 
-
-def _cached(cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:
-    if key not in cache:
-        # The new entry is likely to be as large as the largest.
-        while cache and sum(sizes := [kept.size for kept in cache.values()]) + max(sizes) > _CACHE_BYTES:
-            cache.popitem(last=False)
-        cache[key] = make()
-    cache.move_to_end(key)
-    return cache[key]
+    def _cached(self, cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:
+        if key not in cache:
+            room = max(_CACHE_BYTES - self.folds.rows.numbers.nbytes, _CACHE_BYTES // 2)
+            # The new entry is likely to be as large as the largest.
+            while cache and sum(sizes := [kept.size for kept in cache.values()]) + max(sizes) > room:
+                cache.popitem(last=False)
+            cache[key] = make()
+        cache.move_to_end(key)
+        return cache[key]
 
 
 def _bytes(matrix: Any) -> int:
