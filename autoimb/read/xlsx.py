@@ -19,7 +19,7 @@ _NO_VALUE = re.compile(rb'<c (?![^>]*t="str")([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)
 # The rarer letter comes first, which makes the search several times as quick.
 _FORMULA = re.compile(rb"f(?<=<f)")
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3}\d{1,7})"')
-_MERGE = re.compile(rb"""mergeCell\s+ref\s*=\s*["']([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})["']""")
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})["']""")
 _BYTES_PER_CELL = 8, 500
 """In the XML of a sheet that is mostly filled. Its declared size is then believed."""
 
@@ -52,7 +52,8 @@ class SheetXml:
         return bool(addresses) and (_place(addresses[-1])[0] + 1) * columns > 10 * cells + 10**6
 
     def merges(self) -> list[Merge]:
-        return [(_place(a), _place(b)) for block in self._blocks() for a, b in _MERGE.findall(block)]
+        blocks = (block for block in self._blocks() if b"mergeCell" in block)
+        return [(_place(a), _place(b)) for block in blocks for a, b in _MERGE.findall(block)]
 
     def formula_without_value(self) -> str | None:
         """The address of the first."""
@@ -68,7 +69,7 @@ class SheetXml:
         with ZipFile(BytesIO(self.workbook)) as archive, archive.open(self.entry) as xml:
             while more := xml.read(2**22):
                 rest += more
-                ends = (rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell ", b":mergeCell "))
+                ends = (rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell "))
                 end = next((end for end in ends if end > 0), 0)
                 block, rest = rest[:end], rest[end:]
                 limits.check_line(self.name, len(rest))

@@ -17,6 +17,8 @@ from autoimb.schema.dataset import Dataset
 from autoimb.threads import mapped
 
 _UNITS = re.compile(r"([$€£¥₹] ?)?\d[\d.,' ]*?( ?[$€£¥₹%])?")
+_THREADED = 10_000
+"""New rows."""
 _MOST_DECIMALS, _MOST_PADDED = 9, 6
 """Past the second, Arrow would write a padded zero as 0E-7."""
 
@@ -45,7 +47,8 @@ def decode(
             return _closest(as_cells(table, name), real, wanted)
         return own[name] if i in coded else _spelt(as_cells(table, name), real, wanted, table.decimal)
 
-    cells |= zip(schema.numeric, mapped(measured, range(len(schema.numeric))), strict=True)
+    each = (mapped if len(new) > _THREADED else map)(measured, range(len(schema.numeric)))
+    cells |= zip(schema.numeric, each, strict=True)
     for name, real, wanted in zip(schema.categorical, rows.categories.T, made.categories.T, strict=True):
         cells[name] = as_cells(table, name).take(np.unique(real, return_index=True)[1][wanted])
     if schema.target:

@@ -95,11 +95,16 @@ def stop() -> None:
 def serve() -> None:
     """The server: forks a worker for each request, and ends it when its leash is let go."""
     requests, parent, workers = socket.socket(fileno=os.dup(0)), os.getppid(), dict[int, int]()
+    inherited = list(os.environ)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     gc.disable()
     # A worker tries again, and reports what is wrong.
     with suppress(Exception):
         import_module(_WORKER).import_libraries()
+    # Each worker gets the folder and the variables that the coordinator has by then.
     os.chdir("/")
+    for name in inherited:
+        os.environ.pop(name, None)
     while os.getppid() == parent:
         for ready in select.select([requests.fileno(), *workers], [], [], 1)[0]:
             if ready in workers:

@@ -179,7 +179,6 @@ def serve() -> None:
     try:
         import_libraries()
         parent_path, variables, (head, buffers) = inbox.get()
-        os.environ.clear()
         os.environ.update(variables)
         # A method passed from Python may live in any module that the parent can import.
         sys.path += [entry for entry in parent_path if entry not in sys.path]

@@ -38,6 +38,7 @@ def seen_by_a_worker(blobs, search):
 
 @forking
 def test_later_workers_share_the_imports_and_nothing_else(seen_by_a_worker, monkeypatch):
+    launch.stop()
     monkeypatch.setenv("SEEN", "first")
     first = seen_by_a_worker()
     monkeypatch.delenv("SEEN")
