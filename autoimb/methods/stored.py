@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints, remembered, slices
 from autoimb.methods.sieve import Sieve
+from autoimb.methods.walk import Walk
 from autoimb.nearest.exact import nearest
 from autoimb.pieces import Pieces
 from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
@@ -20,7 +21,7 @@ _BLOCK = 2**16
 """Numbers in a temporary array that should stay in the processor's cache."""
 _FEW_ROWS = 500
 """Set by hand. So few rows walk through the trees, since making a `Sieve` of them has its own cost."""
-_sieve = remembered(Sieve.of)
+_sieve, _walk = remembered(Sieve.of), remembered(Walk.of)
 
 
 class Scorer:
@@ -84,26 +85,8 @@ class Trees(Scorer):
         # scikit-learn grows its forests on single precision, and boosts on double.
         X = np.ascontiguousarray(X, np.float32 if self.bias is None else float)
         sieve = _sieve(self) if len(X) > _FEW_ROWS else None
-        total = (
-            sieve.sums(X)
-            if sieve
-            else np.concatenate([self._sum(X[rows]) for rows in blocks(len(X), len(self.roots))])
-        )
+        total = sieve.sums(X) if sieve else _walk(self).sums(X)
         return log_odds(total / len(self.roots)) if self.bias is None else total + self.bias
-
-    def _sum(self, X: Floats) -> Floats:
-        leaves = node = np.repeat(self.roots, len(X)).astype(np.intp)
-        start, going = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots)), np.arange(len(node))
-        # A path is shorter than the list of nodes, even in a damaged file.
-        for _ in range(len(self.values)):
-            for _ in range(3):
-                before, beyond = node, X.take(start + self.columns.take(node)) > self.thresholds.take(node)
-                node = self.children.take(2 * node + beyond)
-            leaves[going], moved = node, np.flatnonzero(node != before)
-            node, start, going = node.take(moved), start.take(moved), going.take(moved)
-            if not len(going):
-                break
-        return np.asarray(self.values.take(leaves).reshape(len(self.roots), -1).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
