@@ -1,4 +1,4 @@
-"""Made-up tables for timing. No default of autoimb was chosen on them."""
+"""Made-up tables for timing. Only the least weight in a very large table's blend was set with one in view."""
 
 import numpy as np
 import pandas as pd

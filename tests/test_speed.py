@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from autoimb.methods.trees import join_trees
 from autoimb.nearest import exact, products
 from autoimb.output import csv
 from autoimb.read import delimited
+from autoimb.runs.folder import RunFolder
 
 
 def test_predict_loads_no_library_for_fitting(blobs, search):
@@ -144,3 +146,13 @@ def test_trees_sifted_by_bits_give_scikit_learns_sums(leaves):
     trees = join_trees(nodes, 0.0)
     assert (Sieve.of(trees) is None) == (leaves > 256)
     np.testing.assert_allclose(trees.decision_function(new), sum(g.predict(new) for g in grown), atol=1e-12)
+
+
+def test_a_very_large_table_keeps_no_light_member_in_its_model_or_its_estimate(blobs, search, monkeypatch):
+    def lightest(out):
+        search(*blobs((1800, 200)), out=out, methods=(), classifiers=(), trials=7, folds=2)
+        return min(choice.decision.weights.min() for choice in RunFolder(Path(out)).evidence().saved)
+
+    assert lightest("usual") < 0.2
+    monkeypatch.setattr(sample, "_ONE_FOLD", (2000, 2000))
+    assert 0.2 < lightest("large") < 1

@@ -12,6 +12,7 @@ from autoimb.folds.copies import originals
 from autoimb.folds.split import Split, repeated_splits, split_rows, unseen_splits
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import Rows
+from autoimb.scoring.blending import LEAST_WEIGHT
 
 _LARGE = 30_000  # Set by hand: with fewer rows, sampling saves little.
 _LEVELS = (12_000, 50_000, 200_000, 800_000)
@@ -21,6 +22,9 @@ _STEP = 1.5
 """A level with nearly as many rows as the next is left out."""
 _ONE_FOLD = 300_000, 2_000
 """With so many rows, and so many of the rarest class, the folds' models hardly differ, and one is saved."""
+_HEAVY = 0.2
+"""The least weight in the blend of a table with that many rows. Set by hand on two made-up ones, where
+lighter members took most of the time to predict and gained nothing."""
 REPEATS = 5
 _IDENTIFIERS = 3
 """Each identifier that gets an estimate for unseen values costs more fits of the best strategy."""
@@ -69,6 +73,11 @@ class Folds:
     @property
     def top_level(self) -> int:
         return 1 if self.repeats else self.n_levels - 1
+
+    @property
+    def least_weight(self) -> float:
+        """That a member of the blend needs."""
+        return _HEAVY if len(self.y) >= _ONE_FOLD[0] else LEAST_WEIGHT
 
     def scored_at(self, level: int) -> list[int]:
         return [*self.scored, *(self.repeats if level else ())]

@@ -48,7 +48,7 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, weights: Sequence[
         cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
         raise RunError(f"No trial succeeded; {cause}.")
     blend, whole = dict(zip(trials, weights, strict=False)) or plan.settings.blend, np.ones(len(rows.y))
-    selection = select(best_first, rows, whole, objective, blend)
+    selection = select(best_first, rows, whole, objective, blend, folds.least_weight)
     recipe, best = selection.saved, selection.single.members[0]
 
     # The workers fit what is still missing first, and then help with the bootstrap.
@@ -59,7 +59,7 @@ def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, weights: Sequence[
         for column, splits in Schedule(plan, len(pool.slots), trials).unseen(best).items()
     }
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped)
-    evidence, gain = bootstrap.evidence(selection, blend)
+    evidence, gain = bootstrap.evidence(selection, blend, folds.least_weight)
 
     models, labels = [[fits.model(t, fold) for t in recipe.members] for fold in folds.saved], dataset.labels
     profile = Profile.of(dataset, folds.units)

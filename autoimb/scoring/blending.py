@@ -17,7 +17,7 @@ from autoimb.scoring.metrics import one_against_rest
 MOST_MEMBERS, _EVENNESS = 5, 10.0
 """The second pulls the weights toward each other. Replayed on both suites, neither more members nor a pull
 from 1 to 40 made a difference."""
-_LEAST_WEIGHT = 0.04
+LEAST_WEIGHT = 0.04
 _ROWS, _EDGE = 10_000, 12.0
 """The rows that are enough for a few weights, and the log-odds past which a member is not believed."""
 
@@ -39,7 +39,7 @@ class Blending:
         ]
         return cls(*(np.sum(part, axis=0) for part in zip(*parts, strict=True)))
 
-    def weights(self, among: Ints) -> tuple[Ints, Floats]:
+    def weights(self, among: Ints, least: float = LEAST_WEIGHT) -> tuple[Ints, Floats]:
         """The few candidates that earn a place, heaviest first, and their weights, which add up to 1."""
         from scipy.optimize import nnls
 
@@ -48,7 +48,7 @@ class Blending:
             root = np.linalg.cholesky(self.curvature[np.ix_(among, among)] + even)
             found = nnls(root.T, np.linalg.solve(root, self.pull[among]))[0]
             order = np.argsort(-found, kind="stable")
-            if len(among) <= MOST_MEMBERS and found.min() > _LEAST_WEIGHT * found.sum():
+            if len(among) <= MOST_MEMBERS and found.min() > least * found.sum():
                 return among[order], found[order] / found.sum()
             among = among[np.sort(order[: max(1, min(np.count_nonzero(found), len(among) * 4 // 5))])]
         return among, np.ones(1)

@@ -46,7 +46,7 @@ class Schedule:
         found = pool = contenders(best_first, self.plan.settings.blend)
         if len(pool) > 1:
             blending = Blending.of([np.asarray(trial.scores) for trial in pool], rows.y, rows.weight)
-            found = [pool[i] for i in blending.weights(np.arange(len(pool)))[0]]
+            found = [pool[i] for i in blending.weights(np.arange(len(pool)), self.plan.folds.least_weight)[0]]
         rivals = leaders(best_first)[: _FAMILIES if self.plan.folds.repeats else 1]
         return list(dict.fromkeys([*found, *rivals]))
 

@@ -35,13 +35,14 @@ class _Contest:
     sides: tuple[set[int], ...]
     """Those that resample and those that do not, if they are to be compared."""
     weights: dict[int, float] | bool
+    least: float
 
     def held(self, draw: tuple[list[int], Floats]) -> tuple[_Chosen, _Chosen, list[float]]:
         """On a draw's ranking and counts: what would be saved, the best trial, and what each side reaches."""
         (ranking, counts), weights = draw, self.weights
         blend = {self.trials[n]: w for n, w in weights.items()} if isinstance(weights, dict) else weights
         best_first = [self.trials[number] for number in ranking if number in self.standing]
-        found, reached = select(best_first, self.rows, counts, self.objective, blend), []
+        found, reached = select(best_first, self.rows, counts, self.objective, blend, self.least), []
         for side in self.sides:
             best, recipe = [next(self.trials[n] for n in ranking if n in side)], found.single
             if best != recipe.members:
@@ -91,7 +92,7 @@ class Bootstrap:
         self.score_bounds = dict(zip(numbers, np.percentile(values, TAILS, axis=1).T.tolist(), strict=True))
 
     def evidence(
-        self, chosen: Selection, blend: bool | Mapping[Trial, float]
+        self, chosen: Selection, blend: bool | Mapping[Trial, float], least: float
     ) -> tuple[Evidence, Bounds | None]:
         """`chosen` is the selection on all rows. The evidence has no votes and no unseen values yet.
 
@@ -102,7 +103,7 @@ class Bootstrap:
         trials = {
             n: self._trials[n] for n in [*self._rankings[0], *(given if isinstance(given, dict) else ())]
         }
-        contest = _Contest(self._rows, self._objective, trials, self._standing, sides, given)
+        contest = _Contest(self._rows, self._objective, trials, self._standing, sides, given, least)
         held = list(self._mapped(contest.held, list(zip(self._rankings, self._counts, strict=True))))
         saved, single = [self.choice(chosen.saved)], [self.choice(chosen.single)]
         for blended, alone, _ in held:

@@ -7,7 +7,7 @@ import numpy as np
 
 from autoimb.arrays import Floats
 from autoimb.folds.sample import Validation
-from autoimb.scoring.blending import Blending
+from autoimb.scoring.blending import LEAST_WEIGHT, Blending
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.search.trial import Trial, contenders
 
@@ -38,10 +38,12 @@ def select(
     counts: Floats,
     goal: Objective,
     blend: bool | Mapping[Trial, float],
+    least: float = LEAST_WEIGHT,
 ) -> Selection:
     """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts.
 
-    A `blend` of weights by trial is kept as it is, and its first trial counts as the best.
+    A `blend` of weights by trial is kept as it is, and its first trial counts as the best. Otherwise a
+    member needs a weight of `least`.
     """
     drawn = np.flatnonzero(counts)
     y, weight, amount = rows.cases(drawn)
@@ -62,7 +64,7 @@ def select(
     if len(pool) == 1:
         return Selection(single, single)
     blending = Blending.of([np.asarray(trial.scores)[drawn] for trial in pool], y, weight)
-    chosen, shares = blending.weights(np.arange(len(pool)))
+    chosen, shares = blending.weights(np.arange(len(pool)), least)
     if len(chosen) == 1:
         return Selection(single, single)
     mixed = recipe([pool[i] for i in chosen], shares)
