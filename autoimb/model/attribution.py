@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, slices
 from autoimb.features.columns import ORDINARY, Columns
 from autoimb.features.text import Terms
 from autoimb.features.words import BUCKETS
@@ -93,8 +93,7 @@ class Attribution:
         # Half of a context's values are those of the rare class, so that effects which need a partner show.
         contexts = np.random.default_rng(0).permuted(self._sketch, axis=0)[:count]
         scores, step = [], 1 + _CELLS // (count * width)
-        for start in range(0, len(slots), step):
-            own = slice(start, start + step)
+        for own in slices(len(slots), step):
             made = np.where(np.arange(width) == slots[own, None, None], values[own, None, None], contexts)
             scores.append(self._scores(made.reshape(-1, width)).reshape(len(made), count, -1))
         for slot, found in zip(self._grids, np.split(np.concatenate(scores), np.cumsum(sizes)), strict=False):

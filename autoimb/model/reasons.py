@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, slices
 from autoimb.model.attribution import Attribution
 from autoimb.read.table import Table, end_to_end
 from autoimb.schema.rows import Rows
@@ -32,7 +32,7 @@ class Reasons:
         """`reason_1` and on, as `column=value` or empty. `score` is each row's score column."""
         names, cells = self._schema.described + self._schema.texts, self._schema.cells(table)
         step = int(np.clip(_BLOCK_CELLS / len(names), 100, _BLOCK))
-        blocks = [slice(start, start + step) for start in range(0, len(rows), step)]
+        blocks = slices(len(rows), step)
         found = mapped(lambda block: self._leading(rows[block], score[block], count), blocks)
         leading = np.vstack([np.empty((0, count), int), *found])
         used = np.unique(leading[leading >= 0])

@@ -134,7 +134,7 @@ def _nearest(ordered: Floats, levels: Floats) -> Floats:
 
 
 def _quantile(ordered: Floats, level: float) -> float:
-    """NumPy's own takes fifty times as long, as it cannot know that the scores are in order."""
+    """NumPy's own is slower, as it cannot know that the scores are in order."""
     below, part = divmod(level * (len(ordered) - 1), 1)
     low, high = ordered[int(below)], ordered[int(below) + (part > 0)]
     return float(low + part * (high - low))
