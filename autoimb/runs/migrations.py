@@ -36,4 +36,8 @@ def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
         stored |= {"threshold_metric": None, "diagnostics": stored["diagnostics"] | {"effects": []}}
 
 
-MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3)
+def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
+    pass
+
+
+MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)

@@ -15,7 +15,7 @@ from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
 from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.runs import format1, format2, format3
+from autoimb.runs import format1, format2, format3, format4
 from autoimb.runs.parts import Spelt, read_parts
 from autoimb.runs.records import FORMAT, require_format
 
@@ -50,7 +50,7 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
             trouble = f"was saved with scikit-learn {about['scikit-learn']} and does not work with {ours}"
         if about["format"] == 1:
             content = _trusted_content(format1.rewritten(file), file, plugins, format1.STAND_INS)
-            return format3.migrate(format1.migrate(about, content))
+            return format4.migrate(format3.migrate(format1.migrate(about, content)))
         model, probe = _read(file, plugins, about["format"])
         if not np.allclose(_probe(model), probe, atol=1e-6):
             raise ValueError("its scores have changed")
@@ -63,7 +63,7 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
 
 
 def _read(file: Path, plugins: Plugins, found: int) -> tuple[Model, Any]:
-    steps = (format2, format3)[found - 2 :]
+    steps = (format2, format3, format4)[found - 2 :]
     foreign = cache(lambda: _trusted_content(file.read_bytes(), file, plugins, [])["foreign"])
     with ZipFile(file) as archive:
         model, probe = read_parts(archive, _PARTS, [name for step in steps for name in step.LACKING], foreign)

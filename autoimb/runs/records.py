@@ -1,4 +1,4 @@
-"""Everything that a run folder stores, as format 4.
+"""Everything that a run folder stores, as format 5.
 
 A change to a record needs a new FORMAT and a migration. The manual says what the fields mean.
 """
@@ -15,7 +15,7 @@ from autoimb.runs.migrations import MIGRATIONS
 from autoimb.scoring.goal import Metric
 from autoimb.search.strategy import Strategy
 
-FORMAT = 4
+FORMAT = 5
 
 Label = str | bool | int | float
 Options = dict[str, Label | list[Label] | None]

@@ -34,6 +34,10 @@ class Roles:
     text: Sequence[str | int] = ()
     weight: Any = None
     miss_cost: str | int | None = None
+    no_order: bool = False
+    """New rows are not later ones, so no time is looked for."""
+    label_delay: Any = None
+    """How long a label takes to be known: a span such as 7d, or a number in the units of the order."""
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
     fewest: int = MIN_CLASS_ROWS
