@@ -12,13 +12,13 @@ from autoimb.errors import RunError
 @click.command()
 @click.argument("run_dir", type=options.PATH)
 @options.tracking_uri
-@options.experiment
+@options.experiment_of_run
 @options.upload_rows
 @click.option(
     "--register", metavar="NAME", help="Also make the model the newest version of this registered model."
 )
 def log(
-    run_dir: Path, tracking_uri: str | None, experiment: str, upload_rows: bool, register: str | None
+    run_dir: Path, tracking_uri: str | None, experiment: str | None, upload_rows: bool, register: str | None
 ) -> None:
     """Log a run folder to MLflow.
 

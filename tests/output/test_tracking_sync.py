@@ -264,3 +264,14 @@ def test_a_model_is_registered_in_the_store_that_is_named(cli, run_copy, empty_s
     shutil.copy(empty_store, "team/runs.db")
     done = cli("log", run_copy, "--tracking-uri", "sqlite:///team/runs.db", "--register", "fraud")
     assert (done.exit_code, "models:/fraud/1" in done.output, Path("mlflow.db").exists()) == (0, True, False)
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["ids recorded", "ids never written"])
+def test_a_run_is_registered_from_the_experiment_that_holds_it(cli, run_copy, local_store, recorded):
+    assert cli("log", run_copy, "--experiment", "fraud").exit_code == 0
+    ids = json.loads((run_copy / "result.json").read_text())["mlflow"]
+    if not recorded:
+        rewrite(run_copy / "result.json", lambda result: result.update(mlflow=None))
+    assert cli("log", run_copy, "--register", "cards").exit_code == 0
+    assert local_store.get_experiment_by_name("autoimb") is None
+    assert local_store.get_model_version("cards", "1").run_id == ids["run_id"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 DEFAULT_URI = "sqlite:///mlflow.db"
+DEFAULT_EXPERIMENT = "autoimb"
 _SQLITE = "sqlite:///"
 
 # Defaults for every process of ours that imports MLflow. The user's own settings win.

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,17 +92,10 @@ def _as_default(uri: str) -> Iterator[None]:
 
 
 def _store(run_dir: Path, uri: str | None, experiment: str | None) -> "Store":
-    """Without a name, the experiment that holds the run."""
     set_environment()
-    from mlflow.exceptions import MlflowException
+    from autoimb.output.tracking.store import open_store_for
 
-    from autoimb.output.tracking.store import Store, open_client, open_store
-
-    if not experiment and (ids := RunFolder(run_dir).finished().mlflow):
-        with suppress(MlflowException):
-            if (run := (client := open_client(uri)).get_run(ids["run_id"])).info.lifecycle_stage == "active":
-                return Store(client, run.info.experiment_id)
-    return open_store(uri, experiment or "autoimb")
+    return open_store_for(RunFolder(run_dir), uri, experiment)
 
 
 def _sync(store: "Store", run_dir: Path, upload_rows: bool) -> dict[str, Any]:

@@ -63,16 +63,18 @@ def _watch(requests: IO[bytes], job: dict[str, Any], going: Event, named: Event,
 def _follow(job: dict[str, Any], report: Callable[..., None], named: Event, signalled: Event) -> None:
     # The import makes no garbage, and collecting during it takes a good part of its time.
     gc.disable()
-    from autoimb.output.tracking.store import open_store
+    from autoimb.output.tracking.store import open_store_for
     from autoimb.output.tracking.sync import Sync
+    from autoimb.runs.folder import RunFolder
 
     gc.freeze()
     gc.enable()
     named.wait()
+    folder = RunFolder(Path(job["run_dir"]))
     while True:
         sync, began, was_final = None, time.monotonic(), signalled.is_set()
         try:
-            sync = Sync(open_store(job["uri"], job["experiment"]), Path(job["run_dir"]), report)
+            sync = Sync(open_store_for(folder, job["uri"], job["experiment"]), folder.path, report)
             while not signalled.is_set():
                 sync.follow(until=signalled.is_set)
                 signalled.wait(_POLL)

@@ -11,9 +11,11 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
+from autoimb.errors import InputError
 from autoimb.output.tracking import database
-from autoimb.output.tracking.address import database_file, is_database
-from autoimb.output.tracking.entries import PARENT_TAG, Entry, now
+from autoimb.output.tracking.address import DEFAULT_EXPERIMENT, database_file, is_database
+from autoimb.output.tracking.entries import FOLDER_TAG, PARENT_TAG, Entry, now
+from autoimb.runs.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -102,3 +104,35 @@ def open_store(uri: str | None, name: str) -> Store:
             break
     assert experiment
     return Store(client, str(experiment.experiment_id))
+
+
+def open_store_for(folder: RunFolder, uri: str | None, name: str | None) -> Store:
+    """Without a name, the experiment that already holds the folder's run, or else the default one."""
+    if not name:
+        client = open_client(uri)
+        if run := _recorded_run(client, folder) or _tagged_run(client, folder):
+            return Store(client, run.info.experiment_id)
+    return open_store(uri, name or DEFAULT_EXPERIMENT)
+
+
+def _recorded_run(client: MlflowClient, folder: RunFolder) -> Run | None:
+    """The run that result.json names. That file may be damaged, or name a run of another store."""
+    with suppress(InputError, MlflowException):
+        result = folder.result()
+        if result and result.mlflow:
+            run = client.get_run(result.mlflow["run_id"])
+            if run.info.lifecycle_stage == "active":
+                return run
+    return None
+
+
+def _tagged_run(client: MlflowClient, folder: RunFolder) -> Run | None:
+    """Looks through all experiments, since a search that was killed never wrote down where it was logged."""
+    query = f"tags.`{FOLDER_TAG}` = '{folder.header().id}'"
+    token = None
+    while page := client.search_experiments(max_results=100, page_token=token):
+        if runs := client.search_runs([each.experiment_id for each in page], query, max_results=1):
+            return runs[0]
+        if not (token := page.token):
+            break
+    return None

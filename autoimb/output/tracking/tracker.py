@@ -11,7 +11,13 @@ from math import inf
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from autoimb.output.tracking.address import ENVIRONMENT, failure, public_address, uri_option
+from autoimb.output.tracking.address import (
+    DEFAULT_EXPERIMENT,
+    ENVIRONMENT,
+    failure,
+    public_address,
+    uri_option,
+)
 from autoimb.output.tracking.views import how_to_see
 from autoimb.processes import command_line, end, spawn
 
@@ -36,9 +42,12 @@ class Tracker:
     """Copies a run folder to MLflow while it is being written. Use it as a context manager.
 
     It touches no store until `follow`. With cores to spare, it gets MLflow's slow import under way at once.
+    With None for the experiment, a run that the store already holds stays where it is.
     """
 
-    def __init__(self, uri: str | None, experiment: str = "autoimb", upload_rows: bool = False) -> None:
+    def __init__(
+        self, uri: str | None, experiment: str | None = DEFAULT_EXPERIMENT, upload_rows: bool = False
+    ) -> None:
         self._uri, self._experiment, self._run_dir = uri, experiment, Path()
         self._state: dict[str, Any] = {}
         self._going = False
@@ -90,7 +99,9 @@ class Tracker:
         self._end(_GRACE if self._state.get("run_id") else 0)
 
     def _command(self, *more: str) -> str:
-        experiment = ["--experiment", self._experiment] * (self._experiment != "autoimb")
+        experiment = []
+        if self._experiment and self._experiment != DEFAULT_EXPERIMENT:
+            experiment = ["--experiment", self._experiment]
         address = uri_option(self._uri)
         secret = address and public_address(self._uri) != self._uri
         hint = " (with your credentials in the address)" if secret else ""
