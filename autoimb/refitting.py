@@ -6,11 +6,11 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
-from autoimb.read.numbers import read_numbers
 from autoimb.read.spelling import shown
-from autoimb.read.table import Declared, Table
+from autoimb.read.table import Table
 from autoimb.runs.records import Refit, Result
-from autoimb.schema.dataset import Dataset, make_dataset
+from autoimb.schema.conventions import Conventions
+from autoimb.schema.dataset import Dataset
 from autoimb.schema.labels import present_labels
 from autoimb.schema.roles import ORIGIN, Roles, side_column
 from autoimb.search.fixed import within_table
@@ -60,12 +60,7 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
     """A column may have gone empty or constant, but it may not be of another kind."""
     own = model.schema.cells(table)
-    # Numbers stay numbers, even if some now have a leading zero.
-    still = (
-        own[n] for n in model.schema.numeric if not read_numbers(own[n].columns[0], table.decimal)[1].any()
-    )
-    numbers: dict[str, Declared] = {column.names[0]: "number" for column in still}
-    dataset = make_dataset(replace(table, declared={**table.declared, **numbers}), roles, plain_array=True)
+    dataset = Conventions.of(model.schema, table).dataset(table, roles)
     for names, now, kind in (
         (model.schema.numeric, dataset.schema.numeric, "numbers"),
         (model.schema.dates, dataset.schema.dates, "dates"),

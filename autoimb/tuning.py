@@ -29,6 +29,10 @@ from autoimb.search.trial import OnTrial, Trial, ranked
 
 _SCORING = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
 """Trials can be compared only if these settings are the same."""
+_THRESHOLD_LOST = (
+    "The earlier result.json could not be read. If it held a threshold from `autoimb threshold --save`, "
+    "save that again."
+)
 
 
 @dataclass(frozen=True)
@@ -127,14 +131,21 @@ def tune(
 
 def _continued(done: Finished, folder: RunFolder | None) -> Finished:
     """With the MLflow run and the operating point of the folder's earlier result, or of what it refits."""
-    point = done.result.refit and done.result.refit.threshold_metric
-    # An earlier result that is damaged is about to be replaced.
-    with suppress(InputError):
-        if folder and (earlier := folder.result()):
-            done, point = (
-                replace(done, result=replace(done.result, mlflow=earlier.mlflow)),
-                earlier.threshold_metric,
-            )
+    result = done.result
+    point = result.refit.threshold_metric if result.refit else None
+    if folder and folder.has_outcome:
+        try:
+            earlier = folder.finished()
+            result = replace(result, mlflow=earlier.mlflow)
+            point = earlier.threshold_metric
+        except InputError:
+            # result.json is damaged or gone, and about to be replaced.
+            try:
+                point = folder.threshold_metric()
+            except InputError:
+                if done.evidence:
+                    result = replace(result, notes=[*result.notes, _THRESHOLD_LOST])
+    done = replace(done, result=result)
     return done.moved(point) if point else done
 
 
@@ -148,13 +159,17 @@ def _open(
     needed = 2**23 + 4 * len(plan.folds.validation.y) * int(min(plan.settings.trial_limit, 50))
     stack.enter_context(folder.locked(needed))
     earlier, trials = None, []
-    if destination.resume and folder.started:
+    if refit:
+        folder.require_free_for(refit)
+    if folder.started and (destination.resume or refit):
         earlier, trials = folder.header(), folder.trials()
-        _require_same_run(plan, destination, earlier, trials)
-        if earlier.refit and searching:
+        if earlier.refit and searching and not refit:
+            # Of a refit that was stopped, this says how to complete it.
+            folder.finished()
             raise InputError(
                 f"{folder.path} holds a refit, which has no search to resume; search in a new --out."
             )
+        _require_same_run(plan, destination, earlier, trials)
     else:
         folder.require_unused()
     folder.begin(header := make_header(plan, destination.command, destination.options, earlier, refit))
@@ -179,7 +194,7 @@ def _require_same_run(plan: Plan, destination: Destination, earlier: Header, tri
     if digest != data.digest:
         raise InputError(
             f"The table has changed since the run in {destination.folder} (its rows, columns or target); "
-            "give the original one, or search anew with another --out."
+            "give the original one, or start anew with another --out."
         )
     for name in _SCORING:
         if (was := earlier.settings[name]) != getattr(plan.settings, name):

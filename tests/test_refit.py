@@ -111,3 +111,60 @@ def test_a_table_that_does_not_suit_is_a_plain_error(cli, run, month, change, me
 
 def test_no_run_is_overwritten(cli, run):
     assert "never overwritten" in cli("refit", run, run.parent / "old.csv", "--out", run, *HERE).stderr
+
+
+@pytest.mark.parametrize("trials_done", [0, 1])
+def test_a_refit_that_was_stopped_is_run_again(cli, run, month, monkeypatch, trials_done):
+    month(1).to_csv("new.csv", index=False)
+    month(2).to_csv("other.csv", index=False)
+    append = RunFolder.append
+
+    def stopping(folder, trial):
+        if trial.number == trials_done:
+            raise SystemExit(137)
+        append(folder, trial)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "append", stopping)
+        assert cli("refit", run, "new.csv", "--out", "again", *HERE).exit_code == 137
+    advice = "run it again with --out again"
+    assert advice in cli("predict", "again", "new.csv").stderr
+    assert advice in cli("tune", "new.csv", "--out", "again", "--resume", *HERE).stderr
+    assert "--resume" not in cli("tune", "new.csv", "--out", "again", *HERE).stderr
+    assert "table has changed" in cli("refit", run, "other.csv", "--out", "again", *HERE).stderr
+
+    assert cli("refit", run, "new.csv", "--out", "again", *HERE).exit_code == 0
+    unbroken = autoimb.load(run).refit(pd.read_csv("new.csv"), n_jobs=0)
+    assert autoimb.load("again").estimate == unbroken.estimate
+    assert "never overwritten" in cli("refit", run, "new.csv", "--out", "again", *HERE).stderr
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y %H:%M"])
+def test_dates_and_gaps_are_read_as_in_the_run(cli, one_trial, blobs, spelling):
+    X, y = blobs()
+    rng = np.random.default_rng(0)
+
+    def table(last_day):
+        parts = {"year": 2024, "month": rng.integers(1, 13, len(y)), "day": rng.integers(1, last_day, len(y))}
+        return X.assign(seen=pd.to_datetime(pd.DataFrame(parts)), dose=rng.integers(1, 9, len(y)), label=y)
+
+    old = table(last_day=28)
+    old.loc[:9, "dose"] = 9999
+    old.to_csv("old.csv", index=False, date_format=spelling)
+    assert one_trial("old.csv", "--out", "run").exit_code == 0
+    # Alone, this table shows neither what comes first in a date nor that 9999 is no dose.
+    new = table(last_day=12).astype({"dose": "Int64"})
+    new.loc[0, "dose"] = None
+    new.to_csv("plain.csv", index=False)
+    new.assign(dose=new.dose.fillna(9999).map("{:02}".format)).to_csv(
+        "new.csv", index=False, date_format=spelling
+    )
+
+    assert cli("refit", "run", "plain.csv", "--out", "plain", *HERE).exit_code == 0
+    expected = autoimb.load("plain").predict_proba(pd.read_csv("plain.csv"))
+    refit = ["refit", "run", "new.csv", "--out", "again", *HERE]
+    rebuild = ["rebuild", "again", "new.csv", "--jobs", 0]
+    for command in (refit, rebuild, rebuild):
+        done = cli(*command)
+        assert done.exit_code == 0, done.stderr
+        np.testing.assert_allclose(autoimb.load("again").predict_proba(pd.read_csv("new.csv")), expected)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import partial
 from typing import Any
 
@@ -16,11 +16,14 @@ from autoimb.output.summary import summary
 from autoimb.output.tracking.address import uri_option
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.processes import command_line
+from autoimb.read.layout import Expected
 from autoimb.refitting import dataset_like, plan_refit, roles_like
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, dumps
 from autoimb.saved import load
-from autoimb.schema.roles import ORIGIN
+from autoimb.schema.conventions import Conventions
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.roles import ORIGIN, Roles
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import Destination, Run, tune
@@ -49,16 +52,27 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     if resume and not given["out"]:
         raise InputError("--resume needs to know the run; give its folder with --out.")
     folder = RunFolder(given["out"]) if given["out"] else None
+    conventions = None
     if folder and resume and (folder.started or not searching):
-        given = _with_stored(given, folder.header())
+        header = folder.header()
+        given = _with_stored(given, header)
+        if header.refit:
+            conventions = Conventions.stored(header.options)
     elif folder:
         folder.require_unused()
 
     settings = Settings(**{f.name: given[f.name] for f in fields(Settings) if f.name in given})
-    registry, reread = registry_of(given["plugins"]), partial(read_dataset, given["file"], given)
+    registry = registry_of(given["plugins"])
+    reread = (
+        partial(_read_refitted, conventions, given)
+        if conventions
+        else partial(read_dataset, given["file"], given)
+    )
     plan = make_plan(reread(), settings, registry)
     introduced(plan.dataset)
     stored = {name: given.get(name) for name in _STORED}
+    if conventions:
+        stored |= asdict(conventions)
     destination = Destination(
         given["out"], resume, tracker, reread, command_line(_command(given)), stored, say
     )
@@ -79,10 +93,6 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
 
 
 def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
-    if given["out"]:
-        if (folder := RunFolder(given["out"])).started:
-            raise InputError(f"{folder.path} already holds a run, which is never overwritten; change --out.")
-        folder.require_unused()
     model = load(given["run_dir"], given["plugins"])
     table = model.schema.table(read(given["file"], given, model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
@@ -91,11 +101,18 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
     reading: Options = {"missing": list(table.missing), "code_page": model.schema.encoding}
     used = given | reading | vars(roles) | vars(plan.settings)
-    stored = {name: used[name] for name in _STORED}
+    stored = {name: used[name] for name in _STORED} | asdict(Conventions.of(model.schema, table))
     words = ["autoimb", "refit", str(given["run_dir"]), str(given["file"])]
     command = command_line([*words, *_spelt(given, *READING, "target", "weight", "plugins")])
     destination = Destination(given["out"], False, tracker, None, command, stored, say)
     _show(tune(plan, destination, started=started, refit=refit), given["as_json"])
+
+
+def _read_refitted(conventions: Conventions, given: Options, **changes: Any) -> Dataset:
+    """The table of a refit, as that refit read it."""
+    table = read(given["file"], given, Expected(encoding=given["code_page"]))
+    roles = Roles(**{name: given[name] for name in COLUMNS} | changes)
+    return conventions.dataset(table, roles)
 
 
 def _show(done: Run, as_json: bool) -> None:

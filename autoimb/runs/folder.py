@@ -1,5 +1,6 @@
 """The run folder. A trial is on disk before the search builds on it, and every other file appears whole."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -16,13 +17,14 @@ from autoimb.files import atomic, writing
 from autoimb.model.model import Model
 from autoimb.runs.model_file import save_model
 from autoimb.runs.parts import Spelt, read_parts
-from autoimb.runs.records import Header, Result, TrialRecord, dumps, loads
+from autoimb.runs.records import Header, Objective, Refit, Result, TrialRecord, dumps, loads
 from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
 from autoimb.selection.evidence import Evidence
 
 MODEL, REPORT, RESULT, TRIALS = "model.skops", "report.html", "result.json", "trials.jsonl"
 EVIDENCE = "evidence.zip"
+_OBJECTIVE = "threshold_metric.json"
 _OUTCOME = (MODEL, EVIDENCE, REPORT, RESULT)
 _OF_STRATEGY = [field.name for field in fields(Strategy)]
 _OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in _OF_STRATEGY]
@@ -38,9 +40,18 @@ class RunFolder:
 
     def require_unused(self) -> None:
         if self.started:
+            if self.header().refit:
+                raise InputError(f"{self.path} already holds a refit; change --out.")
             raise InputError(f"{self.path} already holds a run; continue it with --resume, or change --out.")
         if self.path.is_file() or any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise InputError(f"{self.path} exists and is not an empty folder; give another --out.")
+
+    def require_free_for(self, refit: Refit) -> None:
+        """A refit may take an unused folder, or the one in which it was stopped before."""
+        if not self.started:
+            self.require_unused()
+        elif dumps(self.header().refit) != dumps(refit) or self.result():
+            raise InputError(f"{self.path} already holds a run, which is never overwritten; change --out.")
 
     @contextmanager
     def locked(self, needed_bytes: int = 0) -> Iterator[None]:
@@ -72,10 +83,26 @@ class RunFolder:
             return loads(Result, file.read_bytes(), self.path) if file.exists() else None
 
     def finished(self) -> Result:
-        self.header()
-        if (result := self.result()) is None:
-            raise InputError(f"The search in {self.path} has not finished; continue it with --resume --out.")
-        return result
+        header = self.header()
+        if result := self.result():
+            return result
+        if header.refit:
+            raise InputError(
+                f"The refit in {self.path} has not finished; run it again with --out {self.path}."
+            )
+        raise InputError(f"The search in {self.path} has not finished; continue it with --resume --out.")
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether a model was ever saved here, whatever has become of its files."""
+        self._move_into_place()
+        return any((self.path / name).exists() for name in _OUTCOME)
+
+    def threshold_metric(self) -> Objective | None:
+        """What a saved threshold was chosen for, from the copy beside the evidence."""
+        with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
+            stored = json.loads(archive.read(_OBJECTIVE))
+            return Objective(**stored) if stored else None
 
     def evidence(self) -> Evidence:
         if not (self.path / EVIDENCE).exists():
@@ -130,6 +157,8 @@ class RunFolder:
             if evidence:
                 with atomic(self._next(EVIDENCE), self.path / MODEL) as file, ZipFile(file, "w") as archive:
                     Spelt(evidence).write(archive, "evidence.json")
+                    # All else in result.json can be worked out again, but this is the user's choice.
+                    archive.writestr(_OBJECTIVE, dumps(result.threshold_metric))
             _write(self._next(REPORT), report, self.path / REPORT)
             _write(self._next(RESULT), dumps(result), self.path / RESULT)
         except RunError:

@@ -111,3 +111,35 @@ pathlib.Path.replace = lambda *paths: os._exit(1) if next(calls) == LIMIT else r
     assert (done.returncode, is_a_pair(), "Traceback" in done.stderr) == (1, True, False), done.stderr
     assert ("Cannot write" in done.stderr) == (fault == "full disk")
     assert (autoimb.load("run").threshold != old) == (fault[-1] in "6789")
+
+
+@pytest.fixture
+def saved_threshold(cli, one_trial, table):
+    assert one_trial("t.csv", "--out", "run").exit_code == 0
+    assert cli("threshold", "run", "--metric", "recall-at-flagged:0.05", "--save").exit_code == 0
+    return autoimb.load("run").threshold
+
+
+@pytest.mark.parametrize(
+    "again",
+    [["rebuild", "run", "t.csv"], ["tune", "t.csv", "--out", "run", "--resume", "--no-tracking"]],
+    ids=["rebuild", "resume"],
+)
+@pytest.mark.parametrize(
+    ("file", "content"), [("result.json", '{"form'), ("result.json", None), ("evidence.zip", "")]
+)
+def test_a_saved_threshold_outlives_a_damaged_file(cli, saved_threshold, again, file, content):
+    if content is None:
+        Path("run", file).unlink()
+    else:
+        Path("run", file).write_text(content)
+    assert cli(*again, "--jobs", 0).exit_code == 0
+    assert autoimb.load("run").threshold == saved_threshold
+    assert "Recall at 5% flagged" in Path("run/report.html").read_text()
+
+
+@pytest.mark.usefixtures("saved_threshold")
+def test_a_threshold_that_cannot_be_recovered_is_not_lost_silently(cli):
+    Path("run/result.json").write_text("")
+    Path("run/evidence.zip").write_text("")
+    assert "could not be read" in cli("rebuild", "run", "t.csv", "--jobs", 0).stdout
