@@ -8,7 +8,7 @@ from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
-from autoimb.runs.records import Refit, Result
+from autoimb.runs.records import Refit, Result, Scheme
 from autoimb.schema.conventions import Conventions
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.labels import present_labels
@@ -23,7 +23,7 @@ _KEPT = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
 
 def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Roles:
     """The run's roles for a newer table. `given` replaces its target, group, order or weight."""
-    schema, data = model.schema, result.data
+    schema, data, scheme = model.schema, result.data, result.validation
     # The model's own reading names a missing column.
     own = {name: cells.names[0] for name, cells in schema.cells(table).items()}
     grouping = (
@@ -34,7 +34,8 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
     sides: dict[str, Any] = {
         "target": data.target,
         "group": group,
-        "order_by": data.order_by,
+        # A time that was found need not have been a feature, so a newer table may lack it.
+        "order_by": data.order_by if scheme.order_given else table.lookup(data.order_by),
         "weight": table.lookup(data.weight),
     }
     sides |= {role: value for role, value in given.items() if value is not None}
@@ -53,8 +54,18 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
         numeric=[own[name] for name in data.measures],
         text=[own[name] for name in schema.texts],
         miss_cost=schema.amount and own[schema.amount],
+        no_order=scheme.no_order and sides["order_by"] is None,
+        label_delay=_delay(scheme) if scheme.label_delay_given else None,
         **sides,
     )
+
+
+def _delay(scheme: Scheme) -> str:
+    """With its unit, if it has one, since a newer table may write its times in another."""
+    assert scheme.label_delay is not None
+    if scheme.unit == "milliseconds":
+        return f"{scheme.label_delay / 1000:f} seconds"
+    return f"{scheme.label_delay:.9f} {scheme.unit or ''}".strip()
 
 
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
@@ -79,7 +90,9 @@ def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Da
     )
 
 
-def plan_refit(result: Result, dataset: Dataset, registry: Registry, **more: Any) -> tuple[Plan, Refit]:
+def plan_refit(
+    model: Model, result: Result, dataset: Dataset, registry: Registry, **more: Any
+) -> tuple[Plan, Refit]:
     """`more` are settings that are no part of a recipe, such as `jobs`."""
     if (now := len(dataset.labels.texts)) != len(result.data.classes):
         raise InputError(
@@ -95,10 +108,16 @@ def plan_refit(result: Result, dataset: Dataset, registry: Registry, **more: Any
     strategies = list(by_trial.values())
     kept: dict[str, Any] = {name: result.settings[name] for name in _KEPT}
     settings = Settings(trials=len(strategies), **kept, **more)
-    methods = tuple(dict.fromkeys(strategy.method for strategy in strategies))
-    classifiers = tuple(dict.fromkeys(s.classifier for s in strategies if s.classifier))
+    cautious = list({each.key: each for part in result.cautious.values() for each in part}.values())
+    methods = tuple(dict.fromkeys(strategy.method for strategy in strategies + cautious))
+    classifiers = tuple(dict.fromkeys(s.classifier for s in strategies + cautious if s.classifier))
     plan = make_plan(dataset, replace(settings, methods=methods, classifiers=classifiers), registry)
-    fitting = [within_table(plan, strategy) for strategy in strategies]
     return plan, Refit(
-        result.id, fitting, [weights.get(trial, 0.0) for trial in by_trial], result.threshold_metric
+        source=result.id,
+        strategies=[within_table(plan, strategy) for strategy in strategies],
+        weights=[weights.get(trial, 0.0) for trial in by_trial],
+        threshold_metric=result.threshold_metric,
+        cautious=[plan.space.narrowed(strategy) for strategy in cautious if plan.space.allows(strategy)],
+        searched_share=min(1.0, result.data.rows / len(plan.dataset.y)),
+        searched_auc=result.estimate["roc_auc"].value,
     )

@@ -16,7 +16,7 @@ from autoimb.model.conclusion import conclude
 from autoimb.output.report import render_report
 from autoimb.output.tracking.tracker import Logged, Tracker
 from autoimb.runs.folder import RunFolder
-from autoimb.runs.operating import Finished
+from autoimb.runs.operating import Finished, corrected
 from autoimb.runs.records import Data, Header, Options, Refit
 from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
@@ -102,7 +102,7 @@ def tune(
 
         for trial in trials:
             on_trial(trial)
-        interrupted, weights = False, header.refit.weights if header.refit else []
+        interrupted = False
         if header.refit:
             trials = run_fixed(plan, pool, header.refit.strategies, trials, keep)
         elif searching:
@@ -110,7 +110,11 @@ def tune(
             trials, interrupted = list(search.trials.values()), search.interrupted
         if interrupted and not ranked(trials):
             raise KeyboardInterrupt
-        found = conclude(plan, trials, local_pool, weights)
+        if header.refit:
+            found = conclude(plan, trials, local_pool, header.refit.weights, header.refit.cautious)
+            found = replace(found, evidence=corrected(found.evidence, header.refit))
+        else:
+            found = conclude(plan, trials, local_pool)
         local_pool.close()
         result = make_result(header, plan, found, interrupted, started, explain=bool(folder))
         done = _continued(
@@ -181,8 +185,12 @@ def _digests_as(data: Data, reread: Callable[..., Dataset]) -> Iterator[str]:
     """The table's digest with the columns taken as a run took them. Format 2 counted text that it dropped."""
     for unread in ([], [name for name, reason in data.dropped.items() if reason == "free text"]):
         kinds = {"numeric": data.numeric, "categorical": data.categorical, "text": data.text + unread}
+        drop = [name for name in data.dropped if name not in unread]
         with suppress(InputError):
-            yield reread(**kinds, drop=[n for n in data.dropped if n not in unread], scored=False).digest
+            yield reread(**kinds, drop=drop, scored=False).digest
+        for group in (name for name in drop if data.dropped[name] == "the group"):
+            with suppress(InputError):
+                yield reread(**kinds, drop=drop, group=group, scored=False).digest
 
 
 def _require_same_run(plan: Plan, destination: Destination, earlier: Header, trials: list[Trial]) -> None:

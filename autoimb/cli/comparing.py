@@ -62,6 +62,8 @@ def run(files: tuple[Path, ...], out: Path | None, given: dict[str, Any]) -> Non
                 "seed",
                 "group",
                 "order_by",
+                "no_order",
+                "label_delay",
                 "weight",
                 "baseline",
                 "tune_threshold",

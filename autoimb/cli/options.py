@@ -47,7 +47,13 @@ columns = _together(
 
 validation = _together(
     click.option("--group", metavar="COL", help="Keep the rows of each entity in one fold."),
-    click.option("--order-by", metavar="COL", help="Validate only on rows later than the training rows."),
+    click.option(
+        "--order-by", metavar="COL", help="The time of the rows: validate on later ones.  [default: found]"
+    ),
+    click.option("--no-order", is_flag=True, help="New rows are not later ones: split at random."),
+    click.option(
+        "--label-delay", metavar="SPAN", help="How long a label takes to be known, as in 7d or 12h."
+    ),
     weight,
 )
 

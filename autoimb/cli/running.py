@@ -42,7 +42,7 @@ _SEARCH = (
 _BUDGET = ("time", "trials")
 # Not plugins: a folder from someone else must not be able to name code to run.
 _STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
-_UNSAID = {"no_tracking": False, "upload_rows": False, "experiment": "autoimb"}
+_UNSAID = {"no_order": False, "no_tracking": False, "upload_rows": False, "experiment": "autoimb"}
 
 Options = dict[str, Any]
 
@@ -82,7 +82,7 @@ def run(given: Options, started: float, tracker: Tracker | None = None, *, searc
     _show(done, given["as_json"])
     if done.finished.result.interrupted:
         again = [
-            *_command(given, *_UNSAID),
+            *_command(given, "no_tracking", "upload_rows", "experiment"),
             *uri_option(given["tracking_uri"]),
             "--out",
             str(done.folder),
@@ -96,8 +96,9 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
     model = load(given["run_dir"], given["plugins"])
     table = model.schema.table(read(given["file"], given, model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
-    dataset = introduced(dataset_like(model, model.result, table, roles))
-    plan, refit = plan_refit(model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
+    dataset = dataset_like(model, model.result, table, roles)
+    plan, refit = plan_refit(model, model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
+    introduced(plan.dataset)
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
     reading: Options = {"missing": list(table.missing), "code_page": model.schema.encoding}
     used = given | reading | vars(roles) | vars(plan.settings)

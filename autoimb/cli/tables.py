@@ -25,6 +25,8 @@ COLUMNS = (
     "text",
     "group",
     "order_by",
+    "no_order",
+    "label_delay",
     "weight",
     "miss_cost",
 )

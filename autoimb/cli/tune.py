@@ -96,5 +96,11 @@ def _begin(given: dict[str, Any]) -> float:
 def _tracker(given: dict[str, Any]) -> Any:
     from autoimb.output.tracking.tracker import Tracker
 
-    where = given["tracking_uri"], given["experiment"], given["upload_rows"]
-    return nullcontext() if given["no_tracking"] else Tracker(*where)
+    if given["no_tracking"]:
+        return nullcontext()
+    experiment = given["experiment"]
+    source = click.get_current_context().get_parameter_source("experiment")
+    if given.get("resume") and source is click.core.ParameterSource.DEFAULT:
+        # A resumed search goes on in the experiment that holds it.
+        experiment = None
+    return Tracker(given["tracking_uri"], experiment, given["upload_rows"])

@@ -18,6 +18,8 @@ from autoimb.folds.sample import Folds, make_folds
 from autoimb.folds.split import inner_splits
 from autoimb.plugin.kinds import takes_classifier
 from autoimb.plugin.space import Facts
+from autoimb.read.spelling import shown
+from autoimb.relations.examine import examined
 from autoimb.schema.dataset import Dataset
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
@@ -38,14 +40,18 @@ def compare(
     """`advance` is called once per table and repeat. `jobs` processes fit, or with None one per core."""
     seeds, repeats, rows = np.random.SeedSequence(design.seed).generate_state(design.repeats), {}, []
     # Every table is split first, so that a bad one stops the comparison before any fitting.
-    for name, dataset in datasets.items():
-        if dataset.y.max() > 1:
-            raise InputError(f"{name} has {dataset.y.max() + 1} classes; name the rare ones with --positive.")
+    datasets = dict(datasets)
+    for name, given in datasets.items():
+        if given.y.max() > 1:
+            raise InputError(f"{name} has {given.y.max() + 1} classes; name the rare ones with --positive.")
+        dataset = datasets[name] = examined(given, design.folds, design.seed)
+        if dataset.timeline and not dataset.timeline.given:
+            note(f"{name}: validated forward in {shown(dataset.order_by)}; --no-order overrules that.")
         try:
             repeats[name] = [make_folds(dataset, design.folds, int(seed)) for seed in seeds]
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        for text in repeats[name][0].notes:
+        for text in [*dataset.notes[len(given.notes) :], *repeats[name][0].notes]:
             note(f"{name}: {text}")
     with helpers(jobs) as pool, threadpool_limits(1):
         for name, splits in repeats.items():
@@ -118,7 +124,7 @@ class _Fits:
     @cached_property
     def _inner(self) -> range:
         fold, splits = self._fold, self._folds.splits
-        splits += inner_splits(fold.dataset, fold.folds.units, splits[fold.number].train, fold.design.seed)
+        splits += inner_splits(fold.dataset, fold.folds.relation, splits[fold.number].train, fold.design.seed)
         return range(len(fold.folds.splits), len(splits))
 
     def _scores(self, strategy: Strategy, split: int) -> Floats:

@@ -54,6 +54,8 @@ class AutoImbClassifier(ModelClassifier):
     fixed_threshold: bool = False
     blend: bool = True
     folds: int = 5
+    no_order: bool = False
+    label_delay: Any = None
     positive: Any = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -84,8 +86,20 @@ class AutoImbClassifier(ModelClassifier):
         X, y = self._given(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
         if not isinstance(self.miss_cost, str | int | None):
             raise InputError("miss_cost names a column of X, since new rows need their amounts too.")
-        kinds = self.drop, self.categorical, self.numeric
-        roles = Roles(y, self.positive, *kinds, groups, order_by, self.text, sample_weight, self.miss_cost)
+        roles = Roles(
+            target=y,
+            positive=self.positive,
+            drop=self.drop,
+            categorical=self.categorical,
+            numeric=self.numeric,
+            text=self.text,
+            group=groups,
+            order_by=order_by,
+            weight=sample_weight,
+            miss_cost=self.miss_cost,
+            no_order=self.no_order,
+            label_delay=self.label_delay,
+        )
 
         def read(**changes: Any) -> Dataset:
             return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
+from autoimb.folds.forward import periods
+from autoimb.folds.relation import Relation
 
 SURE = 3.0
 """Standard deviations from chance, as are the next two."""
@@ -29,6 +32,19 @@ class Clustering:
     units: Ints | None
     """Two rows of one unit would agree in every column, so they prove nothing."""
 
+    @classmethod
+    def of(cls, y: Ints, relation: Relation) -> Self:
+        """In time order, a value counts only by how far its risk carries over from one period to another."""
+        rare = (y != np.bincount(y).argmax()) * 1.0
+        if relation.time is not None:
+            return cls(rare, periods(relation.time, y))
+        return cls(rare, relation.units if relation.units.max() + 1 < len(y) else None)
+
+    def between(self, marked: Mask) -> float:
+        """How far the risk of the marked rows lies from that of the others, in standard deviations."""
+        spread = np.sqrt(len(marked) * marked.var() * self.rare.var())
+        return float(abs(marked @ (self.rare - self.rare.mean())) / (spread + 1))
+
     def among(self, level: Ints, expected: Floats | None = None) -> float:
         """How far rows of one level stray from their expected rates together, in standard deviations."""
         expected = np.full(len(level), self.rare.mean()) if expected is None else expected
@@ -46,10 +62,13 @@ class Clustering:
         sample = values[:: 1 + len(values) // _GLANCE]
         if not _LEVELS < len(np.unique(sample)) < 0.98 * len(sample):
             return False
-        level = np.unique(values, return_inverse=True)[1]
+        return self.beyond_order(np.unique(values, return_inverse=True)[1]) > SURE
+
+    def beyond_order(self, level: Ints) -> float:
+        """Like `among`, for what a smooth curve along the rising levels leaves unexplained."""
         # Gaps, zeros and other very common values are told apart well enough as numbers.
         common = np.bincount(level)[level] > 0.2 * len(level)
-        return self.among(level, np.where(common, self.rare, self._trend(level))) > SURE
+        return self.among(level, np.where(common, self.rare, self._trend(level)))
 
     def pairs(self, levels: dict[int, Ints]) -> list[list[int]]:
         """Those of the most telling columns whose combinations tell more than the two columns do."""

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from autoimb.arrays import Floats, Ints, mixed, remembered
+from autoimb.folds.inner import Inner
 
 _PRIOR_ROWS = 20.0
 """A value's rate is drawn toward the table's as if by this many more rows. From 3 to 40 scored alike."""
@@ -27,17 +28,26 @@ class Code:
 
     @classmethod
     def fit(
-        cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Ints, weight: Floats
-    ) -> tuple[Self, Floats]:
-        """Also gives each training row the lift that its value has outside its inner fold."""
+        cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Inner, weight: Floats
+    ) -> tuple[Self, Floats, Floats]:
+        """Also gives each training row the lift and the count that its value has in the rows that it sees."""
         level, keys = pd.factorize(keys_of(columns, sources))
-        folds = inner.max() + 1
-        cell = level * folds + inner
-        totals = [np.bincount(cell, each, len(keys) * folds) for each in (weight, *(truth.T * weight))]
-        by_fold = np.stack(totals, axis=1).reshape(len(keys), folds, -1)
-        whole = by_fold.sum(axis=1)
-        code = cls(columns, keys, np.bincount(level).astype(np.int32), _lifts(whole).astype(np.float32))
-        return code, _lifts(whole[:, None] - by_fold)[level, inner]
+        blocks = inner.sees.shape[1]
+
+        def by_block(values: Floats | None) -> Floats:
+            sums = np.bincount(level * blocks + inner.block, values, len(keys) * blocks)
+            return np.asarray(sums, float).reshape(-1, blocks)
+
+        totals = np.stack([by_block(each) for each in (weight, *(truth.T * weight))], axis=2)
+        counts = np.bincount(level).astype(np.int32)
+        whole = totals.sum(axis=1)
+        code = cls(columns, keys, counts, _lifts(whole, whole.sum(axis=0)).astype(np.float32))
+        seen = inner.sees.astype(float) @ totals
+        lifts = _lifts(seen[level, inner.view], seen.sum(axis=0)[inner.view])
+        seen_counts = by_block(None) @ inner.sees.T.astype(float)
+        # Scaled up to all rows, which a new row sees.
+        scale = len(level) / np.maximum(seen_counts.sum(axis=0), 1)
+        return code, lifts, seen_counts[level, inner.view] * scale[inner.view]
 
     def levels(self, sources: Sequence[Any]) -> Ints:
         """Each row's place among the keys, or -1."""
@@ -69,9 +79,10 @@ def _canonical(values: Any) -> Floats:
     return np.asarray(values)
 
 
-def _lifts(totals: Floats) -> Floats:
-    """The first axis has the values. The last has their rows, and then their hits per score column."""
-    rows, hits = totals[..., :1], totals[..., 1:]
-    usual = (hits.sum(axis=0) + 0.5) / (rows.sum(axis=0) + 1)
+def _lifts(totals: Floats, overall: Floats) -> Floats:
+    """The last axis of each has the rows, and then their hits per score column."""
+    rows = totals[..., :1]
+    hits = totals[..., 1:]
+    usual = (overall[..., 1:] + 0.5) / (overall[..., :1] + 1)
     # Rounded, so that a value without rows gets exactly 0, which scaling cannot blow up.
     return np.round(logit((hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)) - logit(usual), 9)

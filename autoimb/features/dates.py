@@ -5,6 +5,8 @@ import numpy as np
 from autoimb.arrays import Floats
 
 PARTS = ("month", "day of month", "weekday", "time of day")
+CYCLES = (364, 31, 7, 1)
+"""The days after which each part comes round."""
 
 
 def date_parts(dates: Floats) -> Floats:

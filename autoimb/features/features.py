@@ -1,6 +1,6 @@
 """From a fold's typed rows to the columns that models learn from. Only its training rows have a say."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, within_class
+from autoimb.features.ageing import recurring_parts, rising_columns
 from autoimb.features.clustering import SURE, Clustering
 from autoimb.features.codes import Code
 from autoimb.features.columns import Columns
@@ -17,15 +18,27 @@ from autoimb.features.dates import PARTS, date_parts
 from autoimb.features.ratios import ratio, telling_ratios
 from autoimb.features.text import PlainWords, Terms, fit_text_scores
 from autoimb.features.words import counted, lengths
-from autoimb.folds.split import deal
+from autoimb.folds.inner import inner_folds
+from autoimb.folds.relation import Relation
 from autoimb.schema.rows import Rows
 from autoimb.scoring.metrics import one_against_rest
 
-_INNER_FOLDS = 5
+_RATE_PERIODS, _TEXT_PERIODS = 16, 5
+"""In time order, how finely the past is cut. The texts need a fit for each cut."""
 _RATED, _COUNTED = 8, 30
 """A column with more levels than these gets their rates, and their counts."""
 _ALL_GAPS = 6
 """With more date columns, only neighbours are subtracted."""
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    """What the training rows get in place of values that they would have had a part in."""
+
+    learnt: list[Floats]
+    """Per code its lifts, and then the texts' scores."""
+    counts: list[Floats]
+    """Per code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,27 +59,30 @@ class Features:
     future and give a new shop a wild score."""
     sketch: Floats | None = None
     """Of the training rows' `Columns`. A row's reasons are measured against it."""
+    ignored: list[int] = field(default_factory=list)
+    """The `Rows.columns` that it does without."""
 
-    def transform(self, rows: Rows, learnt: list[Floats] | None = None) -> Columns:
-        """The training rows bring what was `learnt` without them."""
-        parts, training, empty = date_parts(rows.dates), learnt is not None, np.empty((len(rows), 0))
+    def transform(self, rows: Rows, own: CrossFitted | None = None) -> Columns:
+        """The training rows bring their `own` rates, counts and scores."""
+        rows = rows.without(self.ignored)
+        parts = date_parts(rows.dates)
+        empty = np.empty((len(rows), 0))
         sources = _sources(rows, parts)
         levels = [(code, code.levels(sources)) for code in self.codes]
+        counts = own.counts if own else [code.counts[at] * (at >= 0) for code, at in levels]
+        learnt = own.learnt if own else [code.lifts[at] * (at[:, None] >= 0) for code, at in levels]
         numbers = [
             *parts[:, self.parts].T,
             # In whole seconds, lest scaling blow up the rounding errors in a gap that never varies.
             *(np.rint((rows.dates[:, a] - rows.dates[:, b]) * 86400) / 86400 for a, b in self.gaps),
             *(ratio(rows.numbers[:, a], rows.numbers[:, b]) for a, b in self.ratios),
-            # A training row counts the other rows with its value, as a new row does.
-            *(np.log1p((c.counts[at] - training) * (at >= 0)) for c, at in levels if len(c.keys) > _COUNTED),
+            *(np.log1p(n) for code, n in zip(self.codes, counts, strict=True) if len(code.keys) > _COUNTED),
         ]
-        if learnt is None:
-            learnt = [code.lifts[at] * (at[:, None] >= 0) for code, at in levels]
         if self.coefficients is not None:
             rows = counted(rows)
             numbers += list(np.log1p(lengths(rows.words)).T)
         words = self.terms.transform(rows) if self.terms else sparse.csr_array(empty)
-        if self.coefficients is not None and not training:
+        if self.coefficients is not None and not own:
             learnt.append(words @ self.coefficients)
         plain = _plain(rows)
         whole = np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities
@@ -102,40 +118,99 @@ class Features:
 
 
 def fit_features(
-    rows: Rows, y: Ints, units: Ints, seed: int, measures: Collection[int] = (), with_ratios: bool = True
+    rows: Rows,
+    y: Ints,
+    relation: Relation,
+    seed: int,
+    *,
+    measures: Collection[int] = (),
+    ignored: Sequence[int] = (),
+    with_ratios: bool = True,
 ) -> tuple[Features, Columns]:
     """The features, and the training rows' columns. `measures` are numeric columns that are never codes."""
-    rows, units = counted(rows), pd.factorize(units)[0]
-    truth, inner = one_against_rest(y, 1 if y.max() == 1 else y.max() + 1), deal(y, units, _INNER_FOLDS, seed)
-    clustering = Clustering((y != np.bincount(y).argmax()) * 1.0, units if units.max() + 1 < len(y) else None)
-    parts = date_parts(rows.dates)
-    varying = [i for i, part in enumerate(parts.T) if np.fmax.reduce(part) > np.fmin.reduce(part)]
-    sources = _sources(rows, parts)
+    clustering = Clustering.of(y, relation)
+    ignored = [*ignored, *_scattered_noise(rows, clustering)]
+    rising = rising_columns(rows.without(ignored).quantities, relation)
+    rows = counted(rows).without(ignored)
+    truth = one_against_rest(y, 1 if y.max() == 1 else y.max() + 1)
     # Weights that differ between the classes would only shift every rate alike.
     weight = within_class(y, rows.weight)
-    fitted = [
-        Code.fit(own, sources, truth, inner, weight) for own in _coded(rows, sources, measures, clustering)
-    ]
-    learnt, terms, coefficients = [lifts for _, lifts in fitted], None, None
+
+    parts = date_parts(rows.dates)
+    useful = _useful_parts(rows, parts, rising, relation)
+    sources = _sources(rows, np.where(np.isin(np.arange(parts.shape[1]), useful), parts, 0))
+    inner = inner_folds(y, relation, seed, _RATE_PERIODS)
+    codes, own = list[Code](), CrossFitted([], [])
+    for columns in _coded(rows, sources, measures, clustering):
+        code, lifts, counts = Code.fit(columns, sources, truth, inner, weight)
+        if relation.time is None:
+            # A training row counts the other rows with its value, as a new row does.
+            counts = code.counts[code.levels(sources)] - 1.0
+        codes.append(code)
+        own.learnt.append(lifts)
+        own.counts.append(counts)
+
+    terms = coefficients = None
     if rows.words is not None:
         terms = Terms.fit(rows.words)
+        inner = inner_folds(y, relation, seed, _TEXT_PERIODS)
         coefficients, scores = fit_text_scores(terms.transform(rows), truth, inner, weight)
-        learnt.append(scores)
+        own.learnt.append(scores)
+
     dates = range(rows.dates.shape[1])
-    gaps = [list(pair) for pair in (combinations(dates, 2) if len(dates) <= _ALL_GAPS else pairwise(dates))]
-    ratios = telling_ratios(rows.numbers, clustering.rare) if with_ratios else []
-    features = Features(varying, gaps, ratios, [code for code, _ in fitted], terms, coefficients)
-    columns = features.transform(rows, learnt)
-    return replace(features, limits=_limits(features, rows, columns), sketch=columns.sketch(y == 0)), columns
+    gaps = combinations(dates, 2) if len(dates) <= _ALL_GAPS else pairwise(dates)
+    features = Features(
+        parts=useful,
+        gaps=[list(pair) for pair in gaps],
+        ratios=telling_ratios(rows.without(list(rising)).numbers, clustering.rare) if with_ratios else [],
+        codes=codes,
+        terms=terms,
+        coefficients=coefficients,
+        ignored=ignored,
+    )
+    made = features.transform(rows, own)
+    if (limits := _limits(features, rows, made, rising)) is not None:
+        made = replace(made, numbers=made.numbers.clip(*limits))
+    return replace(features, limits=limits, sketch=made.sketch(y == 0)), made
 
 
-def _limits(features: Features, rows: Rows, columns: Columns) -> Floats | None:
-    first, dated = rows.numbers.shape[1], rows.quantities.shape[1] + len(features.parts)
+def _scattered_noise(rows: Rows, clustering: Clustering) -> list[int]:
+    """The categorical columns whose values seldom repeat, and tell nothing when they do.
+
+    Their rates and counts would be nearly constant. Scaling would blow those up, and the few validation rows
+    with a known value could not show the harm.
+    """
+    found = []
+    for column, codes in enumerate(rows.categories.T, rows.numbers.shape[1] + rows.dates.shape[1]):
+        if codes.max() < _COUNTED:
+            continue
+        level = pd.factorize(codes)[0]
+        repeats = np.bincount(level)[level] > 1
+        if repeats.mean() < 0.5 and max(clustering.among(level), clustering.between(repeats)) < SURE:
+            found.append(column)
+    return found
+
+
+def _useful_parts(rows: Rows, parts: Floats, rising: Collection[int], relation: Relation) -> list[int]:
+    useful = np.fmax.reduce(parts) > np.fmin.reduce(parts)
+    for date, days in enumerate(rows.dates.T):
+        if rows.numbers.shape[1] + date in rising:
+            useful[date * len(PARTS) : (date + 1) * len(PARTS)] &= recurring_parts(days, relation)
+    return np.flatnonzero(useful).tolist()
+
+
+def _limits(
+    features: Features, rows: Rows, columns: Columns, rising: dict[int, tuple[float, float]]
+) -> Floats | None:
+    dated = rows.quantities.shape[1] + len(features.parts)
     counts = dated + len(features.gaps) + len(features.ratios)
-    if not (held := [*range(first, dated), *range(counts, columns.numbers.shape[1])]):
+    held = [*range(rows.numbers.shape[1], dated), *range(counts, columns.numbers.shape[1])]
+    if not held and not rising:
         return None
-    limits, values = np.outer([-np.inf, np.inf], np.ones(columns.numbers.shape[1])), columns.numbers[:, held]
-    limits[:, held] = np.fmin.reduce(values), np.fmax.reduce(values)
+    limits = np.outer([-np.inf, np.inf], np.ones(columns.numbers.shape[1]))
+    limits[:, held] = np.fmin.reduce(columns.numbers[:, held]), np.fmax.reduce(columns.numbers[:, held])
+    for column, ends in rising.items():
+        limits[:, column] = ends
     return limits
 
 

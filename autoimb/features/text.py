@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints, remembered
+from autoimb.arrays import Floats, Ints, Mask, remembered
+from autoimb.folds.inner import Inner
 from autoimb.schema.rows import Rows
 
 _MOST_TERMS = 100_000  # Set by hand, to bound a model's size.
@@ -59,17 +60,22 @@ class PlainWords:
         return sparse.csr_array(sparse.hstack([counter.transform(texts) for texts in rows.texts.T]))
 
 
-def fit_text_scores(X: Any, truth: Ints, inner: Ints, weight: Floats) -> tuple[Floats, Floats]:
-    """Coefficients by score column, and each row's score from a model that did not see its inner fold."""
-    coefficients, scores = np.zeros((X.shape[1], truth.shape[1])), np.zeros(truth.shape)
-    folds = np.unique(inner)
-    for fold in folds:
-        others, own = X[inner != fold], X[inner == fold]
-        found = np.column_stack(
-            [_coefficients(others, y, weight[inner != fold]) for y in truth[inner != fold].T]
-        )
-        scores[inner == fold] = own @ found
-        coefficients += found / len(folds)
+def fit_text_scores(X: Any, truth: Ints, inner: Inner, weight: Floats) -> tuple[Floats, Floats]:
+    """Coefficients by score column, and each row's score from a model of the rows that it sees."""
+
+    def fitted(rows: Mask) -> Floats:
+        return np.column_stack([_coefficients(X[rows], y, weight[rows]) for y in truth[rows].T])
+
+    scores = np.zeros(truth.shape)
+    views = np.unique(inner.view)
+    total = np.zeros((X.shape[1], truth.shape[1]))
+    for view in views:
+        found = fitted(inner.sees[view][inner.block])
+        scores[inner.view == view] = X[inner.view == view] @ found
+        total += found
+    # In time order no row sees the newest, so those need a fit of their own.
+    everything_seen = inner.sees[np.ix_(views, np.unique(inner.block))].any(axis=0).all()
+    coefficients = total / len(views) if everything_seen else fitted(np.ones(len(truth), bool))
     return coefficients.astype(np.float32), scores
 
 

@@ -1,16 +1,20 @@
 """The folds that strategies are scored on: all of a small table, a weighted sample of a large one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from autoimb.arrays import Floats, Ints, turns
-from autoimb.folds.copies import originals
-from autoimb.folds.split import Split, repeated_splits, split_rows, unseen_splits
+from autoimb.arrays import Floats, Ints, Mask, turns
+from autoimb.folds.dealing import Split
+from autoimb.folds.forward import periods
+from autoimb.folds.relation import Relation
+from autoimb.folds.split import relation_of, repeated_splits, split_rows, unseen_splits
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.groups import join
 from autoimb.schema.rows import Rows
 from autoimb.scoring.blending import LEAST_WEIGHT
 
@@ -26,8 +30,9 @@ _HEAVY = 0.2
 """The least weight in the blend of a table with that many rows. Set by hand on two made-up ones, where
 lighter members took most of the time to predict and gained nothing."""
 REPEATS = 5
-_IDENTIFIERS = 3
-"""Each identifier that gets an estimate for unseen values costs more fits of the best strategy."""
+_NEWCOMERS, _RARE_NEWCOMERS = 0.1, 20
+"""With this share of the validation rows from entities that their fold has not seen, and so many of the
+rarest class among them, the usual folds show how a model does on those."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,13 @@ class Validation:
     units: Ints
     fold: Ints
     amount: Floats | None
+    period: Ints | None = None
+    """In time order, the stretch of time that each row lies in."""
+    age: Floats | None = None
+    """In time order, how long after its fold's last training row each row lies."""
+
+    def __getitem__(self, rows: Mask) -> Self:
+        return replace(self, **{name: kind[rows] for name, kind in vars(self).items() if kind is not None})
 
     def cases(self, rows: Any = slice(None)) -> tuple[Ints, Floats, Floats | None]:
         """The labels, weights and amounts of some rows, as `Objective` takes them."""
@@ -47,28 +59,54 @@ class Validation:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """Further splits, whose models do without some columns."""
+
+    ignored: list[int]
+    """Places in `Rows.columns`."""
+    relation: Relation
+    scored: range
+    saved: range
+
+    def __contains__(self, fold: int) -> bool:
+        return fold in self.scored or fold in self.saved
+
+
+@dataclass(frozen=True, kw_only=True)
 class Folds:
     rows: Rows
     """Their weights are for validation: the user's, scaled up for the rows that a sample leaves out."""
     y: Ints
-    units: Ints
-    levels: Ints
-    """Per row, the lowest level at which it trains. Higher levels of a large table have more rows."""
-    n_levels: int
+    relation: Relation
+    weight: Floats | None
+    """For training: the user's weights, if they differ."""
+    measures: list[int]
+    """The numeric columns that are never codes."""
     splits: list[Split]
     scored: range
     """The splits that every trial is scored on."""
     saved: range
     """Those whose models are saved. In time order that is one more, which trains on all rows."""
-    unseen: dict[int, range]
-    """By an identifier's categorical column, those that validate only on values that they do not train on."""
-    notes: list[str]
-    measures: list[int]
-    """The numeric columns that are never codes."""
-    repeats: range
+    levels: Ints
+    """Per row, the lowest level at which it trains. Higher levels of a large table have more rows."""
+    n_levels: int = 1
+    repeats: range = range(0)
     """Of a small table: further splits, each few of which validate all rows once more."""
-    weight: Floats | None
-    """For training: the user's weights, if they differ."""
+    unseen: dict[int, Variant] = field(default_factory=dict)
+    """By an entity's column: the splits that hold out whole entities, for a model's cautious part."""
+    honest: Variant | None = None
+    """The usual splits, without the columns that give the label away."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def units(self) -> Ints:
+        return self.relation.units
+
+    def variant(self, fold: int) -> Variant:
+        """The one that a split belongs to. The usual splits ignore no column."""
+        others = [*self.unseen.values(), *filter(None, [self.honest])]
+        usual = Variant([], self.relation, self.scored, self.saved)
+        return next((variant for variant in others if fold in variant), usual)
 
     @property
     def top_level(self) -> int:
@@ -105,48 +143,108 @@ class Folds:
 
     @cached_property
     def validation(self) -> Validation:
-        return self._validation(self.scored, self.units)
+        return self.validation_of(self.variant(self.scored[0]))
 
-    def unseen_validation(self, identifier: int) -> Validation:
-        """Its values are what would differ in another table, so they are the units."""
-        return self._validation(self.unseen[identifier], self.rows.categories[:, identifier])
+    def validation_of(self, variant: Variant) -> Validation:
+        splits = [self.splits[fold] for fold in variant.scored]
+        rows = np.concatenate([split.valid for split in splits])
+        found = Validation(
+            rows=rows,
+            y=self.y[rows],
+            weight=self.rows.weight[rows],
+            units=np.unique(variant.relation.units[rows], return_inverse=True)[1],
+            fold=np.repeat(variant.scored, [len(split.valid) for split in splits]),
+            amount=None if self.rows.amount is None else self.rows.amount[rows],
+        )
+        if (time := variant.relation.time) is None:
+            return found
+        age = np.concatenate([time[split.valid] - time[split.train].max() for split in splits])
+        return replace(found, period=periods(time[rows], found.y), age=age)
 
-    def _validation(self, folds: range, units: Ints) -> Validation:
-        valid = [self.splits[fold].valid for fold in folds]
-        rows, fold = np.concatenate(valid), np.repeat(folds, list(map(len, valid)))
-        units = np.unique(units[rows], return_inverse=True)[1]
-        amount = None if self.rows.amount is None else self.rows.amount[rows]
-        return Validation(rows, self.y[rows], self.rows.weight[rows], units, fold, amount)
+    def newcomers(self, column: int) -> Mask | None:
+        """The validation rows whose entity their fold has not seen. None if they are too few to judge by."""
+        entity = pd.factorize(self.rows.columns[column], use_na_sentinel=False)[0]
+        splits = [self.splits[fold] for fold in self.scored]
+        new = np.concatenate([~np.isin(entity[split.valid], entity[split.train]) for split in splits])
+        counts = np.bincount(self.validation.y[new], minlength=self.y.max() + 1)
+        return new if new.mean() >= _NEWCOMERS and counts.min() >= _RARE_NEWCOMERS else None
 
 
 def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None = None) -> Folds:
     """A large table is scored on `validated` rows per class. Without that, all rows are used."""
-    y, (splits, units, notes) = dataset.y, split_rows(dataset, n_folds, seed)
-    scored = saved = range(len(splits))
-    if dataset.order is not None:
-        saved, splits = range(len(splits), len(splits) + 1), [*splits, Split.of_all(len(y))]
-    unseen = {}
-    for column in dataset.identifiers()[:_IDENTIFIERS] if validated else ():
-        codes = dataset.rows.categories[:, column]
-        if more := unseen_splits(dataset, codes, splits[: len(scored)], units, seed):
-            unseen[column], splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
-    small = validated and len(y) <= _LARGE and dataset.order is None
-    more = repeated_splits(dataset, units, len(scored), REPEATS - 1, seed) if small else []
-    repeats, splits = range(len(splits), len(splits) + len(more)), [*splits, *more]
+    y = dataset.y
+    relation, copies = relation_of(dataset)
+    splits, notes = split_rows(dataset, relation, n_folds, seed)
+    if copies:
+        notes.insert(0, f"{copies:,} rows repeat an earlier row; each stays in the fold of its original.")
+    scored = range(len(splits))
     # The weights' unit must not matter. Calibration counts the rarest class, and a penalty all rows.
     given = dataset.rows.weight
-    rows = replace(dataset.rows, weight=given / given[y == np.bincount(y).argmin()].mean())
-    per_row, weight = (rows, y, units, np.zeros_like(y)), given / given.mean() if np.ptp(given) else None
-    folds = Folds(*per_row, 1, splits, scored, saved, unseen, notes, dataset.measures, repeats, weight)
-    return _sampled(folds, validated, seed) if validated and len(y) > _LARGE else folds
+    folds = Folds(
+        rows=replace(dataset.rows, weight=given / given[y == np.bincount(y).argmin()].mean()),
+        y=y,
+        relation=relation,
+        weight=given / given.mean() if np.ptp(given) else None,
+        measures=dataset.measures,
+        splits=splits,
+        scored=scored,
+        saved=_saved(splits, scored, relation),
+        levels=np.zeros_like(y),
+        notes=notes,
+    )
+    if not validated:
+        return folds
+    folds = _with_variants(folds, dataset, seed)
+    if len(y) > _LARGE:
+        return _sampled(folds, validated, seed)
+    if relation.time is None:
+        more = repeated_splits(dataset, relation.units, len(scored), REPEATS - 1, seed)
+        return replace(folds, repeats=_added(folds.splits, more))
+    return folds
 
 
 def unsplit(dataset: Dataset) -> Folds:
     """One fold, which trains on all rows with their weights as they are."""
-    y, one = dataset.y, range(1)
-    per_row, splits = (dataset.rows, y, originals(dataset.rows, y), np.zeros_like(y)), [Split.of_all(len(y))]
-    weight = dataset.rows.weight if dataset.weight else None
-    return Folds(*per_row, 1, splits, one, one, {}, [], dataset.measures, range(0), weight)
+    return Folds(
+        rows=dataset.rows,
+        y=dataset.y,
+        relation=relation_of(dataset)[0],
+        weight=dataset.rows.weight if dataset.weight else None,
+        measures=dataset.measures,
+        splits=[Split.of_all(len(dataset.y))],
+        scored=range(1),
+        saved=range(1),
+        levels=np.zeros_like(dataset.y),
+    )
+
+
+def _added(splits: list[Split], more: list[Split]) -> range:
+    """Appends them, and gives their numbers."""
+    splits += more
+    return range(len(splits) - len(more), len(splits))
+
+
+def _saved(splits: list[Split], scored: range, relation: Relation) -> range:
+    """In time order no fold has seen the newest rows, so this appends a split that trains on all."""
+    return scored if relation.time is None else _added(splits, [Split.of_all(len(relation.units))])
+
+
+def _with_variants(folds: Folds, dataset: Dataset, seed: int) -> Folds:
+    splits = list(folds.splits)
+    unseen = {}
+    for column in dataset.entities:
+        if folds.newcomers(column) is not None:
+            continue
+        entity = pd.factorize(folds.rows.columns[column], use_na_sentinel=False)[0]
+        relation = replace(folds.relation, units=join(folds.units, entity), grouped=True)
+        if held_out := unseen_splits(dataset, relation, seed):
+            scored = _added(splits, held_out)
+            unseen[column] = Variant([column], relation, scored, _saved(splits, scored, relation))
+    honest = None
+    if dataset.giveaways:
+        scored = _added(splits, splits[: len(folds.scored)])
+        honest = Variant(dataset.giveaways, folds.relation, scored, range(0))
+    return replace(folds, splits=splits, unseen=unseen, honest=honest)
 
 
 def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
@@ -159,14 +257,16 @@ def _sampled(folds: Folds, validated: int, seed: int) -> Folds:
     levels, validates = np.sum(rank >= quotas[:, y], axis=0), rank < _quota(counts, validated)[y]
     usual = folds.validation
     weight = np.bincount(usual.y, usual.weight) / np.bincount(usual.y, usual.weight * validates[usual.rows])
-    notes = [
-        f"Large table: trials train on folds of {quotas[0].sum():,} rows, and the finalists on as many more "
-        f"as time allows. All are scored on {validates.sum():,} rows, weighted back to the table."
-    ] * (len(quotas) > 1)
+    notes = list(folds.notes)
+    if len(quotas) > 1:
+        notes.append(
+            f"Large table: trials learn from a sample of {quotas[0].sum():,} rows, and the finalists from as "
+            f"many more as time allows. All are scored on {validates[usual.rows].sum():,} rows, "
+            "weighted back to the table."
+        )
     splits = [Split(split.train, split.valid[validates[split.valid]]) for split in folds.splits]
     rows = replace(folds.rows, weight=folds.rows.weight * weight[y])
     saved = folds.saved[:1] if len(y) >= _ONE_FOLD[0] and counts.min() >= _ONE_FOLD[1] else folds.saved
-    notes = folds.notes + notes
     return replace(
         folds, rows=rows, levels=levels, n_levels=len(quotas), splits=splits, saved=saved, notes=notes
     )

@@ -61,8 +61,9 @@ def _classifier(name: str, build: Callable[..., Scorer], space: Space, **options
     """From a function that gives the fitted model."""
 
     def unfitted(X: Floats, y: Ints, rng: Generator, **params: Any) -> Any:
-        def fit(X: Floats, y: Ints, sample_weight: Floats | None = None) -> Scorer:
-            return build(X, y, np.ones(len(y)) if sample_weight is None else sample_weight, rng, **params)
+        def fit(X: Floats, y: Ints, sample_weight: Floats | None = None, **more: Any) -> Scorer:
+            weight = np.ones(len(y)) if sample_weight is None else sample_weight
+            return build(X, y, weight, rng, **params, **more)
 
         return SimpleNamespace(fit=fit)
 
@@ -105,7 +106,7 @@ def autoimb_methods() -> list[Classifier]:
         _classifier("kernel_ridge", fit_landmarks, ridge, cost=5, starts=[smooth]),
         _classifier("random_forest", partial(forest, extra=False), forests, cost=20, scaled=False),
         _classifier("extra_trees", partial(forest, extra=True), forests, cost=15),
-        _classifier("gradient_boosting", fit_boosting, boosting, cost=10, scaled=False),
+        _classifier("gradient_boosting", fit_boosting, boosting, cost=10, scaled=False, stops_early=True),
         _classifier("additive", fit_additive, curves, cost=6, scaled=False, matrix="sparse"),
         _classifier("knn", knn, voting, cost=3, weighted=False, max_rows=10_000),
         _classifier("tree", tree, pruning, cost=3, scaled=False),

@@ -30,7 +30,15 @@ class _Growth:
 
 
 def fit_boosting(
-    X: Floats, y: Ints, weight: Floats, rng: Rng, *, rounds: int, rate: float, **more: Any
+    X: Floats,
+    y: Ints,
+    weight: Floats,
+    rng: Rng,
+    *,
+    rounds: int,
+    rate: float,
+    stopping: tuple[Mask, Mask] | None = None,
+    **more: Any,
 ) -> Trees:
     """A scout takes long steps on most of the given rows, until the others stop gaining.
 
@@ -40,8 +48,13 @@ def fit_boosting(
     booster = (_LightGBM if has_lightgbm() else _Histograms)(
         X, y, weight, _Growth(**more, seed=int(rng.integers(2**31)))
     )
-    held, stride = _held_out(X, y, rng), max(rate, _SCOUT_RATE)
-    steps = booster.scout(held, stride, ceil(rounds * rate / stride)) if len(np.unique(y[held])) == 2 else 0
+    if stopping is None:
+        held = _held_out(X, y, rng)
+        stopping = ~held, held
+    stride = max(rate, _SCOUT_RATE)
+    steps = 0
+    if all(len(np.unique(y[rows])) == 2 for rows in stopping):
+        steps = booster.scout(*stopping, stride, ceil(rounds * rate / stride))
     return booster.grow(rate, min(rounds, ceil(max(_LEAST, _LONGER * steps * stride) / rate)))
 
 
@@ -86,8 +99,8 @@ class _LightGBM:
         }
         self._rows = lightgbm.Dataset(X, y, weight=weight, params=self._params).construct()
 
-    def scout(self, held: Mask, rate: float, rounds: int) -> int:
-        train, valid = (self._rows.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+    def scout(self, kept: Mask, held: Mask, rate: float, rounds: int) -> int:
+        train, valid = (self._rows.subset(np.flatnonzero(rows).tolist()) for rows in (kept, held))
         stop = self._library.early_stopping(_PATIENCE, verbose=False)
         params = self._params | {"learning_rate": rate}
         return int(
@@ -140,12 +153,12 @@ class _Histograms:
             random_state=growth.seed,
         )
 
-    def scout(self, held: Mask, rate: float, rounds: int) -> int:
+    def scout(self, kept: Mask, held: Mask, rate: float, rounds: int) -> int:
         """In stages of its own, since scikit-learn takes rows to stop on only from 1.7."""
         from sklearn.base import clone
 
         X, y, weight = (part[held] for part in self._rows)
-        train, losses = [part[~held] for part in self._rows], [np.inf]
+        train, losses = [part[kept] for part in self._rows], [np.inf]
         model = clone(self._model).set_params(learning_rate=rate, warm_start=True)
         while len(losses) <= min(rounds, int(np.argmin(losses)) + _PATIENCE):
             model.set_params(max_iter=min(rounds, 2 * max(_PATIENCE, len(losses) - 1))).fit(*train)

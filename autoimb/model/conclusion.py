@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from autoimb.errors import RunError
-from autoimb.folds.sample import REPEATS, Folds
+from autoimb.folds.sample import REPEATS, Folds, Validation
+from autoimb.model.cautious import Cautious
 from autoimb.model.fits import Fits
-from autoimb.model.model import Model
+from autoimb.model.model import Model, fold_probabilities
 from autoimb.model.profile import Profile
+from autoimb.model.variants import VariantSearch
 from autoimb.scoring.intervals import Bounds
 from autoimb.search.fitting import FoldModel
 from autoimb.search.plan import Plan
 from autoimb.search.pool import Pool
 from autoimb.search.schedule import Schedule
-from autoimb.search.trial import Trial, current, first_run, ranked
+from autoimb.search.strategy import Strategy
+from autoimb.search.trial import Trial, current, ranked
 from autoimb.selection.bootstrap import Bootstrap
 from autoimb.selection.evidence import Evidence, Unseen, Votes
+from autoimb.selection.newcomers import reconciled
 from autoimb.selection.recipe import Recipe, select
 
 _VOTERS = 3000
@@ -38,55 +43,101 @@ class Conclusion:
     score_bounds: dict[int, list[float]]
     """By trial number."""
     gain: Bounds | None
+    cautious: dict[str, list[Strategy]]
+    """By column, what its cautious part is made of."""
 
 
-def conclude(plan: Plan, trials: Sequence[Trial], pool: Pool, weights: Sequence[float] = ()) -> Conclusion:
-    """With `weights`, one per trial, the blend is given and not chosen."""
+def conclude(
+    plan: Plan,
+    trials: Sequence[Trial],
+    pool: Pool,
+    weights: Sequence[float] = (),
+    all_rounders: Sequence[Strategy] = (),
+) -> Conclusion:
+    """A refit gives the `weights` of its blend, one per trial, and the strategies for the cautious parts."""
     folds, objective, dataset = plan.folds, plan.settings.objective, plan.dataset
-    trials, rows = sorted(trials, key=lambda t: t.number), folds.validation
+    rows = folds.validation
+    trials = sorted(trials, key=lambda t: t.number)
     if not (best_first := current(ranked(trials))):
         cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
         raise RunError(f"No trial succeeded; {cause}.")
-    blend, whole = dict(zip(trials, weights, strict=False)) or plan.settings.blend, np.ones(len(rows.y))
-    selection = select(best_first, rows, whole, objective, blend, folds.least_weight)
-    recipe, best = selection.saved, selection.single.members[0]
+    blend = dict(zip(trials, weights, strict=False)) or plan.settings.blend
+    selection = select(best_first, rows, np.ones(len(rows.y)), objective, blend, folds.least_weight)
+    recipe = selection.saved
+    best = selection.single.members[0]
 
     # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
-    quick = first_run(best, trials)
-    held_out = {
-        column: [fits.submit(quick, fold, "scores") for fold in splits]
-        for column, splits in Schedule(plan, len(pool.slots), trials).unseen(best).items()
-    }
+    schedule = Schedule(plan, len(pool.slots), trials)
+    strategies = all_rounders or [trial.strategy for trial in schedule.all_rounders(best)]
+    start = partial(VariantSearch, plan, pool, strategies=strategies, best=best)
+    held_out = {column: start(variant) for column, variant in schedule.unseen(best).items()}
+    honest = folds.honest and start(folds.honest)
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped)
     evidence, gain = bootstrap.evidence(selection, blend, folds.least_weight)
 
-    models, labels = [[fits.model(t, fold) for t in recipe.members] for fold in folds.saved], dataset.labels
-    profile = Profile.of(dataset, folds.units)
-    model, unseen = Model(dataset.schema, labels.classes, labels.texts, models, recipe.decision, profile), []
-    for column, futures in held_out.items():
-        results = [future.result() for future in futures]
-        if not any(result.error for result in results):
-            usual = bootstrap.choice(select([quick], rows, whole, objective, False).single)
-            name, scores = dataset.schema.categorical[column], np.concatenate([r.scores for r in results])
-            unseen.append(Unseen(name, usual, folds.unseen_validation(column), scores))
-    evidence = replace(evidence, votes=_votes(model, recipe, folds), unseen=unseen)
+    parts, unseen, made_of = [], [], {}
+    for column in dataset.entities:
+        name = dataset.schema.described[column]
+        if column in held_out and (found := held_out[column].conclude()):
+            own, own_evidence, own_fits = found
+            models = [[own_fits.model(t, fold) for t in own.members] for fold in folds.unseen[column].saved]
+            parts.append(Cautious.of(column, dataset.rows, models, own.decision))
+            unseen.append(
+                Unseen(name, replace(own_evidence, votes=_votes(models, own, own_evidence.rows, folds)))
+            )
+            made_of[name] = [trial.strategy for trial in own.members]
+        elif (new := folds.newcomers(column)) is not None and (among_new := evidence.of_rows(new)):
+            unseen.append(Unseen(name, among_new))
+
+    models = [[fits.model(trial, fold) for trial in recipe.members] for fold in folds.saved]
+    without = honest.conclude() if honest else None
+    evidence = replace(
+        evidence,
+        votes=_votes(models, recipe, rows, folds),
+        unseen=unseen,
+        honest=without[1] if without else None,
+    )
+    evidence = reconciled(evidence, objective)
+    model = Model(
+        schema=dataset.schema,
+        classes=dataset.labels.classes,
+        labels=dataset.labels.texts,
+        folds=models,
+        decision=evidence.saved[0].decision,
+        profile=Profile.of(dataset, folds.units),
+        cautious=parts,
+    )
     validated = [fits.model(best, fold) for fold in folds.scored]
     for trial in trials:
         trial.models.clear()
         trial.features.clear()
-    return Conclusion(trials, best, recipe, model, validated, evidence, bootstrap.score_bounds, gain)
+    return Conclusion(
+        trials=trials,
+        best=best,
+        recipe=recipe,
+        model=model,
+        validated=validated,
+        evidence=evidence,
+        score_bounds=bootstrap.score_bounds,
+        gain=gain,
+        cautious=made_of,
+    )
 
 
-def _votes(model: Model, recipe: Recipe, folds: Folds) -> Votes | None:
+def _votes(models: list[list[FoldModel]], recipe: Recipe, rows: Validation, folds: Folds) -> Votes | None:
     """The sample thins out toward the unlikely rows, so that it suits any threshold."""
-    rows = folds.validation
-    if len(model.classes) > 2 or len(model.folds) == 1:
+    if folds.y.max() > 1 or len(models) == 1:
         return None
     order = np.argsort(-recipe.probabilities[:, 0], kind="stable")
     ranks = np.unique(np.geomspace(1, len(order), _VOTERS).astype(int) - 1)
     ranks = ranks if len(order) > _VOTERS else np.arange(len(order))
-    picked, shares = order[ranks], np.add.reduceat(rows.weight[order], ranks) / rows.weight.sum()
-    repeats = REPEATS if folds.repeats and recipe.members[0].level else 1
+    picked = order[ranks]
     voters = folds.rows[rows.rows[picked]]
-    return Votes(model.by_fold(voters)[..., 0], shares, rows.fold[picked], voters.amount, repeats)
+    return Votes(
+        probabilities=fold_probabilities(models, recipe.decision, voters)[..., 0],
+        shares=np.add.reduceat(rows.weight[order], ranks) / rows.weight.sum(),
+        fold=rows.fold[picked] - rows.fold[0],
+        amount=voters.amount,
+        repeats=REPEATS if folds.repeats and recipe.members[0].level else 1,
+    )

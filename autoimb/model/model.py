@@ -1,6 +1,6 @@
 """The model that a run saves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from numbers import Integral, Real
@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, slices
 from autoimb.errors import InputError
 from autoimb.features.words import counted
+from autoimb.model.cautious import Cautious, answering
 from autoimb.model.profile import Profile
 from autoimb.model.reasons import Reasons
 from autoimb.read.table import Table
@@ -48,6 +49,8 @@ class Model:
     """Per fold, a model for each member of the recipe."""
     decision: Decision
     profile: Profile | None = None
+    cautious: list[Cautious] = field(default_factory=list)
+    """These answer instead for entities that the training table did not have."""
 
     def __repr__(self) -> str:
         return f"<autoimb model of {self.classes}>"
@@ -88,8 +91,9 @@ class Model:
 
     def scored(self, data: Any) -> Scored:
         # The words are counted once, for all folds and for the reasons.
-        rows = self._counted(self.schema.rows(table := self.schema.table(data)))
-        found = pooled(self.by_fold(rows))
+        table = self.schema.table(data)
+        rows = _counted(self.folds, self.schema.rows(table))
+        found = self._probabilities(rows)
         return Scored(table, rows, found, self.decision.classes(found, rows.amount))
 
     def frame(self, scored: Scored, reasons: int = 0) -> pd.DataFrame:
@@ -115,28 +119,46 @@ class Model:
         return risk * np.asarray(scored.rows.amount) if self.decision.alarm_cost else risk
 
     def by_fold(self, rows: Rows) -> Floats:
-        """Probabilities, as folds by rows by score columns."""
-        rows = self._counted(rows)
-        found = np.empty((len(self.folds), len(rows), len(self.decision.thresholds)))
-        step = int(np.clip(_BLOCK_CELLS / len(self.schema.columns), _FEW_ROWS, _BLOCK))
+        """Of the part for known entities: probabilities, as folds by rows by score columns."""
+        return fold_probabilities(self.folds, self.decision, rows)
 
-        def fill(job: tuple[int, int]) -> None:
-            fold, block = job[0], slice(job[1], job[1] + step)
-            found[fold, block] = self.decision.probabilities(fold_scores(self.folds[fold], rows[block]))
-
-        jobs = product(range(len(self.folds)), range(0, len(rows), step))
-        list((mapped if len(rows) > _FEW_ROWS else map)(fill, jobs))
+    def _probabilities(self, rows: Rows) -> Floats:
+        answers = answering(self.cautious, rows)
+        if answers.max(initial=-1) < 0:
+            return pooled(self.by_fold(rows))
+        found = np.empty((len(rows), len(self.decision.thresholds)))
+        for number in np.unique(answers):
+            part = self.cautious[number] if number >= 0 else self
+            own = answers == number
+            found[own] = pooled(fold_probabilities(part.folds, part.decision, rows[own]))
         return found
 
     @cached_property
     def _reasons(self) -> Reasons:
-        return Reasons(self.schema, self.folds, self.decision)
+        return Reasons(self.schema, self.folds, self.decision, self.cautious)
 
     def _labelled(self, scored: Scored) -> Any:
         return pd.Index(self.classes).to_numpy()[scored.classes]
 
-    def _counted(self, rows: Rows) -> Rows:
-        return counted(rows) if any(m.features.coefficients is not None for m in self.folds[0]) else rows
+
+def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: Rows) -> Floats:
+    """Folds by rows by score columns."""
+    rows = _counted(folds, rows)
+    found = np.empty((len(folds), len(rows), len(decision.thresholds)))
+    width = sum(kind.shape[1] for kind in (rows.numbers, rows.dates, rows.categories, rows.texts))
+    step = int(np.clip(_BLOCK_CELLS / width, _FEW_ROWS, _BLOCK))
+
+    def fill(job: tuple[int, slice]) -> None:
+        fold, block = job
+        found[fold, block] = decision.probabilities(fold_scores(folds[fold], rows[block]))
+
+    jobs = product(range(len(folds)), slices(len(rows), step))
+    list((mapped if len(rows) > _FEW_ROWS else map)(fill, jobs))
+    return found
+
+
+def _counted(folds: list[list[FoldModel]], rows: Rows) -> Rows:
+    return counted(rows) if any(member.features.coefficients is not None for member in folds[0]) else rows
 
 
 def _per_class(probabilities: Floats) -> Floats:

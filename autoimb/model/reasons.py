@@ -1,11 +1,14 @@
 """For each row, the columns that raised its score most, with their values."""
 
+from itertools import product
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints, slices
 from autoimb.model.attribution import Attribution
+from autoimb.model.cautious import Cautious, answering
 from autoimb.read.table import Table, end_to_end
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
@@ -20,13 +23,32 @@ _LEAST = 0.02
 _LETTERS = 80
 
 
-class Reasons:
-    """It asks one of the model's folds, and spends what the others would cost on more ordinary values."""
+class _Asked:
+    """A part of a model. It asks one fold, and spends what the others would cost on more ordinary values."""
 
     def __init__(self, schema: Schema, folds: list[list[FoldModel]], decision: Decision) -> None:
-        self._schema, self._members, self._draws = schema, folds[-1], min(len(folds), _MOST_DRAWS)
+        self._members = folds[-1]
+        self._draws = min(len(folds), _MOST_DRAWS)
         self._attributions = [Attribution(member, schema.blank(1)) for member in self._members]
         self._scales = decision.weights[:, None] * decision.calibration[..., 0]
+
+    def parts(self, rows: Rows, score: int) -> Floats:
+        columns = {features: features.transform(rows) for features in {m.features for m in self._members}}
+        each = zip(self._members, self._attributions, self._scales[:, score], strict=True)
+        found = [scale * own.of(columns[member.features], score, self._draws) for member, own, scale in each]
+        return np.asarray(np.sum(found, axis=0))
+
+
+class Reasons:
+    """A row's reasons come from the part of the model that answered for it."""
+
+    def __init__(
+        self, schema: Schema, folds: list[list[FoldModel]], decision: Decision, cautious: list[Cautious]
+    ) -> None:
+        self._schema = schema
+        self._cautious = cautious
+        self._parts = [*((part.folds, part.decision) for part in cautious), (folds, decision)]
+        self._asked: dict[int, _Asked] = {}
 
     def named(self, table: Table, rows: Rows, score: Ints, count: int) -> dict[str, pa.Array]:
         """`reason_1` and on, as `column=value` or empty. `score` is each row's score column."""
@@ -49,13 +71,12 @@ class Reasons:
     def parts(self, rows: Rows, score: Ints) -> Floats:
         """Rows by columns, in log-odds."""
         found = np.zeros((len(rows), len(rows.columns) + rows.texts.shape[1]))
-        for c in np.unique(score):
-            own = rows[score == c]
-            columns = {features: features.transform(own) for features in {m.features for m in self._members}}
-            for member, attribution, scale in zip(
-                self._members, self._attributions, self._scales, strict=True
-            ):
-                found[score == c] += scale[c] * attribution.of(columns[member.features], c, self._draws)
+        answers = answering(self._cautious, rows)
+        for number, c in product(np.unique(answers), np.unique(score)):
+            if (own := (answers == number) & (score == c)).any():
+                if number not in self._asked:
+                    self._asked[number] = _Asked(self._schema, *self._parts[number])
+                found[own] = self._asked[number].parts(rows[own], c)
         return found
 
     def _leading(self, rows: Rows, score: Ints, count: int) -> Ints:

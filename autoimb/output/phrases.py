@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from autoimb.read.spelling import listed
 from autoimb.runs.evaluation import Evaluation
-from autoimb.runs.records import Blend, Interval, Result
+from autoimb.runs.records import Age, Blend, Interval, Objective, Result
+from autoimb.schema.times import span
 from autoimb.scoring.metrics import LABELS
 from autoimb.search.strategy import Strategy
 
@@ -40,8 +42,13 @@ def rule(result: Result) -> str:
         cost = f"{result.metric.alarm_cost:,.10g}"
         return f"A row is flagged when its probability times its {result.data.miss_cost} exceeds {cost}."
     own = result.settings["fixed_threshold"] and not result.threshold_metric
-    why = "where the classifier's own decision falls" if own else f"tuned for {result.objective.label}"
+    why = "where the classifier's own decision falls" if own else f"tuned for {_tuned_for(result.objective)}"
     return f"A row is flagged from a probability of {threshold:.3g}, {why}."
+
+
+def _tuned_for(objective: Objective) -> str:
+    """An area under a curve has no threshold, so another measure stands in for it."""
+    return objective.label if objective.of_threshold == objective.name else LABELS[objective.of_threshold]
 
 
 def money(result: Result, measures: Mapping[str, Interval]) -> str | None:
@@ -105,13 +112,20 @@ def resampling_verdict(result: Result) -> str:
     return f"Resampling {verb} no resampling{where} by more than noise ({figures})."
 
 
-def unseen_values(result: Result) -> list[str]:
+def other_estimates(result: Result) -> list[str]:
+    """For entities never seen, and without the columns that give the label away."""
     names = dict.fromkeys([result.objective.name, "g_mean", "sensitivity", "specificity", "precision"])
+    cases = {f"For a value of {column} never seen in training": e for column, e in result.unseen.items()}
+    if result.without_giveaways:
+        cases[f"Without {listed(result.giveaways)}"] = result.without_giveaways
     return [
-        f"For a value of {column} never seen in training, expect "
-        + ", ".join(f"{LABELS[n]} {with_interval(n, e[n])}" for n in names)
-        for column, e in result.unseen.items()
+        f"{case}, expect " + ", ".join(f"{LABELS[n]} {with_interval(n, estimate[n])}" for n in names)
+        for case, estimate in cases.items()
     ]
+
+
+def age_range(age: Age, unit: str | None) -> str:
+    return f"{span(age.start, unit)} to {span(age.end, unit)}"
 
 
 def trial_counts(result: Result) -> str:

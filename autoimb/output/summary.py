@@ -43,14 +43,14 @@ def expectation(result: Result) -> Iterator[str]:
     many = len(result.recalls) > 2
     if saved := phrases.money(result, result.estimate):
         yield from (phrases.rule(result), f"Expect that to save {saved}", "")
-    corrected = "" if result.refit else ", corrected for the search"
-    yield f"Expected on new rows{corrected} (95% interval)" + "; means over classes" * many
+    yield "Expected on new rows, corrected for the search (95% interval)" + "; means over classes" * many
     rows = {LABELS[n]: phrases.with_interval(n, result.estimate[n]) for n in phrases.shown_measures(result)}
     rows |= {
         f"Recall of {label}": phrases.with_interval("", e) for label, e in result.recalls.items() if many
     }
     yield from aligned([[label, *text.split(" ", 1)] for label, text in rows.items()])
-    yield from phrases.unseen_values(result)
+    yield result.validation.scope
+    yield from phrases.other_estimates(result)
 
 
 def _leaders(result: Result) -> Iterator[str]:

@@ -52,10 +52,13 @@ def weigh(method: Weighting, X: Floats, y: Ints, rng: Rng, params: Params) -> Fl
     return weight
 
 
-def fit_classifier(method: Classifier, X: Any, y: Ints, rng: Rng, params: Params, weight: Any = None) -> Any:
+def fit_classifier(
+    method: Classifier, X: Any, y: Ints, rng: Rng, params: Params, weight: Any = None, stopping: Any = None
+) -> Any:
     model = _call(method, X, y, rng, params)
     with _blaming(method):
-        more = {} if weight is None else {"sample_weight": weight}
+        given = {"sample_weight": weight, "stopping": stopping}
+        more = {name: value for name, value in given.items() if value is not None}
         fitted = model.fit(X if isinstance(X, np.ndarray) else X.copy(), y, **more)
     return _scorable(method, model if fitted is None else fitted)
 

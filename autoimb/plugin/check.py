@@ -116,7 +116,9 @@ def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[
     X = _declared(method, X)
     if isinstance(method, Classifier):
         weight = np.where(y == 1, 2.0, 1.0) if method.weighted else None
-        model = calls.fit_classifier(method, X, y, rng, params, weight)
+        held = np.arange(len(y)) % 5 == 0
+        stopping = (~held, held) if method.stops_early else None
+        model = calls.fit_classifier(method, X, y, rng, params, weight, stopping)
     else:
         assert isinstance(method, Ensemble)
         model = calls.fit_ensemble(method, X, y, rng, params, lambda X, y: LogisticRegression().fit(X, y))

@@ -99,6 +99,9 @@ class Classifier(Method):
     """What X is, as one of MATRICES."""
     weighted: bool = True
     """Whether its `fit` takes `sample_weight`."""
+    stops_early: bool = False
+    """If true, its `fit` takes `stopping` where rows are related by time or by group: a mask of the rows to
+    train on, and one of the rows to stop on."""
     scaled: bool = True
     """False if, like a tree, it hardly minds how the columns are scaled."""
     starts: Sequence[Mapping[str, Any]] = ()

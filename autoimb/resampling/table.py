@@ -10,6 +10,7 @@ from autoimb.features.encoder import Encoder
 from autoimb.features.features import fit_features
 from autoimb.features.trace import donors
 from autoimb.folds.copies import originals
+from autoimb.folds.relation import Relation
 from autoimb.output.csv import with_columns
 from autoimb.output.pictures import Change
 from autoimb.plugin import calls, values
@@ -27,8 +28,8 @@ class Resampling:
 
     def __init__(self, dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> None:
         self.dataset, self.method, self.params, self.seed = dataset, method, params, seed
-        given = dataset.rows, dataset.y, originals(dataset.rows, dataset.y)
-        self.features, self.columns = fit_features(*given, seed, dataset.measures, with_ratios=False)
+        given = dataset.rows, dataset.y, Relation(originals(dataset.rows, dataset.y))
+        self.features, self.columns = fit_features(*given, seed, measures=dataset.measures, with_ratios=False)
         self.encoder = Encoder.fit(self.columns)
         self.X = self.encoder.transform(self.columns)
         self.done = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)

@@ -15,6 +15,7 @@ import numpy as np
 from autoimb.errors import InputError, RunError
 from autoimb.files import atomic, writing
 from autoimb.model.model import Model
+from autoimb.runs import format4
 from autoimb.runs.model_file import save_model
 from autoimb.runs.parts import Spelt, read_parts
 from autoimb.runs.records import Header, Objective, Refit, Result, TrialRecord, dumps, loads
@@ -111,7 +112,7 @@ class RunFolder:
                 "`autoimb rebuild RUN_DIR FILE` writes it without a search."
             )
         with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
-            evidence: Evidence = read_parts(archive, "evidence.json", (), list)
+            evidence: Evidence = read_parts(archive, "evidence.json", format4.evidence_part, list)
         return evidence
 
     def records(self, skip: int = 0) -> list[TrialRecord]:

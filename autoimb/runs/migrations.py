@@ -37,7 +37,29 @@ def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
 
 
 def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
-    pass
+    data = stored["data"]
+    if stored["options"]:
+        stored["options"] |= {"no_order": False, "label_delay": None}
+    if stored["refit"]:
+        stored["refit"] |= {"cautious": [], "searched_share": 0.0, "searched_auc": 0.5}
+    if not finished:
+        return
+    rows = "later rows" if data["order_by"] else "more rows like the table's"
+    if data["group"]:
+        rows += f", of a {data['group']!r} never seen"
+    stored |= {"cautious": {}, "giveaways": [], "without_giveaways": {}}
+    stored["validation"] = {
+        "kind": "forward" if data["order_by"] else "grouped" if data["group"] else "random",
+        "scope": f"The estimate is for {rows}; `autoimb rebuild` checks whether that suits the table.",
+        "no_order": False,
+        "order_given": bool(data["order_by"]),
+        "unit": None,
+        "ahead": None,
+        "label_delay": None,
+        "label_delay_given": False,
+        "train_rows": [],
+        "ages": [],
+    }
 
 
 MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from autoimb.errors import InputError
-from autoimb.model.model import Model
+from autoimb.model.model import Model, fold_probabilities
 from autoimb.model.privacy import holds_rows
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.runs import format1, format2, format3, format4
@@ -50,7 +50,7 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
             trouble = f"was saved with scikit-learn {about['scikit-learn']} and does not work with {ours}"
         if about["format"] == 1:
             content = _trusted_content(format1.rewritten(file), file, plugins, format1.STAND_INS)
-            return format4.migrate(format3.migrate(format1.migrate(about, content)))
+            return format3.migrate(format1.migrate(about, content))
         model, probe = _read(file, plugins, about["format"])
         if not np.allclose(_probe(model), probe, atol=1e-6):
             raise ValueError("its scores have changed")
@@ -63,10 +63,11 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
 
 
 def _read(file: Path, plugins: Plugins, found: int) -> tuple[Model, Any]:
-    steps = (format2, format3, format4)[found - 2 :]
+    steps = (format2, format3)[found - 2 :]
+    lacking = dict.fromkeys(name for step in steps for name in step.LACKING) | format4.LACKING
     foreign = cache(lambda: _trusted_content(file.read_bytes(), file, plugins, [])["foreign"])
     with ZipFile(file) as archive:
-        model, probe = read_parts(archive, _PARTS, [name for step in steps for name in step.LACKING], foreign)
+        model, probe = read_parts(archive, _PARTS, lambda part: lacking | part, foreign)
     for step in steps:
         model = step.migrate(model)
     return model, probe
@@ -96,6 +97,6 @@ def _probe(model: Model) -> Any:
     codes = np.tile(np.arange(8)[:, None] % 3, len(schema.categorical))
     texts = np.full((8, len(schema.texts)), "a few words", object)
     numbers, dates = np.split(numbers, [len(schema.numeric)], axis=1)
-    return model.by_fold(
-        replace(schema.blank(8), numbers=numbers, dates=dates, categories=codes, texts=texts)
-    )
+    rows = replace(schema.blank(8), numbers=numbers, dates=dates, categories=codes, texts=texts)
+    cautious = (fold_probabilities(part.folds, part.decision, rows) for part in model.cautious)
+    return np.concatenate([model.by_fold(rows), *cautious])

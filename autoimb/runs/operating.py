@@ -8,10 +8,12 @@ from autoimb.model.drift import Watch
 from autoimb.model.model import Model
 from autoimb.runs import diagnostics, records
 from autoimb.runs.records import Interval, Result
+from autoimb.runs.validation import with_ages
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
 from autoimb.selection.estimate import Estimate, Outlook
 from autoimb.selection.evidence import Evidence
+from autoimb.selection.newcomers import reconciled
 
 _MISSED = "Expect a "
 """How the note on a limit that is missed begins."""
@@ -29,7 +31,7 @@ class Finished:
     def moved(self, metric: Metric) -> "Finished":
         """To the threshold that is best for another objective. The estimate covers that choice too."""
         assert self.evidence
-        evidence = self.evidence.tuned(Objective(metric))
+        evidence = reconciled(self.evidence.tuned(Objective(metric)), Objective(metric))
         result = estimated(replace(self.result, threshold_metric=records.Objective.record(metric)), evidence)
         return Finished(replace(self.model, decision=evidence.saved[0].decision), evidence, result)
 
@@ -45,6 +47,10 @@ def estimated(result: Result, evidence: Evidence) -> Result:
     curves = diagnostics.curves(*outlook.left_out(), thresholds, result.data.classes)
     confusion = (outlook.saved.rates * counts[:, None]).tolist()
     notes = [note for note in result.notes if not note.startswith(_MISSED)]
+
+    def expected(other: Evidence) -> dict[str, Interval]:
+        return _intervals(Outlook(other, outlook.objective).saved)
+
     return replace(
         result,
         best=replace(result.best, threshold=None if decision.alarm_cost else threshold),
@@ -52,10 +58,22 @@ def estimated(result: Result, evidence: Evidence) -> Result:
         beats_chance=estimate["roc_auc"].low > 0.5,
         estimate=estimate,
         recalls={label: Interval(*r) for label, r in zip(labels, outlook.saved.recalls, strict=True)},
-        unseen={each.column: _intervals(outlook.unseen(each)) for each in evidence.unseen},
+        unseen={each.column: expected(each.evidence) for each in evidence.unseen},
+        without_giveaways=expected(evidence.honest) if evidence.honest else {},
+        validation=with_ages(result.validation, outlook),
         notes=notes + _missed_limit(result.objective, estimate),
         diagnostics=replace(result.diagnostics, confusion=confusion, curves=curves),
     )
+
+
+def corrected(evidence: Evidence, refit: records.Refit) -> Evidence:
+    """With the correction of the search that chose a refit's recipe.
+
+    On the rows that the search saw, the recipe is worth what that run expected. What it seems to be worth
+    beyond that is the luck that made it win.
+    """
+    area = Outlook(evidence, Objective(Metric())).saved.measures["roc_auc"][0]
+    return replace(evidence, optimism=refit.searched_share * max(0.0, area - refit.searched_auc))
 
 
 def watch_of(model: Model, result: Result) -> Watch:

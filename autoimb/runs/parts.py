@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 from zipfile import ZipFile
 
@@ -14,6 +14,7 @@ from autoimb.features.features import Features
 from autoimb.features.text import PlainWords, Terms
 from autoimb.folds.sample import Validation
 from autoimb.methods import stored
+from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model
 from autoimb.model.profile import Profile
 from autoimb.plugin.calls import is_classifier
@@ -24,7 +25,8 @@ from autoimb.scoring.decision import Decision
 from autoimb.search.fitting import FoldModel
 from autoimb.selection.evidence import Choice, Evidence, Unseen, Votes
 
-_OURS = (Model, Profile, Schema, Decision, FoldModel, Features, Code, Terms, PlainWords, Encoder)
+Fields = dict[str, Any]
+_OURS = (Model, Cautious, Profile, Schema, Decision, FoldModel, Features, Code, Terms, PlainWords, Encoder)
 _EVIDENCE = (Evidence, Validation, Choice, Votes, Unseen)
 _CLASSES = {kind.__name__: kind for kind in (*_OURS, *_EVIDENCE)} | {n: getattr(stored, n) for n in BUILT_IN}
 
@@ -57,18 +59,20 @@ class Spelt:
         return {"part": kind, "number": len(kept) - 1}
 
 
-def read_parts(archive: ZipFile, name: str, lacking: Iterable[str], foreign: Callable[[], list[Any]]) -> Any:
-    """`lacking` has the fields that the archive's format did not."""
+def read_parts(
+    archive: ZipFile, name: str, migrated: Callable[[Fields], Fields], foreign: Callable[[], list[Any]]
+) -> Any:
+    """`migrated` gives a stored part the fields of today's format."""
     shared: list[Features] = []
 
-    def built(part: dict[str, Any]) -> Any:
+    def built(part: Fields) -> Any:
         if part["part"] == "array":
             return np.load(io.BytesIO(archive.read(f"arrays/{part['number']}.npy")), allow_pickle=False)
         if part["part"] == "foreign":
             return foreign()[part["number"]]
         if part["part"] == "same features":
             return shared[part["number"]]
-        fields: dict[str, Any] = dict.fromkeys(lacking) | part
+        fields = migrated(part)
         found = _CLASSES[part["part"]](**{name: fields[name] for name in PARTS[part["part"]].split()})
         if isinstance(found, Features):
             shared.append(found)

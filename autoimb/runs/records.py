@@ -22,13 +22,14 @@ Options = dict[str, Label | list[Label] | None]
 Record = TypeVar("Record")
 
 PARTS = {
-    "Model": "schema classes labels folds decision profile",
+    "Model": "schema classes labels folds decision profile cautious",
+    "Cautious": "column known folds decision",
     "Profile": "cuts common shares steady cases rows_per_case",
     "Schema": "numeric dates categorical texts date_orders categories columns target named "
     "sep decimal amount encoding missing sentinels",
     "Decision": "calibration thresholds weights alarm_cost",
     "FoldModel": "features encoder classifiers signs",
-    "Features": "parts gaps ratios codes terms coefficients limits sketch",
+    "Features": "parts gaps ratios codes terms coefficients limits sketch ignored",
     "Code": "columns keys counts lifts",
     "Terms": "buckets idf",
     "PlainWords": "",
@@ -41,11 +42,11 @@ PARTS = {
     "Neighbours": "rows counts k by_distance",
     "Gaussians": "means whitening offset",
     "Committee": "members",
-    "Evidence": "rows scores counts saved single votes unseen seed",
-    "Validation": "rows y weight units fold amount",
+    "Evidence": "rows scores counts saved single votes unseen seed honest optimism",
+    "Validation": "rows y weight units fold amount period age",
     "Choice": "members decision",
     "Votes": "probabilities shares fold amount repeats",
-    "Unseen": "column usual rows scores",
+    "Unseen": "column evidence",
 }
 """The parts of the model and of the evidence, and their fields: plain values, arrays or other parts."""
 
@@ -102,6 +103,12 @@ class Refit:
     """The best single strategy comes first."""
     weights: list[float]
     threshold_metric: Objective | None
+    cautious: list[Strategy]
+    """What the cautious parts are chosen from."""
+    searched_share: float
+    """Of this table's rows, those that the recipe was chosen on."""
+    searched_auc: float
+    """The ROC AUC that was expected of the recipe, corrected for that choice."""
 
 
 @dataclass(frozen=True)
@@ -226,6 +233,33 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Age:
+    """What to expect while the model is so old."""
+
+    start: float
+    end: float
+    estimate: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """How the run was validated."""
+
+    kind: Literal["random", "grouped", "forward"]
+    scope: str
+    """The sentence that says what the estimate is for."""
+    no_order: bool
+    order_given: bool
+    unit: str | None
+    """Of the times below. None for a column of plain numbers, whose own units they have."""
+    ahead: float | None
+    label_delay: float | None
+    label_delay_given: bool
+    train_rows: list[int]
+    ages: list[Age]
+
+
+@dataclass(frozen=True)
 class Result(Header):
     """result.json"""
 
@@ -238,6 +272,10 @@ class Result(Header):
     estimate: dict[str, Interval]
     recalls: dict[str, Interval]
     unseen: dict[str, dict[str, Interval]]
+    cautious: dict[str, list[Strategy]]
+    giveaways: list[str]
+    without_giveaways: dict[str, Interval]
+    validation: Scheme
     resampling_gain: Interval | None
     leaderboard: list[Entry]
     baseline: Entry | None

@@ -15,10 +15,11 @@ from autoimb.runs import diagnostics, records
 from autoimb.runs.effects import effects
 from autoimb.runs.operating import estimated
 from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
+from autoimb.runs.validation import scheme_of
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
 from autoimb.search.space import BASELINE
-from autoimb.search.trial import Trial, dropped, leaders, never_worked, ranked
+from autoimb.search.trial import Trial, current, dropped, leaders, never_worked, ranked
 
 _EFFECTS = 6
 _FEW = 30
@@ -89,8 +90,7 @@ def make_result(
         figures = {name: getattr(trial, name) for name in ("score", "metrics", "resamples")}
         return Entry(**vars(trial.strategy), trial=trial.number, low=low, high=high, **figures)
 
-    # Only the finalists run again at a higher level, so methods are ranked before that.
-    ranking = ranked(trial for trial in trials if not trial.level or header.refit)
+    ranking = current(ranked(trials))
     baseline = (t for t in sorted(ranking, key=lambda t: t.number) if tuple(t.strategy.names) == BASELINE)
     members, importance = (
         list(map(entry, found.recipe.members)),
@@ -113,6 +113,10 @@ def make_result(
         estimate={},
         recalls={},
         unseen={},
+        cautious=found.cautious,
+        giveaways=[model.schema.described[column] for column in plan.dataset.giveaways],
+        without_giveaways={},
+        validation=scheme_of(plan.dataset, plan.folds, list(found.cautious)),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
         leaderboard=[entry(trial) for trial in leaders(ranking, lambda trial: trial.strategy.method)],
         baseline=next(map(entry, baseline), None),

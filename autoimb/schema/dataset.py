@@ -3,28 +3,28 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import is_numeric
+from autoimb.read.numbers import is_missing, is_numeric
 from autoimb.read.spelling import folded, label_key, listed, option, shown
 from autoimb.read.table import FEW, Table
-from autoimb.schema.columns import Column, classify, names_an_entity
+from autoimb.schema.columns import Column, classify
 from autoimb.schema.gaps import blanked
-from autoimb.schema.groups import agreement, find_groups, read_groups
+from autoimb.schema.groups import find_groups, join, read_groups
 from autoimb.schema.labels import Labels, read_labels
 from autoimb.schema.leaks import giveaways
 from autoimb.schema.roles import (
     ORIGIN,
     Roles,
-    read_order,
     real_rows,
     set_aside,
     several,
@@ -36,6 +36,7 @@ from autoimb.schema.roles import (
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema, hashed
 from autoimb.schema.target import choose_target
+from autoimb.schema.times import Timeline, possible_times, read_timeline
 from autoimb.threads import mapped
 
 _THREADED = 50_000
@@ -54,9 +55,9 @@ class Dataset:
     places: Ints
     """Each row's position in the table."""
     groups: Ints | None
-    order: Floats | None
-    group: str | None
-    order_by: str | None
+    group_columns: list[str]
+    timeline: Timeline | None
+    """With one, new rows are later ones."""
     dropped: dict[str, str]
     left_out: dict[str, int]
     notes: list[str]
@@ -66,6 +67,35 @@ class Dataset:
     """The name of the weights, if the user gave any."""
     categories: list[tuple[str, ...]]
     """Per categorical column, what its codes stand for."""
+    giveaways: list[int]
+    """The `Rows.columns` that nearly give the label away."""
+    possible_times: list[Timeline]
+    """Columns that could be the time of the rows, where the user has named none."""
+    hidden_groups: dict[str, Ints]
+    """By name, the columns that are no features and whose values repeat."""
+    no_order: bool
+    """The user said that new rows are not later ones."""
+    harmless_time: Timeline | None = None
+    """The time of the rows, where it was measured to make no difference."""
+    near_copies: int = 0
+    """The rows that are grouped only because they are nearly the same."""
+    entities: list[int] = field(default_factory=list)
+    """The `Rows.columns` whose values have a risk of their own, and may be new in new rows."""
+    whole_digest: str = ""
+    """Set once the rows or their groups are no longer as they were read."""
+
+    @property
+    def group(self) -> str | None:
+        return " and ".join(self.group_columns) or None
+
+    @property
+    def order_by(self) -> str | None:
+        return self.timeline.column if self.timeline else None
+
+    @property
+    def rare(self) -> Mask:
+        """The rows that are not of the largest class."""
+        return np.asarray(self.y != np.bincount(self.y).argmax())
 
     @property
     def y(self) -> Ints:
@@ -81,17 +111,40 @@ class Dataset:
         names = {*self.schema.numeric, *self.schema.dates}
         return [name for name in self.schema.columns if name in names]
 
-    def identifiers(self) -> list[int]:
-        """The categorical columns that may get new values, those that bear most on the label first."""
-        names, codes = self.schema.categorical, self.rows.categories.T
-        found = [i for i, name in enumerate(names) if codes[i].max() >= FEW / (1 + names_an_entity(name))]
-        return sorted(found, key=lambda i: -agreement(codes[i], self.y))
+    def without(self, rows: Mask, reason: str, note: str) -> Self:
+        kept = ~rows
+        return replace(
+            self,
+            rows=self.rows[kept],
+            labels=replace(self.labels, y=self.y[kept]),
+            places=self.places[kept],
+            groups=None if self.groups is None else pd.factorize(self.groups[kept])[0],
+            timeline=self.timeline and self.timeline[kept],
+            possible_times=[timeline[kept] for timeline in self.possible_times],
+            hidden_groups={name: pd.factorize(each[kept])[0] for name, each in self.hidden_groups.items()},
+            left_out=self.left_out | {reason: int(rows.sum())},
+            notes=[*self.notes, note],
+            whole_digest=self.digest,
+        )
+
+    def grouped(self, groups: Ints, column: str | None, note: str) -> Self:
+        """With further rows that must share a fold."""
+        return replace(
+            self,
+            groups=groups if self.groups is None else join(self.groups, groups),
+            group_columns=[*self.group_columns, column] if column else self.group_columns,
+            notes=[*self.notes, note],
+            whole_digest=self.digest,
+        )
 
     @cached_property
     def digest(self) -> str:
         """The same for every spelling of the same table. Run folders store it, so it must not change."""
+        if self.whole_digest:
+            return self.whole_digest
+        order = self.timeline.values if self.timeline and self.timeline.given else None
         names = [list(map(folded, names)) for names in (self.numeric, self.schema.categorical)]
-        shape = [len(self.y), self.groups is None, self.order is None]
+        shape = [len(self.y), self.groups is None, order is None]
         digest = hashlib.sha256(json.dumps([names, list(map(label_key, self.labels.texts)), shape]).encode())
         place = {name: i for i, name in enumerate(self.schema.described)}
         numbers = self.rows.quantities
@@ -102,7 +155,7 @@ class Dataset:
             self.rows.categories,
             self.y,
             self.groups,
-            self.order,
+            order,
             weights,
             self.rows.amount,
         ):
@@ -145,15 +198,26 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         usable = (i for i, cells in enumerate(table.columns) if i not in aside and is_numeric(cells))
         columns |= {table.names[i]: Column("numeric") for i in usable}
     schema = _schema(table, columns, target, amount)
-    rows, groups, found = schema.rows(table), read_groups(group) if group else None, list[str]()
+    rows = schema.rows(table)
+    groups = read_groups(group) if group else None
+    found = list[str]()
+    hidden_groups = dict[str, Ints]()
     if roles.scored:
         settled = {table.names[i] for i in told} | {side.names[0] for side in (group, order_by) if side}
         names = [name for name in columns if name not in settled and name not in schema.texts]
-        groups, found = find_groups(_candidates(table, names, schema, rows, labels.y), rows, labels.y, groups)
+        candidates = _candidates(table, names, schema, rows, labels.y)
+        groups, found = find_groups(candidates, rows, labels.y, groups)
+        hidden_groups = {
+            name: values
+            for name, values in candidates.items()
+            if columns[name].kind == "dropped" and name not in found and values.max() >= FEW
+        }
     if named := [name for name in found if name in schema.categorical]:
         columns |= dict.fromkeys(named, Column("dropped", "the group"))
         schema = _schema(table, columns, target, amount)
         rows = schema.rows(table)
+    timeline, times = _times(table, roles, order_by, columns, schema, rows)
+    telltales = list(giveaways(rows, labels.y))
     return Dataset(
         name=table.name,
         detected=table.detected,
@@ -163,16 +227,45 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         target=column,
         places=places,
         groups=groups,
-        order=read_order(order_by) if order_by else None,
-        group=" and ".join([*(group.names if group else ()), *found]) or None,
-        order_by=order_by.names[0] if order_by else None,
+        group_columns=[*(group.names if group else ()), *found],
+        timeline=timeline,
         dropped={name: c.remark for name, c in columns.items() if c.kind == "dropped"},
         left_out=left_out,
-        notes=[*table.notes, *_readings(columns), *_notes(table, schema, rows, labels, found)],
+        notes=[*table.notes, *_readings(columns), *_notes(table, schema, labels, found, telltales)],
         measures=[schema.numeric.index(table.names[i]) for i in told if table.names[i] in schema.numeric],
         weight=weights.names[0] if weights else None,
         categories=[columns[name].categories for name in schema.categorical],
+        giveaways=[column for column, *_ in telltales],
+        possible_times=times,
+        hidden_groups=hidden_groups,
+        no_order=roles.no_order,
     )
+
+
+def _times(
+    table: Table, roles: Roles, order_by: Table | None, columns: dict[str, Column], schema: Schema, rows: Rows
+) -> tuple[Timeline | None, list[Timeline]]:
+    """The time that the user has settled, or else the columns that could be it."""
+    if roles.no_order and (order_by or roles.label_delay is not None):
+        raise InputError("--no-order says that time does not matter; leave out --order-by and --label-delay.")
+    if roles.no_order or not roles.scored:
+        return (read_timeline(order_by) if order_by else None), []
+    if order_by:
+        timeline = read_timeline(order_by)
+    else:
+        numbers = dict(zip(schema.numeric, rows.numbers.T, strict=True))
+        dates = dict(zip(schema.dates, rows.dates.T, strict=True))
+        others = [name for name, column in columns.items() if column.kind in ("dropped", "categorical")]
+        found = possible_times(table, numbers, dates, others)
+        if roles.label_delay is None:
+            return None, found
+        if not found or not found[0].evident:
+            raise InputError(
+                f"--label-delay needs the time of each row, and no column of {table.name} clearly is that; "
+                "name it with --order-by."
+            )
+        timeline = found[0]
+    return timeline if roles.label_delay is None else timeline.delayed(roles.label_delay), []
 
 
 def rows_left_out(*remaining: int) -> dict[str, int]:
@@ -222,9 +315,14 @@ def _candidates(table: Table, names: list[str], schema: Schema, rows: Rows, y: I
     """Dropped columns count too, since rows still resemble each other without their ID."""
     found = dict(zip(schema.numeric + schema.dates, rows.columns, strict=False))
     minority = y != np.bincount(y).argmax()
-    for name in set(names) - set(found):
+    found = {name: values for name, values in found.items() if np.isnan(values[~minority]).mean() < 0.5}
+    for name in set(names) - {*schema.numeric, *schema.dates}:
         column = table.select([table.names.index(name)])
-        if 1 < len(pc.unique(column.text(0).filter(minority))) < minority.sum():
+        texts = column.text(0)
+        if not 1 < len(pc.unique(texts.filter(minority))) < minority.sum():
+            continue
+        # What only the rare class has is a result of the label, and no identifier.
+        if is_missing(texts.take(np.flatnonzero(~minority)[:: 1 + len(y) // 1000])).mean() < 0.5:
             found[name] = read_groups(column)
     return {name: found[name] for name in names if name in found}
 
@@ -236,7 +334,13 @@ def _readings(columns: dict[str, Column]) -> Iterator[str]:
         yield f"In {listed((shown(name) for name in used if used[name].reading == reading), 6)}, {reading}"
 
 
-def _notes(table: Table, schema: Schema, rows: Rows, labels: Labels, groups: list[str]) -> Iterator[str]:
+def _notes(
+    table: Table,
+    schema: Schema,
+    labels: Labels,
+    groups: list[str],
+    telltales: list[tuple[int, int, int, int]],
+) -> Iterator[str]:
     for name in groups:
         flag = "--numeric" if name in schema.described else "--categorical"
         yield (
@@ -244,7 +348,7 @@ def _notes(table: Table, schema: Schema, rows: Rows, labels: Labels, groups: lis
             "value stay in one fold, and the estimate is for values never seen. If new rows will have the "
             f"same values, overrule this with {option(flag, name, table.names.index(name))}"
         )
-    for column, code, marked, hits in giveaways(rows, labels.y):
+    for column, code, marked, hits in telltales:
         name = schema.described[column]
         yield (
             f"Column {shown(name)} nearly gives the label away: {hits:,} of the {marked:,} rows that it "

@@ -22,8 +22,9 @@ _AGREEMENT = 0.7
 rows; shops whose risk is either 1% or 50% give about 0.45."""
 _LARGEST_SHARE = 0.2
 """A group with more of the rows than this would not fit in one of five folds."""
-_ROWS_PER_VALUE = 50  # Set by hand.
-"""With more, a column that is not named like an identifier is taken for an ordinary category."""
+_ROWS_PER_VALUE = 10  # Set by hand.
+"""With more, a column that is not named like an identifier may as well hold error codes, which come again.
+It stays a category, and the model gets a cautious part for values never seen."""
 
 
 def read_groups(column: Table) -> Ints:

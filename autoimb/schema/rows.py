@@ -1,6 +1,7 @@
 """A table's usable columns, each of its own kind, before anything is fitted to them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +47,17 @@ class Rows:
     def columns(self) -> list[Any]:
         """Views of the numbers, dates and categories, in that order."""
         return [*self.numbers.T, *self.dates.T, *self.categories.T]
+
+    def without(self, columns: Sequence[int]) -> Self:
+        """With one value in all cells of these `columns`, so that they tell nothing."""
+        if not columns:
+            return self
+        rows = replace(
+            self, numbers=self.numbers.copy(), dates=self.dates.copy(), categories=self.categories.copy()
+        )
+        for column in columns:
+            rows.columns[column][:] = 0
+        return rows
 
     def equal_rows(self) -> Ints:
         """A number per row, in order of first appearance, which rows share if all their cells are equal."""

@@ -95,9 +95,14 @@ class Metric:
         room = sign * (MEASURES[name](matrix) - number)
         return np.where(room >= -1e-9, self.unlimited(matrix), room)
 
+    @property
+    def of_threshold(self) -> str:
+        """The measure that the threshold is tuned for."""
+        return {"roc_auc": "g_mean", "pr_auc": "f_value"}.get(self.name, self.name)
+
     def unlimited(self, matrix: Floats) -> Floats:
         """For an area under a curve, it is the measure which goes with that."""
-        name = {"roc_auc": "g_mean", "pr_auc": "f_value"}.get(self.name, self.name)
+        name = self.of_threshold
         return MEASURES[name](matrix) if name in MEASURES else self._own(matrix)[name]
 
     def measures(self, matrix: Floats) -> dict[str, Floats]:

@@ -95,8 +95,17 @@ class Evaluator:
         matrix = getattr(self.methods[strategy.names[-1]], "matrix", "dense")
         own = dense if matrix == "dense" else self.matrices.encoded(*where, strategy.scaling, matrix)
         rng = np.random.default_rng([self.matrices.seed, task.trial, task.fold])
-        given = lambda: self.matrices.featured(*where).train, dense, own, folds.train_weight(*where)
-        fitter = Fitter(strategy, self.methods, *given, rng, on_stage)
+        fitter = Fitter(
+            strategy=strategy,
+            methods=self.methods,
+            columns=lambda: self.matrices.featured(*where).train,
+            stopping=lambda: self.matrices.stopping(*where),
+            dense=dense,
+            own=own,
+            weight=folds.train_weight(*where),
+            rng=rng,
+            on_stage=on_stage,
+        )
         ys, signs = zip(*binary_problems(folds.y[folds.train(*where)], folds.y.max() + 1), strict=True)
         with dense.graphs.active():
             classifiers, sampled, unchanged = zip(*map(fitter.fit, ys), strict=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, within_class
+from autoimb.arrays import Floats, Ints, Mask, within_class
 from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
@@ -66,6 +67,8 @@ class Fitter:
     strategy: Strategy
     methods: Mapping[str, Method]
     columns: Callable[[], Columns]
+    stopping: Callable[[], tuple[Mask, Mask] | None]
+    """Of the training rows: those to train on and those to stop on, if it matters which."""
     dense: Encoded
     own: Encoded
     weight: Floats | None
@@ -80,56 +83,70 @@ class Fitter:
         # A stored trial may be older than one of the parameters.
         params = defaults(method.space) | self.strategy.params
         self.on_stage(method.name)
+        every = partial(np.arange, len(y))
         if isinstance(method, Weighting):
             weight = calls.weigh(method, X, y, self.rng, params)
-            return (
-                self._classifier(self.own.train, y, weight * (1 if self.weight is None else self.weight)),
-                y,
-                False,
-            )
+            weight = weight if self.weight is None else weight * self.weight
+            return self._classifier(self.own.train, y, weight, every), y, False
         if isinstance(method, Ensemble):
-            X, y = self._drawn(X, y, self.weight)
-            return calls.fit_ensemble(method, X, y, self.rng, params, self._member), y, False
+            drawn = self._drawn(y, self.weight)
+            member = partial(self._member, y)
+            return calls.fit_ensemble(method, X[drawn], y[drawn], self.rng, params, member), y[drawn], False
         assert isinstance(method, Sampler)
         sampled, labels = calls.resample(method, X, y, self.rng, params)
         if np.array_equal(labels, y) and np.array_equal(sampled, X):
-            return self._classifier(self.own.train, y, self.weight), y, True
-        matrix, weights = self._carried_over(y, sampled, labels)
-        return self._classifier(matrix, labels, weights), labels, False
+            return self._classifier(self.own.train, y, self.weight, every), y, True
+        traced = cache(partial(self._traced, y, sampled, labels))
+        matrix, weights = self._carried_over(y, sampled, labels, traced)
+        return self._classifier(matrix, labels, weights, lambda: traced()[1]), labels, False
 
-    def _carried_over(self, y: Ints, sampled: Floats, labels: Ints) -> tuple[Any, Floats | None]:
+    def _traced(self, y: Ints, sampled: Floats, labels: Ints) -> tuple[Ints, Ints]:
+        """Per sampled row: the training row that it equals, or -1; and its donor."""
+        source, _ = trace(self.dense.train, y, sampled, labels, self.rng)
+        return source, donors(self.dense.train, y, sampled, labels, source)
+
+    def _carried_over(
+        self, y: Ints, sampled: Floats, labels: Ints, traced: Callable[[], tuple[Ints, Ints]]
+    ) -> tuple[Any, Floats | None]:
         """The sampled rows in the classifier's matrix, and their weights. A made-up row has its donor's."""
-        X, weight = self.dense.train, self.weight
+        weight = self.weight
         if self.own is self.dense and (weight is None or _even(y, weight)):
             return sampled, None if weight is None else weight[[y.argmin(), y.argmax()]][labels]
-        source, _ = trace(X, y, sampled, labels, self.rng)
-        like = donors(X, y, sampled, labels, source)
+        source, like = traced()
         if self.own is not self.dense:
             sampled = self.own.encoder.transform(
                 decoded(self.dense.encoder, sampled, source, self.columns()[like])
             )
         return sampled, None if weight is None else weight[like]
 
-    def _drawn(self, X: Any, y: Ints, weight: Floats | None) -> tuple[Any, Ints]:
+    def _drawn(self, y: Ints, weight: Floats | None) -> Ints | slice:
         """For what takes no weights: as many rows of each class, each about as often as its weight says."""
         if weight is None or _even(y, weight):
-            return X, y
+            return slice(None)
         order = np.lexsort((self.rng.random(len(y)), y))
         ends = np.cumsum(within_class(y, weight)[order])[:-1]
-        rows = np.sort(order[ends.searchsorted(np.arange(len(y)) + 0.5)])
-        return (X.iloc[rows] if hasattr(X, "iloc") else X[rows]), y[rows]
+        return np.sort(order[ends.searchsorted(np.arange(len(y)) + 0.5)])
 
-    def _classifier(self, X: Any, y: Ints, weight: Floats | None = None) -> Any:
+    def _classifier(self, X: Any, y: Ints, weight: Floats | None, origins: Callable[[], Ints]) -> Any:
+        """`origins` gives the training row that each row is, or is most like."""
         classifier = self.methods[str(self.strategy.classifier)]
         assert isinstance(classifier, Classifier)
+        stopping = None
+        if classifier.stops_early and (split := self.stopping()):
+            rows = origins()
+            stopping = split[0][rows], split[1][rows]
         self.on_stage(classifier.name)
-        if not classifier.weighted:
-            (X, y), weight = self._drawn(X, y, weight), None
+        if not classifier.weighted and weight is not None:
+            drawn = self._drawn(y, weight)
+            X = X.iloc[drawn] if hasattr(X, "iloc") else X[drawn]
+            y = y[drawn]
+            stopping = stopping and (stopping[0][drawn], stopping[1][drawn])
+            weight = None
         params = defaults(classifier.space) | self.strategy.classifier_params
-        return calls.fit_classifier(classifier, X, y, self.rng, params, weight)
+        return calls.fit_classifier(classifier, X, y, self.rng, params, weight, stopping)
 
-    def _member(self, X: Floats, y: Ints) -> Any:
-        member = self._classifier(X, y)
+    def _member(self, truth: Ints, X: Floats, y: Ints) -> Any:
+        member = self._classifier(X, y, None, lambda: self._traced(truth, np.asarray(X, float), y)[1])
         self.on_stage(self.strategy.method)
         return member
 

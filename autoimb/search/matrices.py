@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from autoimb.arrays import Mask
 from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features, fit_features
 from autoimb.features.words import counted
+from autoimb.folds.inner import stopping_split
 from autoimb.folds.sample import Folds
 from autoimb.nearest import NeighborCache
 from autoimb.schema.rows import Rows
@@ -60,8 +62,16 @@ class Matrices:
         def make() -> Featured:
             folds, train = self.folds, self.folds.train(level, fold)
             rows = self._counted(folds.rows_key(level, fold)[0])
-            given = rows[train], folds.y[train], folds.units[train]
-            features, columns = fit_features(*given, self.seed, folds.measures, self.with_ratios)
+            variant = folds.variant(fold)
+            features, columns = fit_features(
+                rows[train],
+                folds.y[train],
+                variant.relation[train],
+                self.seed,
+                measures=folds.measures,
+                ignored=variant.ignored,
+                with_ratios=self.with_ratios,
+            )
             return Featured(features, columns, features.transform(rows[folds.splits[fold].valid]))
 
         return self._cached(self._featured, self.folds.rows_key(level, fold), make)
@@ -79,6 +89,12 @@ class Matrices:
             )
 
         return self._cached(self._encoded, (self.folds.rows_key(level, fold), scaling, matrix), make)
+
+    def stopping(self, level: int, fold: int) -> tuple[Mask, Mask] | None:
+        """Of a fold's training rows: those to train on and those to stop on, if it matters which."""
+        folds = self.folds
+        train = folds.train(level, fold)
+        return stopping_split(folds.y[train], folds.variant(fold).relation[train], self.seed)
 
     def _counted(self, level: int) -> Rows:
         """The rows, with the words of those that train at this level or validate."""

@@ -11,6 +11,7 @@ from autoimb.folds.sample import Folds, make_folds
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.sources import fingerprints
 from autoimb.plugin.space import Facts
+from autoimb.relations.examine import examined
 from autoimb.schema.dataset import Dataset
 from autoimb.search.evaluator import Evaluator, facts_of
 from autoimb.search.matrices import Matrices
@@ -78,6 +79,7 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
         )
     by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
     validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
+    dataset = examined(dataset, settings.folds, settings.seed)
     folds = make_folds(dataset, settings.folds, settings.seed, validated)
     if len(dataset.numeric) > WIDE:
         folds.notes.append("Wide table: each fold keeps the numeric columns that tell most.")

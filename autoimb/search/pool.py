@@ -1,5 +1,6 @@
 """Spreads tasks over workers, the oldest trial first."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,8 +37,10 @@ class Pool:
         for slot in slots:
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
-    def submit(self, task: Task) -> Future[FoldResult]:
-        self._waiting.put((task.trial, next(self._order), task, future := Future[FoldResult]()))
+    def submit(self, task: Task, last: bool = False) -> Future[FoldResult]:
+        """Tasks that go `last` wait for all others, and then run in the order in which they came."""
+        future = Future[FoldResult]()
+        self._waiting.put((sys.maxsize if last else task.trial, next(self._order), task, future))
         return future
 
     def mapped(

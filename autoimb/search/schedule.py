@@ -10,6 +10,7 @@ from math import ceil, inf
 
 import numpy as np
 
+from autoimb.folds.sample import Variant
 from autoimb.scoring.blending import MOST_MEMBERS, Blending
 from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
@@ -19,7 +20,7 @@ _CANDIDATES, _PER_POSITIVE = 80, 0.5
 _FAMILIES = 4
 """On a small table the leaders of so many families are finalists, besides the members of the blend."""
 _UNSEEN = 0.1
-"""The share of the time limit that estimates for unseen values may take."""
+"""The share of the time limit that the cautious parts may take."""
 _GROWTH = 1.3
 """More rows take more than their share of time, since boosting runs longer on them."""
 
@@ -72,23 +73,37 @@ class Schedule:
         """For the fits that the model and its estimate still need, beyond what may follow the time limit."""
         folds, seconds = self.plan.folds, 0.0
         for trial in finalists[:MOST_MEMBERS]:
-            seconds += self._per_fit(trial) * sum(fold not in trial.models for fold in folds.saved)
+            rows = sum(len(folds.train(trial.level, f)) for f in folds.saved if f not in trial.models)
+            seconds += self._per_fit(trial) * _GROWTH * rows / trial.train_rows
         for best in ranked(finalists)[:1]:
-            seconds += self._per_new_fold(best) * sum(map(len, self.unseen(best).values()))
+            variants = [*self.unseen(best).values(), *filter(None, [folds.honest])]
+            seconds += sum(self._seconds_for(variant, best) for variant in variants)
         # On a large table, drawing the estimate takes up all of that.
         overtime = 0.05 * self.plan.settings.time_limit * (folds.n_levels == 1)
         return max(0.0, seconds / self.workers - overtime)
 
-    def unseen(self, best: Trial) -> dict[int, range]:
-        """The identifiers for whose unseen values there is time to make an estimate. The first always has."""
+    def unseen(self, best: Trial) -> dict[int, Variant]:
+        """The entities for which there is time to make a cautious part. The first always has."""
         unseen, allowed = self.plan.folds.unseen, _UNSEEN * self.plan.settings.time_limit * self.workers
-        seconds = self._per_new_fold(best) * np.cumsum([len(splits) for splits in unseen.values()])
+        seconds = np.cumsum([self._seconds_for(variant, best) for variant in unseen.values()])
         return dict(list(unseen.items())[: max(1, int(np.sum(seconds < allowed)))])
 
-    def _per_new_fold(self, trial: Trial) -> float:
+    def all_rounders(self, best: Trial) -> list[Trial]:
+        """What is tried on a variant: the winner, and the best of the two families that were tried first.
+
+        Those are a plain model and the portfolio's first, and serve where the winner has only memorised.
+        """
+        first_level = ranked(trial for trial in self.trials if not trial.level)
+        in_turn = leaders(sorted(first_level, key=lambda trial: trial.number))
+        families = [trial.family for trial in in_turn[:2]]
+        others = [trial for trial in leaders(first_level) if trial.family in families]
+        return leaders([first_run(best, self.trials), *others])
+
+    def _seconds_for(self, variant: Variant, best: Trial) -> float:
         """A new fold needs its own features. Those took most of the first trial's time."""
         first = min(self.trials, key=lambda each: each.number)
-        return self._per_fit(first_run(trial, self.trials)) + self._per_fit(first)
+        per_fold = self._per_fit(first) + sum(map(self._per_fit, self.all_rounders(best)))
+        return per_fold * len({*variant.scored, *variant.saved})
 
     def _per_fit(self, trial: Trial) -> float:
         return trial.seconds / len(self.plan.folds.scored_at(trial.level))

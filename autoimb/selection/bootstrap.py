@@ -9,6 +9,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.folds.sample import Validation
+from autoimb.scoring.blending import LEAST_WEIGHT
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import TAILS, Bounds, bounds
 from autoimb.search.trial import Trial, contenders, current, leaders, ranked
@@ -77,8 +78,8 @@ class Bootstrap:
 
         slow = 10 * (rows.y.max() + 1) if objective.metric.ranks or rows.y.max() > 1 else 1
         most = int(np.clip(_WORK / self._counts.size / slow, *_CANDIDATES))
-        by_method = leaders(first_level, lambda trial: trial.strategy.method)
         standing = current(best_first)
+        by_method = leaders(standing, lambda trial: trial.strategy.method)
         candidates = ranked(
             {*standing[:most], *contenders(standing, True), *fair[:3], *plain[:3], *by_method}
         )
@@ -92,7 +93,7 @@ class Bootstrap:
         self.score_bounds = dict(zip(numbers, np.percentile(values, TAILS, axis=1).T.tolist(), strict=True))
 
     def evidence(
-        self, chosen: Selection, blend: bool | Mapping[Trial, float], least: float
+        self, chosen: Selection, blend: bool | Mapping[Trial, float], least: float = LEAST_WEIGHT
     ) -> tuple[Evidence, Bounds | None]:
         """`chosen` is the selection on all rows. The evidence has no votes and no unseen values yet.
 
@@ -105,16 +106,18 @@ class Bootstrap:
         }
         contest = _Contest(self._rows, self._objective, trials, self._standing, sides, given, least)
         held = list(self._mapped(contest.held, list(zip(self._rankings, self._counts, strict=True))))
-        saved, single = [self.choice(chosen.saved)], [self.choice(chosen.single)]
+        saved, single = [self._choice(chosen.saved)], [self._choice(chosen.single)]
         for blended, alone, _ in held:
             saved.append(self._placed(*blended))
             single.append(self._placed(*alone))
         counts = self._counts.astype(np.uint8)
-        evidence = Evidence(self._rows, self._scores, counts, saved, single, None, [], self._seed)
+        evidence = Evidence(
+            rows=self._rows, scores=self._scores, counts=counts, saved=saved, single=single, seed=self._seed
+        )
         gains = [reached[0] - reached[1] for _, _, reached in held if reached]
         return evidence, bounds(np.mean(gains), gains) if gains else None
 
-    def choice(self, recipe: Recipe) -> Choice:
+    def _choice(self, recipe: Recipe) -> Choice:
         """Also adds its trials' scores to the evidence."""
         return self._placed(*_chosen(recipe))
 

@@ -3,32 +3,46 @@
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
+from autoimb.folds.dealing import strata
 from autoimb.folds.sample import Validation
-from autoimb.folds.split import strata
 
 _DRAWS = (30, 100)
 _WORK = 5e5
 """Draws times scores. Many rows need fewer draws, as they vary little."""
+_FEWEST_PERIODS = 3
 
 
 def draws(rows: Validation, rng: np.random.Generator) -> Floats:
-    """Draws by rows: how often each row is drawn. Whole units are drawn, and every class is on both sides."""
+    """Draws by rows: how often each row is drawn. Every class is on both sides.
+
+    Whole units are drawn, or in time order whole periods, since those differ by more than their rows do.
+    """
+    units = rows.period if rows.period is not None and _by_period(rows) else rows.units
     classes = np.eye(rows.y.max() + 1, dtype=np.float32)[rows.y]
     wanted = int(np.clip(_WORK / (len(classes) if rows.y.max() == 1 else classes.size), *_DRAWS))
-    stratum = strata(rows.y, rows.units)
+    stratum = strata(rows.y, units)
     sizes = np.bincount(stratum)
     # A unit alone in its stratum could never be left out.
     stratum[sizes[stratum] == 1] = sizes.argmax()
     groups = [np.flatnonzero(stratum == c) for c in np.unique(stratum)]
     found: list[Floats] = []
     for _ in range(50 * wanted):
-        drawn = np.concatenate([_draw(units, rng) for units in groups])
-        counts = np.bincount(drawn, minlength=len(stratum))[rows.units].astype(np.float32)
+        drawn = np.concatenate([_draw(group, rng) for group in groups])
+        counts = np.bincount(drawn, minlength=len(stratum))[units].astype(np.float32)
         if (counts @ classes).all() and ((counts == 0) @ classes).all():
             found.append(counts)
         if len(found) == wanted:
             break
     return np.array(found)
+
+
+def _by_period(rows: Validation) -> bool:
+    """A few large groups differ by still more than periods do."""
+
+    def fewest(units: Ints | None) -> int:
+        return min(len(np.unique(np.asarray(units)[rows.y == c])) for c in range(rows.y.max() + 1))
+
+    return _FEWEST_PERIODS <= fewest(rows.period) < fewest(rows.units) / 3
 
 
 def _draw(units: Ints, rng: np.random.Generator) -> Ints:

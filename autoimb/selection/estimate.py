@@ -8,17 +8,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from autoimb.arrays import Floats, Ints, Mask
+from autoimb.folds.relation import moments
 from autoimb.folds.sample import Validation
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import Bounds, bounds, counted_rates
 from autoimb.scoring.metrics import recalls
-from autoimb.selection.draws import draws
-from autoimb.selection.evidence import Choice, Evidence, Unseen
+from autoimb.selection.evidence import Choice, Evidence
 
 _POOLED = 1e5
 """Draws times rows behind the report's curves; more would not show in a chart."""
+_AHEAD = 1.3
+"""How many times as far the periods ahead stray from the estimate as those that a draw leaves out. The
+estimate rests on n periods, about 0.6 n lie ahead, and a draw leaves out 0.37 n, which gives
+√((1 + 1/0.6) / (1/0.37 − 1))."""
+_AGES, _RARE_PER_AGE = 4, 15
+_UNBOUNDED = ("savings", "cost", "money_saved")
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,14 @@ class Judged:
     measures: dict[str, float]
     flagged: float
     """The share of all rows, and not only of those that it was judged on."""
+    totals: Floats
+    """Per class, the weight of the rows that it was judged on."""
 
 
 def judged(objective: Objective, decision: Decision, p: Floats, rows: Validation, left: Mask) -> Judged:
     y, weight, amount = rows.cases(left)
     matrix, measures = objective.judge(decision, p[left], y, _as_table(rows, y, weight), amount)
-    return Judged(_rates(matrix), measures, _flagged(decision, p, rows))
+    return Judged(_rates(matrix), measures, _flagged(decision, p, rows), np.bincount(y, weight).astype(float))
 
 
 @dataclass(frozen=True)
@@ -60,15 +69,28 @@ class Outlook:
     def single(self) -> Estimate:
         return self._estimate(self.evidence.single, 0.0)
 
-    def unseen(self, found: Unseen) -> Estimate:
-        """The saved model's estimate, less what one strategy loses on values that it has not seen."""
-        rows, decision, p = self.evidence.rows, found.usual.decision, self.evidence.probabilities(found.usual)
-        usual = judged(self.objective, decision, p, rows, np.ones(len(p), bool))
-        p, drawn = decision.probabilities([found.scores]), draws(found.rows, self._rng())
-        each = [judged(self.objective, decision, p, found.rows, counts == 0) for counts in drawn]
-        ours = {name: value for name, (value, _, _) in self.saved.measures.items()}
-        shifts = {name: ours[name] - usual.measures[name] for name in ours}
-        return self._summed_up(each, self.saved.rates - usual.rates, found.rows, shifts)
+    def by_age(self) -> list[tuple[float, float, dict[str, float]]]:
+        """For some ranges of the model's age: their ends, and the estimate moved as far as they differ."""
+        rows, choice = self.evidence.rows, self.evidence.saved[0]
+        count = min(_AGES, np.bincount(rows.y).min() // _RARE_PER_AGE)
+        if rows.age is None or count < 2:
+            return []
+        p = self.evidence.probabilities(choice)
+        whole = judged(self.objective, choice.decision, p, rows, np.ones(len(p), bool)).measures
+        step = np.unique(moments(rows.age, rows.y, np.arange(1, count) / count)).searchsorted(rows.age)
+        found = []
+        for own in (step == each for each in np.unique(step)):
+            if len(np.unique(rows.y[own])) == rows.y.max() + 1:
+                measures = judged(self.objective, choice.decision, p, rows, own).measures
+                moved = {n: _within(n, v - whole[n] + self.saved.measures[n][0]) for n, v in measures.items()}
+                found.append(
+                    (
+                        float(rows.age[own].min()),
+                        float(rows.age[own].max()),
+                        {n: float(v) for n, v in moved.items()},
+                    )
+                )
+        return found
 
     def left_out(self) -> tuple[Floats, Ints, Floats]:
         """Probabilities, labels and weights of the rows that some draws left out, by those draws' recipes."""
@@ -96,27 +118,59 @@ class Outlook:
             for c, expected in enumerate([weight * (1 - p), weight * p]):
                 reached = np.interp(ends, shares, np.append(0, expected.cumsum() / expected.sum()))
                 change[:, c] = np.outer(reached[0] - reached[1:], [-1, 1])
-        return self._summed_up(each, change, rows, {})
+        return self._summed_up(each, change)
 
-    def _summed_up(
-        self, each: list[Judged], change: Floats, rows: Validation, shifts: dict[str, float]
-    ) -> Estimate:
-        """`change` moves the rates, and `shifts` the measures that do not follow from those."""
-        drawn = np.array([j.rates for j in each])
-        rates, moved = _rates((drawn + change).mean(axis=0)), _rates(drawn + change)
-        stacks = rates, moved, counted_rates(rates, rows.y, rows.weight, rows.units, self._rng()), drawn
-        totals = np.bincount(rows.y, rows.weight)[:, None]
-        found = [self.objective.metric.measures(stack * totals) for stack in stacks]
-        measures = {name: bounds(*(stack[name] for stack in found)) for name in found[0]}
-        for name in [name for name in each[0].measures if name not in measures]:
-            values = np.array([j.measures[name] for j in each]) + shifts.get(name, 0)
-            values = values.clip(0, 1) if name.endswith("auc") else values
-            measures[name] = bounds(values.mean(), values)
-        by_class = zip(*(recalls(stack).T for stack in stacks), strict=True)
-        return Estimate(measures, [bounds(*spreads) for spreads in by_class], rates)
+    def _summed_up(self, each: list[Judged], change: Floats) -> Estimate:
+        """`change` moves each draw's rates."""
+        rows = self.evidence.rows
+        totals = np.bincount(rows.y, rows.weight)
+        drawn, others = self._without_luck(each, totals / totals.sum())
+        rates = _rates((drawn + change).mean(axis=0))
+        counted = counted_rates(rates, rows.y, rows.weight, rows.units, self._rng())
+        stacks = rates, _rates(drawn + change), counted, drawn
+        found = [self.objective.metric.measures(stack * totals[:, None]) for stack in stacks]
+        spreads = {name: [stack[name] for stack in found] for name in found[0]}
+        spreads |= {name: [values.mean(), values] for name, values in others.items() if name not in spreads}
+        by_class = [list(own) for own in zip(*(recalls(stack).T for stack in stacks), strict=True)]
+        if rows.period is not None:
+            # The share of the rare class changes with time too, and precision with it.
+            own_totals = np.array([j.totals for j in each])[..., None]
+            varying = others | self.objective.metric.measures(drawn * own_totals)
+            for name, own in spreads.items():
+                own.append(_within(name, self._ahead(own[0], varying[name])))
+            for own in by_class:
+                own.append(self._ahead(own[0], own[-1]).clip(0, 1))
+        measures = {name: bounds(*own) for name, own in spreads.items()}
+        return Estimate(measures, [bounds(*own) for own in by_class], rates)
+
+    def _without_luck(self, each: list[Judged], shares: Floats) -> tuple[Floats, dict[str, Floats]]:
+        """The draws' rates and measures, moved toward guessing by as much as an earlier search was lucky."""
+        rates = np.array([j.rates for j in each])
+        measures = {name: np.array([j.measures[name] for j in each]) for name in each[0].measures}
+        if optimism := self.evidence.optimism:
+            luck = optimism / max(measures["roc_auc"].mean() - 0.5, optimism)
+            rates = rates - luck * (rates.mean(axis=0) - shares @ rates.mean(axis=0))
+            guessing = shares[1] if len(shares) == 2 else shares.mean()
+            measures["roc_auc"] = (measures["roc_auc"] - optimism).clip(0, 1)
+            measures["pr_auc"] = (measures["pr_auc"] - luck * (measures["pr_auc"].mean() - guessing)).clip(
+                0, 1
+            )
+        return _rates(rates), measures
+
+    def _ahead(self, value: Floats, drawn: Floats) -> Floats:
+        """Quantiles of what the periods to come will give. Only a few periods show how those vary."""
+        freedom = max(2, len(np.unique(np.asarray(self.evidence.rows.period))) - 1)
+        return np.asarray(value + _AHEAD * drawn.std() * stdtrit(freedom, (np.arange(200) + 0.5) / 200))
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.evidence.seed, 5])
+
+
+def _within(name: str, values: Floats | float) -> Floats:
+    """Held to what the measure can be."""
+    if name in _UNBOUNDED:
+        return np.asarray(values)
+    return np.asarray(np.clip(values, -1 if name == "mcc" else 0, 1))
 
 
 def _as_table(rows: Validation, y: Ints, weight: Floats) -> Floats:

@@ -1,11 +1,11 @@
 """What an estimate rests on. A run keeps it, so that another threshold needs neither table nor search."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.sample import Validation
 from autoimb.scoring.decision import Decision, Objective, pooled
 
@@ -53,15 +53,13 @@ class Votes:
 
 @dataclass(frozen=True)
 class Unseen:
-    """One strategy's scores on the usual folds, and on folds that hold out whole values of a column."""
+    """How the saved model does on values of a column that it has never seen."""
 
     column: str
-    usual: Choice
-    rows: Validation
-    scores: Floats
+    evidence: "Evidence"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     rows: Validation
     scores: list[Floats]
@@ -72,9 +70,13 @@ class Evidence:
     """What was chosen on all rows, and then on each draw."""
     single: list[Choice]
     """The same for the best strategy alone."""
-    votes: Votes | None
-    unseen: list[Unseen]
     seed: int
+    votes: Votes | None = None
+    unseen: list[Unseen] = field(default_factory=list)
+    honest: "Evidence | None" = None
+    """Of a model without the columns that give the label away."""
+    optimism: float = 0.0
+    """In ROC AUC: what an earlier search gained by luck on these rows, which no draw can show."""
 
     def probabilities(self, choice: Choice) -> Floats:
         return choice.decision.probabilities([np.asarray(self.scores[i], float) for i in choice.members])
@@ -89,5 +91,26 @@ class Evidence:
             return Choice(choice.members, objective.tuned(choice.decision, p, y, weight * counts[drawn]))
 
         saved, single = (list(map(again, choices, counts)) for choices in (self.saved, self.single))
-        unseen = [replace(each, usual=again(each.usual, counts[0])) for each in self.unseen]
-        return replace(self, saved=saved, single=single, unseen=unseen)
+        return replace(self, saved=saved, single=single, honest=self.honest and self.honest.tuned(objective))
+
+    def deciding_like(self, rule: Decision) -> Self:
+        """With the rule's thresholds or costs in every choice."""
+        saved = [
+            replace(c, decision=replace(c.decision, thresholds=rule.thresholds, alarm_cost=rule.alarm_cost))
+            for c in self.saved
+        ]
+        return replace(self, saved=saved)
+
+    def of_rows(self, rows: Mask) -> "Evidence | None":
+        """With the draws that left out some of these rows in every class. None if no draw did."""
+        own = self.rows[rows]
+        counts = self.counts[:, rows]
+        classes = np.eye(self.rows.y.max() + 1)[own.y]
+        usable = np.flatnonzero(((counts == 0) @ classes).all(axis=1))
+        if not len(usable):
+            return None
+        saved = [self.saved[0], *(self.saved[1 + draw] for draw in usable)]
+        scores = [each[rows] for each in self.scores]
+        return Evidence(
+            rows=own, scores=scores, counts=counts[usable], saved=saved, single=[], seed=self.seed
+        )

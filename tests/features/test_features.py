@@ -14,6 +14,8 @@ import autoimb
 from autoimb.features.codes import Code
 from autoimb.features.dates import date_parts
 from autoimb.features.features import fit_features
+from autoimb.folds.inner import Inner
+from autoimb.folds.relation import Relation
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
@@ -148,7 +150,7 @@ def test_on_noise_what_is_learnt_says_nothing_of_a_training_rows_own_label(copie
     X, y, _ = table(everything, 0, 1500)
     rows, y = np.tile(np.arange(1500), copies), np.random.default_rng(1).permutation(y)
     data = make_dataset(table_from(X.iloc[rows]), Roles(y[rows], scored=False))
-    features, columns = fit_features(data.rows, data.y, rows, seed=0)
+    features, columns = fit_features(data.rows, data.y, Relation(rows), seed=0)
     assert max(roc_auc_score(data.y, learnt) for learnt in columns.learnt.T) < 0.6
     assert max(roc_auc_score(data.y, learnt) for learnt in features.transform(data.rows).learnt.T) > 0.7
 
@@ -178,11 +180,11 @@ def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
     rows = pd.DataFrame(
         {"value": rng.integers(30, size=500), "y": rng.random(500) < 0.2, "inner": np.arange(500) % 5}
     )
-    _, lifts = Code.fit(
+    _, lifts, _ = Code.fit(
         [0],
         [rows["value"].to_numpy()],
         rows[["y"]].to_numpy(int),
-        rows["inner"].to_numpy(),
+        Inner.of_folds(rows["inner"].to_numpy()),
         np.ones(len(rows)),
     )
     for i, row in rows.head(20).iterrows():

@@ -275,3 +275,13 @@ def test_a_run_is_registered_from_the_experiment_that_holds_it(cli, run_copy, lo
     assert cli("log", run_copy, "--register", "cards").exit_code == 0
     assert local_store.get_experiment_by_name("autoimb") is None
     assert local_store.get_model_version("cards", "1").run_id == ids["run_id"]
+
+
+def test_a_resumed_search_stays_in_its_experiment(cli, run_copy, local_store, examples):
+    assert cli("log", run_copy, "--experiment", "fraud").exit_code == 0
+    ids = json.loads((run_copy / "result.json").read_text())["mlflow"]
+    assert (
+        cli("tune", examples / "hypothyroid.csv", "--out", run_copy, "--resume", "--jobs", 0).exit_code == 0
+    )
+    assert local_store.get_experiment_by_name("autoimb") is None
+    assert json.loads((run_copy / "result.json").read_text())["mlflow"] == ids

@@ -1,0 +1,62 @@
+"""Splits that validate on rows later than their training rows."""
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints
+from autoimb.folds.dealing import Split, deal
+from autoimb.folds.relation import AHEAD, Relation, moments
+
+_FIRST, _LAST = 0.5, 1 / (1 + AHEAD)
+"""The shares of the table that the first and the last fold train on. The last looks `AHEAD` to its end."""
+_ONE_ORIGIN = 0.6
+_MOST_PURGED = 0.25
+_PERIODS = 12
+
+
+def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list[Split]:
+    """Each fold trains up to its origin and is validated on the stretch of time that follows.
+
+    The stretches overlap, so that every fold is tried at all ages. A row is validated by one of them.
+    """
+    time = np.asarray(relation.time)
+    shares = np.linspace(_FIRST, _LAST, n_folds)
+    origins, first = np.unique(_origins(time, y, shares), return_index=True)
+    ends = moments(time, y, np.minimum(shares[first] + 1 - _LAST, 1))
+    ends = np.maximum(ends, np.append(origins[1:], np.inf))
+    oldest = ends.searchsorted(time)
+    choices = origins.searchsorted(time) - oldest
+    draws = np.random.default_rng([seed, 6]).random(relation.units.max() + 1)[relation.units]
+    fold = np.where(choices > 0, oldest + (draws * choices).astype(int), -1)
+    splits = [_after(origin, np.flatnonzero(fold == f), relation) for f, origin in enumerate(origins)]
+    known = np.sum(time <= origins[0] - relation.delay)
+    if len(splits[0].train) < (1 - _MOST_PURGED) * known:
+        # Groups that last would leave next to nothing to train on.
+        return held_out_forward(y, relation, n_folds, seed)
+    return [split for split in splits if len(split.valid)]
+
+
+def held_out_forward(y: Ints, relation: Relation, n_folds: int, seed: int) -> list[Split]:
+    """Each fold is validated on the later rows of its own units, and trains on the earlier rows of others."""
+    time = np.asarray(relation.time)
+    origin = float(_origins(time, y, np.array([_ONE_ORIGIN]))[0])
+    later = np.flatnonzero(time > origin)
+    if not len(later):
+        return []
+    fold = deal(y[later], relation[later].units, n_folds, seed)
+    return [_after(origin, later[fold == f], relation) for f in np.unique(fold)]
+
+
+def periods(time: Floats, y: Ints) -> Ints:
+    """Per row, its stretch of time, numbered from 0. They have about equal shares of the rarest class."""
+    cuts = moments(time, y, np.arange(1, _PERIODS) / _PERIODS)
+    return np.asarray(np.unique(cuts.searchsorted(time), return_inverse=True)[1])
+
+
+def _origins(time: Floats, y: Ints, shares: Floats) -> Floats:
+    """Before the last moment, so that something is left to validate on."""
+    return np.minimum(moments(time, y, shares), time[time < time.max()].max(initial=-np.inf))
+
+
+def _after(origin: float, valid: Ints, relation: Relation) -> Split:
+    known = np.asarray(relation.time) <= origin - relation.delay
+    return Split(np.flatnonzero(known & ~np.isin(relation.units, relation.units[valid])), valid)

@@ -1,0 +1,44 @@
+"""How new rows will stand to the rows that a model learns from. Every split follows it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from autoimb.arrays import Floats, Ints
+
+AHEAD = 1 / 3
+"""A model is taken to be used for this share of the time that its table covers."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """New rows are of other units, and later if there is a time. The arrays have a value per row."""
+
+    units: Ints
+    """A group, or a row with its copies. No unit is on both sides of a split."""
+    grouped: bool = False
+    """Some units have rows that are more than copies of each other."""
+    time: Floats | None = None
+    delay: float = 0.0
+    """A row's label is known this long after its time."""
+    span: float = 0.0
+    """The time that the whole table covers, also where these are only some of its rows."""
+    clock: Floats | None = None
+    """A time that makes no difference to the splits. New rows will be later in it all the same."""
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            units=pd.factorize(self.units[rows])[0],
+            time=None if self.time is None else self.time[rows],
+            clock=None if self.clock is None else self.clock[rows],
+        )
+
+
+def moments(time: Floats, y: Ints, shares: Floats | float) -> Floats:
+    """When these shares of the rarest class have passed. Cutting there gives each period some of it."""
+    counts = np.bincount(y)
+    rarest = np.where(counts > 0, counts, len(y) + 1).argmin()
+    return np.asarray(np.quantile(time[y == rarest], shares, method="lower"))

@@ -1,0 +1,58 @@
+"""The columns that name an entity with a risk of its own: a card, a shop, a machine or an error code."""
+
+import numpy as np
+import pandas as pd
+
+from autoimb.arrays import Floats, Ints
+from autoimb.features.clustering import SURE, Clustering
+from autoimb.read.table import FEW
+from autoimb.schema.columns import names_an_entity
+from autoimb.schema.dataset import Dataset
+
+_MOST = 3
+"""Each costs a cautious part of the model."""
+_SURE_NUMBER, _UNORDERED = 8.0, 0.7
+"""A number is an entity only if it surely is one, and if its order explains little. Else a record amount
+would be taken for a stranger."""
+_GLANCE = 4000
+
+
+def find_entities(dataset: Dataset, clustering: Clustering) -> list[int]:
+    """Places in `Rows.columns`, of those that are named like an identifier and then of the most telling."""
+    rows, names = dataset.rows, dataset.schema.described
+    first_category = len(names) - rows.categories.shape[1]
+    sureness = {}
+    for column, codes in enumerate(rows.categories.T, first_category):
+        fewest = FEW / 2 if names_an_entity(names[column]) else FEW
+        if codes.max() >= fewest and (found := clustering.among(codes)) > SURE:
+            sureness[column] = found
+    for column, values in enumerate(rows.numbers.T):
+        if column not in dataset.measures and (found := _as_a_number(values, clustering)) > _SURE_NUMBER:
+            sureness[column] = found
+    kept: list[int] = []
+    for column in sorted(sureness, key=lambda c: (not names_an_entity(names[c]), -sureness[c])):
+        own = levels_of(dataset, column)
+        if len(kept) < _MOST and not any(settles(levels_of(dataset, other), own) for other in kept):
+            kept.append(column)
+    return kept
+
+
+def levels_of(dataset: Dataset, column: int) -> Ints:
+    return np.asarray(pd.factorize(dataset.rows.columns[column], use_na_sentinel=False)[0])
+
+
+def settles(first: Ints, second: Ints) -> bool:
+    """Whether rows that agree in the first nearly always agree in the second."""
+    pairs = len(pd.unique(first.astype(np.int64) * (second.max() + 1) + second))
+    return bool(pairs - first.max() - 1 < 0.05 * (len(first) - first.max() - 1))
+
+
+def _as_a_number(values: Floats, clustering: Clustering) -> float:
+    sample = values[:: 1 + len(values) // _GLANCE]
+    if np.any(sample % 1 > 0) or not FEW < len(pd.unique(sample)) < 0.98 * len(sample):
+        return 0.0
+    level = np.unique(values, return_inverse=True)[1]
+    plain = clustering.among(level)
+    if plain <= _SURE_NUMBER or clustering.beyond_order(level) < _UNORDERED * plain:
+        return 0.0
+    return plain

@@ -1,0 +1,107 @@
+"""From a table as it was read to one that says how it must be validated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autoimb.features.clustering import Clustering
+from autoimb.folds.dealing import deal
+from autoimb.folds.relation import Relation, moments
+from autoimb.folds.split import can_split, relation_of
+from autoimb.read.spelling import shown
+from autoimb.relations.entities import find_entities, levels_of
+from autoimb.relations.late_labels import lasting_likeness, unfinished_end
+from autoimb.relations.probe import HELD, flattery
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.groups import join
+from autoimb.schema.times import Timeline
+
+_TIMES_TRIED = 2
+_EVIDENT, _DOUBTFUL = 1.5, 4.0
+"""The standard errors by which random folds must flatter a model: for a column that clearly is a time, and
+for one that may be something else."""
+
+
+def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
+    """With its time, groups and entities, and without the rows that would mislead."""
+    if dataset.timeline:
+        dataset = _in_time(dataset, dataset.timeline, n_folds, seed)
+    else:
+        dataset = _with_time(dataset, n_folds, seed)
+    if not dataset.timeline:
+        dataset = _with_hidden_groups(dataset, seed)
+    clustering = Clustering.of(dataset.y, relation_of(dataset)[0])
+    return replace(dataset, entities=find_entities(dataset, clustering))
+
+
+def _with_time(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
+    """The first of the possible times that makes a difference, if any does."""
+    harmless = None
+    for timeline in dataset.possible_times[:_TIMES_TRIED]:
+        if not can_split(replace(dataset, timeline=timeline), n_folds, seed):
+            continue
+        if timeline.evident and unfinished_end(timeline.values, dataset.rare):
+            return _in_time(dataset, timeline, n_folds, seed)
+        later = timeline.values > moments(timeline.values, dataset.y, 1 - HELD)
+        relation = relation_of(dataset)[0]
+        names = dataset.schema.described
+        ignored = []
+        if timeline.evident:
+            relation = relation_of(replace(dataset, harmless_time=timeline))[0]
+        elif timeline.column in names:
+            # If it is a measurement that the file was sorted by, its own effect must not pass for time's.
+            ignored.append(names.index(timeline.column))
+        found = flattery(dataset, relation, later, seed, ignored)
+        if found and found.matters(_EVIDENT if timeline.evident else _DOUBTFUL):
+            return _in_time(dataset, timeline, n_folds, seed)
+        if found and timeline.evident:
+            harmless = harmless or timeline
+    return replace(dataset, harmless_time=harmless)
+
+
+def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
+    """With a gap for the labels' delay, and without an end whose labels are still coming in."""
+    dataset = replace(dataset, timeline=timeline)
+    if not can_split(dataset, n_folds, seed):
+        return dataset
+    late = unfinished_end(timeline.values, dataset.rare)
+    if late:
+        last = timeline.values.max() - late
+        note = (
+            f"The rare class all but vanishes in the last {timeline.span(late)} of {shown(timeline.column)}, "
+            f"as it does when labels are reported late. The rows after {timeline.moment(last)} are left out."
+        )
+        finished = dataset.without(timeline.values > last, "labels still to come", note)
+        if can_split(finished, n_folds, seed):
+            dataset = finished
+    assert dataset.timeline
+    if dataset.timeline.delay is not None:
+        return dataset
+    delayed = replace(dataset, timeline=replace(dataset.timeline, delay=late or _likely_delay(dataset)))
+    return delayed if can_split(delayed, n_folds, seed) else dataset
+
+
+def _likely_delay(dataset: Dataset) -> float:
+    assert dataset.timeline
+    time = dataset.timeline.values
+    columns = find_entities(dataset, Clustering.of(dataset.y, Relation(np.arange(len(time)))))
+    entities = [*(levels_of(dataset, column) for column in columns), *dataset.hidden_groups.values()]
+    return max((lasting_likeness(time, entity, dataset.rare) for entity in entities), default=0.0)
+
+
+def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
+    """Rows still resemble each other without their ID, and then a model cannot tell which are strangers."""
+    for name, groups in dataset.hidden_groups.items():
+        relation = relation_of(dataset)[0]
+        if Clustering.of(dataset.y, relation).among(groups) < _DOUBTFUL:
+            continue
+        both = join(relation.units, groups)
+        held = deal(dataset.y, both, 5, seed) < 5 * HELD
+        found = flattery(dataset, relation, held, seed)
+        if found and found.matters(_DOUBTFUL):
+            note = (
+                f"The other columns give away which {shown(name)} a row belongs to, so that column is the "
+                "group: rows that share a value stay in one fold, and the estimate is for values never seen."
+            )
+            dataset = dataset.grouped(both, name, note)
+    return dataset
