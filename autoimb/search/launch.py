@@ -43,7 +43,8 @@ class Spawned:
 
 class Forked:
     def __init__(self, server: socket.socket) -> None:
-        (line, its_line), (self._leash, its_leash) = socket.socketpair(), socket.socketpair()
+        line, its_line = _blocking_pair()
+        self._leash, its_leash = _blocking_pair()
         folder = os.open(".", os.O_PATH)
         with line, its_line, its_leash:
             self.requests: IO[bytes] = line.makefile("wb")
@@ -62,6 +63,14 @@ class Forked:
         return self._code
 
 
+def _blocking_pair() -> tuple[socket.socket, socket.socket]:
+    """Under a program's `socket.setdefaulttimeout`, a read at either end would give up instead of waiting."""
+    pair = socket.socketpair()
+    for each in pair:
+        each.setblocking(True)
+    return pair
+
+
 def get_ready() -> None:
     """Gets the workers' imports under way."""
     with _lock:
@@ -69,7 +78,7 @@ def get_ready() -> None:
             return
         stop()
         if FORKS:
-            ours, its = socket.socketpair()
+            ours, its = _blocking_pair()
             with its:
                 _ahead[os.getpid()] = spawn(__name__, stdin=its, stdout=subprocess.DEVNULL), ours
         else:

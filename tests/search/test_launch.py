@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -34,6 +35,16 @@ def seen_by_a_worker(blobs, search):
         return json.loads(Path("seen.json").read_text())
 
     return run
+
+
+def test_workers_outwait_the_default_timeout_of_the_program_s_sockets(blobs, search):
+    launch.stop()
+    socket.setdefaulttimeout(0.001)
+    try:
+        found = search(*blobs(), jobs=1, trials=2)
+    finally:
+        socket.setdefaulttimeout(None)
+    assert [trial.state for trial in found.trials] == ["complete"] * len(found.trials)
 
 
 @forking
