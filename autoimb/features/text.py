@@ -1,15 +1,20 @@
 """What a fold learns from its texts: the weight of each term, and a score that other models can use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, remembered
 from autoimb.schema.rows import Rows
 
 _MOST_TERMS = 100_000  # Set by hand, to bound a model's size.
+_MOST_TABULATED = 2**22
+"""Up to so many buckets, those of four text columns, terms are found in a table. It is quicker than a hash
+table, but takes four bytes for every bucket, used or not."""
 _FEWEST = 3
 """Training rows that a term needs."""
 _C, _LEANING = 4.0, 0.7
@@ -26,13 +31,14 @@ class Terms:
 
     @classmethod
     def fit(cls, words: Any) -> Self:
-        rows = np.bincount(words.indices)
+        buckets, rows = np.unique(words.indices, return_counts=True)
         common = np.flatnonzero(rows >= _FEWEST)
-        kept = np.sort(common[np.argsort(-rows[common], kind="stable")[:_MOST_TERMS]]).astype(np.int32)
-        return cls(kept, (1 + np.log(words.shape[0] / rows[kept])).astype(np.float32))
+        kept = np.sort(common[np.argsort(-rows[common], kind="stable")[:_MOST_TERMS]])
+        kind = np.int32 if words.shape[1] <= 2**31 else np.int64
+        return cls(buckets[kept].astype(kind), (1 + np.log(words.shape[0] / rows[kept])).astype(np.float32))
 
     def transform(self, rows: Rows) -> Any:
-        place = _places(self).take(rows.words.indices, mode="clip")
+        place = _finder(self)(rows.words.indices)
         known = np.flatnonzero(place >= 0)
         place, starts = place[known], known.searchsorted(rows.words.indptr).astype(np.int32)
         values, sizes = (1 + np.log(rows.words.data[known], dtype=float)) * self.idf[place], np.diff(starts)
@@ -41,11 +47,18 @@ class Terms:
 
 
 @remembered
-def _places(terms: Terms) -> Ints:
-    """Per bucket up to one past the last in use: its term, or -1."""
-    places = np.full(terms.buckets.max(initial=0) + 2, -1, np.int32)
-    places[terms.buckets] = np.arange(len(terms.buckets))
-    return places
+def _finder(terms: Terms) -> Callable[[Ints], Ints]:
+    """Gives each bucket's term, or -1."""
+    last = int(terms.buckets.max(initial=0))
+    if last < _MOST_TABULATED:
+        # The entry past the last is where all later buckets land.
+        places = np.full(last + 2, -1, np.int32)
+        places[terms.buckets] = np.arange(len(terms.buckets))
+        return lambda buckets: places.take(buckets, mode="clip")
+    index = pd.Index(terms.buckets)
+    # The first search builds its hash table, which two threads must not do at once.
+    index.get_indexer(terms.buckets[:1])
+    return lambda buckets: index.get_indexer(buckets).astype(np.int32)
 
 
 @dataclass(frozen=True)
