@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from autoimb.read.quoting import for_terminal
 from autoimb.read.spelling import listed, shown
 from autoimb.schema.dataset import Dataset
 
@@ -13,9 +14,10 @@ def introduction(data: Dataset) -> Iterator[str]:
     kinds = {"numeric": data.numeric, "categorical": data.schema.categorical, "text": data.schema.texts}
     yield "Columns: " + "; ".join(f"{len(c):,} {kind} ({listed(c, 3)})" for kind, c in kinds.items() if c)
     if data.dropped:
-        yield f"Dropped: {listed((f'{name} ({reason})' for name, reason in data.dropped.items()), 6)}"
+        reasons = (f"{name} ({for_terminal(reason)})" for name, reason in data.dropped.items())
+        yield f"Dropped: {listed(reasons, 6)}"
     yield from (f"Left out: {rows:,} rows ({reason})" for reason, rows in data.left_out.items())
-    yield from (f"Note: {note}" for note in data.notes)
+    yield from (f"Note: {for_terminal(note)}" for note in data.notes)
 
 
 def class_counts(counts: Mapping[str, int]) -> str:

@@ -27,8 +27,10 @@ def blank_table(name: str, layout: Layout, detected: str) -> Table:
     return Table(column_names(layout.header), columns, np.empty(0, int), name, detected, layout.named)
 
 
-def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> Table:
-    """The rows that are not blank, in order. Cells past the table's width must be empty."""
+def from_blocks(
+    blank: Table, blocks: Sequence[Block], decimal: str | None, keep_empty: bool = False
+) -> Table:
+    """The rows in order, the blank ones only if asked for. Cells past the table's width must be empty."""
     width, parts, faults = len(blank.names), [], []
     for block in blocks:
         filled = filled_rows(block.columns, len(block.lines))
@@ -37,7 +39,7 @@ def from_blocks(blank: Table, blocks: Sequence[Block], decimal: str | None) -> T
             faults.append((block.lines[wrong][0], block.columns[0][int(wrong.argmax())], len(block.columns)))
         elif not short:
             part = replace(blank, columns=tuple(block.columns[:width]), lines=block.lines)
-            parts.append(part if filled.all() else part.take(np.flatnonzero(filled)))
+            parts.append(part if keep_empty or filled.all() else part.take(np.flatnonzero(filled)))
     if faults:
         line, first, cells = min(faults)
         raise InputError(

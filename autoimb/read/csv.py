@@ -66,6 +66,11 @@ def rows_of(text: str, sep: str) -> list[tuple[int, Row]]:
     )
 
 
+def with_empty_cells(text: str) -> str:
+    """In a table of one column, an empty line outside quotes stands for an empty cell."""
+    return re.sub(rf"(?m)^ *(?:({_QUOTED})|\n)", lambda found: found[0] if found[1] else '""\n', text)
+
+
 def _plain(text: str, sep: str) -> tuple[str, str]:
     """As Arrow takes it: with one ASCII character between two cells, and no space before a quoted one."""
     if '"' not in text and " " in text and " \n" in text:

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from autoimb.errors import InputError
 from autoimb.read import arff, libsvm, limits
 from autoimb.read.blocks import blank_table, from_blocks
-from autoimb.read.csv import ONE_COLUMN, parse, rows_of
+from autoimb.read.csv import ONE_COLUMN, parse, rows_of, with_empty_cells
 from autoimb.read.layout import Dialect, Expected, find_layout, find_separator
+from autoimb.read.quoting import Quoting
 from autoimb.read.source import Source
 from autoimb.read.spelling import BLANK, shown
 from autoimb.read.table import Table
@@ -56,7 +57,10 @@ def _with_sample(table: Table) -> Table:
     """Only a reader can tell whether a code page was guessed right."""
     odd = (cells.filter(pc.invert(pc.string_is_ascii(cells)))[:1].to_pylist() for cells in table.columns)
     word = next((text for text in chain(table.names, chain.from_iterable(odd)) if not text.isascii()), None)
-    note = f"As {table.encoding}, the file has {shown(word)}. If that is misspelt, give --encoding."
+    note = Quoting.of(
+        stored=f"The file was read as {table.encoding}, which is a guess; --encoding names another.",
+        quoted=f"As {table.encoding}, the file has {shown(word)}. If that is misspelt, give --encoding.",
+    )
     return replace(table, notes=(note,)) if word else table
 
 
@@ -74,8 +78,11 @@ def read_stream(stream: IO[str], name: str, dialect: Dialect, expected: Expected
         return
     empty = 0
     while True:
+        if dialect.keep_empty_rows and len(blank.names) == 1:
+            text = with_empty_cells(text)
         blocks, unclosed = parse(arff.as_csv(text) if head else text, str(blank.sep), len(blank.names), line)
-        table, lines = from_blocks(blank, blocks, decimal), text.count("\n") - unclosed.count("\n")
+        table = from_blocks(blank, blocks, decimal, dialect.keep_empty_rows)
+        lines = text.count("\n") - unclosed.count("\n")
         line, decimal, empty = line + lines, table.decimal, 0 if len(table) else empty + lines
         if empty > limits.MAX_BLANK_LINES:
             raise InputError(f"{name} is past the limit of {limits.MAX_BLANK_LINES:,} blank lines in a row.")
@@ -112,6 +119,8 @@ def _delimited_head(text: str, name: str, dialect: Dialect, expected: Expected) 
     layout = find_layout([row for _, row in rows], dialect.header, expected)
     line, row = rows[layout.titles]
     skip = line + "".join(row).count("\n") if layout.named else line - 1
+    if dialect.keep_empty_rows and not (layout.named or layout.titles or hint):
+        skip = 0
     word = {char: word for word, char in _SEPARATORS.items()}.get(sep, repr(sep))
     blank = blank_table(name, layout, "one column" if sep == ONE_COLUMN else f"{word}-separated")
     return replace(blank, sep=sep), skip

@@ -27,6 +27,8 @@ class Dialect:
     sheet: str | None = None
     missing: Sequence[str] = ()
     """More spellings of an empty cell."""
+    keep_empty_rows: bool = False
+    """Whether a row of empty cells counts. In a spreadsheet's export it is only padding."""
 
 
 @dataclass(frozen=True)

@@ -60,14 +60,43 @@ def as_pandas(frame: Any) -> pd.DataFrame:
         raise InputError("This frame is lazy, and holds no rows yet; pass frame.collect().")
     if hasattr(frame, "__arrow_c_stream__"):
         table = pa.table(frame)
-        return pa.table(list(map(_for_pandas, table.columns)), table.column_names).to_pandas()
+        found = pa.table(list(map(_for_pandas, table.columns)), table.column_names).to_pandas()
+        for place in rounded_columns(found):
+            found.isetitem(place, table.column(place).to_pandas(integer_object_nulls=True))
+        return found
     if hasattr(frame, "columns"):
         return pd.DataFrame({name: np.asarray(frame[name]) for name in frame.columns})
     one_row = isinstance(frame, Mapping) and all(np.ndim(value) == 0 for value in frame.values())
+    given = [dict(frame)] if one_row else list(frame) if isinstance(frame, tuple) else frame
     try:
-        return pd.DataFrame([dict(frame)] if one_row else list(frame) if isinstance(frame, tuple) else frame)
+        found = pd.DataFrame(given)
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"These are not the rows or the columns of one table ({error}).") from None
+    if not isinstance(given, np.ndarray) and (rounded := rounded_columns(found)):
+        found.isetitem(rounded, _as_objects(given).iloc[:, rounded])
+    return found
+
+
+def rounded_columns(frame: pd.DataFrame) -> list[int]:
+    """Those that may have lost digits: beside a gap, pandas makes floats of integers, however long."""
+    floats = (place for place, kind in enumerate(frame.dtypes) if kind == np.float64)
+    return [place for place in floats if (np.abs(frame.iloc[:, place].to_numpy()) >= 2.0**53).any()]
+
+
+def _as_objects(given: Any) -> pd.DataFrame:
+    """A dict of columns or a list of dicts, with each value as the object that it was."""
+    if isinstance(given, Mapping):
+        given = {name: _listed(values) for name, values in given.items()}
+    return pd.DataFrame(given, dtype=object)
+
+
+def _listed(values: Any) -> Any:
+    """A column of Arrow or Polars would reach pandas through NumPy, and so as floats."""
+    if isinstance(values, pd.Series):
+        return values
+    if hasattr(values, "__arrow_c_stream__") or isinstance(values, pa.Array):
+        return pa.chunked_array(values).to_pylist()
+    return values
 
 
 def _for_pandas(cells: Cells) -> Cells:

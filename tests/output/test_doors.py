@@ -100,3 +100,36 @@ def test_every_door_gives_the_same_answers_and_the_same_message(cli, local_store
                     door(new.head(2).assign(**{column: [new[column][0], cell]}))
             with pytest.raises(autoimb.InputError, match="needs the column 'code'"):
                 door(new.drop(columns="code"))
+
+
+def test_the_server_answers_every_row_whatever_is_missing_beside_it(one_run_of_cards, mlflow_command):
+    model, cards = one_run_of_cards
+    rows = [{"card": card, "x": 0.5} for card in cards[:8]]
+    rows.insert(3, {"card": None, "x": None})
+    expected = [autoimb.load("run").predict_proba([row])[0, 1] for row in rows]
+    frame = pd.DataFrame(rows, dtype=object)
+    with mlflow_command("models", "serve", "-m", model, "--env-manager", "local", cwd=Path.cwd()) as address:
+        for kind, body in [
+            ("text/csv", frame.to_csv(index=False)),
+            ("application/json", json.dumps({"dataframe_records": rows})),
+            ("application/json", json.dumps({"dataframe_split": frame.to_dict("split")})),
+            ("application/json", json.dumps({"inputs": frame.to_dict("list")})),
+            ("application/json", json.dumps({"instances": rows})),
+        ]:
+            answer = requests.post(f"{address}/invocations", body, headers={"Content-Type": kind})
+            found = [row["probability"] for row in answer.json()["predictions"]]
+            np.testing.assert_allclose(found, expected, err_msg=body)
+
+
+@pytest.fixture
+def one_run_of_cards(cli, local_store):
+    """The address of a logged model in which an 18-digit card bears on the label, and the cards."""
+    rng = np.random.default_rng(0)
+    cards = rng.integers(10**17, 10**18, 40)
+    holder = rng.integers(40, size=800)
+    label = rng.random(800) < np.where(holder < 6, 0.5, 0.05)
+    table = pd.DataFrame({"card": cards[holder], "x": rng.normal(size=800), "label": label})
+    table.to_csv("train.csv", index=False)
+    options = [part for name, value in OPTIONS.items() for part in (f"--{name}", value)]
+    result = json.loads(cli("tune", "train.csv", *options, "--jobs", 0, "--out", "run", "--json").stdout)
+    return f"runs:/{result['mlflow']['run_id']}/model", cards.tolist()

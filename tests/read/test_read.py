@@ -13,6 +13,7 @@ from autoimb.read import delimited, limits
 from autoimb.read.csv import rows_of
 from autoimb.read.files import read_table
 from autoimb.read.layout import Dialect
+from autoimb.read.quoting import for_terminal
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.schema import hashed
 
@@ -167,7 +168,7 @@ def test_a_guessed_code_page_is_shown_by_a_cell_and_pounds_stay_numbers():
     content = "id,amount,outcome\n" + "".join(f"{i},£{i * i}.50,{i % 4 == 0}\n" for i in range(20))
     data = make_dataset(read_table(saved(content.encode("cp1252"))))
     assert data.rows.numbers[:3, 0].tolist() == [0.5, 1.5, 4.5]
-    assert "0.50'. If that is misspelt, give --encoding" in data.notes[0]
+    assert "0.50'. If that is misspelt, give --encoding" in for_terminal(data.notes[0])
     assert not read_table("t.csv", Dialect(encoding="cp1252")).notes
 
 

@@ -14,6 +14,7 @@ from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.read.files import read_parts
 from autoimb.read.layout import Dialect
+from autoimb.read.typed import rounded_columns
 from autoimb.runs.model_file import load_model
 
 
@@ -41,7 +42,8 @@ class _Served:
             if not isinstance(data, _Csv):
                 return predict(data)
             source = io.StringIO(data.source.read(), None) if hasattr(data.source, "read") else data.source
-            parts = read_parts(source, Dialect(), self.model.schema.expected())
+            # The client can pair the answers with its rows only by position.
+            parts = read_parts(source, Dialect(keep_empty_rows=True), self.model.schema.expected())
             return pd.concat(map(predict, parts), ignore_index=True)
         except InputError as error:
             raise _Refused.invalid_parameter_value(str(error)) from None
@@ -56,8 +58,18 @@ def _load_pyfunc(data_path: str) -> _Served:
     server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
     if server and not isinstance(server.parse_csv_input, partial):
         server.parse_csv_input = partial(_unparsed, server.parse_csv_input)
+        server.dataframe_from_parsed_json = partial(_unrounded, server.dataframe_from_parsed_json)
     return _Served(load_model(Path(data_path)))
 
 
 def _unparsed(parse: Any, csv_input: Any, schema: Any = None) -> Any:
     return _Csv(csv_input) if schema is None else parse(csv_input, schema)
+
+
+def _unrounded(parse: Any, decoded: Any, pandas_orient: str, schema: Any = None) -> Any:
+    """The server's frame for JSON rows, in which a null would cost the long IDs beside it their digits."""
+    frame = parse(decoded, pandas_orient, schema)
+    if schema is not None or not rounded_columns(frame):
+        return frame
+    rows = decoded if pandas_orient == "records" else decoded["data"]
+    return pd.DataFrame(rows, index=frame.index, columns=frame.columns, dtype=object)
