@@ -11,8 +11,9 @@ from autoimb.features.features import Features
 from autoimb.model.conclusion import Conclusion
 from autoimb.read.table import FEW
 from autoimb.runs.records import Effect, Step
-from autoimb.schema.columns import names_an_entity
+from autoimb.schema.columns import name_words, names_an_entity
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.identifiers import holds_long_number, is_named_as_identifier
 from autoimb.schema.ranges import EMPTY, day, number, ranges
 from autoimb.schema.rows import Rows
 from autoimb.search.plan import Plan
@@ -92,9 +93,12 @@ def _named(dataset: Dataset, rows: Rows, column: int) -> View | None:
     """None for an identifier, or where the commonest values cover too little."""
     texts, counts = dataset.categories[column], np.bincount(dataset.rows.categories[:, column])
     common = [code for code in np.argsort(-counts, kind="stable")[: FEW // 2] if counts[code] >= _NAMED]
-    if len(texts) > FEW / 2 and (
-        names_an_entity(dataset.schema.categorical[column]) or counts[common].sum() < counts.sum() / 2
-    ):
+    name = dataset.schema.categorical[column]
+    identifier = names_an_entity(name) or is_named_as_identifier(name_words(name))
+    if len(texts) > FEW / 2 and (identifier or counts[common].sum() < counts.sum() / 2):
+        return None
+    # However few they are, and however often they occur, card and phone numbers are not shown.
+    if any(holds_long_number(texts[code]) for code in common):
         return None
     place = np.full(len(texts), len(common))
     place[common] = np.arange(len(common))

@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
 from autoimb.read.numbers import BOUND, is_missing, matches, plain_numbers, spelt_numbers
+from autoimb.read.quoting import Quoting
 from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
 from autoimb.read.table import FEW, Cells, Table, distinct, holding
 from autoimb.schema.dates import looks_like_dates, read_dates
 from autoimb.schema.gaps import date_sentinels, number_sentinels
+from autoimb.schema.identifiers import is_identifier
 from autoimb.schema.ranges import day, number
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -69,13 +71,22 @@ def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Colu
         return replace(_text(column), reading=reading * (not bad.any()))
     bounds = _bounds(cells, bad) if plain is None else bad
     if not bad.any() and not (guess and _is_scale(values, bounds)):
-        return _measured(column, values, bounds, told, find_ids)
+        found = _measured(column, values, bounds, told, find_ids)
+        # A column that must keep its kind, as in a refit, is declared a number and has no `find_ids`.
+        if found.kind == "numeric" and (guess or (find_ids and not told)):
+            return _identifier(column) if is_identifier(name_words(name), values) else found
+        return found
     values, bad = np.where(bounds, np.nan, values), bad | bounds
     if guess and (np.sum(~np.isnan(values)) <= bad.sum() or names_an_entity(name)):
         return _text(column)
     if guess and _are_codes(column, values, bad):
-        fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
-        return _text(column, f"{fault}, so the whole column is read as categories.")
+        row = int(bad.argmax())
+        outcome = "is not a number, so the whole column is read as categories."
+        note = Quoting.of(
+            stored=f"Column {shown(name)} has a cell on {column.place(row)} that {outcome}",
+            quoted=f"{column.cite(0, row)}, which {outcome}",
+        )
+        return _text(column, note)
     bad &= ~bounds
     fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
     others = f" (nor are {bad.sum() - 1:,} more of its cells)" if bad.sum() > 1 else ""
@@ -137,6 +148,13 @@ def _measured(column: Table, values: Floats, bounds: Mask, told: str | None, fin
     return replace(found, sentinels=sentinels, reading=" Also, ".join(readings))
 
 
+def _identifier(column: Table) -> Column:
+    found = _text(column)
+    if found.kind == "dropped":
+        return Column("dropped", f"an ID, by its long numbers; {_OVERRULE}")
+    return replace(found, reading=f"the long numbers look like IDs, so they are categories; {_OVERRULE}.")
+
+
 def _as_missing(values: Iterable[str]) -> str:
     return (
         f"a cell of {' or '.join(dict.fromkeys(values))} is read as missing; --numeric keeps it as a value."
@@ -191,8 +209,12 @@ def _dates(column: Table, told: str | None) -> Column:
     for rows, fault in ((dates.bad, "is not a readable date"), (dates.unclear, "may be day or month first")):
         if rows.any():
             row = int(rows.argmax())
-            cell = f"{shown(column.text(0)[row].as_py())} on {column.place(row)}"
-            return Column("dropped", f"dates or times, but {cell} {fault} (write 2024-01-31)")
+            rest = f"on {column.place(row)} {fault} (write 2024-01-31)"
+            remark = Quoting.of(
+                stored=f"dates or times, but the cell {rest}",
+                quoted=f"dates or times, but {shown(column.text(0)[row].as_py())} {rest}",
+            )
+            return Column("dropped", remark)
     if reason := _unvarying(dates.days):
         return Column("dropped", reason)
     sentinels = () if told else tuple(date_sentinels(dates.days))

@@ -8,6 +8,7 @@ from autoimb.errors import InputError
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features, fit_features
 from autoimb.read.files import read_table
+from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import table_from
 from autoimb.runs.result import describe
 from autoimb.schema.dataset import make_dataset
@@ -182,7 +183,7 @@ def test_a_typo_among_numbers_names_column_and_line(values):
 def test_a_scale_with_a_word_becomes_categories_aloud():
     data = make_dataset(table(children=cycle("0", "1", "2", "3+", "1")))
     assert data.rows.categories[:5, 0].tolist() == [0, 1, 2, 3, 1]
-    assert "'3+' on line 5" in data.notes[0]
+    assert "'3+' on line 5" in for_terminal(data.notes[0])
 
 
 def test_ids_go_and_measurements_stay_also_when_sorted_by_label():
