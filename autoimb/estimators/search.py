@@ -18,6 +18,7 @@ from autoimb.estimators.base import ModelClassifier
 from autoimb.output.phrases import chance_verdict
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
+from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import is_frame
 from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
@@ -105,7 +106,7 @@ class AutoImbClassifier(ModelClassifier):
             return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))
 
         plan, tracking = make_plan(read(), settings, registry), self.track or self.tracking_uri
-        _warn(*registry.problems, *plan.dataset.notes)
+        _warn(*registry.problems, *map(for_terminal, plan.dataset.notes))
         if self.resume and self.out is None:
             raise InputError("resume=True needs to know the run; give its folder as `out`.")
         uri, out = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI"), self.out and Path(self.out)

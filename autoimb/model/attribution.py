@@ -140,6 +140,9 @@ class Attribution:
         terms, coefficients = self._member.features.terms, self._member.features.coefficients
         leans = np.full((len(columns.numbers), len(self._texts)), 1e-9)
         if isinstance(terms, Terms) and coefficients is not None:
-            own = terms.buckets[:, None] // BUCKETS == np.arange(len(self._texts))
-            leans += np.maximum(columns.words @ (own * coefficients[:, [score]]), 0)
+            places = np.arange(len(terms.buckets)), terms.buckets // BUCKETS
+            by_text = sparse.csr_array(
+                (coefficients[:, score], places), (len(terms.buckets), len(self._texts))
+            )
+            leans += np.maximum((columns.words @ by_text).toarray(), 0)
         return np.asarray(leans / leans.sum(axis=1, keepdims=True))

@@ -63,7 +63,8 @@ def _alike(dataset: Dataset, entities: list[str]) -> str:
     if dataset.no_order:
         time = "from no later time, as --no-order says"
     elif dataset.harmless_time:
-        time = f"earlier or later, since {shown(dataset.harmless_time.column)} was measured to make no difference"
+        column = shown(dataset.harmless_time.column)
+        time = f"earlier or later, since {column} was measured to make no difference"
     else:
         time = "from the same period"
     return f"The estimate is for {rows}, {time}; overrule that with --order-by or --group."
