@@ -11,10 +11,9 @@ from pathlib import Path
 
 import click
 import joblib
-import numpy as np
 import pandas as pd
 from peers_report import markdown
-from tables import KINDS
+from tables import KINDS, draw
 
 import autoimb
 
@@ -23,16 +22,15 @@ MEASURES = ("g_mean", "sensitivity", "specificity", "precision")
 
 def outcome(kind, seed, **settings):
     """Per measure: the estimate with its interval, and the truth."""
-    case = KINDS[kind](np.random.default_rng([seed, *kind.encode()]))
+    case = draw(kind, seed)
     with warnings.catch_warnings(action="ignore"):
         model = autoimb.AutoImbClassifier(n_jobs=0, random_state=seed, **settings)
         model.fit(case.X, case.y, order_by=case.order_by)
-    mistaken, found = (model.predict(case.fresh(label)).mean() for label in (0, 1))
-    flagged = case.share * found + (1 - case.share) * mistaken
-    truths = (found * (1 - mistaken)) ** 0.5, found, 1 - mistaken, case.share * found / (flagged or 1)
+        truth = case.truth(model)
+    claim = case.claim(model)
     return [
-        {"kind": kind, "seed": seed, "measure": name, "truth": truth, **model.estimate_[name]}
-        for name, truth in zip(MEASURES, truths, strict=True)
+        {"kind": kind, "seed": seed, "measure": name, "truth": truth[name], **claim[name]}
+        for name in MEASURES
     ]
 
 

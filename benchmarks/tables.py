@@ -1,51 +1,24 @@
-"""Kinds of tables whose truth is known. Each is a function of a seed that gives a `Case`."""
+"""Kinds of tables whose truth is known. Each is a function of a random generator that gives a `Case`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import related_tables
+from case import Case, by_class, measurements
 from scipy.special import expit
 
-FRESH = 10_000
-"""New rows per class that a model is scored on. The truth is then known to within about 0.005."""
 
-
-@dataclass(frozen=True)
-class Case:
-    X: pd.DataFrame
-    y: np.ndarray
-    fresh: Callable[[int], pd.DataFrame]
-    """New rows of one class."""
-    share: float
-    """Of positives, among new rows."""
-    order_by: str | None = None
-
-
-def _drawn(rows, positives, negatives, rng, **more):
+def _drawn(rows, positives, negatives, rng):
     """A table from `rows(label, count)`, in random order."""
     y, order = np.repeat([1, 0], [positives, negatives]), rng.permutation(positives + negatives)
     X = pd.concat([rows(1, positives), rows(0, negatives)]).iloc[order].reset_index(drop=True)
-    return Case(X, y[order], lambda label: rows(label, FRESH), y.mean(), **more)
-
-
-def _measurements(rng, apart=1.0):
-    """Six columns. The minority is shifted in two, narrower in a third and bent in a fourth."""
-    shift = apart * rng.uniform(0.7, 1.5)
-
-    def rows(label, count):
-        X = rng.normal(size=(count, 6))
-        X[:, :2] += label * shift
-        X[:, 2] *= 1 - 0.4 * label
-        X[:, 3] += 0.5 * label * (X[:, 4] ** 2 - 1)
-        return pd.DataFrame(X.round(4)).add_prefix("x")
-
-    return rows
+    return Case(X=X, y=y[order], future=by_class(rows), share=y.mean())
 
 
 def continuous(positives, negatives, apart=1.0):
     def case(rng):
-        return _drawn(_measurements(rng, apart), positives, negatives, rng)
+        return _drawn(measurements(rng, apart), positives, negatives, rng)
 
     return case
 
@@ -76,25 +49,29 @@ def copies(rng):
     """Every row is there one to three times."""
     case = continuous(60, 340)(rng)
     rows = rng.permutation(np.repeat(np.arange(len(case.y)), rng.integers(1, 4, len(case.y))))
-    return Case(case.X.iloc[rows].reset_index(drop=True), case.y[rows], case.fresh, case.share)
+    return replace(case, X=case.X.iloc[rows].reset_index(drop=True), y=case.y[rows])
 
 
 def groups(rng):
     """250 customers with four similar rows and one label each. The search is not told of them."""
-    customers = continuous(50, 200)(rng)
+    rows = measurements(rng)
+    customers = _drawn(rows, 50, 200, rng)
 
     def visits(X):
         return (X + rng.normal(0, 0.1, X.shape)).round(4)
 
+    def new_customers(label, count):
+        return visits(rows(label, count))
+
     who = rng.permutation(np.repeat(np.arange(250), 4))
     X = visits(customers.X.iloc[who].reset_index(drop=True)).assign(customer_id=who)
-    return Case(X, customers.y[who], lambda label: visits(customers.fresh(label)), customers.share)
+    return replace(customers, X=X, y=customers.y[who], future=by_class(new_customers))
 
 
 def time_order(rng):
     """The rows have an order but do not drift. The saved model is then one fit to all of them."""
     case = continuous(150, 850)(rng)
-    return Case(case.X.assign(day=np.arange(1000)), case.y, case.fresh, case.share, "day")
+    return replace(case, X=case.X.assign(day=np.arange(1000)), order_by="day")
 
 
 def noise(rng):
@@ -145,4 +122,19 @@ KINDS = {
     "codes and words": codes_and_words(1),
     "sampled, 300 positives in 100,000": continuous(300, 99_700),
     "sampled, 20 positives in 200,000": continuous(20, 199_980, apart=2),
+    "bursts": related_tables.bursts,
+    "outbreaks": related_tables.outbreaks,
+    "drift": related_tables.drift,
+    "late labels": related_tables.late_labels,
+    "new entities": related_tables.entities(returning=False),
+    "known entities": related_tables.entities(returning=True),
+    "near copies": related_tables.near_copies,
+    "oversampled": related_tables.oversampled,
 }
+
+
+def draw(kind, seed):
+    """The case of a kind and a seed."""
+    # These two ask different questions of one table.
+    stream = "new entities" if kind == "known entities" else kind
+    return KINDS[kind](np.random.default_rng([seed, *stream.encode()]))
