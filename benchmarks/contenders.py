@@ -22,27 +22,48 @@ def g_mean(truth, said):
     return rates_mean(np.asarray(truth) == 1, np.asarray(said) == 1)
 
 
-def autoimb(X, y, budgets, name="autoimb", **options):
+def autoimb(X, y, budgets, name="autoimb", order_by=None, **options):
     """A run of its own for each budget, since the budget decides how the time is spent."""
     for budget in budgets:
         begun = cpu_seconds()
-        model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y)
+        model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y, order_by=order_by)
         # Its workers' time counts once their server has ended, and the next run pays for its own start.
         launch.stop()
-        seconds, trials = cpu_seconds() - begun, sum(model.result_["trials"].values())
-        claimed = {measure: model.estimate_[measure]["value"] for measure in MEASURES}
-        yield Fit(name, budget, _judged(model, model.threshold_), seconds, trials, claimed)
+
+        def predict(table, model=model):
+            return model.predict_proba(table)[:, 1], model.predict(table) == 1
+
+        claims = {measure: model.estimate_[measure] for measure in MEASURES}
+        yield Fit(
+            name=name,
+            budget=budget,
+            predict=predict,
+            seconds=cpu_seconds() - begun,
+            trials=sum(model.result_["trials"].values()),
+            claimed={measure: claim["value"] for measure, claim in claims.items()},
+            intervals={measure: (claim["low"], claim["high"]) for measure, claim in claims.items()},
+        )
+
+
+def autoimb_no_order(X, y, budgets):
+    """For a table with dates whose test rows are drawn at random, and so are no later ones."""
+    return autoimb(X, y, budgets, "autoimb --no-order", no_order=True)
+
+
+def autoimb_told(X, y, budgets, log):
+    """Told a log's time and the delay of its labels."""
+    return autoimb(X, y, budgets, "autoimb told", order_by=log.time_column, label_delay=log.label_delay)
 
 
 def single(X, y, budgets):
     return autoimb(X, y, budgets, "autoimb --single", blend=False)
 
 
-def _judged(model, threshold=0.5):
+def _judged(model):
     def predict(table):
         if hasattr(model, "decision_function"):
             return (score := model.decision_function(table)), score > 0
-        return (score := model.predict_proba(table)[:, 1]), score >= threshold
+        return (score := model.predict_proba(table)[:, 1]), score >= 0.5
 
     return predict
 
@@ -168,4 +189,7 @@ def untuned(X, y, budgets):
         yield Fit(name, 0, _judged(_pipeline(*steps).fit(X, y)), cpu_seconds() - begun)
 
 
-CONTENDERS = {contender.__name__: contender for contender in (autoimb, single, optuna_script, flaml, untuned)}
+CONTENDERS = {
+    contender.__name__: contender
+    for contender in (autoimb, autoimb_no_order, single, optuna_script, flaml, untuned)
+}

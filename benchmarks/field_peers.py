@@ -28,7 +28,7 @@ def autogluon(X, y, budgets):
             tool.fit(
                 X.assign(truth_=y), time_limit=budget, num_cpus=1, excluded_model_types=["NN_TORCH", "FASTAI"]
             )
-            yield _fit(
+            yield fit_at_base_rate(
                 "AutoGluon", budget, lambda rows, tool=tool: tool.predict_proba(rows).to_numpy(), y, begun
             )
 
@@ -56,7 +56,7 @@ def catboost(X, y, budgets):
         early_stopping_rounds=100, thread_count=1, allow_writing_files=False, verbose=0
     )
     model.fit(pool(X_fit, y_fit), eval_set=pool(X_stop, y_stop))
-    yield _fit("CatBoost", 0, lambda rows: model.predict_proba(pool(rows)), y, begun)
+    yield fit_at_base_rate("CatBoost", 0, lambda rows: model.predict_proba(pool(rows)), y, begun)
 
 
 def skrub(X, y, budgets):
@@ -65,10 +65,10 @@ def skrub(X, y, budgets):
     from skrub import tabular_pipeline
 
     begun, booster = cpu_seconds(), HistGradientBoostingClassifier(early_stopping=True, random_state=0)
-    yield _fit("skrub", 0, tabular_pipeline(booster).fit(X, y).predict_proba, y, begun)
+    yield fit_at_base_rate("skrub", 0, tabular_pipeline(booster).fit(X, y).predict_proba, y, begun)
 
 
-def _fit(name, budget, predict_proba, y, begun):
+def fit_at_base_rate(name, budget, predict_proba, y, begun):
     def predict(rows):
         return (p := predict_proba(rows)[:, 1]), p >= y.mean()
 

@@ -21,6 +21,8 @@ class Fit:
     trials: int = 1
     claimed: dict = field(default_factory=dict)
     """By measure, what the tool tells its user to expect."""
+    intervals: dict = field(default_factory=dict)
+    """By measure, the low and the high end of that claim."""
 
 
 def cpu_seconds():
@@ -38,24 +40,20 @@ def judge(contender, split, budgets):
     rows = []
     for fit in contender(X, y, budgets):
         score, flagged = map(np.asarray, fit.predict(X_test))
-        found = (
-            rates_mean(y_test == 1, flagged),
-            roc_auc_score(y_test, score),
-            average_precision_score(y_test, score),
-        )
-        rows.append(
-            {
-                "table": split.table,
-                "seed": split.seed,
-                "fold": split.fold,
-                "name": fit.name,
-                "budget": fit.budget,
-            }
-            | {
-                "seconds": fit.seconds,
-                "trials": fit.trials,
-                **dict(zip(MEASURES, map(float, found), strict=True)),
-            }
-            | {f"claimed_{measure}": value for measure, value in fit.claimed.items()}
-        )
+        row = {
+            **split.key,
+            "name": fit.name,
+            "budget": fit.budget,
+            "seconds": fit.seconds,
+            "trials": fit.trials,
+            "g_mean": rates_mean(y_test == 1, flagged),
+            "roc_auc": float(roc_auc_score(y_test, score)),
+            "pr_auc": float(average_precision_score(y_test, score)),
+        }
+        for measure, value in fit.claimed.items():
+            row[f"claimed_{measure}"] = value
+        for measure, (low, high) in fit.intervals.items():
+            row[f"low_{measure}"] = low
+            row[f"high_{measure}"] = high
+        rows.append(row)
     return rows

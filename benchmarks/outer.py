@@ -26,6 +26,11 @@ class Split:
     def name(self):
         return f"{self.table}-{self.seed}-{self.fold + 1}of{self.outer}"
 
+    @property
+    def key(self):
+        """Its place among the scores."""
+        return {"table": self.table, "seed": self.seed, "fold": self.fold}
+
     def read(self):
         """The training rows and labels, then the test rows and labels. The rarer label is 1."""
         table = pd.read_csv(self.file, low_memory=False)

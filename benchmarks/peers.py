@@ -1,46 +1,84 @@
 """Held-out scores of autoimb and its peers, on the same outer folds, each on one core.
 
-TABLES is a folder of CSV files, plain or gzipped, with the label last; the rarer label is positive. Run the
-same command again to continue it. The tables and the plot in OUT cover what is finished.
+TABLES is a folder of CSV files, plain or gzipped, with the label last; the rarer label is positive.
+
+If its index.csv gives each `name` a `time` column, `entities` (A|B) and a label's `delay`, it holds event
+logs instead: rows in the order of time, with `positive` in the column `class`. A log's last quarter is
+scored, and contenders learn from the earlier rows whose labels were known by then.
+
+Run the same command again to continue it. The tables and the plot in OUT cover what is finished.
 """
 
 import json
 import subprocess
 import sys
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 
 import click
+import event_peers
 import field_peers
 import joblib
 import pandas as pd
-from contenders import CONTENDERS
+from contenders import CONTENDERS, autoimb_told
+from event_peers import EVENT_PEERS
 from field_peers import FIELD_PEERS
 from fit import judge
+from logs import LAST_CUT, LogSplit, holds_logs, log_splits_of
 from outer import on_own_cores, splits_of
 from peers_report import write_report
 
-DEFAULT = ("autoimb:15,60", "optuna_script:15", "flaml:15", "untuned:0")
+ON_TABLES = (*CONTENDERS, *FIELD_PEERS)
+ON_LOGS = (*CONTENDERS, "autoimb_told", *EVENT_PEERS)
+DEFAULT_ON_TABLES = ("autoimb:15,60", "optuna_script:15", "flaml:15", "untuned:0")
+DEFAULT_ON_LOGS = ("autoimb:60", "autoimb_told:60", "lightgbm:0", "lightgbm_windows:0")
 
 
 @click.command(help=__doc__)
 @click.argument("tables", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(path_type=Path))
-@click.option("--run", "runs", multiple=True, default=DEFAULT, show_default=True, help="CONTENDER:BUDGETS.")
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    help=f"CONTENDER:BUDGETS.  [default: {' '.join(DEFAULT_ON_TABLES)}; logs: {' '.join(DEFAULT_ON_LOGS)}]",
+)
+@click.option("--table", "names", multiple=True, help="Run only this table or log. Repeatable.")
 @click.option("--seed", "seeds", multiple=True, default=[2026], show_default=True, help="Of the outer folds.")
 @click.option("--outer", default=5, show_default=True, help="Into how many outer folds a table is cut.")
 @click.option("--folds", default=5, show_default=True, help="Run only so many of them.")
-@click.option("--peers-python", default=sys.executable, help="A Python with AutoGluon, CatBoost and skrub.")
+@click.option(
+    "--cut",
+    type=click.FloatRange(0, LAST_CUT, min_open=True),
+    default=LAST_CUT,
+    show_default=True,
+    help="The share of a log that is the past. A third as many rows after it are scored.",
+)
+@click.option("--peers-python", default=sys.executable, help="A Python with the peers' libraries.")
 @click.option("--cores", default=joblib.cpu_count(), help="Searches side by side.  [default: one per core]")
-def main(tables, out, runs, seeds, outer, folds, peers_python, cores):
-    if unknown := [run for run in runs if run.partition(":")[0] not in CONTENDERS | FIELD_PEERS]:
-        raise click.BadParameter(f"{unknown[0]} is none of {', '.join(CONTENDERS | FIELD_PEERS)}")
+def main(tables, out, runs, names, seeds, outer, folds, cut, peers_python, cores):
+    if holds_logs(tables):
+        splits = log_splits_of(tables, cut)
+        known = ON_LOGS
+        runs = runs or DEFAULT_ON_LOGS
+    else:
+        splits = splits_of(tables, seeds, outer, folds)
+        known = ON_TABLES
+        runs = runs or DEFAULT_ON_TABLES
+    if unknown := [run for run in runs if run.partition(":")[0] not in known]:
+        raise click.BadParameter(f"{unknown[0]} is none of {', '.join(known)}")
+    if absent := set(names) - {split.table for split in splits}:
+        raise click.BadParameter(f"{tables} has no table {min(absent)}")
+    if names:
+        splits = [split for split in splits if split.table in names]
+
     out.mkdir(parents=True, exist_ok=True)
     log = out / "jobs.jsonl"
     finished = _finished(log)
     log.write_text("".join(json.dumps(job) + "\n" for job in finished))
     done = {part for job in finished for part in _parts(*job["job"])}
-    jobs = [(split, run, peers_python) for split in splits_of(tables, seeds, outer, folds) for run in runs]
+    jobs = [(split, run, peers_python) for split in splits for run in runs]
     jobs = [job for job in jobs if not _parts(job[0].name, job[1]) <= done]
 
     with log.open("a", buffering=1) as lines:
@@ -69,11 +107,16 @@ def _run(job):
     contender, _, budgets = run.partition(":")
     budgets = sorted(map(float, budgets.split(",")))
     if contender in CONTENDERS:
-        return {"job": [split.name, run], "rows": judge(CONTENDERS[contender], split, budgets)}
-    # AutoGluon needs older libraries than autoimb does.
-    asked = json.dumps([contender, astuple(split), budgets], default=str)
-    said = subprocess.check_output([python, field_peers.__file__], input=asked, text=True)
-    return {"job": [split.name, run], "rows": json.loads(said.splitlines()[-1])}
+        rows = judge(CONTENDERS[contender], split, budgets)
+    elif contender == "autoimb_told":
+        rows = judge(partial(autoimb_told, log=split.log), split, budgets)
+    else:
+        # AutoGluon needs older libraries than autoimb does.
+        peers = event_peers if isinstance(split, LogSplit) else field_peers
+        asked = json.dumps([contender, astuple(split), budgets], default=str)
+        said = subprocess.check_output([python, peers.__file__], input=asked, text=True)
+        rows = json.loads(said.splitlines()[-1])
+    return {"job": [split.name, run], "rows": rows}
 
 
 if __name__ == "__main__":

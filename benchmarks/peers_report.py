@@ -25,22 +25,51 @@ def write_report(scores, out):
     parts += [
         f"{MEASURES[name]}:\n\n{markdown(table.round(3).reset_index())}" for name, table in by_table.items()
     ]
+    claimants = scores.dropna(subset="claimed_g_mean") if "claimed_g_mean" in scores else scores.iloc[:0]
+    if len(claimants):
+        claims = pd.DataFrame(_claims(group) for _, group in claimants.groupby("label"))
+        parts.insert(1, f"Claims against held-out scores:\n\n{markdown(claims.round(4))}")
+    if "low_g_mean" in scores:
+        for label, group in scores.dropna(subset="low_g_mean").groupby("label"):
+            parts.append(f"{label}, claimed (interval) → held-out:\n\n{markdown(_claims_by_table(group))}")
     (out / "table.md").write_text(text := "\n\n".join(parts) + "\n")
     _plot(summary, out / "quality-time.png")
     return text
 
 
 def _summary(group):
-    claims = [measure for measure in MEASURES if f"claimed_{measure}" in group]
     return {
         "contender": group["label"].iloc[0],
         **group[["name", "budget"]].iloc[0],
         "folds": len(group),
         **{label: group[measure].mean() for measure, label in MEASURES.items()},
-        **{f"{MEASURES[m]}, claimed − held-out": (group[f"claimed_{m}"] - group[m]).mean() for m in claims},
         "median trials": group["trials"].median(),
         "CPU seconds": round(group["seconds"].mean(), 1),
     }
+
+
+def _claims(group):
+    """How far one contender's claims were off, and on how many outer folds its intervals held."""
+    row = {"contender": group["label"].iloc[0]}
+    for measure, label in MEASURES.items():
+        if f"claimed_{measure}" in group:
+            row[f"{label}, claimed − held-out"] = (group[f"claimed_{measure}"] - group[measure]).mean()
+        if f"low_{measure}" in group and (intervals := group[f"low_{measure}"].count()):
+            covered = group[measure].between(group[f"low_{measure}"], group[f"high_{measure}"])
+            row[f"{label}, covered"] = f"{covered.sum()} of {intervals}"
+    return row
+
+
+def _claims_by_table(group):
+    """Means over each table's outer folds."""
+    means = group.groupby("table").mean(numeric_only=True)
+    cells = {}
+    for measure, label in MEASURES.items():
+        figures = means[[f"claimed_{measure}", f"low_{measure}", f"high_{measure}", measure]].to_numpy()
+        cells[label] = [
+            f"{value:.3f} ({low:.3f}–{high:.3f}) → {held_out:.3f}" for value, low, high, held_out in figures
+        ]
+    return pd.DataFrame(cells, index=means.index).reset_index()
 
 
 def markdown(frame):
