@@ -14,6 +14,7 @@ from autoimb.arrays import Mask
 from autoimb.read.numbers import matches
 from autoimb.read.table import Cells, Table, as_text, bytes_of, end_to_end
 from autoimb.read.typed import cells_from, table_from
+from autoimb.schema.added import displaced_name
 
 _FORMULA = r"^\s*[-+=@]"
 _HARMLESS = r"(?i)^\s*([-+]+|[-+][$€£¥]?[\d.,'\pZ]+(e[-+]?\d+)?[%€]?|[-+][\pL _]+)\s*$"
@@ -31,10 +32,7 @@ def with_columns(table: Table, columns: Mapping[str, Any]) -> Table:
     names = list(table.names)
     for name in columns:
         if name in names:
-            free = f"input_{name}"
-            while free in names:
-                free = f"input_{free}"
-            names[names.index(name)] = free
+            names[names.index(name)] = displaced_name(name, names)
     added = (text_cells(values, table) for values in columns.values())
     return replace(table, names=(*names, *columns), columns=(*table.columns, *added))
 

@@ -1,10 +1,10 @@
 """What a model remembers of its training table's columns, so that new rows are read the same way."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,11 +26,17 @@ from autoimb.read.sparse import POOLED, as_words
 from autoimb.read.spelling import UNKNOWN, category_key, folded, label_key, listed, shown
 from autoimb.read.table import Table, as_text, distinct, end_to_end, holding
 from autoimb.read.typed import table_from
+from autoimb.schema.added import with_own_names
 from autoimb.schema.dates import read_dates
-from autoimb.schema.gaps import blanked
+from autoimb.schema.gaps import blank_calendar_ends, blank_nines, blanked, date_limits, number_limits
 from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Rows
 
 _CELLS_AT_ONCE = 20_000
+_YES_WORDS = ["yes", "true"]
+_NO_WORDS = ["no", "false"]
+_YES = ["yes", "y", "t", "1"]
+_NO = ["no", "n", "f", "0"]
+"""As `label_key` spells them, which makes 1 of true and 0 of false."""
 
 
 @dataclass(frozen=True)
@@ -57,15 +63,30 @@ class Schema:
     """The values of `--missing`."""
     sentinels: list[tuple[str, float]] = field(default_factory=list)
     """Pairs of a column and a number or day that stands for a missing cell in it."""
+    gap_limits: Floats | None = None
+    """Per number and date, a low and a high. From there on, a well-known stand-in such as -999 is a missing
+    cell, though training had none. A model of an older format reads it as a value."""
+    flags: list[str] = field(default_factory=list)
+    """The numeric columns of zeros and ones, in which yes and no are those."""
 
     @property
     def described(self) -> list[str]:
         """The names of `Rows.columns`."""
         return self.numeric + self.dates + self.categorical
 
+    def for_new_rows(self, rows: Rows, as_told: Collection[str]) -> Self:
+        """With what the training `rows` say of cells that they lack. Columns `as_told` keep every value."""
+        limits = [*map(number_limits, rows.numbers.T), *map(date_limits, rows.dates.T)]
+        for i, name in enumerate(self.numeric + self.dates):
+            if name in as_told:
+                limits[i] = (-np.inf, np.inf)
+        binary = np.all((rows.numbers == 0) | (rows.numbers == 1) | np.isnan(rows.numbers), axis=0)
+        flags = [self.numeric[i] for i in np.flatnonzero(binary)]
+        return replace(self, gap_limits=np.reshape(limits, (-1, 2)), flags=flags)
+
     def table(self, data: Any) -> Table:
         """New rows as a table that knows what stood for an empty cell in training."""
-        table = table_from(data, self.expected())
+        table = with_own_names(table_from(data, self.expected()), self.columns)
         return replace(table, missing=tuple(dict.fromkeys([*self.missing, *table.missing])))
 
     def rows(self, table: Table) -> Rows:
@@ -78,21 +99,16 @@ class Schema:
         def stacked(columns: list[Any], kind: type) -> Any:
             return np.array(columns, kind).reshape(len(columns), len(table)).T
 
-        read = columns(self.numeric + [self.amount] * bool(self.amount))  # type: ignore[list-item]
+        read = columns([*self.numeric, self.amount] if self.amount else self.numeric)
         read = replace(read, decimal=table.decimal if table.decimal_named else self._mark(read))
-        numbers = _all_numbers(read.select(range(len(self.numeric))))
+        flags = set(self.flags)
+        numbers = _all_numbers(read.select(range(len(self.numeric))), [n in flags for n in self.numeric])
         amount = checked_sizes(read.select([-1]), "amount") if self.amount else None
         days = [checked_days(columns([n]), o) for n, o in zip(self.dates, self.date_orders, strict=True)]
         codes = [_codes(n, columns([n]), c) for n, c in zip(self.categorical, self.categories, strict=True)]
         texts = [(as_words if POOLED.fullmatch(n) else as_text)(columns([n]).text(0)) for n in self.texts]
         dates = stacked(days, float)
-        quantities = (
-            dict(zip(self.numeric + self.dates, [*numbers.T, *dates.T], strict=True))
-            if self.sentinels
-            else {}
-        )
-        for name, value in self.sentinels:
-            quantities[name][quantities[name] == value] = np.nan
+        self._blank_sentinels(numbers, dates)
         kinds = stacked(codes, np.int32), stacked([text.to_numpy() for text in texts], object)
         return Rows(numbers, dates, *kinds, np.ones(len(table)), amount=amount)
 
@@ -114,6 +130,15 @@ class Schema:
 
     def expected(self) -> Expected:
         return Expected(tuple(self.columns), self.named, self.decimal, self.target, self.encoding)
+
+    def _blank_sentinels(self, numbers: Floats, dates: Floats) -> None:
+        if self.sentinels:
+            quantities = dict(zip(self.numeric + self.dates, [*numbers.T, *dates.T], strict=True))
+            for name, value in self.sentinels:
+                quantities[name][quantities[name] == value] = np.nan
+        if self.gap_limits is not None:
+            blank_nines(numbers, self.gap_limits[: len(self.numeric)])
+            blank_calendar_ends(dates, self.gap_limits[len(self.numeric) :])
 
     def _places(self, table: Table) -> dict[str, int]:
         """Where each needed column is: by name if both tables have names, else by position."""
@@ -193,12 +218,26 @@ def checked_numbers(column: Table) -> Floats:
     return values
 
 
-def _all_numbers(table: Table) -> Floats:
+def _checked_flags(column: Table) -> Floats:
+    texts, rows = distinct(column.columns[0])
+    digits = dict.fromkeys(_YES, "1") | dict.fromkeys(_NO, "0")
+    spelt = pa.array([digits.get(label_key(text), text) for text in texts.to_pylist()], pa.string())
+    return checked_numbers(replace(column, columns=(pa.chunked_array([spelt.take(rows)]),)))
+
+
+def _all_numbers(table: Table, is_flag: list[bool]) -> Floats:
     """Rows by columns. Short columns of one type are read many at a time."""
     numbers, by_type = np.empty((len(table), len(table.columns))), defaultdict(list)
     for i, cells in enumerate(table.columns):
         by_type[cells.type].append(i)
     step = 1 + _CELLS_AT_ONCE // max(1, len(table))
+
+    def read_alone(i: int) -> Floats:
+        column = table.select([i])
+        if is_flag[i] and read_numbers(column.columns[0], column.decimal)[1].any():
+            return _checked_flags(column)
+        return checked_numbers(column)
+
     for kind, same in by_type.items():
         for some in (same[start : start + step] for start in range(0, len(same), step)):
             cells = pa.chunked_array([chunk for i in some for chunk in table.columns[i].chunks], kind)
@@ -206,7 +245,7 @@ def _all_numbers(table: Table) -> Floats:
                 cells if step == 1 else pa.chunked_array([cells.combine_chunks()]), table.decimal
             )
             if values is None:
-                values = np.array([checked_numbers(table.select([i])) for i in some])
+                values = np.array([read_alone(i) for i in some])
             numbers[:, some] = values.reshape(len(some), len(table)).T
     return numbers
 
@@ -237,7 +276,27 @@ def _codes(name: str, column: Table, categories: Ints) -> Ints:
         loose = _hashes(name, map(_loose, texts.filter(others).to_pylist()))
         unseen = np.where(loose == _hashes(name, [""])[0], UNSEEN_GAP, UNSEEN).astype(np.int32)
         codes[others] = pc.coalesce(pc.index_in(loose, value_set=pa.array(categories[:, 1])), unseen)
+    if (others := codes == UNSEEN).any():
+        codes[others] = _truth_codes(name, texts.filter(others).to_pylist(), categories)
     return codes[rows]
+
+
+def _truth_codes(name: str, texts: list[str], categories: Ints) -> list[int]:
+    """Per unseen text, the code of the training column's yes or no if it is another spelling of that."""
+    exact, loose = categories.T
+    yes, no, gap = (np.flatnonzero(np.isin(loose, _hashes(name, keys))) for keys in (_YES, _NO, [""]))
+    if len(yes) + len(no) + len(gap) == len(categories):
+        key, yes_keys, no_keys = label_key, _YES, _NO
+        # In a tick box, no is an empty cell.
+        no = no if len(no) else gap
+    else:
+        # Beside other categories, a letter or a digit may mean anything.
+        key, yes_keys, no_keys = category_key, _YES_WORDS, _NO_WORDS
+        yes, no = (np.flatnonzero(np.isin(exact, _hashes(name, keys))) for keys in (yes_keys, no_keys))
+    if not (len(yes) and len(no)):
+        return [UNSEEN] * len(texts)
+    meanings = dict.fromkeys(yes_keys, int(yes[0])) | dict.fromkeys(no_keys, int(no[0]))
+    return [meanings.get(key(text), UNSEEN) for text in texts]
 
 
 def _loose(text: str) -> str:

@@ -183,3 +183,24 @@ def test_labels_keep_the_type_that_parquet_declares(cli, blobs, kind):
     X.assign(label=y.astype(kind)).to_parquet("t.parquet")
     cli("tune", "t.parquet", "--trials", 1, "--jobs", 0, "--no-tracking", "--out", "own")
     assert [(label, type(label)) for label in load("own").classes] == [(kind(0), kind), (kind(1), kind)]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"x": "probability"},
+        {"city": "reason_1", "x": "prediction"},
+        {"x": "probability", "city": "input_probability"},
+        {"class": "prediction"},
+    ],
+)
+def test_a_file_that_predict_wrote_is_read_by_the_users_own_columns(cli, one_trial, frame, names):
+    frame.rename(columns=names).to_csv("0.csv", index=False)
+    one_trial("0.csv", "--target", names.get("class", "class"), "--out", "own")
+    for turn in range(3):
+        assert cli("predict", "own", f"{turn}.csv", "--reasons", 1, "-o", f"{turn + 1}.csv").exit_code == 0
+    given, first, last = (pd.read_csv(f"{turn}.csv") for turn in (0, 1, 3))
+    assert last.iloc[:, -3:].equals(first.iloc[:, -3:])
+    assert last.iloc[:, :3].equals(first.iloc[:, :3])
+    model = load("own")
+    assert model.evaluate(last) == model.evaluate(last, first.columns[2]) == model.evaluate(given)

@@ -1,6 +1,7 @@
 """Cells that look like measurements and are not."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -135,3 +136,36 @@ def test_more_spellings_of_dates(cell, moment):
 def test_a_day_that_does_not_exist_is_no_date():
     cells = table_from([["29 Feb 2023"], ["29 Feb 2024"], ["1 Jan 2024 25:00"], ["2024/13/01"]]).columns[0]
     assert read_dates(cells).bad.tolist() == [True, False, True, True]
+
+
+def read_later(schema, cell):
+    return schema.rows(table_from(pd.DataFrame({"x": [cell], "z": 0.0}))).quantities[0]
+
+
+DATES = [f"2020-03-{day:02}" for day in range(1, 30)]
+
+
+@pytest.mark.parametrize(
+    ("training", "cell", "missing"),
+    [
+        (USUAL, -999, True),
+        (USUAL, -99.9, True),
+        (USUAL, 999, True),
+        (USUAL, 99, False),
+        (USUAL, -1000, False),
+        ([*USUAL, -750], -999, False),
+        ([*USUAL, -750], -9999, True),
+        ([*USUAL, -3], -99, False),
+        ([*USUAL, 190], 999, False),
+        ([*USUAL, 999], 999, False),
+        (DATES, "9999-12-31", True),
+        (DATES, "1900-01-01 08:00", True),
+        (DATES, "2050-12-31", False),
+        ([*DATES, "1975-06-01"], "1970-01-01", False),
+    ],
+)
+def test_a_stand_in_that_training_lacked_is_missing_far_from_its_values(training, cell, missing):
+    schema = dataset(training).schema
+    assert np.isnan(read_later(schema, cell)).any() == missing
+    assert not np.isnan(read_later(dataset(training, numeric=["x"]).schema, cell)).any()
+    assert not np.isnan(read_later(replace(schema, gap_limits=None), cell)).any()

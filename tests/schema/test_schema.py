@@ -122,3 +122,41 @@ def test_no_neighbour_changes_a_number(training, door):
     for cell in cells:
         assert (alone := first(cell)) is not None
         assert {first(cell, other) for other in cells} <= {alone, None}, cell
+
+
+def trained_on(cells):
+    return trained(
+        "x,member,class\n" + "".join(f"{i**2},{cells[i % len(cells)]},{i % 2}\n" for i in range(24))
+    )
+
+
+def member(schema, cells):
+    return [row[1] for row in features(schema, "x,member\n" + "".join(f"1,{cell}\n" for cell in cells))]
+
+
+TRUTHS = [("Yes", "No"), ("True", "False"), ("Y", "N"), ("t", "f"), ("1", "0")]
+
+
+@pytest.mark.parametrize("training", [*TRUTHS, ("Yes", "")])
+@pytest.mark.parametrize("later", TRUTHS)
+def test_yes_and_no_are_read_alike_in_any_spelling(training, later):
+    schema = trained_on(training)
+    assert member(schema, later) == member(schema, training)
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "codes"),
+    [
+        (["Yes", "No", "Maybe"], ["TRUE", "FALSE", "1", "n"], [0, 1, -1, -1]),
+        (["f", "t", "k"], ["n", "y", "no"], [-1, -1, -1]),
+        (["M", "F"], ["No", "0"], [-1, -1]),
+    ],
+)
+def test_letters_and_digits_among_other_categories_are_no_truth_values(training, later, codes):
+    assert member(trained_on(training), later) == codes
+
+
+@pytest.mark.parametrize(("training", "cell"), [(["0", "1", "2"], "Yes"), (["0", "1"], "Maybe")])
+def test_other_words_among_numbers_are_still_refused(training, cell):
+    with pytest.raises(InputError, match=f"'{cell}' on line 3"):
+        member(trained_on(training), ["1", cell])
