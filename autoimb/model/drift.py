@@ -13,6 +13,7 @@ from autoimb.model.profile import EMPTY, NEW, STEPS, Profile
 from autoimb.read.spelling import listed, shown
 from autoimb.schema.ranges import number
 from autoimb.schema.rows import Rows
+from autoimb.scoring.metrics import divide
 
 _FALSE_ALARMS = 1e-3
 """About the most often that rows like the training rows would raise a warning."""
@@ -27,8 +28,8 @@ class Watch:
     """Is shown a file part by part."""
 
     model: Model
-    expected_flagged: float | None
-    """The largest share of flagged rows that the run expects."""
+    expected_flagged: tuple[float, float] | None
+    """The smallest and the largest share of flagged rows that the run expects."""
     _rows: int = 0
     _looked_at: int = 0
     _flagged: int = 0
@@ -50,13 +51,20 @@ class Watch:
         return [*sentences, *self._flags()]
 
     def _flags(self) -> Iterator[str]:
-        if not self._rows or (most := self.expected_flagged) is None:
+        if not self._rows or self.expected_flagged is None:
             return
-        share, profile = self._flagged / self._rows, self.model.profile
-        cases = self._rows / (profile.rows_per_case if profile else 1)
-        # Far more is twice the odds.
-        if share > 2 * most / (1 + most) and _surprise(share, most, 1e-4) * cases > -np.log(_FALSE_ALARMS):
+        least, most = self.expected_flagged
+        share = self._flagged / self._rows
+        cases = self._rows / (self.model.profile.rows_per_case if self.model.profile else 1)
+
+        def is_sure(expected: float) -> bool:
+            return bool(_surprise(share, expected, 1e-4) * cases > -np.log(_FALSE_ALARMS))
+
+        # Far more is twice the odds, and far fewer is half.
+        if share > 2 * most / (1 + most) and is_sure(most):
             yield f"Far more rows are flagged than expected: {share:.1%}, against at most {most:.1%}."
+        if share < least / (2 - least) and is_sure(least):
+            yield f"Far fewer rows are flagged than expected: {share:.1%}, against at least {least:.1%}."
 
     def _columns(self, profile: Profile) -> dict[str, str]:
         schema, now = self.model.schema, self._sums / self._rows
@@ -69,6 +77,8 @@ class Watch:
             what = column.emptied()
             if not what and i in profile.steady:
                 what = column.moved(cuts[name], name in schema.texts) if name in cuts else column.remixed()
+            if not what and name in schema.texts:
+                what = column.reworded()
             found |= {shown(name): what} if what else {}
         return found
 
@@ -91,12 +101,18 @@ class _Column:
 
     def remixed(self) -> str | None:
         now, was = self.now[NEW], self.was[:, NEW]
-        # A later table has more new values than a row held out of the same one.
-        if self._change(now, np.minimum(1.5 * was, 0.5 + was / 2), _RENEWED, self.cases) > 0:
+        if self._renewed(now, was, self.cases):
             return f"has unseen categories in {now:.0%} of the rows, where about {was[0]:.0%} was expected"
         now, was = (np.concatenate([s, s.cumsum(-1)], -1) for s in (self.now[:STEPS], self.was[:, :STEPS]))
         moved = np.abs(self._change(now, was, _MOVED, self._filled)).max()
         return f"has moved: at least {moved:.0%} of the rows are in other categories" if moved else None
+
+    def reworded(self) -> str | None:
+        now = divide(self.now[NEW], 1 - self.now[EMPTY])
+        was = divide(self.was[:, NEW], 1 - self.was[:, EMPTY])
+        if not self._renewed(now, was, self._filled):
+            return None
+        return f"has other words: {now:.0%} were rare or unseen in training, where {was[0]:.0%} was expected"
 
     def moved(self, cuts: Floats, is_text: bool) -> str | None:
         moves = self._change(self.now[:STEPS], self.was[:, :STEPS], _MOVED, self._filled)
@@ -110,6 +126,10 @@ class _Column:
     @property
     def _filled(self) -> Floats:
         return np.asarray(self.cases * [1 - self.now[EMPTY], 1 - self.was[0, EMPTY]])
+
+    def _renewed(self, now: Floats, was: Floats, cases: Floats) -> bool:
+        # A later table has more new values than a row held out of the same one.
+        return bool(self._change(now, np.minimum(1.5 * was, 0.5 + was / 2), _RENEWED, cases) > 0)
 
     def _change(self, now: Floats, was: Floats, least: float, cases: Floats) -> Floats:
         """Zero unless it is large and sure, against the weighted and the unweighted rows alike."""

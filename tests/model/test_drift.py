@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import autoimb
 from autoimb.read import delimited
 
+EXPORTS = Path(__file__).parent.parent / "fixtures" / "drift"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -105,3 +108,38 @@ def test_the_commands_say_it_on_standard_error_over_all_parts_of_a_file(cli, mon
         done = cli(*command, "run", "new.csv")
         assert (done.exit_code, done.stderr.count("Drift:"), "Drift" in done.stdout) == (0, 1, False)
         assert "'income' is empty in 50% of the rows" in done.stderr
+
+
+def test_far_fewer_flagged_rows_are_told(model):
+    X = table(2000, 1)[0]
+    flagged = model.predict(X) == 1
+    calm = X[~flagged | (flagged.cumsum() <= 4)]
+    assert f"Far fewer rows are flagged than expected: {4 / len(calm):.1%}" in model.drift(calm)[-1]
+
+
+def test_exports_that_changed_are_read_as_before_or_told(cli, one_trial):
+    one_trial(EXPORTS / "drift-train.csv", "--out", "run")
+    model = autoimb.load("run")
+    clean, nines, truths, words = (
+        pd.read_csv(EXPORTS / f"drift-new-{name}.csv")
+        for name in ("clean", "sentinel", "true-false", "words")
+    )
+    assert model.drift(clean) == model.drift(truths) == []
+    assert model.predict_frame(truths).equals(model.predict_frame(clean))
+    assert model.predict_frame(nines).equals(model.predict_frame(nines.replace(-999, np.nan)))
+    assert model.drift(words)[0].startswith("Column 'note' has other words")
+
+
+@pytest.mark.parametrize(("first_letter", "space"), [(ord("a"), " "), (ord("一"), "")])
+def test_words_with_a_long_tail_are_told_only_in_another_language(first_letter, space):
+    def remarks(rows, seed, language=0):
+        X, y = table(rows, seed)
+        letters = [chr(first_letter + 13 * language + i) for i in range(10)]
+        spelling = str.maketrans("0123456789", "".join(letters))
+        words = np.random.default_rng(seed).zipf(1.2, (rows, 12)) % 10**6
+        texts = [space.join(map(str, line)).translate(spelling) for line in words]
+        return X[["signal"]].assign(remark=np.where(X.index % 3, texts, "")), y
+
+    model = fitted(*remarks(600, 0))
+    assert [said for rows in (5, 50, 3000) for said in model.drift(remarks(rows, rows)[0])] == []
+    assert "'remark' has other words" in model.drift(remarks(300, 1, language=1)[0])[0]
