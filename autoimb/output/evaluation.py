@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from autoimb.output import phrases
+from autoimb.output import agreement, phrases
 from autoimb.output.aligned import aligned
 from autoimb.output.introduction import class_counts
 from autoimb.read.spelling import short
-from autoimb.runs.evaluation import Evaluation
+from autoimb.runs.evaluation import Evaluation, Measured
 from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
@@ -14,11 +14,11 @@ from autoimb.scoring.metrics import LABELS
 def summary(found: Evaluation, result: Result) -> Iterator[str]:
     yield f"{found.name}: {class_counts(found.class_counts)}"
     yield from (f"Left out: {rows:,} rows ({reason})" for reason, rows in found.left_out.items())
-    yield from ("", phrases.agreement(found))
+    yield from ("", agreement.headline(found))
     if saved := phrases.money(result, found.measured):
         yield f"On these rows the model saved {saved}"
     lines = [["", "Measured (95% interval)", "Expected (95% interval)", ""]]
-    for name in phrases.evaluated_measures(result):
+    for name in agreement.evaluated_measures(result):
         measured = phrases.with_interval(name, found.measured[name]) if name in found.measured else "-"
         lines.append(
             [
@@ -34,15 +34,19 @@ def summary(found: Evaluation, result: Result) -> Iterator[str]:
 
 
 def _segments(found: Evaluation) -> Iterator[str]:
-    names, marks = phrases.segment_measures(found), {"higher": " +", "lower": " -"}
+    names = agreement.segment_measures(found)
+    titles = [short(each.name, 30) for each in found.segments]
+    if len(set(titles)) < len(titles):
+        titles = [each.name for each in found.segments]
     lines = [[str(found.by), "Rows", "Positive", *(LABELS[name] for name in names)]]
-    for each in found.segments:
-        cells = (
-            phrases.with_interval(n, each.measured[n]) + marks.get(each.verdicts[n], "")
-            if n in each.measured
-            else "-"
-            for n in names
-        )
-        lines.append([short(each.name, 30), f"{each.rows:,}", f"{each.rare:,}", *cells])
+    for title, each in zip(titles, found.segments, strict=True):
+        lines.append([title, f"{each.rows:,}", f"{each.rare:,}", *(_marked(each, name) for name in names)])
     yield from ("", *aligned(lines, left=len(lines[0])))
     yield "A + or - marks a figure that is clearly higher or lower than the run expected of all rows."
+
+
+def _marked(segment: Measured, name: str) -> str:
+    if name not in segment.measured:
+        return "-"
+    mark = {"higher": " +", "lower": " -"}.get(segment.verdicts.get(name, ""), "")
+    return phrases.with_interval(name, segment.measured[name]) + mark

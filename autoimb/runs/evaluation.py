@@ -6,6 +6,8 @@ from typing import Literal
 from autoimb.runs.records import Interval
 
 Verdict = Literal["as expected", "higher", "lower"]
+RANKING = ("roc_auc", "pr_auc")
+"""The measures that no threshold has a part in."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,9 @@ class Measured:
     measured: dict[str, Interval]
     """Without the measures that these rows leave undefined."""
     verdicts: dict[str, Verdict]
+    """Without the measures that these rows cannot judge."""
     agrees: bool
+    """Nothing in the verdicts on the decisive measures and on the ranking speaks against the run."""
 
     @property
     def rare(self) -> int:
@@ -29,7 +33,9 @@ class Measured:
 class Evaluation(Measured):
     expected: dict[str, Interval]
     decisive: list[str]
-    """The measures on which `agrees` rests."""
+    """The objective, and the rates at the threshold."""
+    training_rows: bool
+    """The model learnt from every one of the rows, so they were measured instead of being left out."""
     threshold: float | dict[str, float] | None
     confusion: list[list[int]]
     left_out: dict[str, int]

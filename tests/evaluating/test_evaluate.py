@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,11 @@ import pytest
 from sklearn import metrics
 
 import autoimb
+from autoimb.evaluating.evaluate import evaluate
 from autoimb.evaluating.measuring import Answers, measure
+from autoimb.output.agreement import headline
+from autoimb.runs.migrations import MIGRATIONS
+from autoimb.runs.records import Interval
 from autoimb.scoring.goal import Metric
 
 QUICK = ["--trials", 1, "--jobs", 0, "--no-tracking"]
@@ -162,3 +167,110 @@ def test_many_classes_and_merged_ones(cli, blobs, positive):
     truth = np.where(np.isin(y, [1, 2]), "b or c", "other") if positive else np.array(list("abcd"))[y]
     recalls = metrics.recall_score(truth, autoimb.load("run").predict(X), average=None)
     assert found["measured"]["g_mean"]["value"] == pytest.approx(recalls.prod() ** (1 / len(recalls)))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_rows_that_the_model_learnt_from_are_left_out(evaluated, table, shuffled):
+    new = table((540, 60), seed=1, shift=0)
+    both = pd.concat([table(), new])
+    found = evaluated(both.sample(frac=1, random_state=0) if shuffled else both, "--by", "region")
+    assert found["left_out"] == {"the model learnt from them": 2000}
+    # One new row in some thousands has a training row's key, and may change places with it.
+    assert values(found["measured"]) == pytest.approx(values(evaluated(new)["measured"]), abs=0.005)
+    assert [each["rows"] for each in found["segments"]] == pytest.approx(
+        list(new.groupby("region").size()), abs=1
+    )
+    assert (found["training_rows"], found["verdicts"]["g_mean"]) == (False, "lower")
+
+
+def test_training_rows_alone_are_measured_and_called_that(cli, run, table):
+    table().tail(500).to_csv("part.csv", index=False)
+    said = cli("evaluate", run, "part.csv", "--no-tracking", "--report", "page.html").stdout
+    assert "These are the model's training rows" in said
+    assert "Left out" not in said
+    assert "training rows, so" in Path("page.html").read_text()
+
+
+def test_rows_without_a_positive_cannot_tell(cli, run, table, evaluated):
+    found = evaluated(table((100, 0), seed=1), "--by", "region")
+    assert (found["agrees"], list(found["verdicts"])) == (True, ["specificity"])
+    said = cli("evaluate", run, "new.csv", "--by", "region", "--no-tracking", "--report", "page.html").stdout
+    assert "Without a row of 'Yes', these rows cannot tell" in said
+
+
+def test_false_alarms_show_without_a_positive(evaluated, table):
+    found = evaluated(table((100, 0), seed=1).eval("x0 = x0 + 2"))
+    assert (found["agrees"], found["verdicts"]) == (False, {"specificity": "lower"})
+
+
+def test_what_got_worse_comes_first(run, table):
+    model = autoimb.load(run)
+    rows = model.schema.table(table((3000, 30), seed=1))
+    found = evaluate(model, model.result, rows)
+
+    def expecting(**gaps):
+        centres = {name: each.value + gaps.get(name, 0) for name, each in found.measured.items()}
+        estimate = {name: Interval(value, value - 0.01, value + 0.01) for name, value in centres.items()}
+        return evaluate(model, replace(model.result, estimate=estimate), rows)
+
+    changes = headline(expecting(specificity=-0.1, sensitivity=0.05, pr_auc=0.4)).split(": ")[1].split("; ")
+    assert [change.split(" (")[0] for change in changes] == [
+        "PR-AUC is lower",
+        "Sensitivity may be lower",
+        "Specificity is higher",
+    ]
+    assert not expecting(pr_auc=0.4).agrees
+    assert expecting(roc_auc=-0.3).agrees
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1.1", "1.10", "1.2"],
+        ["007", "7", "10"],
+        ["400000000001", "400000000002", "400000000003"],
+        ["12345678901234567890", "12345678901234567891"],
+        ["0.12341", "0.12342"],
+        sorted((f"1.{minor}" for minor in range(1, 31)), key=lambda text: (float(text), text)),
+        [f"the clinic at the end of the long road, ward {ward}" for ward in "AB"],
+    ],
+)
+def test_segments_are_the_values_as_written(cli, run, evaluated, table, written):
+    new = table((270, 30), seed=1).assign(code=np.resize(written, 300))
+    found = evaluated(new, "--by", "code")["segments"]
+    assert [(each["name"], each["rows"]) for each in found] == [(w, 300 / len(written)) for w in written]
+    assert written[-1] in cli("evaluate", run, "new.csv", "--by", "code", "--no-tracking").stdout
+
+
+@pytest.mark.parametrize(
+    ("codes", "first"),
+    [([f"{n:03}" for n in range(60)], "000"), ([*(4e11 + np.arange(59)), np.nan], "400000000000")],
+)
+def test_many_codes_are_not_cut_into_ranges(run, table, codes, first):
+    found = autoimb.load(run).evaluate(table((270, 30), seed=1), by=np.resize(codes, 300))["segments"]
+    assert (len(found), found[0]["name"], found[-1]["name"]) == (51, first, "(all others)")
+
+
+def test_narrow_ranges_have_different_names(run, table):
+    found = autoimb.load(run).evaluate(table((90, 10), seed=1), by=1000 + np.arange(100) / 1000)["segments"]
+    assert [each["name"] for each in found[:2]] == ["1000 to 1000.019", "1000.02 to 1000.039"]
+
+
+def test_a_group_may_have_an_and_in_its_name(one_trial, table):
+    def visits(seed):
+        return table((180, 20), seed).reset_index(names="who").loc[np.arange(200).repeat(6)]
+
+    found = []
+    for name in ("ward", "site and ward"):
+        visits(0).rename(columns={"who": name}).to_csv("train.csv", index=False)
+        one_trial("train.csv", "--group", name, "--out", name)
+        found.append(autoimb.load(name).evaluate(visits(1).rename(columns={"who": name}))["measured"])
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("groups", [[], ["site and ward"], ["site and ward", "site"], ["group", "site"]])
+def test_the_group_columns_of_an_older_run_are_told_apart(run, groups):
+    stored = json.loads((run / "result.json").read_text())
+    stored["data"] |= {"group": " and ".join(groups) or None, "dropped": {"site": "", "site and ward": ""}}
+    MIGRATIONS[3](stored, True)
+    assert stored["data"]["groups"] == groups

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.output import phrases
+from autoimb.output import agreement, phrases
 from autoimb.output.report import figures
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Result, TrialRecord
@@ -16,7 +16,7 @@ def render_report(result: Result, records: Sequence[TrialRecord]) -> str:
 
 
 def render_evaluation(found: Evaluation, result: Result) -> str:
-    return _render("evaluation.html", result, found=found)
+    return _render("evaluation.html", result, found=found, agreement=agreement)
 
 
 def _render(template: str, result: Result, **more: object) -> str:

@@ -1,0 +1,40 @@
+"""Whether a measured figure is what the run expected."""
+
+import numpy as np
+
+from autoimb.runs.evaluation import RANKING, Verdict
+from autoimb.runs.records import Interval
+
+_NEAR = 0.01
+"""A difference below this share of a figure is agreement, however many rows make it sure."""
+_WITHIN_A_CLASS = ("sensitivity", "specificity")
+_FEWEST_RANKED = 10
+"""With fewer rows of a class, the bootstrap's interval of an area under a curve is too narrow."""
+
+
+def verdicts(measured: dict[str, Interval], expected: dict[str, Interval], fewest: int) -> dict[str, Verdict]:
+    """Of the measures that can be judged on rows whose smallest class has `fewest`."""
+    names = [name for name in measured if name in expected]
+    if fewest < _FEWEST_RANKED:
+        names = [name for name in names if name not in RANKING]
+    if not fewest:
+        # The others depend on the mix of classes: without a positive, the best model has a precision of 0.
+        names = [name for name in names if name in _WITHIN_A_CLASS]
+    return {name: _verdict(measured[name], expected[name]) for name in names}
+
+
+def agrees(found: dict[str, Verdict], decisive: list[str], fewest: int) -> bool:
+    """A better ranking agrees, as the saved model often beats the folds' models, which gave the estimate.
+    So does a better rate of one class alone, since nothing shows what it has cost the other."""
+    if any(found.get(name) == "lower" for name in [*decisive, *RANKING]):
+        return False
+    return not (fewest and any(found.get(name) == "higher" for name in decisive))
+
+
+def _verdict(measured: Interval, expected: Interval) -> Verdict:
+    """The interval of their difference is made of the two that face each other (Newcombe)."""
+    low, high = sorted([measured, expected], key=lambda interval: interval.value)
+    noise = np.hypot(low.high - low.value, high.value - high.low)
+    if high.value - low.value <= max(noise, _NEAR * abs(expected.value)):
+        return "as expected"
+    return "higher" if high is measured else "lower"
