@@ -1,5 +1,6 @@
 """A run's recipe on newer rows: the same columns, strategies and weights, with no search."""
 
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
@@ -30,7 +31,7 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
         name for name, reason in data.dropped.items() if reason.endswith(("--group column", "the group"))
     )
     # A group that is a feature too is found again.
-    group = next(grouping, None if set(str(data.group).split(" and ")) <= own.keys() else data.group)
+    group = next(grouping, None if set(data.groups) <= own.keys() else data.group)
     sides: dict[str, Any] = {
         "target": data.target,
         "group": group,
@@ -91,7 +92,7 @@ def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Da
 
 
 def plan_refit(
-    model: Model, result: Result, dataset: Dataset, registry: Registry, **more: Any
+    model: Model, result: Result, table: Table, dataset: Dataset, registry: Registry, **more: Any
 ) -> tuple[Plan, Refit]:
     """`more` are settings that are no part of a recipe, such as `jobs`."""
     if (now := len(dataset.labels.texts)) != len(result.data.classes):
@@ -118,6 +119,16 @@ def plan_refit(
         weights=[weights.get(trial, 0.0) for trial in by_trial],
         threshold_metric=result.threshold_metric,
         cautious=[plan.space.narrowed(strategy) for strategy in cautious if plan.space.allows(strategy)],
-        searched_share=min(1.0, result.data.rows / len(plan.dataset.y)),
+        searched_share=_searched_share(model, result, plan.dataset, table),
         searched_auc=result.estimate["roc_auc"].value,
     )
+
+
+def _searched_share(model: Model, result: Result, dataset: Dataset, table: Table) -> float:
+    """Of the new rows, those that the run had too. A model that cannot tell is taken to have had the most."""
+    known = None
+    if model.profile:
+        # The new table may write its dates in a way that the old model refuses.
+        with suppress(InputError):
+            known = model.profile.learnt_from(model.schema.rows(table.take(dataset.places)))
+    return min(1.0, result.data.rows / len(dataset.y)) if known is None else float(known.mean())

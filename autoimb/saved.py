@@ -97,7 +97,7 @@ class SavedModel(Model):
         table = self.schema.table(X)
         dataset = dataset_like(self, self.result, table, roles_like(self, self.result, table, **sides))
         plan, refit = plan_refit(
-            self, self.result, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs
+            self, self.result, table, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs
         )
         run = tune(plan, Destination(Path(out)) if out else None, refit=refit)
         return self.of(run.finished.model, run.finished.result, run.folder, run.finished.evidence)

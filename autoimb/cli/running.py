@@ -97,7 +97,9 @@ def run_refit(given: Options, started: float, tracker: Tracker | None) -> None:
     table = model.schema.table(read(given["file"], given, model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
     dataset = dataset_like(model, model.result, table, roles)
-    plan, refit = plan_refit(model, model.result, dataset, registry_of(given["plugins"]), jobs=given["jobs"])
+    plan, refit = plan_refit(
+        model, model.result, table, dataset, registry_of(given["plugins"]), jobs=given["jobs"]
+    )
     introduced(plan.dataset)
     # Under the names of `tune`, so that `rebuild` reads the table the same way.
     reading: Options = {"missing": list(table.missing), "code_page": model.schema.encoding}

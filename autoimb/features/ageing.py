@@ -3,6 +3,7 @@
 import numpy as np
 
 from autoimb.arrays import Floats
+from autoimb.features.columns import Columns
 from autoimb.features.dates import CYCLES
 from autoimb.folds.relation import Relation
 from autoimb.schema.times import rank_correlation
@@ -10,28 +11,53 @@ from autoimb.schema.times import rank_correlation
 _RISING = 0.9
 """The rank correlation with time from which a column is taken for a clock or a counter."""
 _NEWEST = 0.2
+_SURE_TURN = 6.0
+"""Standard errors. It is high because the rows of a log are not independent."""
 _ROUNDS = 1.5
 """How often a part of a date must have come round before it can be told from the passing of time."""
 
 
-def rising_columns(quantities: Floats, relation: Relation) -> dict[int, tuple[float, float]]:
-    """The columns that rise or fall with time, each with the limits that it is held to.
-
-    Every later row then looks like the newest fifth of these, and not like the last few. Where time makes no
-    difference, all rows look alike.
-    """
+def rising_columns(quantities: Floats, relation: Relation) -> list[int]:
+    """The columns that rise or fall with time."""
     if (time := _time(relation)) is None:
-        return {}
-    found = {}
-    for column, values in enumerate(quantities.T):
-        correlation = rank_correlation(values, time)
-        if abs(correlation) > _RISING:
-            shares = (0, 1 - _NEWEST) if correlation > 0 else (_NEWEST, 1)
-            if relation.time is None:
-                shares = (0.5, 0.5)
-            low, high = np.nanquantile(values, shares)
-            found[column] = float(low), float(high)
-    return found
+        return []
+    return [i for i, values in enumerate(quantities.T) if abs(rank_correlation(values, time)) > _RISING]
+
+
+def held_ranges(columns: Columns, rising: list[int], rare: Floats, relation: Relation) -> Floats:
+    """Two lines: the least and the most that each rising column is held to.
+
+    Later rows all lie beyond such a column's end, so whatever a model learnt there would shift them all. It
+    is held to one value, unless a rule has turned round. Then later rows look like the newest fifth.
+    """
+    values = columns.numbers[:, rising]
+    if relation.time is None or not _has_turned(
+        np.delete(columns.flat(), rising, axis=1), rare, relation.time
+    ):
+        return np.tile(np.nanmedian(values, axis=0), (2, 1))
+    shares = (0, 1 - _NEWEST), (_NEWEST, 1)
+    falling = [rank_correlation(own, relation.time) < 0 for own in values.T]
+    return np.column_stack(
+        [np.nanquantile(own, shares[falls]) for own, falls in zip(values.T, falling, strict=True)]
+    )
+
+
+def _has_turned(columns: Floats, rare: Floats, time: Floats) -> bool:
+    """Whether a column that surely raised the risk now surely lowers it, or the other way round."""
+    newest = time > np.quantile(time, 1 - _NEWEST)
+    before, now = (_leanings(columns[rows], rare[rows]) for rows in (~newest, newest))
+    return bool(np.any((before * now < 0) & (np.minimum(np.abs(before), np.abs(now)) > _SURE_TURN)))
+
+
+def _leanings(columns: Floats, rare: Floats) -> Floats:
+    """Each column's correlation with the label, in standard errors."""
+    if len(np.unique(rare)) < 2:
+        return np.zeros(columns.shape[1])
+    centred = np.nan_to_num(
+        columns - np.nansum(columns, axis=0) / np.maximum(np.isfinite(columns).sum(axis=0), 1)
+    )
+    spread = np.linalg.norm(centred, axis=0) * rare.std()
+    return np.asarray((rare - rare.mean()) @ centred / np.maximum(spread, 1e-12))
 
 
 def recurring_parts(days: Floats, relation: Relation) -> list[bool]:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, within_class
-from autoimb.features.ageing import recurring_parts, rising_columns
+from autoimb.features.ageing import held_ranges, recurring_parts, rising_columns
 from autoimb.features.clustering import SURE, Clustering
 from autoimb.features.codes import Code
 from autoimb.features.columns import Columns
@@ -162,16 +162,20 @@ def fit_features(
     features = Features(
         parts=useful,
         gaps=[list(pair) for pair in gaps],
-        ratios=telling_ratios(rows.without(list(rising)).numbers, clustering.rare) if with_ratios else [],
+        ratios=telling_ratios(rows.without(rising).numbers, clustering.rare) if with_ratios else [],
         codes=codes,
         terms=terms,
         coefficients=coefficients,
         ignored=ignored,
     )
     made = features.transform(rows, own)
-    if (limits := _limits(features, rows, made, rising)) is not None:
+    limits = _limits(features, rows, made)
+    if rising:
+        limits[:, rising] = held_ranges(made, rising, clustering.rare, relation)
+    if np.isfinite(limits).any():
+        features = replace(features, limits=limits)
         made = replace(made, numbers=made.numbers.clip(*limits))
-    return replace(features, limits=limits, sketch=made.sketch(y == 0)), made
+    return replace(features, sketch=made.sketch(y == 0)), made
 
 
 def _scattered_noise(rows: Rows, clustering: Clustering) -> list[int]:
@@ -199,18 +203,12 @@ def _useful_parts(rows: Rows, parts: Floats, rising: Collection[int], relation: 
     return np.flatnonzero(useful).tolist()
 
 
-def _limits(
-    features: Features, rows: Rows, columns: Columns, rising: dict[int, tuple[float, float]]
-) -> Floats | None:
+def _limits(features: Features, rows: Rows, columns: Columns) -> Floats:
     dated = rows.quantities.shape[1] + len(features.parts)
     counts = dated + len(features.gaps) + len(features.ratios)
     held = [*range(rows.numbers.shape[1], dated), *range(counts, columns.numbers.shape[1])]
-    if not held and not rising:
-        return None
     limits = np.outer([-np.inf, np.inf], np.ones(columns.numbers.shape[1]))
     limits[:, held] = np.fmin.reduce(columns.numbers[:, held]), np.fmax.reduce(columns.numbers[:, held])
-    for column, ends in rising.items():
-        limits[:, column] = ends
     return limits
 
 

@@ -105,7 +105,7 @@ def conclude(
         labels=dataset.labels.texts,
         folds=models,
         decision=evidence.saved[0].decision,
-        profile=Profile.of(dataset, folds.units),
+        profile=Profile.of(dataset, folds.relation),
         cautious=parts,
     )
     validated = [fits.model(best, fold) for fold in folds.scored]

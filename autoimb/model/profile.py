@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, thinned
+from autoimb.features.ageing import rising_columns
+from autoimb.folds.relation import Relation
 from autoimb.model.fingerprint import Fingerprint
 from autoimb.model.vocabulary import unusual_shares, usual_words
 from autoimb.schema.dataset import Dataset
@@ -39,7 +41,8 @@ class Profile:
     fingerprint: Fingerprint | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, units: Ints) -> Self:
+    def of(cls, dataset: Dataset, relation: Relation) -> Self:
+        units = relation.units
         schema = dataset.schema
         every = dataset.rows
         cases = units.max() + 1
@@ -52,7 +55,8 @@ class Profile:
         # Half of the cases give the usual words, and the others show how many words of a new row are not.
         held_out = np.random.default_rng(0).permutation(cases)[units[order[picked]]] % 2 == 1
 
-        bound_to_move = {*schema.dates, dataset.order_by, *dataset.group_columns}
+        rising = [schema.described[column] for column in rising_columns(every.quantities, relation)]
+        bound_to_move = {*schema.dates, *rising, dataset.order_by, *dataset.group_columns}
         counts = [np.bincount(codes, minlength=STEPS) for codes in every.categories.T]
         common = [np.argsort(-own, kind="stable")[:STEPS] for own in counts]
         bare = cls(

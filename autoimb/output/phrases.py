@@ -3,13 +3,10 @@
 from collections.abc import Mapping
 
 from autoimb.read.spelling import listed
-from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Age, Blend, Interval, Objective, Result
 from autoimb.schema.times import span
 from autoimb.scoring.metrics import LABELS
 from autoimb.search.strategy import Strategy
-
-_SAME = "as expected"
 
 
 def parameters(strategy: Strategy) -> str:
@@ -75,21 +72,6 @@ def members(blend: Blend) -> list[str]:
         f"{weight:.0%} {name}{trial}"
         for weight, name, trial in zip(blend.weights, names, trials, strict=True)
     ]
-
-
-def agreement(found: Evaluation) -> str:
-    changed = [f"{LABELS[n]} is {v}" for n in found.decisive if (v := found.verdicts.get(n, _SAME)) != _SAME]
-    if not changed:
-        return "These figures agree with what the run expected."
-    return f"These figures do not agree with what the run expected: {', '.join(changed)}."
-
-
-def evaluated_measures(result: Result) -> list[str]:
-    return list(dict.fromkeys([*shown_measures(result), "roc_auc", "pr_auc"]))
-
-
-def segment_measures(found: Evaluation) -> list[str]:
-    return [*found.decisive, "flagged"]
 
 
 def chance_verdict(result: Result) -> str | None:

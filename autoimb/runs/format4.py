@@ -7,7 +7,15 @@ import numpy as np
 from autoimb.selection.draws import draws
 from autoimb.selection.evidence import Choice, Evidence
 
-LACKING: dict[str, Any] = {"cautious": [], "ignored": []}
+LACKING: dict[str, Any] = {
+    "cautious": [],
+    "ignored": [],
+    "anchors": None,
+    "vocabularies": None,
+    "fingerprint": None,
+    "gap_limits": None,
+    "flags": [],
+}
 _LACKING_IN_EVIDENCE = {"period": None, "age": None, "honest": None, "optimism": 0.0}
 
 

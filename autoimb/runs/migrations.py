@@ -1,5 +1,6 @@
 """How run.json and result.json of each earlier format become those of the next."""
 
+import re
 from typing import Any
 
 
@@ -38,6 +39,10 @@ def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
 
 def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     data = stored["data"]
+    # The group's columns were kept only as one phrase, and a name may hold an "and" of its own.
+    names = sorted([*data["dropped"], *data["numeric"], *data["categorical"]], key=len, reverse=True)
+    one_name = "|".join([*map(re.escape, names), ".+?"])
+    data["groups"] = re.findall(f"({one_name})(?: and |$)", data["group"]) if data["group"] else []
     if stored["options"]:
         stored["options"] |= {"no_order": False, "label_delay": None}
     if stored["refit"]:

@@ -82,7 +82,8 @@ def watch_of(model: Model, result: Result) -> Watch:
         return Watch(model, None)
     passed = np.array(result.diagnostics.confusion)
     as_they_stood = (1 - passed[:, 0] / passed.sum(axis=1)) @ list(result.data.class_counts.values())
-    return Watch(model, max(result.estimate["flagged"].high, float(as_they_stood) / result.data.rows))
+    share, flagged = float(as_they_stood) / result.data.rows, result.estimate["flagged"]
+    return Watch(model, (min(flagged.low, share), max(flagged.high, share)))
 
 
 def _intervals(estimate: Estimate) -> dict[str, Interval]:

@@ -15,6 +15,7 @@ from autoimb.features.text import PlainWords, Terms
 from autoimb.folds.sample import Validation
 from autoimb.methods import stored
 from autoimb.model.cautious import Cautious
+from autoimb.model.fingerprint import Fingerprint
 from autoimb.model.model import Model
 from autoimb.model.profile import Profile
 from autoimb.plugin.calls import is_classifier
@@ -26,7 +27,20 @@ from autoimb.search.fitting import FoldModel
 from autoimb.selection.evidence import Choice, Evidence, Unseen, Votes
 
 Fields = dict[str, Any]
-_OURS = (Model, Cautious, Profile, Schema, Decision, FoldModel, Features, Code, Terms, PlainWords, Encoder)
+_OURS = (
+    Model,
+    Cautious,
+    Profile,
+    Fingerprint,
+    Schema,
+    Decision,
+    FoldModel,
+    Features,
+    Code,
+    Terms,
+    PlainWords,
+    Encoder,
+)
 _EVIDENCE = (Evidence, Validation, Choice, Votes, Unseen)
 _CLASSES = {kind.__name__: kind for kind in (*_OURS, *_EVIDENCE)} | {n: getattr(stored, n) for n in BUILT_IN}
 

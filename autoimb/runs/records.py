@@ -24,11 +24,12 @@ Record = TypeVar("Record")
 PARTS = {
     "Model": "schema classes labels folds decision profile cautious",
     "Cautious": "column known folds decision",
-    "Profile": "cuts common shares steady cases rows_per_case",
+    "Profile": "cuts common shares steady cases rows_per_case vocabularies fingerprint",
+    "Fingerprint": "steps checksum",
     "Schema": "numeric dates categorical texts date_orders categories columns target named "
-    "sep decimal amount encoding missing sentinels",
+    "sep decimal amount encoding missing sentinels gap_limits flags",
     "Decision": "calibration thresholds weights alarm_cost",
-    "FoldModel": "features encoder classifiers signs",
+    "FoldModel": "features encoder classifiers signs anchors",
     "Features": "parts gaps ratios codes terms coefficients limits sketch ignored",
     "Code": "columns keys counts lifts",
     "Terms": "buckets idf",
@@ -66,6 +67,7 @@ class Data:
     dropped: dict[str, str]
     left_out: dict[str, int]
     group: str | None
+    groups: list[str]
     order_by: str | None
     notes: list[str]
     labels: list[list[str]]

@@ -45,6 +45,7 @@ def describe(dataset: Dataset) -> Data:
         dropped={name: str(reason) for name, reason in dataset.dropped.items()},
         left_out=dataset.left_out,
         group=dataset.group,
+        groups=dataset.group_columns,
         order_by=dataset.order_by,
         notes=[str(note) for note in dataset.notes],
         labels=labels.members,

@@ -85,10 +85,6 @@ class Dataset:
     """Set once the rows or their groups are no longer as they were read."""
 
     @property
-    def group(self) -> str | None:
-        return " and ".join(self.group_columns) or None
-
-    @property
     def order_by(self) -> str | None:
         return self.timeline.column if self.timeline else None
 
@@ -100,6 +96,10 @@ class Dataset:
     @property
     def y(self) -> Ints:
         return self.labels.y
+
+    @property
+    def group(self) -> str | None:
+        return " and ".join(self.group_columns) or None
 
     @property
     def class_counts(self) -> dict[str, int]:
@@ -223,7 +223,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         detected=table.detected,
         rows=replace(rows, weight=weight),
         labels=labels,
-        schema=replace(schema, missing=missing),
+        schema=replace(schema, missing=missing).for_new_rows(rows, {table.names[i] for i in told}),
         target=column,
         places=places,
         groups=groups,

@@ -31,13 +31,16 @@ class FoldModel:
     """One per score column."""
     signs: list[int]
     """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
+    anchors: Floats | None = None
+    """In time order, two lines: the score that counts as 0 in each score column, and the step that counts as 1."""
 
     def matrix(self, columns: Columns) -> Any:
         return self.encoder.transform(columns, in_pieces=isinstance(self.classifiers[0], Additive))
 
     def matrix_scores(self, X: Any) -> Floats:
         pairs = zip(self.classifiers, self.signs, strict=True)
-        return np.column_stack([sign * calls.score(classifier, X) for classifier, sign in pairs])
+        scores = np.column_stack([sign * calls.score(classifier, X) for classifier, sign in pairs])
+        return scores if self.anchors is None else (scores - self.anchors[0]) / self.anchors[1]
 
 
 def fold_scores(models: Sequence[FoldModel], rows: Rows) -> list[Floats]:

@@ -7,6 +7,7 @@ import pytest
 from autoimb.errors import InputError
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features, fit_features
+from autoimb.folds.relation import Relation
 from autoimb.read.files import read_table
 from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import table_from
@@ -210,7 +211,7 @@ def test_ids_go_and_measurements_stay_also_when_sorted_by_label():
 def test_5000_categories_encode_to_a_bounded_width():
     data = make_dataset(table(np.resize(Y, 15_000), shop=[f"s{i % 5000}" for i in range(15_000)]))
     assert data.schema.categorical == ["shop"]
-    assert Encoder.fit(fit_features(data.rows, data.y, np.arange(15_000), 0)[1]).width == 3
+    assert Encoder.fit(fit_features(data.rows, data.y, Relation(np.arange(15_000)), 0)[1]).width == 3
 
 
 @pytest.mark.parametrize(
