@@ -19,7 +19,7 @@ from autoimb.read.table import Cells, Table
 from autoimb.resampling.decode import as_cells, decode
 from autoimb.resampling.rows import resample_rows
 from autoimb.schema.dataset import Dataset
-from autoimb.schema.roles import ORIGIN, Roles, real_rows
+from autoimb.schema.roles import KEPT, ORIGIN, Roles, is_thinned, real_rows
 
 
 class Resampling:
@@ -54,7 +54,9 @@ class Resampling:
         names = tuple(name for name in table.names if name != ORIGIN)
         pieces = ([*as_cells(table, name).filter(stays).chunks, *made[name].chunks] for name in names)
         cells = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)
-        origin = ["original"] * int(stays.sum()) + ["synthetic"] * len(new)
+        thinned = is_thinned(table) or not self.done.kept.all()
+        real = KEPT if thinned and len(new) else "original"
+        origin = [real] * int(stays.sum()) + ["synthetic"] * len(new)
         whole = replace(table, names=names, columns=cells, lines=np.arange(len(origin)) + 2)
         return with_columns(whole, {ORIGIN: origin})
 

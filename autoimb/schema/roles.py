@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
 from autoimb.read.spelling import folded, shown
 from autoimb.read.table import Table, column_names, distinct
@@ -18,6 +18,11 @@ from autoimb.schema.schema import checked_days, checked_numbers, checked_sizes
 
 ORIGIN = "autoimb_origin"
 """The column in which `resample` marks each row as original or synthetic."""
+KEPT = "kept"
+"""In place of `original`, where synthetic rows would otherwise hide that real ones were removed."""
+_OVERSHOOT = 1.05
+"""Oversampling alone stops at the size of the largest class. ADASYN passes it by a little."""
+_EXTREME_WEIGHT = 1e30
 
 
 @dataclass(frozen=True)
@@ -71,17 +76,45 @@ def told_kinds(table: Table, roles: Roles) -> dict[int, str]:
     return told
 
 
+def _marked(table: Table, origin: str) -> Mask:
+    if ORIGIN not in table.names:
+        return np.zeros(len(table), bool)
+    texts, index = distinct(table.columns[table.names.index(ORIGIN)])
+    return np.asarray(np.array([folded(text) == origin for text in texts.to_pylist()], bool)[index])
+
+
+def is_thinned(table: Table) -> bool:
+    """Whether `resample` wrote the table and says that it removed rows, or else added none."""
+    return ORIGIN in table.names and bool(_marked(table, KEPT).any() or not _marked(table, "synthetic").any())
+
+
+def check_not_outgrown(table: Table, roles: Roles, target: int | None) -> None:
+    """Earlier versions of `resample` did not mark removals. A class that outgrew the others shows them."""
+    synthetic = _marked(table, "synthetic")
+    if not synthetic.any():
+        return
+    labels = side_column(table, roles.target, "y") if target is None else table.select([target])
+    texts, index = distinct(labels.columns[0])
+    counts = np.bincount(index, minlength=len(texts))
+    grown = np.bincount(index[synthetic], minlength=len(texts)) > 0
+    # With more labels, --positive may have merged several into the class that was grown up to.
+    if not grown.all() and counts[grown].max() > _OVERSHOOT * counts[~grown].sum():
+        _refuse_thinned(table, roles)
+
+
+def _refuse_thinned(table: Table, roles: Roles) -> None:
+    dropped = {table.names[table.find(name)] for name in several(roles.drop)}
+    if roles.scored and ORIGIN not in dropped:
+        raise InputError(
+            f"{table.name} was thinned by resample, so a score on it would not hold on new rows; give "
+            f"the original file. If no real row is missing, add --drop {ORIGIN}."
+        )
+
+
 def real_rows(table: Table, roles: Roles) -> Ints:
-    rows = np.arange(len(table))
-    if ORIGIN in table.names:
-        texts, index = distinct(table.columns[table.names.index(ORIGIN)])
-        rows = rows[np.array([folded(text) != "synthetic" for text in texts.to_pylist()], bool)[index]]
-        dropped = {table.names[table.find(name)] for name in several(roles.drop)}
-        if roles.scored and len(rows) == len(table) and ORIGIN not in dropped:
-            raise InputError(
-                f"{table.name} was thinned by resample, so a score on it would not hold on new rows; give "
-                f"the original file. If no real row is missing, add --drop {ORIGIN}."
-            )
+    rows = np.flatnonzero(~_marked(table, "synthetic"))
+    if is_thinned(table):
+        _refuse_thinned(table, roles)
     if not len(rows):
         kind = "only synthetic rows" if len(table) else "no rows"
         raise InputError(f"There are {kind} in {table.name}; give a table with one row per real case.")
@@ -131,6 +164,9 @@ def weighed_rows(table: Table, weight: Any, rows: Ints) -> tuple[Ints, Floats]:
     values = checked_sizes(side_column(table, weight, "sample_weight").take(rows), "weight")
     if not values.any():
         raise InputError("Every weight is zero, which leaves no row; give weights above 0.")
+    # Only the proportions matter, and sums of squares must neither overflow nor vanish.
+    if not 1 / _EXTREME_WEIGHT < values.max() < _EXTREME_WEIGHT:
+        values = values / values.max()
     return rows[values > 0], values[values > 0]
 
 

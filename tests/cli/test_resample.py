@@ -51,8 +51,8 @@ def resampled(cli):
         assert done.exit_code == 0, done.output
         out = read("out.csv", **reading)
         origin = out.pop("autoimb_origin")
-        assert origin.isin(["original", "synthetic"]).all()
-        return out[origin == "original"], out[origin == "synthetic"]
+        assert set(origin) - {"synthetic"} in ({"original"}, {"kept"})
+        return out[origin != "synthetic"], out[origin == "synthetic"]
 
     return run
 
@@ -215,3 +215,50 @@ def test_new_numbers_have_no_more_decimals_than_their_column(blobs, resampled, p
     values = resampled("smote")[1].x0.map(float).to_numpy()
     assert np.array_equal(values.round(places), values)
     assert not np.array_equal(values.round(places - 1), values)
+
+
+@pytest.fixture
+def overlapping(blobs):
+    X, y = blobs(shift=1.0)
+    X.assign(label=y).to_csv("in.csv", index=False)
+
+
+def is_refused(done):
+    return done.exit_code == 2 and "give the original file" in done.stderr
+
+
+@pytest.mark.parametrize("method", [["bmrm", "--set", "sigma=0.05"], ["smote_enn"]], ids=["bmrm", "enn"])
+def test_synthetic_rows_do_not_hide_that_real_ones_were_removed(overlapping, resampled, one_trial, method):
+    kept, new = resampled(*method)
+    assert len(kept) < 300
+    assert len(new) > 0
+    assert is_refused(one_trial("out.csv"))
+    assert one_trial("out.csv", "--drop", "autoimb_origin").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "first", [["random_under", "--set", "ratio=0.5"], ["smote_enn"]], ids=["thinned", "both"]
+)
+def test_oversampling_a_thinned_file_does_not_make_it_whole(overlapping, resampled, one_trial, first):
+    resampled(*first)
+    resampled("smote", file=Path("out.csv").rename("thin.csv"))
+    assert is_refused(one_trial("out.csv"))
+
+
+def test_a_run_on_an_oversampled_file_is_not_refitted_to_a_thinned_one(
+    overlapping, resampled, one_trial, cli
+):
+    resampled("smote")
+    Path("out.csv").rename("grown.csv")
+    assert one_trial("grown.csv", "--out", "run").exit_code == 0
+    quick = "--jobs", 0, "--no-tracking"
+    assert cli("refit", "run", "grown.csv", *quick).exit_code == 0
+    for method in ("smote_enn", "random_under"):
+        resampled(method)
+        assert is_refused(cli("refit", "run", "out.csv", *quick))
+
+
+def test_an_unmarked_file_whose_rare_class_outgrew_the_other_was_thinned(overlapping, resampled, one_trial):
+    resampled("smote_enn")
+    read("out.csv").replace("kept", "original").to_csv("older.csv", index=False)
+    assert is_refused(one_trial("older.csv"))
