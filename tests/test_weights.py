@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import autoimb
 from autoimb.plugin.registry import load_registry
+from autoimb.scoring.blending import Blending
 
 METHODS = load_registry().methods
 
@@ -134,3 +135,37 @@ def test_a_bad_weight_is_named_with_its_line(cli, cell, message):
     X.assign(w=np.where(X.index == 5, cell, "1"), label=y).to_csv("t.csv", index=False)
     done = cli("tune", "t.csv", "--weight", "w", "--no-tracking")
     assert (done.exit_code, message in done.stderr, "line 7" in done.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "gradient_boosting"])
+def test_a_majority_that_is_a_billion_times_as_heavy_only_lowers_the_odds(search, classifier):
+    X, y, _ = population(1500, 0, base=-3.0)
+    run = search(X, y, weight=np.where(y, 1, 1e9), methods=("none",), classifiers=(classifier,), trials=1)
+    X, y, truth = population(5000, 1, base=-3.0)
+    p = run.model.predict_proba(X)[:, 1]
+    assert roc_auc_score(y, p) > roc_auc_score(y, truth) - 0.03
+    assert np.median(p * 1e9 / (truth / (1 - truth))) == pytest.approx(1, abs=0.4)
+
+
+def test_a_blend_still_prefers_the_better_member_if_the_class_has_next_to_no_weight():
+    X, y, truth = population(3000, 0, base=-3.0)
+    members = [X[["a"]].to_numpy(), np.log(truth / (1 - truth))[:, None], X[["c"]].to_numpy()]
+    chosen, shares = Blending.of(members, y, np.where(y, 1, 1e9)).weights(np.arange(3))
+    assert chosen[0] == 1
+    assert shares[0] > 0.6
+
+
+@pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.parametrize("heavy", [1e9, 1e300])
+def test_a_weight_that_drowns_all_others_is_refused_with_its_row(search, label, heavy):
+    X, y, _ = population(400, 0, base=-2.0)
+    row = np.flatnonzero(y == label)[3]
+    with pytest.raises(autoimb.InputError, match=rf"[Rr]ow {row + 1}\b"):
+        search(X, y, weight=np.where(X.index == row, heavy, 1.0), trials=1)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e305])
+def test_weights_at_the_ends_of_the_floats_count_by_their_proportions(search, unit):
+    X, y, weight, _ = two_minds(300)
+    usual, extreme = (search(X, y, weight=weight * each, trials=1).model for each in (1, unit))
+    np.testing.assert_allclose(extreme.predict_proba(X), usual.predict_proba(X), atol=1e-4)

@@ -20,6 +20,8 @@ from 1 to 40 made a difference."""
 LEAST_WEIGHT = 0.04
 _ROWS, _EDGE = 10_000, 12.0
 """The rows that are enough for a few weights, and the log-odds past which a member is not believed."""
+_RAREST = -8.0
+"""The log-odds of a class below which that edge moves down with it, so that its rows are still told apart."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,10 @@ class Blending:
 
 def _quadratic(scores: Floats, y: Ints, weight: Floats) -> tuple[Floats, Floats]:
     lines = platt(scores, y, weight)
-    odds = np.clip(scores * lines[:, :1] + lines[:, 1:], -_EDGE, _EDGE)
+    lowest = -_EDGE + min(0, np.log(weight @ y) - np.log(weight @ (1 - y)) - _RAREST)
+    odds = np.clip(scores * lines[:, :1] + lines[:, 1:], lowest, _EDGE)
     slope, intercept = platt(mean := odds.mean(axis=0), y, weight)
-    p = sigmoid(np.clip(slope * mean + intercept, -_EDGE, _EDGE))
+    p = sigmoid(np.clip(slope * mean + intercept, lowest, _EDGE))
     bend = weight * p * (1 - p)
     # Centring leaves the intercept free.
     odds -= (odds @ bend / bend.sum())[:, None]
