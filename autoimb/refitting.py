@@ -42,9 +42,9 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
     sides |= {role: value for role, value in given.items() if value is not None}
     named = {table.names[table.find(name)] for name in sides.values() if isinstance(name, str | int)}
     features = {own[name] for name in schema.described + schema.texts}
-    unused = [
-        name for name in table.names if name not in features and (name != ORIGIN or ORIGIN in data.dropped)
-    ]
+    # A run that took a thinned file on the user's word passes that on. A merely oversampled one does not.
+    vouched = ORIGIN in data.dropped and "synthetic" not in data.left_out
+    unused = [name for name in table.names if name not in features and (name != ORIGIN or vouched)]
     order = table.names[table.find(sides["order_by"])] if isinstance(sides["order_by"], str) else None
     return Roles(
         positive=present_labels(side_column(table, sides["target"], "y"), data.labels)

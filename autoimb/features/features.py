@@ -131,7 +131,7 @@ def fit_features(
     clustering = Clustering.of(y, relation)
     ignored = [*ignored, *_scattered_noise(rows, clustering)]
     rising = rising_columns(rows.without(ignored).quantities, relation)
-    rows = counted(rows).without(ignored)
+    rows = counted(rows.without(ignored))
     truth = one_against_rest(y, 1 if y.max() == 1 else y.max() + 1)
     # Weights that differ between the classes would only shift every rate alike.
     weight = within_class(y, rows.weight)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.dealing import Split, deal
-from autoimb.folds.relation import AHEAD, Relation, moments
+from autoimb.folds.relation import AHEAD, MEMORY, Relation, moments
 
 _FIRST, _LAST = 0.5, 1 / (1 + AHEAD)
 """The shares of the table that the first and the last fold train on. The last looks `AHEAD` to its end."""
@@ -27,8 +27,8 @@ def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list
     choices = origins.searchsorted(time) - oldest
     draws = np.random.default_rng([seed, 6]).random(relation.units.max() + 1)[relation.units]
     fold = np.where(choices > 0, oldest + (draws * choices).astype(int), -1)
-    splits = [_after(origin, np.flatnonzero(fold == f), relation) for f, origin in enumerate(origins)]
-    known = np.sum(time <= origins[0] - relation.delay)
+    splits = [_after(origin, np.flatnonzero(fold == f), y, relation) for f, origin in enumerate(origins)]
+    known = np.sum(_known(origins[0] - relation.delay, y, relation))
     if len(splits[0].train) < (1 - _MOST_PURGED) * known:
         # Groups that last would leave next to nothing to train on.
         return held_out_forward(y, relation, n_folds, seed)
@@ -43,7 +43,12 @@ def held_out_forward(y: Ints, relation: Relation, n_folds: int, seed: int) -> li
     if not len(later):
         return []
     fold = deal(y[later], relation[later].units, n_folds, seed)
-    return [_after(origin, later[fold == f], relation) for f in np.unique(fold)]
+    return [_after(origin, later[fold == f], y, relation) for f in np.unique(fold)]
+
+
+def final_split(y: Ints, relation: Relation) -> Split:
+    """For the saved model. It validates on nothing."""
+    return Split(np.flatnonzero(_known(np.inf, y, relation)), np.arange(0))
 
 
 def periods(time: Floats, y: Ints) -> Ints:
@@ -57,6 +62,16 @@ def _origins(time: Floats, y: Ints, shares: Floats) -> Floats:
     return np.minimum(moments(time, y, shares), time[time < time.max()].max(initial=-np.inf))
 
 
-def _after(origin: float, valid: Ints, relation: Relation) -> Split:
-    known = np.asarray(relation.time) <= origin - relation.delay
+def _after(origin: float, valid: Ints, y: Ints, relation: Relation) -> Split:
+    known = _known(origin - relation.delay, y, relation)
     return Split(np.flatnonzero(known & ~np.isin(relation.units, relation.units[valid])), valid)
+
+
+def _known(until: float, y: Ints, relation: Relation) -> Mask:
+    """The rows that a model learns from, if it has the labels up to some moment."""
+    time = np.asarray(relation.time)
+    known = time <= until
+    if not relation.forgets:
+        return known
+    passed = known[y == np.bincount(y).argmin()].mean()
+    return known & (time >= moments(time, y, max(0.0, passed - MEMORY)))

@@ -10,6 +10,8 @@ from autoimb.arrays import Floats, Ints
 
 AHEAD = 1 / 3
 """A model is taken to be used for this share of the time that its table covers."""
+MEMORY = 0.4
+"""The share of the table that a model learns from where old rows mislead."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Relation:
     """A row's label is known this long after its time."""
     span: float = 0.0
     """The time that the whole table covers, also where these are only some of its rows."""
+    forgets: bool = False
+    """Old rows mislead, so a model learns only from the newest `MEMORY` of the table."""
     clock: Floats | None = None
     """A time that makes no difference to the splits. New rows will be later in it all the same."""
 

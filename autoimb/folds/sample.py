@@ -10,9 +10,10 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, turns
 from autoimb.folds.dealing import Split
-from autoimb.folds.forward import periods
+from autoimb.folds.forward import final_split, periods
 from autoimb.folds.relation import Relation
 from autoimb.folds.split import relation_of, repeated_splits, split_rows, unseen_splits
+from autoimb.folds.weights import training_weights, validation_weights
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 from autoimb.schema.rows import Rows
@@ -134,6 +135,12 @@ class Folds:
     def train_weight(self, level: int, fold: int) -> Floats | None:
         return None if self.weight is None else self.weight[self.train(level, fold)]
 
+    def learnt(self, level: int) -> Ints:
+        """The rows that the saved model learns from, in one fold or another."""
+        if self.relation.time is None:
+            return np.flatnonzero(self.levels <= level)
+        return self.train(level, self.saved[0])
+
     def rows_key(self, level: int, fold: int) -> tuple[int, int]:
         """Equal where `train` is."""
         return min(level, self.n_levels - 1), fold
@@ -178,17 +185,15 @@ def make_folds(dataset: Dataset, n_folds: int, seed: int, validated: int | None 
     if copies:
         notes.insert(0, f"{copies:,} rows repeat an earlier row; each stays in the fold of its original.")
     scored = range(len(splits))
-    # The weights' unit must not matter. Calibration counts the rarest class, and a penalty all rows.
-    given = dataset.rows.weight
     folds = Folds(
-        rows=replace(dataset.rows, weight=given / given[y == np.bincount(y).argmin()].mean()),
+        rows=replace(dataset.rows, weight=validation_weights(dataset)),
         y=y,
         relation=relation,
-        weight=given / given.mean() if np.ptp(given) else None,
+        weight=training_weights(y, dataset.rows.weight),
         measures=dataset.measures,
         splits=splits,
         scored=scored,
-        saved=_saved(splits, scored, relation),
+        saved=_saved(splits, scored, y, relation),
         levels=np.zeros_like(y),
         notes=notes,
     )
@@ -224,9 +229,9 @@ def _added(splits: list[Split], more: list[Split]) -> range:
     return range(len(splits) - len(more), len(splits))
 
 
-def _saved(splits: list[Split], scored: range, relation: Relation) -> range:
-    """In time order no fold has seen the newest rows, so this appends a split that trains on all."""
-    return scored if relation.time is None else _added(splits, [Split.of_all(len(relation.units))])
+def _saved(splits: list[Split], scored: range, y: Ints, relation: Relation) -> range:
+    """In time order no fold has seen the newest rows, so this appends a split that has."""
+    return scored if relation.time is None else _added(splits, [final_split(y, relation)])
 
 
 def _with_variants(folds: Folds, dataset: Dataset, seed: int) -> Folds:
@@ -239,7 +244,7 @@ def _with_variants(folds: Folds, dataset: Dataset, seed: int) -> Folds:
         relation = replace(folds.relation, units=join(folds.units, entity), grouped=True)
         if held_out := unseen_splits(dataset, relation, seed):
             scored = _added(splits, held_out)
-            unseen[column] = Variant([column], relation, scored, _saved(splits, scored, relation))
+            unseen[column] = Variant([column], relation, scored, _saved(splits, scored, folds.y, relation))
     honest = None
     if dataset.giveaways:
         scored = _added(splits, splits[: len(folds.scored)])

@@ -28,7 +28,9 @@ def relation_of(dataset: Dataset) -> tuple[Relation, int]:
         relation = Relation(join(units, dataset.groups), grouped=True)
     if timeline := dataset.timeline:
         span = float(np.ptp(timeline.values))
-        relation = replace(relation, time=timeline.values, delay=timeline.delay or 0.0, span=span)
+        relation = replace(
+            relation, time=timeline.values, delay=timeline.delay or 0.0, span=span, forgets=dataset.forgets
+        )
     elif clock := dataset.harmless_time:
         relation = replace(relation, clock=clock.values, span=float(np.ptp(clock.values)))
     return relation, copies

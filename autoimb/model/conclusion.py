@@ -82,7 +82,9 @@ def conclude(
         if column in held_out and (found := held_out[column].conclude()):
             own, own_evidence, own_fits = found
             models = [[own_fits.model(t, fold) for t in own.members] for fold in folds.unseen[column].saved]
-            parts.append(Cautious.of(column, dataset.rows, models, own.decision))
+            parts.append(
+                Cautious.of(column, dataset.rows[folds.learnt(folds.top_level)], models, own.decision)
+            )
             unseen.append(
                 Unseen(name, replace(own_evidence, votes=_votes(models, own, own_evidence.rows, folds)))
             )

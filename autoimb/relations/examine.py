@@ -6,12 +6,15 @@ import numpy as np
 
 from autoimb.features.clustering import Clustering
 from autoimb.folds.dealing import deal
-from autoimb.folds.relation import Relation, moments
+from autoimb.folds.relation import MEMORY, Relation, moments
 from autoimb.folds.split import can_split, relation_of
 from autoimb.read.spelling import shown
-from autoimb.relations.entities import find_entities, levels_of
+from autoimb.relations.copies.near_copies import near_copies
+from autoimb.relations.copies.oversampling import made_up
+from autoimb.relations.entities import find_entities, levels_of, settles
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
-from autoimb.relations.probe import HELD, flattery
+from autoimb.relations.probe import HELD, Probe
+from autoimb.relations.recency import old_rows_mislead
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 from autoimb.schema.times import Timeline
@@ -24,14 +27,27 @@ for one that may be something else."""
 
 def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
     """With its time, groups and entities, and without the rows that would mislead."""
+    dataset = _without_made_up(dataset)
     if dataset.timeline:
         dataset = _in_time(dataset, dataset.timeline, n_folds, seed)
     else:
         dataset = _with_time(dataset, n_folds, seed)
-    if not dataset.timeline:
-        dataset = _with_hidden_groups(dataset, seed)
+    if dataset.timeline:
+        dataset = _forgetting(dataset, dataset.timeline, n_folds, seed)
+    else:
+        dataset = _with_near_copies(_with_hidden_groups(dataset, seed), n_folds, seed)
     clustering = Clustering.of(dataset.y, relation_of(dataset)[0])
     return replace(dataset, entities=find_entities(dataset, clustering))
+
+
+def _without_made_up(dataset: Dataset) -> Dataset:
+    if not (found := made_up(dataset.rows, dataset.y)).any():
+        return dataset
+    note = (
+        f"This table looks oversampled: {found.sum():,} rows of a rare class are copies of others or lie "
+        "exactly between two. A score on them would not hold on real rows, so they are left out."
+    )
+    return dataset.without(found, "made by oversampling", note)
 
 
 def _with_time(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
@@ -51,7 +67,7 @@ def _with_time(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
         elif timeline.column in names:
             # If it is a measurement that the file was sorted by, its own effect must not pass for time's.
             ignored.append(names.index(timeline.column))
-        found = flattery(dataset, relation, later, seed, ignored)
+        found = Probe.of(dataset, relation, seed).flattery(later, ignored)
         if found and found.matters(_EVIDENT if timeline.evident else _DOUBTFUL):
             return _in_time(dataset, timeline, n_folds, seed)
         if found and timeline.evident:
@@ -81,6 +97,20 @@ def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> D
     return delayed if can_split(delayed, n_folds, seed) else dataset
 
 
+def _forgetting(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
+    forgetful = replace(dataset, forgets=True)
+    if not can_split(forgetful, n_folds, seed) or not old_rows_mislead(
+        dataset, relation_of(dataset)[0], seed
+    ):
+        return dataset
+    since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
+    note = (
+        f"The rules change with {shown(timeline.column)}, and older rows were measured to mislead, so the "
+        f"model learns only from the rows since {since}."
+    )
+    return replace(forgetful, notes=[*dataset.notes, note])
+
+
 def _likely_delay(dataset: Dataset) -> float:
     assert dataset.timeline
     time = dataset.timeline.values
@@ -97,7 +127,7 @@ def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
             continue
         both = join(relation.units, groups)
         held = deal(dataset.y, both, 5, seed) < 5 * HELD
-        found = flattery(dataset, relation, held, seed)
+        found = Probe.of(dataset, relation, seed).flattery(held)
         if found and found.matters(_DOUBTFUL):
             note = (
                 f"The other columns give away which {shown(name)} a row belongs to, so that column is the "
@@ -105,3 +135,16 @@ def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
             )
             dataset = dataset.grouped(both, name, note)
     return dataset
+
+
+def _with_near_copies(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
+    clusters = near_copies(dataset.rows, dataset.y)
+    if clusters is None or (dataset.groups is not None and settles(clusters, dataset.groups)):
+        return dataset
+    sizes = np.bincount(clusters)
+    note = (
+        f"{sizes[sizes > 1].sum():,} rows are near copies of each other, in {np.sum(sizes > 1):,} sets that "
+        "tend to share a label; each set stays in one fold."
+    )
+    grouped = dataset.grouped(clusters, None, note)
+    return grouped if can_split(grouped, n_folds, seed) else dataset

@@ -1,8 +1,8 @@
-"""Measuring how far random folds would flatter a model, against a stricter split."""
+"""One cheap model on a sample of the rows, which shows what a way of splitting them would do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from autoimb.features.features import fit_features
 from autoimb.folds.relation import Relation
 from autoimb.methods.gradient import fit_boosting
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.rows import Rows
 from autoimb.scoring.metrics import ranking
 
 HELD = 0.4
@@ -37,61 +38,87 @@ _LEAST_AREA, _LEAST_LOSS = 0.01, 0.02
 class Flattery:
     """One cheap model on the same held-out rows, trained on as many rows from either side of a split."""
 
-    strict: float
-    random: float
-    """ROC AUC."""
+    area_gain: float
+    """How much higher the ROC AUC is at random."""
     loss_gain: float
     """How much lower the log-loss is at random, as a share of that of guessing."""
     sureness: float
     """That gain in standard errors."""
 
     def matters(self, sureness: float) -> bool:
-        large = self.random - self.strict > _LEAST_AREA or self.loss_gain > _LEAST_LOSS
+        large = self.area_gain > _LEAST_AREA or self.loss_gain > _LEAST_LOSS
         return large and self.sureness > sureness
 
 
-def flattery(
-    dataset: Dataset, relation: Relation, held: Mask, seed: int, ignored: Sequence[int] = ()
-) -> Flattery | None:
-    """`held` are the rows that the stricter split validates on. None if a side has too few rows to tell."""
-    rng = np.random.default_rng([seed, 8])
-    rare = (dataset.y != np.bincount(dataset.y).argmax()).astype(int)
-    order = rng.permutation(len(rare))
-    sample = np.sort(order[turns(rare[order]) < _ROWS])
-    rows, y, held = dataset.rows[sample], rare[sample], held[sample]
-    relation = relation[sample]
-    if np.bincount(2 * y + held, minlength=4).min() < _FEWEST:
-        return None
+@dataclass(frozen=True)
+class Probe:
+    """Its arrays and masks are of the sample."""
 
-    def scores(train: Ints, valid: Mask, relation: Relation) -> Floats:
-        given = rows[train], y[train], relation[train], seed
+    sample: Ints
+    rows: Rows
+    y: Ints
+    """1 for a row that is not of the largest class."""
+    relation: Relation
+    measures: list[int]
+    seed: int
+
+    @classmethod
+    def of(cls, dataset: Dataset, relation: Relation, seed: int) -> Self:
+        rare = dataset.rare.astype(int)
+        order = np.random.default_rng([seed, 8]).permutation(len(rare))
+        sample = np.sort(order[turns(rare[order]) < _ROWS])
+        return cls(sample, dataset.rows[sample], rare[sample], relation[sample], dataset.measures, seed)
+
+    def has_enough(self, *sides: Mask) -> bool:
+        return all(np.bincount(self.y[rows], minlength=2).min() >= _FEWEST for rows in sides)
+
+    def scores(self, train: Ints, valid: Mask, ignored: Sequence[int] = ()) -> Floats:
+        """In log-odds."""
+        y = self.y[train]
         features, columns = fit_features(
-            *given, measures=dataset.measures, ignored=ignored, with_ratios=False
+            self.rows[train],
+            y,
+            self.relation[train],
+            self.seed,
+            measures=self.measures,
+            ignored=ignored,
+            with_ratios=False,
         )
-        encoder = Encoder.fit(columns, y=y[train])
-        model = fit_boosting(encoder.transform(columns), y[train], np.ones(len(train)), rng, **_BOOSTER)
-        return model.decision_function(encoder.transform(features.transform(rows[valid])))
+        encoder = Encoder.fit(columns, y=y)
+        rng = np.random.default_rng([self.seed, 9])
+        model = fit_boosting(encoder.transform(columns), y, np.ones(len(y)), rng, **_BOOSTER)
+        return model.decision_function(encoder.transform(features.transform(self.rows[valid])))
 
-    strict = scores(np.flatnonzero(~held), held, relation)
-    random = np.empty(len(y))
-    draws = rng.random((2, relation.units.max() + 1))[:, relation.units]
-    for half in (held & (draws[0] < 0.5), held & (draws[0] >= 0.5)):
-        others = np.flatnonzero(~half)
-        train = np.sort(others[np.argsort(draws[1, others], kind="stable")[: np.sum(~held)]])
-        if not half.any() or len(np.unique(y[train])) < 2:
+    def area(self, scores: Floats, valid: Mask) -> float:
+        return float(ranking(scores, self.y[valid], np.ones(len(scores)))["roc_auc"])
+
+    def flattery(self, held_out: Mask, ignored: Sequence[int] = ()) -> Flattery | None:
+        """`held_out` are the table's rows that a stricter split validates on. None if too few rows tell."""
+        held = held_out[self.sample]
+        units = self.relation.units
+        side, turn = np.random.default_rng([self.seed, 10]).random((2, units.max() + 1))[:, units]
+        halves = held & (side < 0.5), held & (side >= 0.5)
+        if not self.has_enough(held, ~held) or not all(half.any() for half in halves):
             return None
-        # Here the model may learn when things happened, as one that knows nothing of time would.
-        random[half] = scores(train, half, replace(relation, clock=None))
-    return _compared(strict, random[held], y[held])
+        strict = self.scores(np.flatnonzero(~held), held, ignored)
+        # At random the model may learn when things happened, as one that knows nothing of time would.
+        naive = replace(self, relation=replace(self.relation, clock=None))
+        random = np.empty(len(held))
+        for half in halves:
+            others = np.flatnonzero(~half)
+            train = np.sort(others[np.argsort(turn[others], kind="stable")[: np.sum(~held)]])
+            if len(np.unique(self.y[train])) < 2:
+                return None
+            random[half] = naive.scores(train, half, ignored)
+        return self._compared(strict, random[held], held)
 
-
-def _compared(strict: Floats, random: Floats, y: Ints) -> Flattery:
-    sign = 1 - 2 * y
-    gains = np.logaddexp(0, sign * strict) - np.logaddexp(0, sign * random)
-    guessing = -np.mean(np.log(np.where(y, y.mean(), 1 - y.mean())))
-    return Flattery(
-        strict=float(ranking(strict, y, np.ones(len(y)))["roc_auc"]),
-        random=float(ranking(random, y, np.ones(len(y)))["roc_auc"]),
-        loss_gain=float(gains.mean() / guessing),
-        sureness=float(gains.mean() / (gains.std() / np.sqrt(len(y)) + 1e-12)),
-    )
+    def _compared(self, strict: Floats, random: Floats, held: Mask) -> Flattery:
+        y = self.y[held]
+        sign = 1 - 2 * y
+        gains = np.logaddexp(0, sign * strict) - np.logaddexp(0, sign * random)
+        guessing = -np.mean(np.log(np.where(y, y.mean(), 1 - y.mean())))
+        return Flattery(
+            area_gain=self.area(random, held) - self.area(strict, held),
+            loss_gain=float(gains.mean() / guessing),
+            sureness=float(gains.mean() / (gains.std() / np.sqrt(len(y)) + 1e-12)),
+        )

@@ -116,7 +116,9 @@ def make_result(
         recalls={},
         unseen={},
         cautious=found.cautious,
-        giveaways=[model.schema.described[column] for column in plan.dataset.giveaways],
+        giveaways=[
+            (model.schema.described + model.schema.texts)[column] for column in plan.dataset.giveaways
+        ],
         without_giveaways={},
         validation=scheme_of(plan.dataset, plan.folds, list(found.cautious)),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
@@ -141,13 +143,12 @@ def _levels(plan: Plan, found: Conclusion) -> list[str]:
     folds, again = plan.folds, sum(trial.level > 0 for trial in found.trials)
     if folds.n_levels == 1:
         return [f"The {again} finalists were scored again on {REPEATS} repeats of the folds."] * (again > 1)
-    sizes = [int(np.sum(folds.levels <= trial.level)) for trial in found.recipe.members]
-    if min(sizes) == len(folds.y):
-        return [f"The saved model learnt from all {len(folds.y):,} rows."]
+    sizes = [len(folds.learnt(trial.level)) for trial in found.recipe.members]
+    most = len(folds.learnt(folds.top_level))
+    if min(sizes) == most:
+        return [f"The saved model learnt from all {most:,} rows."]
     rows = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
-    return [
-        f"The saved strategies learnt from {rows} of {len(folds.y):,} rows; a larger budget would allow more."
-    ]
+    return [f"The saved strategies learnt from {rows} of {most:,} rows; a larger budget would allow more."]
 
 
 def _few(plan: Plan) -> list[str]:

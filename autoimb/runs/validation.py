@@ -54,7 +54,7 @@ def _later(dataset: Dataset, timeline: Timeline, ahead: float) -> str:
 def _alike(dataset: Dataset, entities: list[str]) -> str:
     if dataset.group:
         rows = f"rows of a {shown(dataset.group)} never seen"
-    elif dataset.near_copies:
+    elif dataset.groups is not None:
         rows = "new cases, which are no near copies of the table's rows"
     else:
         rows = "more rows like the table's"

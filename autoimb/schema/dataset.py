@@ -21,10 +21,11 @@ from autoimb.schema.columns import Column, classify
 from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import find_groups, join, read_groups
 from autoimb.schema.labels import Labels, read_labels
-from autoimb.schema.leaks import giveaways
+from autoimb.schema.leaks import Giveaway, giveaways
 from autoimb.schema.roles import (
     ORIGIN,
     Roles,
+    check_not_outgrown,
     real_rows,
     set_aside,
     several,
@@ -68,7 +69,7 @@ class Dataset:
     categories: list[tuple[str, ...]]
     """Per categorical column, what its codes stand for."""
     giveaways: list[int]
-    """The `Rows.columns` that nearly give the label away."""
+    """The `Rows.columns`, and after them the texts, that nearly give the label away."""
     possible_times: list[Timeline]
     """Columns that could be the time of the rows, where the user has named none."""
     hidden_groups: dict[str, Ints]
@@ -77,8 +78,8 @@ class Dataset:
     """The user said that new rows are not later ones."""
     harmless_time: Timeline | None = None
     """The time of the rows, where it was measured to make no difference."""
-    near_copies: int = 0
-    """The rows that are grouped only because they are nearly the same."""
+    forgets: bool = False
+    """The rules change with time, so that old rows mislead."""
     entities: list[int] = field(default_factory=list)
     """The `Rows.columns` whose values have a risk of their own, and may be new in new rows."""
     whole_digest: str = ""
@@ -170,6 +171,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     aside, real = set_aside(table, roles), real_rows(table, roles)
     kept, weight = weighed_rows(table, roles.weight, real)
     target, column, labels = _labels(table, roles, aside, kept, weight)
+    check_not_outgrown(table, roles, target)
     places, weight, labels = (
         kept[labels.y >= 0],
         weight[labels.y >= 0],
@@ -339,7 +341,7 @@ def _notes(
     schema: Schema,
     labels: Labels,
     groups: list[str],
-    telltales: list[tuple[int, int, int, int]],
+    telltales: list[Giveaway],
 ) -> Iterator[str]:
     for name in groups:
         flag = "--numeric" if name in schema.described else "--categorical"
@@ -349,7 +351,7 @@ def _notes(
             f"same values, overrule this with {option(flag, name, table.names.index(name))}"
         )
     for column, code, marked, hits in telltales:
-        name = schema.described[column]
+        name = (schema.described + schema.texts)[column]
         yield (
             f"Column {shown(name)} nearly gives the label away: {hits:,} of the {marked:,} rows that it "
             f"marks are {shown(labels.texts[code])}. If it is not known before the outcome, add "

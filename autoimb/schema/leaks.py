@@ -1,7 +1,6 @@
 """Columns that nearly give the label away, and so were probably filled in after the outcome."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import bdtrc
@@ -24,23 +23,15 @@ Giveaway = tuple[int, int, int, int]
 
 
 def giveaways(rows: Rows, y: Ints) -> Iterator[Giveaway]:
-    """Among `rows.columns`."""
+    """Among `rows.columns` and then the texts. Of a text, only whether it is filled in can tell."""
     classes = {code: y == code for code in range(1, y.max() + 1)}
-    for index, column in enumerate(rows.columns):
+    for index, column in enumerate([*rows.columns, *(rows.texts != "").astype(int).T]):
         values = column.copy()
         signs = _number_signs if values.dtype.kind == "f" else _category_signs
         found = ((code, marked) for code, own in classes.items() for marked in signs(values, own))
         for code, marked in found:
             yield index, code, int(marked.sum()), int(np.sum(marked & classes[code]))
             break
-
-
-def text_giveaways(rows: Rows, y: Ints) -> Iterator[Giveaway]:
-    """Among `rows.texts`: those that give a class away by being filled in at all, or by being empty."""
-    filled = (rows.texts != "").astype(int)
-    return giveaways(
-        replace(rows, numbers=rows.numbers[:, :0], dates=rows.dates[:, :0], categories=filled), y
-    )
 
 
 def _is_pure(marked: Mask, own: Mask) -> bool:

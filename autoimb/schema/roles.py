@@ -12,9 +12,8 @@ from autoimb.errors import InputError
 from autoimb.read.spelling import folded, shown
 from autoimb.read.table import Table, column_names, distinct
 from autoimb.read.typed import cells_from
-from autoimb.schema.dates import looks_like_dates, read_dates
 from autoimb.schema.labels import MIN_CLASS_ROWS
-from autoimb.schema.schema import checked_days, checked_numbers, checked_sizes
+from autoimb.schema.schema import checked_sizes
 
 ORIGIN = "autoimb_origin"
 """The column in which `resample` marks each row as original or synthetic."""
@@ -168,16 +167,3 @@ def weighed_rows(table: Table, weight: Any, rows: Ints) -> tuple[Ints, Floats]:
     if not 1 / _EXTREME_WEIGHT < values.max() < _EXTREME_WEIGHT:
         values = values / values.max()
     return rows[values > 0], values[values > 0]
-
-
-def read_order(column: Table) -> Floats:
-    cells = column.columns[0]
-    try:
-        dated = looks_like_dates(cells)
-        values = checked_days(column, read_dates(cells).order) if dated else checked_numbers(column)
-    except InputError as error:
-        raise InputError(f"--order-by takes numbers or dates. {error}") from None
-    if np.isnan(values).any():
-        row = int(np.isnan(values).argmax())
-        raise InputError(f"{column.cite(0, row)}, so --order-by cannot place it; fill or remove the row.")
-    return values

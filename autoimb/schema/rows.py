@@ -49,14 +49,18 @@ class Rows:
         return [*self.numbers.T, *self.dates.T, *self.categories.T]
 
     def without(self, columns: Sequence[int]) -> Self:
-        """With one value in all cells of these `columns`, so that they tell nothing."""
+        """With one value in all cells of some of the `columns` and, counted after those, of the texts."""
         if not columns:
             return self
-        rows = replace(
-            self, numbers=self.numbers.copy(), dates=self.dates.copy(), categories=self.categories.copy()
-        )
+        kinds = {name: getattr(self, name).copy() for name in ("numbers", "dates", "categories", "texts")}
+        rows = replace(self, **kinds)
+        cells = rows.columns
         for column in columns:
-            rows.columns[column][:] = 0
+            if column < len(cells):
+                cells[column][:] = 0
+            else:
+                rows.texts[:, column - len(cells)] = ""
+                rows = replace(rows, words=None)
         return rows
 
     def equal_rows(self) -> Ints:

@@ -15,7 +15,7 @@ from autoimb.scoring.metrics import one_against_rest
 from autoimb.search.fitting import FoldModel
 
 _NEWEST, _FEWEST, _MOST = 0.2, 2000, 4000
-"""The share of the rows that is looked at, within these numbers. Fewer would add more noise than drift does."""
+"""The share of the rows that is looked at, within these numbers. Fewer would add too much noise."""
 _LEVEL, _LEAST_STEP = 0.75, 0.3
 """The quantile that counts as 0; and what is added to the spread, which is 0 where a model knows its rows
 by heart. Both were chosen on earlier cuts of the benchmark's logs than it reports."""

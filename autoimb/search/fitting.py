@@ -32,7 +32,7 @@ class FoldModel:
     signs: list[int]
     """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
     anchors: Floats | None = None
-    """In time order, two lines: the score that counts as 0 in each score column, and the step that counts as 1."""
+    """In time order, two lines: per score column, the score that counts as 0 and the step for 1."""
 
     def matrix(self, columns: Columns) -> Any:
         return self.encoder.transform(columns, in_pieces=isinstance(self.classifiers[0], Additive))

@@ -4,18 +4,18 @@ import pytest
 
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
-from autoimb.schema.leaks import giveaways, text_giveaways
+from autoimb.schema.leaks import giveaways
 from autoimb.schema.roles import Roles
 
 ROW = np.arange(4000)
 Y = (ROW < 119).astype(int)
 
 
-def named(column, y=Y, search=giveaways, **roles):
+def named(column, y=Y, **roles):
     """The rows that the column marks and the positives among them, if it gives the label away."""
     frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(y)), "column": column})
     dataset = make_dataset(table_from(frame), Roles(y, scored=False, **roles))
-    return [(marked, hits) for _, _, marked, hits in search(dataset.rows, dataset.y)]
+    return [(marked, hits) for _, _, marked, hits in giveaways(dataset.rows, dataset.y)]
 
 
 def marked(positives, negatives):
@@ -54,8 +54,8 @@ def test_a_reason_that_only_positives_have_is_named():
 def test_a_free_text_that_only_positives_have_is_named():
     reasons = [f"left after {row} days since it was too slow" for row in ROW]
     column = np.where(marked(110, 2), reasons, "")
-    assert named(column, search=text_giveaways, text=["column"]) == [(112, 110)]
-    assert named(reasons, search=text_giveaways, text=["column"]) == []
+    assert named(column, text=["column"]) == [(112, 110)]
+    assert named(reasons, text=["column"]) == []
 
 
 def test_a_code_of_which_some_values_are_pure_by_luck_is_an_honest_sign():

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, mixed
-from autoimb.folds.cells import spread_out
+from autoimb.relations.copies.cells import spread_out
 from autoimb.schema.columns import UNSPACED
 from autoimb.schema.rows import Rows
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.folds.cells import one_cell, spread_out
 from autoimb.nearest import neighbors
+from autoimb.relations.copies.cells import one_cell, spread_out
 
 LEAST_RARE = 10
 _SAMPLED_RARE = 2_500

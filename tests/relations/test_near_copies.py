@@ -5,9 +5,9 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from autoimb.folds.near_copies import near_copies
 from autoimb.read.files import read_table
 from autoimb.read.typed import table_from
+from autoimb.relations.copies.near_copies import near_copies
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 

@@ -14,10 +14,10 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from autoimb.arrays import Floats, Ints, equal_rows, slices
-from autoimb.folds.cells import neighbours_by_cell, spread_out
-from autoimb.folds.flattery import LEAST_RARE, Probe, Sample
-from autoimb.folds.points import cell_points, plain_cells, row_points, text_points
-from autoimb.folds.shared_cells import are_traits, constant_columns
+from autoimb.relations.copies.cells import neighbours_by_cell, spread_out
+from autoimb.relations.copies.flattery import LEAST_RARE, Probe, Sample
+from autoimb.relations.copies.points import cell_points, plain_cells, row_points, text_points
+from autoimb.relations.copies.shared_cells import are_traits, constant_columns
 from autoimb.schema.groups import agreement, join
 from autoimb.schema.rows import Rows
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.folds.oversampling import made_up
 from autoimb.read.files import read_table
 from autoimb.read.typed import table_from
+from autoimb.relations.copies.oversampling import made_up
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints
-from autoimb.folds.cells import spread_out
+from autoimb.relations.copies.cells import spread_out
 
 _PROBES = 64
 _OFTEN = 0.6

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, equal_rows
-from autoimb.folds.cells import neighbours_by_cell, one_cell, spread_out
-from autoimb.folds.segments import MOST_COLUMNS, Grid
 from autoimb.nearest import neighbors
 from autoimb.read.table import FEW
+from autoimb.relations.copies.cells import neighbours_by_cell, one_cell, spread_out
+from autoimb.relations.copies.segments import MOST_COLUMNS, Grid
 from autoimb.schema.rows import Rows
 
 _OVERSHOOT = 1.25
