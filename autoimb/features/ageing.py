@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats
 from autoimb.features.columns import Columns
 from autoimb.features.dates import CYCLES
 from autoimb.folds.relation import Relation
@@ -45,11 +45,11 @@ def held_ranges(columns: Columns, rising: list[int], rare: Floats, relation: Rel
 def _has_turned(columns: Floats, rare: Floats, time: Floats) -> bool:
     """Whether a column that surely raised the risk now surely lowers it, or the other way round."""
     newest = time > np.quantile(time, 1 - _NEWEST)
-    before, now = (leanings(columns[rows], rare[rows]) for rows in (~newest, newest))
+    before, now = (_leanings(columns[rows], rare[rows]) for rows in (~newest, newest))
     return bool(np.any((before * now < 0) & (np.minimum(np.abs(before), np.abs(now)) > _SURE_TURN)))
 
 
-def leanings(columns: Floats, rare: Floats | Ints) -> Floats:
+def _leanings(columns: Floats, rare: Floats) -> Floats:
     """Each column's correlation with the label, in standard errors."""
     if len(np.unique(rare)) < 2:
         return np.zeros(columns.shape[1])

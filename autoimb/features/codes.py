@@ -14,6 +14,8 @@ from autoimb.folds.inner import Inner
 
 _PRIOR_ROWS = 20.0
 """A value's rate is drawn toward the table's as if by this many more rows. From 3 to 40 scored alike."""
+COUNTED = 30
+"""With more values than these, how common each is becomes a feature too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,31 +25,29 @@ class Code:
     keys: Ints
     """The training rows' values, as hashes."""
     counts: Ints
+    """Per value, its training rows. Empty in time order, where a count says more of when a row came."""
     lifts: Floats
     """Per value and score column: its log-odds less the table's."""
 
     @classmethod
     def fit(
         cls, columns: list[int], sources: Sequence[Any], truth: Ints, inner: Inner, weight: Floats
-    ) -> tuple[Self, Floats, Floats]:
-        """Also gives each training row the lift and the count that its value has in the rows that it sees."""
+    ) -> tuple[Self, Floats]:
+        """Also gives each training row the lift that its value has in the rows that it sees."""
         level, keys = pd.factorize(keys_of(columns, sources))
         blocks = inner.sees.shape[1]
+        cell = level * blocks + inner.block
+        sums = [np.bincount(cell, each, len(keys) * blocks) for each in (weight, *(truth.T * weight))]
+        by_block = np.stack(sums, axis=1, dtype=float).reshape(len(keys), blocks, -1)
+        whole = by_block.sum(axis=1)
+        lifts = _lifts(whole, whole.sum(axis=0)).astype(np.float32)
+        code = cls(columns, keys, np.bincount(level).astype(np.int32), lifts)
+        seen = inner.sees.astype(float) @ by_block
+        return code, _lifts(seen[level, inner.view], seen.sum(axis=0)[inner.view])
 
-        def by_block(values: Floats | None) -> Floats:
-            sums = np.bincount(level * blocks + inner.block, values, len(keys) * blocks)
-            return np.asarray(sums, float).reshape(-1, blocks)
-
-        totals = np.stack([by_block(each) for each in (weight, *(truth.T * weight))], axis=2)
-        counts = np.bincount(level).astype(np.int32)
-        whole = totals.sum(axis=1)
-        code = cls(columns, keys, counts, _lifts(whole, whole.sum(axis=0)).astype(np.float32))
-        seen = inner.sees.astype(float) @ totals
-        lifts = _lifts(seen[level, inner.view], seen.sum(axis=0)[inner.view])
-        seen_counts = by_block(None) @ inner.sees.T.astype(float)
-        # Scaled up to all rows, which a new row sees.
-        scale = len(level) / np.maximum(seen_counts.sum(axis=0), 1)
-        return code, lifts, seen_counts[level, inner.view] * scale[inner.view]
+    @property
+    def is_counted(self) -> bool:
+        return len(self.counts) > COUNTED
 
     def levels(self, sources: Sequence[Any]) -> Ints:
         """Each row's place among the keys, or -1."""

@@ -12,7 +12,7 @@ from scipy import sparse
 from autoimb.arrays import Floats, Ints, within_class
 from autoimb.features.ageing import held_ranges, recurring_parts, rising_columns
 from autoimb.features.clustering import SURE, Clustering
-from autoimb.features.codes import Code
+from autoimb.features.codes import COUNTED, Code
 from autoimb.features.columns import Columns
 from autoimb.features.dates import PARTS, date_parts
 from autoimb.features.ratios import ratio, telling_ratios
@@ -25,20 +25,10 @@ from autoimb.scoring.metrics import one_against_rest
 
 _RATE_PERIODS, _TEXT_PERIODS = 16, 5
 """In time order, how finely the past is cut. The texts need a fit for each cut."""
-_RATED, _COUNTED = 8, 30
-"""A column with more levels than these gets their rates, and their counts."""
+_RATED = 8
+"""A column with more levels than these gets their rates."""
 _ALL_GAPS = 6
 """With more date columns, only neighbours are subtracted."""
-
-
-@dataclass(frozen=True)
-class CrossFitted:
-    """What the training rows get in place of values that they would have had a part in."""
-
-    learnt: list[Floats]
-    """Per code its lifts, and then the texts' scores."""
-    counts: list[Floats]
-    """Per code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +52,29 @@ class Features:
     ignored: list[int] = field(default_factory=list)
     """The `Rows.columns` that it does without."""
 
-    def transform(self, rows: Rows, own: CrossFitted | None = None) -> Columns:
-        """The training rows bring their `own` rates, counts and scores."""
+    def transform(self, rows: Rows, learnt: list[Floats] | None = None) -> Columns:
+        """The training rows bring what was `learnt` without them."""
+        training = learnt is not None
         rows = rows.without(self.ignored)
         parts = date_parts(rows.dates)
         empty = np.empty((len(rows), 0))
         sources = _sources(rows, parts)
         levels = [(code, code.levels(sources)) for code in self.codes]
-        counts = own.counts if own else [code.counts[at] * (at >= 0) for code, at in levels]
-        learnt = own.learnt if own else [code.lifts[at] * (at[:, None] >= 0) for code, at in levels]
+        if learnt is None:
+            learnt = [code.lifts[at] * (at[:, None] >= 0) for code, at in levels]
         numbers = [
             *parts[:, self.parts].T,
             # In whole seconds, lest scaling blow up the rounding errors in a gap that never varies.
             *(np.rint((rows.dates[:, a] - rows.dates[:, b]) * 86400) / 86400 for a, b in self.gaps),
             *(ratio(rows.numbers[:, a], rows.numbers[:, b]) for a, b in self.ratios),
-            *(np.log1p(n) for code, n in zip(self.codes, counts, strict=True) if len(code.keys) > _COUNTED),
+            # A training row counts the other rows with its value, as a new row does.
+            *(np.log1p((c.counts[at] - training) * (at >= 0)) for c, at in levels if c.is_counted),
         ]
         if self.coefficients is not None:
             rows = counted(rows)
             numbers += list(np.log1p(lengths(rows.words)).T)
         words = self.terms.transform(rows) if self.terms else sparse.csr_array(empty)
-        if self.coefficients is not None and not own:
+        if self.coefficients is not None and not training:
             learnt.append(words @ self.coefficients)
         plain = _plain(rows)
         whole = np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities
@@ -108,7 +100,7 @@ class Features:
             *((dates + part // len(PARTS),) for part in self.parts),
             *((dates + a, dates + b) for a, b in self.gaps),
             *map(tuple, self.ratios),
-            *(of(code) for code in self.codes if len(code.keys) > _COUNTED),
+            *(of(code) for code in self.codes if code.is_counted),
             *((i,) for i in texts if scores),
             *(of(code) for code in self.codes for _ in code.lifts.T),
             *[tuple(texts)] * scores,
@@ -140,22 +132,19 @@ def fit_features(
     useful = _useful_parts(rows, parts, rising, relation)
     sources = _sources(rows, np.where(np.isin(np.arange(parts.shape[1]), useful), parts, 0))
     inner = inner_folds(y, relation, seed, _RATE_PERIODS)
-    codes, own = list[Code](), CrossFitted([], [])
+    codes = []
+    learnt = []
     for columns in _coded(rows, sources, measures, clustering):
-        code, lifts, counts = Code.fit(columns, sources, truth, inner, weight)
-        if relation.time is None:
-            # A training row counts the other rows with its value, as a new row does.
-            counts = code.counts[code.levels(sources)] - 1.0
-        codes.append(code)
-        own.learnt.append(lifts)
-        own.counts.append(counts)
+        code, lifts = Code.fit(columns, sources, truth, inner, weight)
+        codes.append(code if relation.time is None else replace(code, counts=code.counts[:0]))
+        learnt.append(lifts)
 
     terms = coefficients = None
     if rows.words is not None:
         terms = Terms.fit(rows.words)
         inner = inner_folds(y, relation, seed, _TEXT_PERIODS)
         coefficients, scores = fit_text_scores(terms.transform(rows), truth, inner, weight)
-        own.learnt.append(scores)
+        learnt.append(scores)
 
     dates = range(rows.dates.shape[1])
     gaps = combinations(dates, 2) if len(dates) <= _ALL_GAPS else pairwise(dates)
@@ -168,7 +157,7 @@ def fit_features(
         coefficients=coefficients,
         ignored=ignored,
     )
-    made = features.transform(rows, own)
+    made = features.transform(rows, learnt)
     limits = _limits(features, rows, made)
     if rising:
         limits[:, rising] = held_ranges(made, rising, clustering.rare, relation)
@@ -186,7 +175,7 @@ def _scattered_noise(rows: Rows, clustering: Clustering) -> list[int]:
     """
     found = []
     for column, codes in enumerate(rows.categories.T, rows.numbers.shape[1] + rows.dates.shape[1]):
-        if codes.max() < _COUNTED:
+        if codes.max() < COUNTED:
             continue
         level = pd.factorize(codes)[0]
         repeats = np.bincount(level)[level] > 1

@@ -180,7 +180,7 @@ def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
     rows = pd.DataFrame(
         {"value": rng.integers(30, size=500), "y": rng.random(500) < 0.2, "inner": np.arange(500) % 5}
     )
-    _, lifts, _ = Code.fit(
+    _, lifts = Code.fit(
         [0],
         [rows["value"].to_numpy()],
         rows[["y"]].to_numpy(int),
