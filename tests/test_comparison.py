@@ -128,5 +128,5 @@ def test_a_threshold_is_tuned_without_the_rows_that_judge_it():
     assert seen == pytest.approx([160, 107, 107, 107] * 5, abs=2)
     folds = make_folds(DATASET, 5, 0)
     for outer in folds.splits:
-        for inner in inner_splits(DATASET, folds.units, outer.train, 0):
+        for inner in inner_splits(DATASET, folds.relation, outer.train, 0):
             assert sorted([*inner.train, *inner.valid]) == sorted(outer.train)

@@ -168,3 +168,22 @@ def test_dates_and_gaps_are_read_as_in_the_run(cli, one_trial, blobs, spelling):
         done = cli(*command)
         assert done.exit_code == 0, done.stderr
         np.testing.assert_allclose(autoimb.load("again").predict_proba(pd.read_csv("new.csv")), expected)
+
+
+def test_on_the_noise_that_the_search_saw_a_refit_claims_no_more_than_the_search(search, blobs):
+    gains = []
+    for seed in range(4):
+        X, y = blobs((270, 30), shift=0, columns=10, seed=seed)
+        run = search(X, y, out=f"run{seed}", methods=(), classifiers=("logistic", "knn", "tree"), trials=25)
+        again = autoimb.load(f"run{seed}").refit(X, y, n_jobs=0)
+        gains.append(again.estimate["roc_auc"]["value"] - run.result["estimate"]["roc_auc"]["value"])
+        assert again.result.refit.searched_share == 1
+        moved = again.choose_threshold("f-value").estimate
+        assert moved["roc_auc"]["value"] == pytest.approx(again.estimate["roc_auc"]["value"])
+    assert max(gains) < 1e-6
+
+
+def test_on_rows_that_the_search_never_saw_a_refit_keeps_its_own_estimate(search, blobs):
+    search(*blobs(shift=0.5), out="run")
+    again = autoimb.load("run").refit(*blobs(shift=3, seed=1), n_jobs=0)
+    assert again.estimate["roc_auc"]["value"] > 0.9

@@ -28,12 +28,11 @@ def held_ranges(columns: Columns, rising: list[int], rare: Floats, relation: Rel
     """Two lines: the least and the most that each rising column is held to.
 
     Later rows all lie beyond such a column's end, so whatever a model learnt there would shift them all. It
-    is held to one value, unless a rule has turned round. Then later rows look like the newest fifth.
+    is held to one value, unless the rules change. Then later rows look like the newest fifth.
     """
     values = columns.numbers[:, rising]
-    if relation.time is None or not _has_turned(
-        np.delete(columns.flat(), rising, axis=1), rare, relation.time
-    ):
+    others = np.delete(columns.flat(), rising, axis=1)
+    if relation.time is None or not (relation.forgets or _has_turned(others, rare, relation.time)):
         return np.tile(np.nanmedian(values, axis=0), (2, 1))
     shares = (0, 1 - _NEWEST), (_NEWEST, 1)
     falling = [rank_correlation(own, relation.time) < 0 for own in values.T]

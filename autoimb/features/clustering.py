@@ -19,6 +19,8 @@ _LEVELS, _MANY_LEVELS = 12, 30
 """With fewer different numbers, trees and curves tell them all apart anyway."""
 _PAIRED_COLUMNS, _TESTED_PAIRS = 10, 3
 """More pairs did worse on the benchmark's tables, on other outer folds than it reports."""
+_RETURNING = 0.15
+"""The share of rows whose value must have come up two periods earlier."""
 _BENDS, _GLANCE = 32, 4000
 """Of the curve through a number's rates; and the rows that show whether its values repeat at all."""
 
@@ -31,13 +33,15 @@ class Clustering:
     """1 for a row that is not of the largest class, and else 0."""
     units: Ints | None
     """Two rows of one unit would agree in every column, so they prove nothing."""
+    in_time: bool = False
+    """The units are periods, in their order."""
 
     @classmethod
     def of(cls, y: Ints, relation: Relation) -> Self:
         """In time order, a value counts only by how far its risk carries over from one period to another."""
         rare = (y != np.bincount(y).argmax()) * 1.0
         if relation.time is not None:
-            return cls(rare, periods(relation.time, y))
+            return cls(rare, periods(relation.time, y), in_time=True)
         return cls(rare, relation.units if relation.units.max() + 1 < len(y) else None)
 
     def between(self, marked: Mask) -> float:
@@ -62,7 +66,8 @@ class Clustering:
         sample = values[:: 1 + len(values) // _GLANCE]
         if not _LEVELS < len(np.unique(sample)) < 0.98 * len(sample):
             return False
-        return self.beyond_order(np.unique(values, return_inverse=True)[1]) > SURE
+        level = np.unique(values, return_inverse=True)[1]
+        return self._comes_back(level) and self.beyond_order(level) > SURE
 
     def beyond_order(self, level: Ints) -> float:
         """Like `among`, for what a smooth curve along the rising levels leaves unexplained."""
@@ -86,6 +91,13 @@ class Clustering:
                 tested[a, b] = self.among(both, self._added_up(levels[a], levels[b]))
         best = sorted(tested, key=lambda pair: -tested[pair])[:_TESTED_PAIRS]
         return sure + [list(pair) for pair in best if tested[pair] > _SURE_PAIR]
+
+    def _comes_back(self, level: Ints) -> bool:
+        """In time order, a value that only stays a while, as a rolling mean does, is no use to later rows."""
+        if not self.in_time:
+            return True
+        period = pd.Series(self.units)
+        return bool(np.mean(period - period.groupby(level).transform("min") >= 2) > _RETURNING)
 
     def _trend(self, level: Ints) -> Floats:
         """Each row's rate by a smooth curve over the rising levels."""

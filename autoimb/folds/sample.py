@@ -31,6 +31,7 @@ _HEAVY = 0.2
 """The least weight in the blend of a table with that many rows. Set by hand on two made-up ones, where
 lighter members took most of the time to predict and gained nothing."""
 REPEATS = 5
+_FEWEST_PERIODS = 3
 _NEWCOMERS, _RARE_NEWCOMERS = 0.1, 20
 """With this share of the validation rows from entities that their fold has not seen, and so many of the
 rarest class among them, the usual folds show how a model does on those."""
@@ -47,7 +48,7 @@ class Validation:
     fold: Ints
     amount: Floats | None
     period: Ints | None = None
-    """In time order, the stretch of time that each row lies in."""
+    """In time order, the stretch of time that each row lies in, if those are what the bootstrap draws."""
     age: Floats | None = None
     """In time order, how long after its fold's last training row each row lies."""
 
@@ -166,7 +167,10 @@ class Folds:
         if (time := variant.relation.time) is None:
             return found
         age = np.concatenate([time[split.valid] - time[split.train].max() for split in splits])
-        return replace(found, period=periods(time[rows], found.y), age=age)
+        period = periods(time[rows], found.y)
+        # A few large groups differ by still more than periods do, and then the bootstrap draws those.
+        drawn = _FEWEST_PERIODS <= _fewest(period, found.y) < _fewest(found.units, found.y) / 3
+        return replace(found, period=period if drawn else None, age=age)
 
     def newcomers(self, column: int) -> Mask | None:
         """The validation rows whose entity their fold has not seen. None if they are too few to judge by."""
@@ -221,6 +225,11 @@ def unsplit(dataset: Dataset) -> Folds:
         saved=range(1),
         levels=np.zeros_like(dataset.y),
     )
+
+
+def _fewest(units: Ints, y: Ints) -> int:
+    """The least number of different units that a class has."""
+    return min(len(np.unique(units[y == c])) for c in range(y.max() + 1))
 
 
 def _added(splits: list[Split], more: list[Split]) -> range:

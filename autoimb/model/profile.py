@@ -8,7 +8,7 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, thinned
 from autoimb.features.ageing import rising_columns
-from autoimb.folds.relation import Relation
+from autoimb.folds.relation import AHEAD, Relation
 from autoimb.model.fingerprint import Fingerprint
 from autoimb.model.vocabulary import unusual_shares, usual_words
 from autoimb.schema.dataset import Dataset
@@ -70,9 +70,7 @@ class Profile:
         )
         shares = np.array([bare.shares_of(schema, rows, each) for each in (plain, weight)])
         for i, codes in enumerate(every.categories.T, len(schema.numeric + schema.dates)):
-            # A value that only one case has would have been new without that case (Good and Turing).
-            holders = np.bincount(pd.unique(codes.astype(int) * cases + units) // cases)
-            shares[:, i, NEW] = np.mean(holders[codes] == 1)
+            shares[:, i, NEW] = _new_share(codes, relation)
         vocabularies = []
         for i, texts in enumerate(rows.texts.T, len(schema.described)):
             vocabularies.append(usual_words(texts[~held_out]))
@@ -114,6 +112,18 @@ class Profile:
         found = np.vstack([measured[:quantities], levels, measured[quantities:]])
         found[:, :STEPS] /= np.maximum(1 - found[:, [EMPTY]], 1e-9)
         return found
+
+
+def _new_share(codes: Ints, relation: Relation) -> float:
+    """Of new rows, those that will have a category which the table lacks."""
+    # A value that only one case has would have been new without that case (Good and Turing).
+    cases = relation.units.max() + 1
+    holders = np.bincount(pd.unique(codes.astype(int) * cases + relation.units) // cases)
+    share = float(np.mean(holders[codes] == 1))
+    if relation.time is None:
+        return share
+    later = relation.time > np.quantile(relation.time, 1 / (1 + AHEAD))
+    return max(share, float(np.mean(~np.isin(codes[later], codes[~later])))) if later.any() else share
 
 
 def _cuts(values: Floats) -> Floats:

@@ -41,10 +41,10 @@ def levels_of(dataset: Dataset, column: int) -> Ints:
     return np.asarray(pd.factorize(dataset.rows.columns[column], use_na_sentinel=False)[0])
 
 
-def settles(first: Ints, second: Ints) -> bool:
-    """Whether rows that agree in the first nearly always agree in the second."""
+def settles(first: Ints, second: Ints, share: float = 0.95) -> bool:
+    """Whether this share of the rows that agree in the first agree in the second too."""
     pairs = len(pd.unique(first.astype(np.int64) * (second.max() + 1) + second))
-    return bool(pairs - first.max() - 1 < 0.05 * (len(first) - first.max() - 1))
+    return bool(len(first) - pairs >= share * (len(first) - len(pd.unique(first))))
 
 
 def _as_a_number(values: Floats, clustering: Clustering) -> float:

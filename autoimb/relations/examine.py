@@ -14,15 +14,17 @@ from autoimb.relations.copies.oversampling import made_up
 from autoimb.relations.entities import find_entities, levels_of, settles
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
 from autoimb.relations.probe import HELD, Probe
-from autoimb.relations.recency import old_rows_mislead
+from autoimb.relations.recency import may_forget, rules_move
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 from autoimb.schema.times import Timeline
 
 _TIMES_TRIED = 2
-_EVIDENT, _DOUBTFUL = 1.5, 4.0
-"""The standard errors by which random folds must flatter a model: for a column that clearly is a time, and
-for one that may be something else."""
+_OWNED = 0.6
+_LONGEST_GAP = 0.05
+"""Of the table's time, for a delay that is only inferred. A longer one would starve the first folds."""
+_SURE_GROUPS = 4.0
+"""Standard deviations by which labels must cluster within a column before it is worth a probe."""
 
 
 def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
@@ -53,26 +55,33 @@ def _without_made_up(dataset: Dataset) -> Dataset:
 def _with_time(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
     """The first of the possible times that makes a difference, if any does."""
     harmless = None
-    for timeline in dataset.possible_times[:_TIMES_TRIED]:
+    # A doubtful time may be an ID that the file was sorted by, or what the user has called a measurement.
+    otherwise = {*dataset.hidden_groups, *(dataset.schema.numeric[column] for column in dataset.measures)}
+    times = [each for each in dataset.possible_times if each.evident or each.column not in otherwise]
+    for timeline in times[:_TIMES_TRIED]:
         if not can_split(replace(dataset, timeline=timeline), n_folds, seed):
             continue
-        if timeline.evident and unfinished_end(timeline.values, dataset.rare):
+        matters = _time_matters(dataset, timeline, seed)
+        if matters:
             return _in_time(dataset, timeline, n_folds, seed)
-        later = timeline.values > moments(timeline.values, dataset.y, 1 - HELD)
-        relation = relation_of(dataset)[0]
-        names = dataset.schema.described
-        ignored = []
-        if timeline.evident:
-            relation = relation_of(replace(dataset, harmless_time=timeline))[0]
-        elif timeline.column in names:
-            # If it is a measurement that the file was sorted by, its own effect must not pass for time's.
-            ignored.append(names.index(timeline.column))
-        found = Probe.of(dataset, relation, seed).flattery(later, ignored)
-        if found and found.matters(_EVIDENT if timeline.evident else _DOUBTFUL):
-            return _in_time(dataset, timeline, n_folds, seed)
-        if found and timeline.evident:
+        if matters is not None and timeline.evident:
             harmless = harmless or timeline
     return replace(dataset, harmless_time=harmless)
+
+
+def _time_matters(dataset: Dataset, timeline: Timeline, seed: int) -> bool | None:
+    """None if there are too few rows to tell."""
+    later = timeline.values > moments(timeline.values, dataset.y, 1 - HELD)
+    if timeline.evident:
+        probe = Probe.of(dataset, relation_of(replace(dataset, harmless_time=timeline))[0], seed)
+        if unfinished_end(timeline.values, dataset.rare) or rules_move(probe, timeline.values):
+            return True
+        found = probe.flattery(later)
+        return found.is_likely if found else None
+    # If it is a measurement that the file was sorted by, its own effect must not pass for that of time.
+    own = [column for column, name in enumerate(dataset.schema.described) if name == timeline.column]
+    found = Probe.of(dataset, relation_of(dataset)[0], seed).flattery(later, ignored=own)
+    return found.is_sure if found else None
 
 
 def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
@@ -93,19 +102,19 @@ def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> D
     assert dataset.timeline
     if dataset.timeline.delay is not None:
         return dataset
-    delayed = replace(dataset, timeline=replace(dataset.timeline, delay=late or _likely_delay(dataset)))
+    delay = min(late or _likely_delay(dataset), _LONGEST_GAP * float(np.ptp(dataset.timeline.values)))
+    delayed = replace(dataset, timeline=replace(dataset.timeline, delay=delay))
     return delayed if can_split(delayed, n_folds, seed) else dataset
 
 
 def _forgetting(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
     forgetful = replace(dataset, forgets=True)
-    if not can_split(forgetful, n_folds, seed) or not old_rows_mislead(
-        dataset, relation_of(dataset)[0], seed
-    ):
+    probe = Probe.of(dataset, relation_of(dataset)[0], seed)
+    if not (rules_move(probe, timeline.values) and can_split(forgetful, n_folds, seed) and may_forget(probe)):
         return dataset
     since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
     note = (
-        f"The rules change with {shown(timeline.column)}, and older rows were measured to mislead, so the "
+        f"The rules change with {shown(timeline.column)} steadily and far, so the "
         f"model learns only from the rows since {since}."
     )
     return replace(forgetful, notes=[*dataset.notes, note])
@@ -123,12 +132,12 @@ def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
     """Rows still resemble each other without their ID, and then a model cannot tell which are strangers."""
     for name, groups in dataset.hidden_groups.items():
         relation = relation_of(dataset)[0]
-        if Clustering.of(dataset.y, relation).among(groups) < _DOUBTFUL:
+        if Clustering.of(dataset.y, relation).among(groups) < _SURE_GROUPS:
             continue
         both = join(relation.units, groups)
         held = deal(dataset.y, both, 5, seed) < 5 * HELD
         found = Probe.of(dataset, relation, seed).flattery(held)
-        if found and found.matters(_DOUBTFUL):
+        if found and found.is_sure:
             note = (
                 f"The other columns give away which {shown(name)} a row belongs to, so that column is the "
                 "group: rows that share a value stay in one fold, and the estimate is for values never seen."
@@ -139,9 +148,19 @@ def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
 
 def _with_near_copies(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
     clusters = near_copies(dataset.rows, dataset.y)
-    if clusters is None or (dataset.groups is not None and settles(clusters, dataset.groups)):
+    if clusters is None:
         return dataset
+    # Where a column says whose rows these are, a model can tell a stranger, and the user can overrule it.
+    named = [*find_entities(dataset, Clustering.of(dataset.y, relation_of(dataset)[0])), *dataset.measures]
+    owners = [levels_of(dataset, column) for column in named]
+    if dataset.groups is not None:
+        owners.append(dataset.groups)
     sizes = np.bincount(clusters)
+    copied = sizes[clusters] > 1
+    for owner in owners:
+        pair = clusters[copied], owner[copied]
+        if settles(*pair, _OWNED) and settles(*pair[::-1], _OWNED):
+            return dataset
     note = (
         f"{sizes[sizes > 1].sum():,} rows are near copies of each other, in {np.sum(sizes > 1):,} sets that "
         "tend to share a label; each set stays in one fold."

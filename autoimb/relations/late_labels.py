@@ -15,7 +15,6 @@ _EMPTY = 0.4
 _MARGIN = 1.15
 _LAGS = np.geomspace(1e-4, 0.1, 13)
 """As shares of the table's time."""
-_LONGEST_GAP = 0.05
 
 
 def unfinished_end(time: Floats, rare: Mask) -> float:
@@ -74,4 +73,4 @@ def lasting_likeness(time: Floats, entity: Ints, rare: Mask) -> float:
         return 0.0
     rates = excess / np.maximum(rows[:-1], 1)
     lasting = sure & (rates > max(rates[sure].max() / 2, long_run))
-    return float(min(_LAGS[lasting].max(initial=0), _LONGEST_GAP) * span)
+    return float(_LAGS[lasting].max(initial=0) * span)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import logit
 
 from autoimb.arrays import Floats, Ints, Mask, turns
 from autoimb.features.encoder import Encoder
@@ -13,6 +14,7 @@ from autoimb.folds.relation import Relation
 from autoimb.methods.gradient import fit_boosting
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import Rows
+from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import ranking
 
 HELD = 0.4
@@ -32,6 +34,8 @@ _BOOSTER: dict[str, Any] = {
 }
 _LEAST_AREA, _LEAST_LOSS = 0.01, 0.02
 """A smaller gain in ROC AUC, or as a share of the log-loss of guessing, makes no difference."""
+_LIKELY, _SURE = 1.5, 4.0
+"""Standard errors."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,18 @@ class Flattery:
     """How much lower the log-loss is at random, as a share of that of guessing."""
     sureness: float
     """That gain in standard errors."""
+    ranking_sureness: float
+    """The same once both models are calibrated, so that only their ranking of the rows counts."""
 
-    def matters(self, sureness: float) -> bool:
-        large = self.area_gain > _LEAST_AREA or self.loss_gain > _LEAST_LOSS
-        return large and self.sureness > sureness
+    @property
+    def is_likely(self) -> bool:
+        """Enough for a relation that is to be expected."""
+        return (self.area_gain > _LEAST_AREA or self.loss_gain > _LEAST_LOSS) and self.sureness > _LIKELY
+
+    @property
+    def is_sure(self) -> bool:
+        """Enough for one that may well be none."""
+        return self.area_gain > _LEAST_AREA and self.ranking_sureness > _SURE
 
 
 @dataclass(frozen=True)
@@ -114,11 +126,25 @@ class Probe:
 
     def _compared(self, strict: Floats, random: Floats, held: Mask) -> Flattery:
         y = self.y[held]
-        sign = 1 - 2 * y
-        gains = np.logaddexp(0, sign * strict) - np.logaddexp(0, sign * random)
-        guessing = -np.mean(np.log(np.where(y, y.mean(), 1 - y.mean())))
+        gains = _losses(strict, y) - _losses(random, y)
+        calibrated = _losses(_calibrated(strict, y), y) - _losses(_calibrated(random, y), y)
+        guessing = _losses(np.full(len(y), logit(y.mean())), y).mean()
         return Flattery(
             area_gain=self.area(random, held) - self.area(strict, held),
             loss_gain=float(gains.mean() / guessing),
-            sureness=float(gains.mean() / (gains.std() / np.sqrt(len(y)) + 1e-12)),
+            sureness=_standard_errors(gains),
+            ranking_sureness=_standard_errors(calibrated),
         )
+
+
+def _losses(log_odds: Floats, y: Ints) -> Floats:
+    return np.asarray(np.logaddexp(0, (1 - 2 * y) * log_odds))
+
+
+def _calibrated(scores: Floats, y: Ints) -> Floats:
+    slope, intercept = platt(scores, y, np.ones(len(y)))
+    return np.asarray(slope * scores + intercept)
+
+
+def _standard_errors(values: Floats) -> float:
+    return float(values.mean() / (values.std() / np.sqrt(len(values)) + 1e-12))

@@ -4,9 +4,8 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.folds.forward import periods
-from autoimb.folds.relation import MEMORY, Relation, moments
+from autoimb.folds.relation import MEMORY, moments
 from autoimb.relations.probe import Probe
-from autoimb.schema.dataset import Dataset
 from autoimb.schema.times import rank_correlation
 
 _SURE, _LARGE = 4.0, 0.7
@@ -17,14 +16,18 @@ _FEWEST_PERIODS = 6
 _ORIGIN, _SLACK = 0.7, 0.02
 
 
-def old_rows_mislead(dataset: Dataset, relation: Relation, seed: int) -> bool:
-    """A number's effect must have moved steadily and far, and a cheap model must not lose by forgetting."""
-    probe = Probe.of(dataset, relation, seed)
-    time = np.asarray(probe.relation.time)
+def rules_move(probe: Probe, time: Floats) -> bool:
+    """Whether some number's effect has moved steadily and far. `time` is that of all the table's rows."""
+    time = time[probe.sample]
     period = periods(time, probe.y)
     moving = (values for values in probe.rows.numbers.T if _has_trend(values, probe.y, period))
-    if not any(abs(rank_correlation(values, time)) < _AGEING for values in moving):
-        return False
+    return any(abs(rank_correlation(values, time)) < _AGEING for values in moving)
+
+
+def may_forget(probe: Probe) -> bool:
+    """Whether a cheap model does about as well on later rows, or better, without the oldest."""
+    relation = probe.relation
+    time = np.asarray(relation.time)
     start, origin = moments(time, probe.y, np.array([_ORIGIN - MEMORY, _ORIGIN]))
     known = time <= origin - relation.delay
     recent = known & (time > start - relation.delay)

@@ -218,7 +218,9 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         columns |= dict.fromkeys(named, Column("dropped", "the group"))
         schema = _schema(table, columns, target, amount)
         rows = schema.rows(table)
-    timeline, times = _times(table, roles, order_by, columns, schema, rows)
+    group_columns = [*(group.names if group else ()), *found]
+    ungrouped = {name: column for name, column in columns.items() if name not in group_columns}
+    timeline, times = _times(table, roles, order_by, ungrouped, schema, rows)
     telltales = list(giveaways(rows, labels.y))
     return Dataset(
         name=table.name,
@@ -229,7 +231,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         target=column,
         places=places,
         groups=groups,
-        group_columns=[*(group.names if group else ()), *found],
+        group_columns=group_columns,
         timeline=timeline,
         dropped={name: c.remark for name, c in columns.items() if c.kind == "dropped"},
         left_out=left_out,

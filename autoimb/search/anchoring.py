@@ -2,7 +2,7 @@
 
 In time order the threshold is tuned on the folds' models, and then serves another that has seen more. Their
 scores drift apart with the share of positives and with all else that the years change. So each is measured
-against how it scores the newest ordinary rows that it trained on.
+against how it scores the newest rows that it trained on.
 """
 
 from dataclasses import replace
@@ -11,23 +11,25 @@ from typing import Any
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
-from autoimb.scoring.metrics import one_against_rest
 from autoimb.search.fitting import FoldModel
 
-_NEWEST, _FEWEST, _MOST = 0.2, 2000, 4000
+_NEWEST, _FEWEST, _MOST = 0.2, 3000, 5000
 """The share of the rows that is looked at, within these numbers. Fewer would add too much noise."""
-_LEVEL, _LEAST_STEP = 0.75, 0.3
-"""The quantile that counts as 0; and what is added to the spread, which is 0 where a model knows its rows
-by heart. Both were chosen on earlier cuts of the benchmark's logs than it reports."""
+_QUANTILES, _LEAST_STEP = (0.6, 0.9, 0.97), 0.3
+"""The middle quantile counts as 0, and the distance between the others as 1, once the least step is added:
+a model that knows its rows by heart gives them all one score. They were chosen on earlier cuts of the
+benchmark's logs than it reports, and on made-up tables with a cap on the flags."""
 
 
-def anchored(model: FoldModel, X: Any, y: Ints, time: Floats) -> FoldModel:
-    """`X` is the model's matrix of its training rows."""
+def anchored(model: FoldModel, X: Any, y: Ints, time: Floats, class_counts: Ints) -> FoldModel:
+    """`X` is the model's matrix of its training rows, and `class_counts` are those before any sampling.
+
+    The newest rows are weighted to those counts, so that a change in the share of positives moves nothing.
+    Negatives alone would not do: a model that overfits more gives its own lower scores than new ones.
+    """
     count = max(int(_NEWEST * len(y)), _FEWEST)
     rows = np.argsort(time, kind="stable")[-count:][:: 1 + count // _MOST]
     scores = model.matrix_scores(X.iloc[rows] if hasattr(X, "iloc") else X[rows])
-    ordinary = one_against_rest(y[rows], scores.shape[1]) == 0
-    each = [score[own] if own.any() else score for score, own in zip(scores.T, ordinary.T, strict=True)]
-    zeros = [np.quantile(score, _LEVEL) for score in each]
-    steps = [score.std() + _LEAST_STEP for score in each]
-    return replace(model, anchors=np.array([zeros, steps]))
+    weight = class_counts[y[rows]] / np.bincount(y[rows])[y[rows]]
+    low, middle, high = np.quantile(scores, _QUANTILES, axis=0, weights=weight, method="inverted_cdf")
+    return replace(model, anchors=np.array([middle, high - low + _LEAST_STEP]))

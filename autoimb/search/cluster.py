@@ -79,7 +79,8 @@ class _Cluster:
 
     def run(self, tasks: list[Task]) -> list[FoldResult]:
         with self._lock:
-            if time.monotonic() > self._looked + _LOOK_EVERY:
+            # The last worker may have gone between the two questions of the last look.
+            if not self._copies or time.monotonic() > self._looked + _LOOK_EVERY:
                 self.look()
             worker = min(self._copies, key=lambda worker: self._busy[worker] / self._threads[worker])
             self._busy[worker] += 1

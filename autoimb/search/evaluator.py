@@ -117,7 +117,8 @@ class Evaluator:
         on_stage(strategy.names[-1])
         if self.anchored and folds.relation.time is not None:
             train = folds.train(*where)
-            model = anchored(model, own.train, folds.y[train], folds.relation.time[train])
+            counts = np.bincount(folds.y[folds.splits[task.fold].train])
+            model = anchored(model, own.train, folds.y[train], folds.relation.time[train], counts)
         scores = model.matrix_scores(own.valid).astype(np.float32) if shape[0] else np.empty(shape)
         if scores.shape != shape or not np.isfinite(scores).all():
             raise MethodError(f"{strategy.name} did not give one finite score per row")

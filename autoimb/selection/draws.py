@@ -9,7 +9,6 @@ from autoimb.folds.sample import Validation
 _DRAWS = (30, 100)
 _WORK = 5e5
 """Draws times scores. Many rows need fewer draws, as they vary little."""
-_FEWEST_PERIODS = 3
 
 
 def draws(rows: Validation, rng: np.random.Generator) -> Floats:
@@ -17,7 +16,7 @@ def draws(rows: Validation, rng: np.random.Generator) -> Floats:
 
     Whole units are drawn, or in time order whole periods, since those differ by more than their rows do.
     """
-    units = rows.period if rows.period is not None and _by_period(rows) else rows.units
+    units = rows.units if rows.period is None else rows.period
     classes = np.eye(rows.y.max() + 1, dtype=np.float32)[rows.y]
     wanted = int(np.clip(_WORK / (len(classes) if rows.y.max() == 1 else classes.size), *_DRAWS))
     stratum = strata(rows.y, units)
@@ -34,15 +33,6 @@ def draws(rows: Validation, rng: np.random.Generator) -> Floats:
         if len(found) == wanted:
             break
     return np.array(found)
-
-
-def _by_period(rows: Validation) -> bool:
-    """A few large groups differ by still more than periods do."""
-
-    def fewest(units: Ints | None) -> int:
-        return min(len(np.unique(np.asarray(units)[rows.y == c])) for c in range(rows.y.max() + 1))
-
-    return _FEWEST_PERIODS <= fewest(rows.period) < fewest(rows.units) / 3
 
 
 def _draw(units: Ints, rng: np.random.Generator) -> Ints:

@@ -12,8 +12,8 @@ from autoimb.scoring.decision import Decision, Objective
 from autoimb.search.trial import Trial, contenders
 
 _CLEARLY = 0.2
-"""Over the root of the rarest class's rows: how far the best single trial must lead a blend to be kept. It
-was picked on these very rows, so a small lead is luck."""
+"""Over the root of the rarest class's rows, or in time order of the periods: how far the best single trial
+must lead a blend to be kept. It was picked on these very rows, so a small lead is luck."""
 
 
 @dataclass(frozen=True)
@@ -71,5 +71,6 @@ def select(
     alone, together = (
         goal.reached(r.decision, r.probabilities[drawn], y, weight, amount) for r in (single, mixed)
     )
-    margin = _CLEARLY / np.sqrt(np.bincount(y, counts[drawn]).min())
+    cases = np.bincount(y, counts[drawn]).min() if rows.period is None else rows.period.max() + 1
+    margin = _CLEARLY / np.sqrt(cases)
     return Selection(single, single if alone > together + margin else mixed)

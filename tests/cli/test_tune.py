@@ -43,7 +43,7 @@ def test_json_is_the_result_and_its_command_repeats_the_run(cli, examples):
     done = cli("tune", examples / "abalone.csv", *QUICK, "--json", "--out", "a", "--seed", 3, "--drop", "Sex")
     result = json.loads(done.stdout)
     assert result == json.loads(Path("a/result.json").read_text())
-    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (4, None, 42)
+    assert (result["format"], result["mlflow"], result["data"]["class_counts"]["positive"]) == (5, None, 42)
     assert sum(result["trials"].values()) == 4
     assert all(e["low"] <= e["value"] <= e["high"] for e in result["estimate"].values())
     assert autoimb.load("a").threshold == result["best"]["threshold"]
@@ -119,3 +119,18 @@ def test_on_noise_the_summary_and_the_report_open_by_saying_so(cli, blobs, shift
     assert (
         said == [not json.loads(Path("run/result.json").read_text())["beats_chance"]] * 2 == [not shift] * 2
     )
+
+
+def test_on_a_large_table_the_winner_leads_the_one_ranking(search, blobs):
+    X, y = blobs((60_000, 600), shift=1.0)
+    result = search(X, y, methods=("none", "random_under", "class_weight"), trials=9).result
+    scores = [entry["score"] for entry in result["leaderboard"]]
+    assert result["sampled"]
+    assert result["leaderboard"][0]["trial"] == result["best"]["trial"]
+    assert scores == sorted(scores, reverse=True)
+
+
+@pytest.mark.parametrize(("metric", "label"), [("roc-auc", "G-mean"), ("pr-auc", "F-value")])
+def test_the_report_says_what_the_threshold_of_an_area_was_tuned_for(one_trial, examples, metric, label):
+    one_trial(examples / "haberman.csv", "--metric", metric, "--out", "run")
+    assert f"tuned for {label}." in Path("run/report.html").read_text()

@@ -288,7 +288,7 @@ def test_the_group_is_no_feature_but_the_order_is():
     assert data.schema.dates == ["when"]
     assert make_dataset(source, Roles(order_by="when", drop=["when"])).schema.dates == []
     assert data.groups[:8].tolist() == [0, 1, 2, 0, 0, 1, 3, 0]
-    assert np.all(np.diff(data.order) < 0)
+    assert np.all(np.diff(data.timeline.values) < 0)
     with pytest.raises(InputError, match=r"numbers or dates.*'p' on line 2"):
         make_dataset(source, Roles(order_by="site"))
     with pytest.raises(InputError, match="line 3, so --order-by cannot"):
@@ -357,7 +357,7 @@ def test_arrays_become_floats_and_have_no_ids(dtype):
     assert np.array_equal(data.rows.numbers, X.astype(float))
     assert [(label, type(label)) for label in data.labels.classes] == [(-1, int), (7, int)]
     assert data.groups.tolist() == cycle(0, 1)
-    assert np.array_equal(data.order, noise())
+    assert np.array_equal(data.timeline.values, noise())
 
 
 def test_odd_arrays():

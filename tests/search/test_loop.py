@@ -16,7 +16,7 @@ def fail(X, y, rng, **_):
 
 def test_no_validation_row_reaches_a_sampler_or_the_scaler(blobs, search):
     X, y = blobs()
-    X["x3"] = np.random.default_rng(0).permutation(len(y)) + 0.5
+    X["x3"] = np.random.default_rng(1).permutation(len(y)) + 0.5
     trained, scored = [], []
 
     class Spy:

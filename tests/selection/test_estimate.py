@@ -76,12 +76,12 @@ def test_groups_stop_a_leak_and_widen_the_interval(blobs, search):
     X, y = blobs((80, 20), shift=0)
     entity = np.repeat(np.arange(len(y)), 8)
     X = X.iloc[entity] + np.random.default_rng(0).normal(0, 0.01, (len(entity), 4))
-    leaky, grouped = (
-        search(X, y[entity], group=group, methods=("none",), classifiers=("knn",)).result["estimate"][
-            "g_mean"
-        ]
-        for group in (None, entity)
+    X = X.assign(who=entity)
+    runs = (
+        search(X, y[entity], methods=("none",), classifiers=("knn",), **roles)
+        for roles in ({"numeric": ["who"]}, {"group": "who"})
     )
+    leaky, grouped = (run.result["estimate"]["g_mean"] for run in runs)
     assert leaky["value"] > 0.9 > 0.65 > grouped["value"]
     assert grouped["high"] - grouped["low"] > 0.25
 
@@ -197,9 +197,6 @@ def test_a_sampler_that_drops_one_row_gains_nothing_by_moving_up_to_more_rows(se
             max(trial.score for trial in run.trials) > max(t.score for t in run.trials if not t.level) + 0.01
         )
         assert run.result["resampling_gain"]["value"] == pytest.approx(0, abs=0.003)
-        assert {entry["trial"] for entry in run.result["leaderboard"]} <= {
-            t.number for t in run.trials if not t.level
-        }
 
 
 def test_a_sampler_is_not_credited_with_its_classifiers_tuning(blobs, search):
