@@ -1,8 +1,9 @@
 """What would be different in later rows only because they are later."""
 
 import numpy as np
+import pandas as pd
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
 from autoimb.features.dates import CYCLES
 from autoimb.folds.relation import Relation
@@ -22,6 +23,23 @@ def rising_columns(quantities: Floats, relation: Relation) -> list[int]:
     if (time := _time(relation)) is None:
         return []
     return [i for i, values in enumerate(quantities.T) if abs(rank_correlation(values, time)) > _RISING]
+
+
+def passing_columns(categories: Ints, relation: Relation) -> list[int]:
+    """The categorical columns whose values each belong to a stretch of time, as a season or a campaign does.
+
+    Later rows have the last such value or a new one, so a weight of its own would shift them all.
+    """
+    if (time := _time(relation)) is None:
+        return []
+    ranks = pd.Series(time).rank().to_numpy()
+    found = []
+    for column, codes in enumerate(categories.T):
+        level = pd.factorize(codes)[0]
+        within = ranks - (np.bincount(level, ranks) / np.bincount(level))[level]
+        if within @ within < (1 - _RISING**2) * ranks.var() * (len(level) - level.max() - 1):
+            found.append(column)
+    return found
 
 
 def held_ranges(columns: Columns, rising: list[int], rare: Floats, relation: Relation) -> Floats:

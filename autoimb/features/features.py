@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, within_class
-from autoimb.features.ageing import held_ranges, recurring_parts, rising_columns
+from autoimb.features.ageing import held_ranges, passing_columns, recurring_parts, rising_columns
 from autoimb.features.clustering import SURE, Clustering
 from autoimb.features.codes import COUNTED, Code
 from autoimb.features.columns import Columns
@@ -34,7 +34,7 @@ _ALL_GAPS = 6
 @dataclass(frozen=True, eq=False)
 class Features:
     parts: list[int] = field(default_factory=list)
-    """The `date_parts` that vary."""
+    """The `date_parts` that vary, and that later rows will repeat."""
     gaps: list[list[int]] = field(default_factory=list)
     """Pairs of dates."""
     ratios: list[list[int]] = field(default_factory=list)
@@ -50,7 +50,9 @@ class Features:
     sketch: Floats | None = None
     """Of the training rows' `Columns`. A row's reasons are measured against it."""
     ignored: list[int] = field(default_factory=list)
-    """The `Rows.columns` that it does without."""
+    """The `Rows.columns`, and after them the texts, that it does without."""
+    passing: list[int] = field(default_factory=list)
+    """The `Rows.columns` whose values come and go with time. A model knows them only by their rates."""
 
     def transform(self, rows: Rows, learnt: list[Floats] | None = None) -> Columns:
         """The training rows bring what was `learnt` without them."""
@@ -77,12 +79,17 @@ class Features:
         if self.coefficients is not None and not training:
             learnt.append(words @ self.coefficients)
         plain = _plain(rows)
+        coded = [
+            at if set(code.columns).isdisjoint(self.passing) else np.zeros_like(at)
+            for code, at in levels
+            if code.columns not in plain
+        ]
         whole = np.column_stack([rows.quantities, *numbers]) if numbers else rows.quantities
         return Columns(
             whole if self.limits is None else whole.clip(*self.limits),
             np.hstack([empty, *learnt]),
-            rows.categories,
-            np.column_stack([empty.astype(int), *(at for code, at in levels if code.columns not in plain)]),
+            rows.without(self.passing).categories,
+            np.column_stack([empty.astype(int), *coded]),
             words,
         )
 
@@ -156,6 +163,7 @@ def fit_features(
         terms=terms,
         coefficients=coefficients,
         ignored=ignored,
+        passing=[rows.quantities.shape[1] + column for column in passing_columns(rows.categories, relation)],
     )
     made = features.transform(rows, learnt)
     limits = _limits(features, rows, made)

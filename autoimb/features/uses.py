@@ -9,6 +9,8 @@ from autoimb.features.dates import PARTS
 from autoimb.features.features import Features
 from autoimb.schema.schema import Schema
 
+_FOLLOWS_TIME = "not used, since it only follows the time"
+
 
 def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
     """In the table's order. Folds may decide differently, so it says what most of them do."""
@@ -22,16 +24,18 @@ def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
         if ("ratio", i) in usual:
             found[name] += ", also in ratios"
         if ("held", i) in usual:
-            found[name] = "code" if ("code", i) in usual else "not used, since it only follows the time"
+            found[name] = "code" if ("code", i) in usual else _FOLLOWS_TIME
     for i, name in enumerate(schema.dates):
         parts = [part for j, part in enumerate(PARTS, i * len(PARTS)) if ("part", j) in usual]
         if len(schema.dates) > 1:
             parts.append("gaps to other dates")
         found[name] = f"date ({', '.join(parts)})" if parts else "date"
         if not parts and ("held", len(schema.numeric) + i) in usual:
-            found[name] = "not used, since it only follows the time"
+            found[name] = _FOLLOWS_TIME
     for i, name in enumerate(schema.categorical, len(schema.numeric + schema.dates)):
         found[name] = "category, with the rate of each value" if ("code", i) in usual else "category"
+        if ("passing", i) in usual and ("code", i) not in usual:
+            found[name] = _FOLLOWS_TIME
         if ("ignored", i) in usual:
             found[name] = "not used, since its values seldom repeat and tell nothing"
     return {name: found[name] for name in schema.columns if name in found}
@@ -46,5 +50,6 @@ def _uses(features: Features) -> set[tuple[str, int]]:
         *(("ratio", i) for pair in features.ratios for i in pair),
         *(("part", i) for i in features.parts),
         *(("held", i) for i in held),
+        *(("passing", i) for i in features.passing),
         *(("ignored", i) for i in features.ignored),
     }

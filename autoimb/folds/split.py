@@ -21,7 +21,7 @@ _UNSEEN = 3
 
 def relation_of(dataset: Dataset) -> tuple[Relation, int]:
     """With the number of rows that are copies of earlier ones."""
-    units = originals(dataset.rows, dataset.y)
+    units = originals(dataset.rows, dataset.y) if dataset.originals is None else dataset.originals
     copies = len(units) - int(units.max()) - 1
     relation = Relation(units)
     if dataset.groups is not None:

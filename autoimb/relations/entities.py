@@ -15,6 +15,8 @@ _SURE_NUMBER, _UNORDERED = 8.0, 0.7
 """A number is an entity only if it surely is one, and if its order explains little. Else a record amount
 would be taken for a stranger."""
 _GLANCE = 4000
+_SURE_ORDER = 5.0
+"""Standard errors of McNemar's test."""
 
 
 def find_entities(dataset: Dataset, clustering: Clustering) -> list[int]:
@@ -35,6 +37,23 @@ def find_entities(dataset: Dataset, clustering: Clustering) -> list[int]:
         if len(kept) < _MOST and not any(settles(levels_of(dataset, other), own) for other in kept):
             kept.append(column)
     return kept
+
+
+def order_shows_in_entities(dataset: Dataset, time: Floats) -> bool:
+    """Whether the first and the last row of some column's values surely differ in their risk.
+
+    A patient's last stay is seldom followed by another, so at random even the number of rows gives the label
+    away. A sample of the rows would hide that, since it splits the entities up.
+    """
+    order = np.argsort(time, kind="stable")
+    rare = pd.Series(dataset.rare[order].astype(int))
+    for codes in [*dataset.rows.categories.T, *dataset.hidden_groups.values()]:
+        if codes.max() >= FEW:
+            by_entity = rare.groupby(codes[order])
+            changes = (by_entity.last() - by_entity.first()).to_numpy()
+            if abs(changes.sum()) > _SURE_ORDER * np.sqrt(np.count_nonzero(changes)):
+                return True
+    return False
 
 
 def levels_of(dataset: Dataset, column: int) -> Ints:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from autoimb.features.clustering import Clustering
+from autoimb.folds.copies import originals
 from autoimb.folds.dealing import deal
 from autoimb.folds.relation import MEMORY, Relation, moments
 from autoimb.folds.split import can_split, relation_of
 from autoimb.read.spelling import shown
 from autoimb.relations.copies.near_copies import near_copies
 from autoimb.relations.copies.oversampling import made_up
-from autoimb.relations.entities import find_entities, levels_of, settles
+from autoimb.relations.entities import find_entities, levels_of, order_shows_in_entities, settles
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
 from autoimb.relations.probe import HELD, Probe
 from autoimb.relations.recency import may_forget, rules_move
@@ -21,6 +22,7 @@ from autoimb.schema.times import Timeline
 
 _TIMES_TRIED = 2
 _OWNED = 0.6
+"""How far a column's values and the sets of near copies must coincide for that column to name them."""
 _LONGEST_GAP = 0.05
 """Of the table's time, for a delay that is only inferred. A longer one would starve the first folds."""
 _SURE_GROUPS = 4.0
@@ -30,6 +32,7 @@ _SURE_GROUPS = 4.0
 def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
     """With its time, groups and entities, and without the rows that would mislead."""
     dataset = _without_made_up(dataset)
+    dataset = replace(dataset, originals=originals(dataset.rows, dataset.y))
     if dataset.timeline:
         dataset = _in_time(dataset, dataset.timeline, n_folds, seed)
     else:
@@ -80,6 +83,8 @@ def _time_matters(dataset: Dataset, timeline: Timeline, seed: int) -> bool | Non
         return found.is_likely if found else None
     # If it is a measurement that the file was sorted by, its own effect must not pass for that of time.
     own = [column for column, name in enumerate(dataset.schema.described) if name == timeline.column]
+    if not own and order_shows_in_entities(dataset, timeline.values):
+        return True
     found = Probe.of(dataset, relation_of(dataset)[0], seed).flattery(later, ignored=own)
     return found.is_sure if found else None
 
@@ -90,11 +95,13 @@ def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> D
     if not can_split(dataset, n_folds, seed):
         return dataset
     late = unfinished_end(timeline.values, dataset.rare)
-    if late:
+    # A user who says that labels come much sooner knows better.
+    if late and not (timeline.delay is not None and timeline.delay < late / 4):
         last = timeline.values.max() - late
         note = (
             f"The rare class all but vanishes in the last {timeline.span(late)} of {shown(timeline.column)}, "
-            f"as it does when labels are reported late. The rows after {timeline.moment(last)} are left out."
+            f"as it does when labels are reported late. The rows after {timeline.moment(last)} are left out; "
+            "--label-delay 0 keeps them."
         )
         finished = dataset.without(timeline.values > last, "labels still to come", note)
         if can_split(finished, n_folds, seed):
@@ -114,8 +121,8 @@ def _forgetting(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -
         return dataset
     since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
     note = (
-        f"The rules change with {shown(timeline.column)} steadily and far, so the "
-        f"model learns only from the rows since {since}."
+        f"The rules change steadily with {shown(timeline.column)}, so the model learns only from the rows "
+        f"since {since}."
     )
     return replace(forgetful, notes=[*dataset.notes, note])
 

@@ -32,7 +32,7 @@ _BOOSTER: dict[str, Any] = {
     "penalty": 5.0,
     "splits": "best",
 }
-_LEAST_AREA, _LEAST_LOSS = 0.01, 0.02
+_LEAST_AREA, _LEAST_LOSS = 0.005, 0.01
 """A smaller gain in ROC AUC, or as a share of the log-loss of guessing, makes no difference."""
 _LIKELY, _SURE = 1.5, 4.0
 """Standard errors."""
@@ -59,7 +59,7 @@ class Flattery:
     @property
     def is_sure(self) -> bool:
         """Enough for one that may well be none."""
-        return self.area_gain > _LEAST_AREA and self.ranking_sureness > _SURE
+        return self.area_gain > 2 * _LEAST_AREA and self.ranking_sureness > _SURE
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _SURE, _LARGE = 4.0, 0.7
 _AGEING = 0.5
 """A column with a higher rank correlation with time is mostly a counter or an ID, and no rule."""
 _FEWEST_PERIODS = 6
-_ORIGIN, _SLACK = 0.7, 0.02
+_ORIGIN, _SLACK = 0.7, 0.01
 
 
 def rules_move(probe: Probe, time: Floats) -> bool:

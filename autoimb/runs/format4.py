@@ -10,6 +10,7 @@ from autoimb.selection.evidence import Choice, Evidence
 LACKING: dict[str, Any] = {
     "cautious": [],
     "ignored": [],
+    "passing": [],
     "anchors": None,
     "vocabularies": None,
     "fingerprint": None,

@@ -30,7 +30,7 @@ PARTS = {
     "sep decimal amount encoding missing sentinels gap_limits flags",
     "Decision": "calibration thresholds weights alarm_cost",
     "FoldModel": "features encoder classifiers signs anchors",
-    "Features": "parts gaps ratios codes terms coefficients limits sketch ignored",
+    "Features": "parts gaps ratios codes terms coefficients limits sketch ignored passing",
     "Code": "columns keys counts lifts",
     "Terms": "buckets idf",
     "PlainWords": "",

@@ -76,6 +76,8 @@ class Dataset:
     """By name, the columns that are no features and whose values repeat."""
     no_order: bool
     """The user said that new rows are not later ones."""
+    originals: Ints | None = None
+    """A number that each row shares with its copies, once that has been worked out."""
     harmless_time: Timeline | None = None
     """The time of the rows, where it was measured to make no difference."""
     forgets: bool = False
@@ -120,6 +122,7 @@ class Dataset:
             labels=replace(self.labels, y=self.y[kept]),
             places=self.places[kept],
             groups=None if self.groups is None else pd.factorize(self.groups[kept])[0],
+            originals=None if self.originals is None else pd.factorize(self.originals[kept])[0],
             timeline=self.timeline and self.timeline[kept],
             possible_times=[timeline[kept] for timeline in self.possible_times],
             hidden_groups={name: pd.factorize(each[kept])[0] for name, each in self.hidden_groups.items()},
@@ -259,7 +262,8 @@ def _times(
     else:
         numbers = dict(zip(schema.numeric, rows.numbers.T, strict=True))
         dates = dict(zip(schema.dates, rows.dates.T, strict=True))
-        others = [name for name, column in columns.items() if column.kind in ("dropped", "categorical")]
+        unread = (name for name, column in columns.items() if column.kind in ("dropped", "categorical"))
+        others = [name for name in unread if columns[name].remark not in ("constant", "empty")]
         found = possible_times(table, numbers, dates, others)
         if roles.label_delay is None:
             return None, found

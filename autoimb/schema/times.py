@@ -55,11 +55,14 @@ _ALSO_A_MEASURE = {"t", "ts", "dt", "time", "period", "hour", "year"}
 _CYCLES = {"hour": 24, "day": 31, "week": 53, "month": 12}
 """A column of that name with no larger value goes round and round."""
 _ATTRIBUTE = re.compile(
-    r"birth|geburt|naissance|nacimiento|sign ?up|signed|regist|enrol|expir|matur"
-    r"|\b(dob|born|join(ed|ing)?|hired?|since|due|last|first|previous|until)\b"
-    r"|(account|customer|user|member|card) ?(open|creat|start|date)|^(dt|date) (of )?(customer|account)"
+    r"birth|geburt|naissance|nacimiento|sign ?up|regist|enrol|expir|matur|install|manufactur"
+    r"|\b(dob|born|signed|join(ed|ing)?|hired?|founded|built|since|due|last|first|previous|until)\b"
+    r"|(account|customer|user|member(ship)?|card|contract|policy|subscription) ?(open|creat|start|date)"
+    r"|^(dt|date) (of )?(customer|account)"
 )
-"""A date of a person or an account, and not of the row."""
+"""A date of a person, an account or a machine, and not of the row."""
+_GENERATION = 25 * 365
+"""Days. Dates that cover more, in no order and under no telling name, are taken for birthdays."""
 _FEWEST_MOMENTS = 6
 _MOST_GAPS = 0.02
 _SAME_TIME = 0.95
@@ -216,10 +219,11 @@ def _timeline(name: str, values: Floats, dated: bool) -> Timeline | None:
         return None
     # A row without a time counts as among the oldest, so that it trains and is never validated.
     timeline = Timeline(name, np.where(gaps, known.min(), values), dated)
+    in_order = _runs_with_file(known)
     if dated:
         is_time_of_day = known.min() >= 0 and known.max() < 1
-        return None if is_time_of_day else timeline
-    in_order = _runs_with_file(known)
+        is_birthday = np.ptp(known) > _GENERATION and not (in_order or _ONLY_TIME.fullmatch(words))
+        return None if is_time_of_day or is_birthday else timeline
     if named and (in_order or timeline.unit):
         return timeline
     if (match := _ONLY_TIME.fullmatch(words)) and not _goes_round(words, known):

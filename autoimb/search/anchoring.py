@@ -13,7 +13,7 @@ import numpy as np
 from autoimb.arrays import Floats, Ints
 from autoimb.search.fitting import FoldModel
 
-_NEWEST, _FEWEST, _MOST = 0.2, 3000, 5000
+_NEWEST, _FEWEST, _MOST = 0.1, 1500, 5000
 """The share of the rows that is looked at, within these numbers. Fewer would add too much noise."""
 _QUANTILES, _LEAST_STEP = (0.6, 0.9, 0.97), 0.3
 """The middle quantile counts as 0, and the distance between the others as 1, once the least step is added:

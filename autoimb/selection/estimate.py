@@ -71,25 +71,24 @@ class Outlook:
 
     def by_age(self) -> list[tuple[float, float, dict[str, float]]]:
         """For some ranges of the model's age: their ends, and the estimate moved as far as they differ."""
-        rows, choice = self.evidence.rows, self.evidence.saved[0]
+        rows = self.evidence.rows
         count = min(_AGES, np.bincount(rows.y).min() // _RARE_PER_AGE)
         if rows.age is None or count < 2:
             return []
+        choice = self.evidence.saved[0]
         p = self.evidence.probabilities(choice)
-        whole = judged(self.objective, choice.decision, p, rows, np.ones(len(p), bool)).measures
+
+        def measured(own: Mask) -> dict[str, float]:
+            return judged(self.objective, choice.decision, p, rows, own).measures
+
+        overall = measured(np.ones(len(p), bool))
+        shifts = {name: self.saved.measures[name][0] - value for name, value in overall.items()}
         step = np.unique(moments(rows.age, rows.y, np.arange(1, count) / count)).searchsorted(rows.age)
         found = []
         for own in (step == each for each in np.unique(step)):
             if len(np.unique(rows.y[own])) == rows.y.max() + 1:
-                measures = judged(self.objective, choice.decision, p, rows, own).measures
-                moved = {n: _within(n, v - whole[n] + self.saved.measures[n][0]) for n, v in measures.items()}
-                found.append(
-                    (
-                        float(rows.age[own].min()),
-                        float(rows.age[own].max()),
-                        {n: float(v) for n, v in moved.items()},
-                    )
-                )
+                moved = {name: float(_within(name, v + shifts[name])) for name, v in measured(own).items()}
+                found.append((float(rows.age[own].min()), float(rows.age[own].max()), moved))
         return found
 
     def left_out(self) -> tuple[Floats, Ints, Floats]:
@@ -152,9 +151,8 @@ class Outlook:
             rates = rates - luck * (rates.mean(axis=0) - shares @ rates.mean(axis=0))
             guessing = shares[1] if len(shares) == 2 else shares.mean()
             measures["roc_auc"] = (measures["roc_auc"] - optimism).clip(0, 1)
-            measures["pr_auc"] = (measures["pr_auc"] - luck * (measures["pr_auc"].mean() - guessing)).clip(
-                0, 1
-            )
+            lead = measures["pr_auc"].mean() - guessing
+            measures["pr_auc"] = (measures["pr_auc"] - luck * lead).clip(0, 1)
         return _rates(rates), measures
 
     def _ahead(self, value: Floats, drawn: Floats) -> Floats:

@@ -56,6 +56,18 @@ def test_a_dropped_date_and_a_serial_number_still_order_the_rows():
     assert understood(X, y).order_by == "event_id"
 
 
+def test_a_serial_id_is_the_time_where_a_positive_row_brings_another():
+    """A stay is positive if the patient comes back, so at random the number of stays gives it away."""
+    rng = np.random.default_rng(0)
+    stays = rng.geometric(0.8, 60_000)
+    patient = rng.permutation(np.repeat(np.arange(60_000), stays))
+    y = pd.Series(patient).duplicated(keep="last").to_numpy() & (rng.random(len(patient)) < 0.3)
+    X = pd.DataFrame({"stay_id": np.arange(len(y)) * 7, "patient": patient, "x": rng.normal(y)})
+    assert understood(X, y).order_by == "stay_id"
+    shuffled = rng.permutation(len(y))
+    assert understood(X.iloc[shuffled].assign(stay_id=np.arange(len(y)) * 7), y[shuffled]).order_by is None
+
+
 def test_a_few_rows_without_a_time_train_and_are_never_validated():
     X, y, day = outbreaks()
     data = understood(X.assign(at=dates(day).where(np.arange(len(y)) % 100 > 0)), y)
@@ -73,6 +85,20 @@ def test_no_order_and_order_by_overrule_it():
 def test_a_date_of_the_person_is_not_the_time_of_the_row(name):
     X, y, day = outbreaks()
     assert understood(X.assign(**{name: dates(day)}), y).order_by is None
+
+
+def test_dates_that_cover_a_lifetime_are_no_time_whatever_they_are_called():
+    rng = np.random.default_rng(0)
+    age = rng.integers(18 * 365, 90 * 365, 3000)
+    y = (rng.random(3000) < (age / 36_500) ** 4).astype(int)
+    assert understood(pd.DataFrame({"syntynyt": dates(-age), "x": rng.normal(y)}), y).possible_times == []
+
+
+def test_a_short_delay_keeps_an_end_that_looks_unfinished():
+    X, y, day = outbreaks()
+    y = (np.random.default_rng(1).random(len(y)) < 0.2 * np.clip((110 - day) / 30, 0, 1)).astype(int)
+    assert "labels still to come" in understood(X.assign(at=dates(day)), y).left_out
+    assert understood(X.assign(at=dates(day)), y, label_delay=0).left_out == {}
 
 
 def test_a_file_that_is_sorted_by_a_measurement_or_by_its_label_has_no_time():

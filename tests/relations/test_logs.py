@@ -129,6 +129,20 @@ def test_what_rises_with_time_is_not_extrapolated(search, measured, classifier):
     assert run.result["uses"]["step"] == "not used, since it only follows the time"
 
 
+def test_a_campaign_that_has_only_begun_does_not_shift_all_later_rows(search):
+    def campaigns(seed, first, days):
+        X, y = steady(seed, first, days)
+        day = (X["at"] - START).dt.days
+        # Its very first day was a bad one.
+        y = np.where(day == 119, np.arange(len(y)) % 2, y)
+        return X.assign(campaign=[f"wave {n}" for n in (day + 1) // 30]), y
+
+    run = search(*campaigns(0, 0, 120), order_by="at", methods=("none",), trials=1)
+    flagged = run.model.predict(campaigns(1, 120, 28)[0]).mean()
+    assert flagged == pytest.approx(run.result["estimate"]["flagged"]["value"], abs=0.08)
+    assert run.result["uses"]["campaign"] == "not used, since it only follows the time"
+
+
 def test_good_history_columns_are_not_made_worse(search):
     """A card's episodes come and go. A column made by hand shows them, and its value repeats within each."""
     rng = np.random.default_rng(0)
