@@ -11,6 +11,8 @@ from autoimb.schema.times import rank_correlation
 
 _RISING = 0.9
 """The rank correlation with time from which a column is taken for a clock or a counter."""
+_PASSING = 0.35
+"""The share of the variance of time that lies within a passing category's values. Two in turn leave 0.25."""
 _NEWEST = 0.2
 _SURE_TURN = 6.0
 """Standard errors. It is high because the rows of a log are not independent."""
@@ -37,7 +39,7 @@ def passing_columns(categories: Ints, relation: Relation) -> list[int]:
     for column, codes in enumerate(categories.T):
         level = pd.factorize(codes)[0]
         within = ranks - (np.bincount(level, ranks) / np.bincount(level))[level]
-        if within @ within < (1 - _RISING**2) * ranks.var() * (len(level) - level.max() - 1):
+        if within @ within < _PASSING * ranks.var() * (len(level) - level.max() - 1):
             found.append(column)
     return found
 

@@ -11,6 +11,10 @@ _FIRST, _LAST = 0.5, 1 / (1 + AHEAD)
 _ONE_ORIGIN = 0.6
 _MOST_PURGED = 0.25
 _PERIODS = 12
+_NEWEST, _FEWEST_NEWEST, _MOST_NEWEST = 0.1, 1500, 0.4
+"""The share of the rows that count as the newest; their least number; and their largest share."""
+_ORDINARY = (300, 5000)
+"""Fewer among the newest rows would add more noise than time does, and more are not needed."""
 
 
 def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list[Split]:
@@ -51,8 +55,19 @@ def final_split(y: Ints, relation: Relation) -> Split:
     return Split(np.flatnonzero(_known(np.inf, y, relation)), np.arange(0))
 
 
+def recent_ordinary(time: Floats, y: Ints) -> Mask:
+    """Every other row of the largest class among the newest. A small table has none to spare."""
+    count = int(min(max(_NEWEST * len(y), _FEWEST_NEWEST), _MOST_NEWEST * len(y)))
+    newest = np.argsort(time, kind="stable")[len(y) - count :]
+    ordinary = newest[y[newest] == np.bincount(y).argmax()]
+    found = np.zeros(len(y), bool)
+    if len(ordinary) >= _ORDINARY[0]:
+        found[ordinary[1 :: 2 + len(ordinary) // _ORDINARY[1]]] = True
+    return found
+
+
 def periods(time: Floats, y: Ints) -> Ints:
-    """Per row, its stretch of time, numbered from 0. They have about equal shares of the rarest class."""
+    """Per row, its stretch of time, numbered from 0. They are equally long by `moments`."""
     cuts = moments(time, y, np.arange(1, _PERIODS) / _PERIODS)
     return np.asarray(np.unique(cuts.searchsorted(time), return_inverse=True)[1])
 
@@ -73,5 +88,5 @@ def _known(until: float, y: Ints, relation: Relation) -> Mask:
     known = time <= until
     if not relation.forgets:
         return known
-    passed = known[y == np.bincount(y).argmin()].mean()
+    passed = np.average(known, weights=1 / np.bincount(y)[y])
     return known & (time >= moments(time, y, max(0.0, passed - MEMORY)))

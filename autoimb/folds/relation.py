@@ -42,7 +42,8 @@ class Relation:
 
 
 def moments(time: Floats, y: Ints, shares: Floats | float) -> Floats:
-    """When these shares of the rarest class have passed. Cutting there gives each period some of it."""
-    counts = np.bincount(y)
-    rarest = np.where(counts > 0, counts, len(y) + 1).argmin()
-    return np.asarray(np.quantile(time[y == rarest], shares, method="lower"))
+    """When these shares of the rows have passed, with every class counting alike.
+
+    Cutting there gives each stretch some of a rare class, and does not put all cuts into one outbreak.
+    """
+    return np.asarray(np.quantile(time, shares, weights=1 / np.bincount(y)[y], method="inverted_cdf"))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, turns
 from autoimb.folds.dealing import Split
-from autoimb.folds.forward import final_split, periods
+from autoimb.folds.forward import final_split, periods, recent_ordinary
 from autoimb.folds.relation import Relation
 from autoimb.folds.split import relation_of, repeated_splits, split_rows, unseen_splits
 from autoimb.folds.weights import training_weights, validation_weights
@@ -129,9 +129,26 @@ class Folds:
             total[self.splits[fold].valid] += scores
         return np.asarray(total[self.validation.rows] * len(self.scored) / len(folds), np.float32)
 
-    def train(self, level: int, fold: int) -> Ints:
+    def given(self, level: int, fold: int) -> Ints:
+        """The rows that a fold's features learn from."""
         rows = self.splits[fold].train
         return rows[self.levels[rows] <= level]
+
+    def withheld(self, level: int, fold: int) -> Mask | None:
+        """Of the `given` rows, those that the classifier is not fitted to.
+
+        A saved model in time order has no validation rows, and needs these to show where its scores lie.
+        Where the rules change, the folds learnt other ones, and their scores are no standard for it.
+        """
+        if self.relation.time is None or self.relation.forgets or fold not in self.variant(fold).saved:
+            return None
+        rows = self.given(level, fold)
+        found = recent_ordinary(self.relation.time[rows], self.y[rows])
+        return found if found.any() else None
+
+    def train(self, level: int, fold: int) -> Ints:
+        withheld = self.withheld(level, fold)
+        return self.given(level, fold) if withheld is None else self.given(level, fold)[~withheld]
 
     def train_weight(self, level: int, fold: int) -> Floats | None:
         return None if self.weight is None else self.weight[self.train(level, fold)]
@@ -140,7 +157,7 @@ class Folds:
         """The rows that the saved model learns from, in one fold or another."""
         if self.relation.time is None:
             return np.flatnonzero(self.levels <= level)
-        return self.train(level, self.saved[0])
+        return self.given(level, self.saved[0])
 
     def rows_key(self, level: int, fold: int) -> tuple[int, int]:
         """Equal where `train` is."""

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import replace
 
+import numpy as np
+
 from autoimb.errors import RunError
 from autoimb.features.features import Features
+from autoimb.model.anchoring import anchored
 from autoimb.search.evaluator import FoldResult, Task, Wanted
 from autoimb.search.fitting import FoldModel
 from autoimb.search.plan import Plan
@@ -40,9 +43,18 @@ class Fits:
         if (rows := self._plan.folds.rows_key(trial.level, fold)) not in self._features:
             kept = self._kept.get(rows) or self._result(self._asked[rows], trial, fold, "features").features
             self._features[rows] = pickle.loads(kept)
-        kept = trial.models.get(fold) or self._result(self._refits[trial, fold], trial, fold, "model").model
-        model: FoldModel = pickle.loads(kept)
-        return replace(model, features=self._features[rows])
+        if fold in trial.models:
+            return replace(pickle.loads(trial.models[fold]), features=self._features[rows])
+        result = self._result(self._refits[trial, fold], trial, fold, "model")
+        model: FoldModel = replace(pickle.loads(result.model), features=self._features[rows])
+        folds = self._plan.folds
+        withheld = folds.withheld(trial.level, fold)
+        # A classifier's own threshold is at a score of 0, which must stay where it is.
+        if withheld is None or self._plan.settings.fixed_threshold:
+            return model
+        ordinary = int(folds.y[folds.given(trial.level, fold)[withheld][0]])
+        validation = folds.validation_of(folds.variant(fold))
+        return anchored(model, result.scores, np.asarray(trial.scores), validation, ordinary)
 
     def _result(self, future: Future[FoldResult], trial: Trial, fold: int, wanted: Wanted) -> FoldResult:
         result = future.result()

@@ -18,7 +18,6 @@ from autoimb.features.features import Features
 from autoimb.folds.sample import Folds
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.space import Facts
-from autoimb.search.anchoring import anchored
 from autoimb.search.fitting import Fitter, FoldModel, binary_problems
 from autoimb.search.matrices import Matrices
 from autoimb.search.strategy import Strategy
@@ -62,8 +61,6 @@ class Evaluator:
 
     matrices: Matrices
     methods: Mapping[str, Method]
-    anchored: bool = False
-    """Whether models in time order are put on one scale. A classifier's own threshold is then not at 0."""
     _sent: set[tuple[int, int]] = field(default_factory=set)
 
     @property
@@ -115,10 +112,6 @@ class Evaluator:
         model = FoldModel(Features(), own.encoder, list(classifiers), list(signs))
         shape = own.valid.shape[0], len(ys)
         on_stage(strategy.names[-1])
-        if self.anchored and folds.relation.time is not None:
-            train = folds.train(*where)
-            counts = np.bincount(folds.y[folds.splits[task.fold].train])
-            model = anchored(model, own.train, folds.y[train], folds.relation.time[train], counts)
         scores = model.matrix_scores(own.valid).astype(np.float32) if shape[0] else np.empty(shape)
         if scores.shape != shape or not np.isfinite(scores).all():
             raise MethodError(f"{strategy.name} did not give one finite score per row")

@@ -60,7 +60,7 @@ class Matrices:
 
     def featured(self, level: int, fold: int) -> Featured:
         def make() -> Featured:
-            folds, train = self.folds, self.folds.train(level, fold)
+            folds, train = self.folds, self.folds.given(level, fold)
             rows = self._counted(folds.rows_key(level, fold)[0])
             variant = folds.variant(fold)
             features, columns = fit_features(
@@ -72,6 +72,9 @@ class Matrices:
                 ignored=variant.ignored,
                 with_ratios=self.with_ratios,
             )
+            if (withheld := folds.withheld(level, fold)) is not None:
+                # Their rates are then as old as a new row's.
+                return Featured(features, columns[~withheld], columns[withheld])
             return Featured(features, columns, features.transform(rows[folds.splits[fold].valid]))
 
         return self._cached(self._featured, self.folds.rows_key(level, fold), make)

@@ -44,8 +44,7 @@ class Plan:
         return Pruner(self.folds.validation, self.settings.objective)
 
     def evaluator(self) -> Evaluator:
-        matrices = Matrices(self.folds, self.settings.seed)
-        return Evaluator(matrices, self.registry.everything(), anchored=not self.settings.fixed_threshold)
+        return Evaluator(Matrices(self.folds, self.settings.seed), self.registry.everything())
 
     def code(self, strategy: Strategy) -> str:
         """A trial that records another was computed by other code, or on other folds."""

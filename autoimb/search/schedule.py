@@ -73,7 +73,7 @@ class Schedule:
         """For the fits that the model and its estimate still need, beyond what may follow the time limit."""
         folds, seconds = self.plan.folds, 0.0
         for trial in finalists[:MOST_MEMBERS]:
-            rows = sum(len(folds.train(trial.level, f)) for f in folds.saved if f not in trial.models)
+            rows = sum(len(folds.given(trial.level, f)) for f in folds.saved if f not in trial.models)
             seconds += self._per_fit(trial) * _GROWTH * rows / trial.train_rows
         for best in ranked(finalists)[:1]:
             variants = [*self.unseen(best).values(), *filter(None, [folds.honest])]

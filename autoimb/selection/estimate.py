@@ -20,10 +20,11 @@ from autoimb.selection.evidence import Choice, Evidence
 
 _POOLED = 1e5
 """Draws times rows behind the report's curves; more would not show in a chart."""
-_AHEAD = 1.3
+_AHEAD = 1.5
 """How many times as far the periods ahead stray from the estimate as those that a draw leaves out. The
 estimate rests on n periods, about 0.6 n lie ahead, and a draw leaves out 0.37 n, which gives
-√((1 + 1/0.6) / (1/0.37 − 1))."""
+√((1 + 1/0.6) / (1/0.37 − 1)) = 1.3. The rest allows for neighbouring periods being alike, and was set on
+earlier cuts of the benchmark's logs than it reports."""
 _AGES, _RARE_PER_AGE = 4, 15
 _UNBOUNDED = ("savings", "cost", "money_saved")
 

@@ -44,9 +44,9 @@ def test_the_later_half_is_validated_once_each_after_the_delay(n_folds, delay):
     splits = [folds.splits[fold] for fold in folds.scored]
     assert len(splits) == n_folds
     assert all(day[split.train].max() + delay < day[split.valid].min() for split in splits)
-    assert sorted(folds.validation.rows) == list(
-        np.flatnonzero(day > np.quantile(day[y == 1], 0.5, method="lower"))
-    )
+    first = day[folds.validation.rows].min()
+    assert sorted(folds.validation.rows) == list(np.flatnonzero(day >= first))
+    assert 90 < first < 110
     assert len(folds.splits[folds.saved[0]].train) == len(y)
 
 
@@ -122,6 +122,14 @@ def test_a_classifier_stops_on_later_rows_or_on_other_groups(search, method, rel
     for train, held in seen:
         assert len(train) > len(held) > 0
         assert not set(train) & set(held)
+
+
+@pytest.mark.parametrize("classifier", ["knn", "extra_trees"])
+def test_the_threshold_suits_a_saved_model_that_knows_its_rows_by_heart(search, measured, blobs, classifier):
+    X, y = blobs((3600, 400), shift=1.5)
+    run = search(X, y, order_by=np.arange(len(y)), methods=("none",), classifiers=(classifier,), trials=1)
+    found = measured(run.model, *blobs((18_000, 2000), shift=1.5, seed=1))["specificity"]
+    assert found == pytest.approx(run.result["estimate"]["specificity"]["value"], abs=0.04)
 
 
 def test_the_bootstrap_draws_whole_periods():
