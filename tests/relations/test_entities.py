@@ -9,7 +9,7 @@ import pytest
 
 import autoimb
 
-FIXTURES = Path(__file__).parent.parent / "fixtures" / "awkward"
+FIXTURES = Path(__file__).parent.parent / "fixtures" / "entities"
 MEMORISING = {"methods": ("none",), "classifiers": ("logistic", "knn", "extra_trees"), "trials": 3}
 
 
