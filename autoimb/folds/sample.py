@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask, turns
 from autoimb.folds.dealing import Split
@@ -147,8 +146,9 @@ class Folds:
         return found if found.any() else None
 
     def train(self, level: int, fold: int) -> Ints:
+        rows = self.given(level, fold)
         withheld = self.withheld(level, fold)
-        return self.given(level, fold) if withheld is None else self.given(level, fold)[~withheld]
+        return rows if withheld is None else rows[~withheld]
 
     def train_weight(self, level: int, fold: int) -> Floats | None:
         return None if self.weight is None else self.weight[self.train(level, fold)]
@@ -191,7 +191,7 @@ class Folds:
 
     def newcomers(self, column: int) -> Mask | None:
         """The validation rows whose entity their fold has not seen. None if they are too few to judge by."""
-        entity = pd.factorize(self.rows.columns[column], use_na_sentinel=False)[0]
+        entity = self.rows.levels(column)
         splits = [self.splits[fold] for fold in self.scored]
         new = np.concatenate([~np.isin(entity[split.valid], entity[split.train]) for split in splits])
         counts = np.bincount(self.validation.y[new], minlength=self.y.max() + 1)
@@ -266,7 +266,7 @@ def _with_variants(folds: Folds, dataset: Dataset, seed: int) -> Folds:
     for column in dataset.entities:
         if folds.newcomers(column) is not None:
             continue
-        entity = pd.factorize(folds.rows.columns[column], use_na_sentinel=False)[0]
+        entity = folds.rows.levels(column)
         relation = replace(folds.relation, units=join(folds.units, entity), grouped=True)
         if held_out := unseen_splits(dataset, relation, seed):
             scored = _added(splits, held_out)

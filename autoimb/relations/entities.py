@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints
-from autoimb.features.clustering import SURE, Clustering
+from autoimb.features.clustering import SURE, Clustering, joint
 from autoimb.read.table import FEW
 from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dataset import Dataset
@@ -33,8 +33,8 @@ def find_entities(dataset: Dataset, clustering: Clustering) -> list[int]:
             sureness[column] = found
     kept: list[int] = []
     for column in sorted(sureness, key=lambda c: (not names_an_entity(names[c]), -sureness[c])):
-        own = levels_of(dataset, column)
-        if len(kept) < _MOST and not any(settles(levels_of(dataset, other), own) for other in kept):
+        own = rows.levels(column)
+        if len(kept) < _MOST and not any(settles(rows.levels(other), own) for other in kept):
             kept.append(column)
     return kept
 
@@ -56,13 +56,9 @@ def order_shows_in_entities(dataset: Dataset, time: Floats) -> bool:
     return False
 
 
-def levels_of(dataset: Dataset, column: int) -> Ints:
-    return np.asarray(pd.factorize(dataset.rows.columns[column], use_na_sentinel=False)[0])
-
-
 def settles(first: Ints, second: Ints, share: float = 0.95) -> bool:
     """Whether this share of the rows that agree in the first agree in the second too."""
-    pairs = len(pd.unique(first.astype(np.int64) * (second.max() + 1) + second))
+    pairs = joint(first.astype(np.int64), second).max() + 1
     return bool(len(first) - pairs >= share * (len(first) - len(pd.unique(first))))
 
 

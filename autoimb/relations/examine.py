@@ -12,7 +12,7 @@ from autoimb.folds.split import can_split, relation_of
 from autoimb.read.spelling import shown
 from autoimb.relations.copies.near_copies import near_copies
 from autoimb.relations.copies.oversampling import made_up
-from autoimb.relations.entities import find_entities, levels_of, order_shows_in_entities, settles
+from autoimb.relations.entities import find_entities, order_shows_in_entities, settles
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
 from autoimb.relations.probe import HELD, Probe
 from autoimb.relations.recency import may_forget, rules_move
@@ -131,7 +131,7 @@ def _likely_delay(dataset: Dataset) -> float:
     assert dataset.timeline
     time = dataset.timeline.values
     columns = find_entities(dataset, Clustering.of(dataset.y, Relation(np.arange(len(time)))))
-    entities = [*(levels_of(dataset, column) for column in columns), *dataset.hidden_groups.values()]
+    entities = [*(dataset.rows.levels(column) for column in columns), *dataset.hidden_groups.values()]
     return max((lasting_likeness(time, entity, dataset.rare) for entity in entities), default=0.0)
 
 
@@ -159,7 +159,7 @@ def _with_near_copies(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
         return dataset
     # Where a column says whose rows these are, a model can tell a stranger, and the user can overrule it.
     named = [*find_entities(dataset, Clustering.of(dataset.y, relation_of(dataset)[0])), *dataset.measures]
-    owners = [levels_of(dataset, column) for column in named]
+    owners = [dataset.rows.levels(column) for column in named]
     if dataset.groups is not None:
         owners.append(dataset.groups)
     sizes = np.bincount(clusters)

@@ -48,6 +48,10 @@ class Rows:
         """Views of the numbers, dates and categories, in that order."""
         return [*self.numbers.T, *self.dates.T, *self.categories.T]
 
+    def levels(self, column: int) -> Ints:
+        """Each row's value in one of the `columns`, numbered from 0. A gap is a value too."""
+        return np.asarray(pd.factorize(self.columns[column], use_na_sentinel=False)[0])
+
     def without(self, columns: Sequence[int]) -> Self:
         """With one value in all cells of some of the `columns` and, counted after those, of the texts."""
         if not columns:
