@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from autoimb.estimators.strategy import StrategyClassifier as StrategyClassifier
     from autoimb.nearest import neighbors as neighbors
     from autoimb.plugin.adapt import adapt as adapt
+    from autoimb.plugin.blocks import Block as Block, Output as Output
     from autoimb.plugin.check import check_method as check_method
     from autoimb.plugin.hooks import hookimpl as hookimpl
     from autoimb.plugin.kinds import (
@@ -28,6 +29,7 @@ _HOMES = {
     "nearest": "neighbors",
     "saved": "load",
     "plugin.adapt": "adapt",
+    "plugin.blocks": "Block Output",
     "plugin.check": "check_method",
     "plugin.hooks": "hookimpl",
     "plugin.kinds": "Classifier Ensemble Sampler Weighting",

@@ -11,3 +11,7 @@ class RunError(RuntimeError):
 
 class MethodError(RunError):
     """A method broke the plugin contract."""
+
+
+class BlockError(MethodError):
+    """A block of features broke it. Every strategy needs the features, so no search can go on."""

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, cast
 
 from autoimb.errors import InputError
+from autoimb.fitting.strategy import Strategy
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
 from autoimb.read.spelling import shown
@@ -17,7 +18,6 @@ from autoimb.schema.roles import ORIGIN, Roles, side_column
 from autoimb.search.fixed import within_table
 from autoimb.search.plan import Plan, make_plan
 from autoimb.search.settings import Settings
-from autoimb.search.strategy import Strategy
 
 _KEPT = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
 
@@ -108,6 +108,15 @@ def plan_refit(
     )
     strategies = list(by_trial.values())
     kept: dict[str, Any] = {name: result.settings[name] for name in _KEPT}
+    for name, origin in result.blocks.items():
+        if name not in registry.blocks:
+            raise InputError(
+                f"The run needs the block {name} from {origin['provider']}; install it or give --plugins."
+            )
+    kept["features"] = tuple(cast(list[str], result.settings["features"]))
+    kept["no_features"] = tuple(
+        name for name, own in registry.blocks.items() if own.block.by_default and name not in result.blocks
+    )
     settings = Settings(trials=len(strategies), **kept, **more)
     cautious = list({each.key: each for part in result.cautious.values() for each in part}.values())
     methods = tuple(dict.fromkeys(strategy.method for strategy in strategies + cautious))

@@ -11,11 +11,11 @@ import pandas as pd
 from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
+from autoimb.results.operating import Finished, watch_of
+from autoimb.results.trade_off import require_two_classes, trade_off
 from autoimb.runs.folder import MODEL, RunFolder
 from autoimb.runs.model_file import load_model
-from autoimb.runs.operating import Finished, watch_of
 from autoimb.runs.records import Result
-from autoimb.runs.trade_off import require_two_classes, trade_off
 from autoimb.schema.roles import check_index
 from autoimb.scoring.goal import Metric
 from autoimb.selection.evidence import Evidence

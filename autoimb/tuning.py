@@ -10,20 +10,19 @@ from pathlib import Path
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from autoimb.concluding.conclusion import conclude
 from autoimb.errors import InputError
 from autoimb.files import new_folder
-from autoimb.model.conclusion import conclude
 from autoimb.output.report import render_report
 from autoimb.output.tracking.tracker import Logged, Tracker
+from autoimb.results.operating import Finished, corrected
+from autoimb.results.result import make_header, make_result
 from autoimb.runs.folder import RunFolder
-from autoimb.runs.operating import Finished, corrected
 from autoimb.runs.records import Data, Header, Options, Refit
-from autoimb.runs.result import make_header, make_result
 from autoimb.schema.dataset import Dataset
 from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
-from autoimb.search.pool import open_pools
 from autoimb.search.rescore import rescore
 from autoimb.search.trial import OnTrial, Trial, ranked
 
@@ -76,12 +75,15 @@ def tune(
     Ctrl-C ends the search early and sets the result's `interrupted`.
     """
     started = time.monotonic() if started is None else started
+    before = time.monotonic()
+    plan = plan.prepared()
+    started += time.monotonic() - before
     with ExitStack() as stack:
         # Arrow keeps the memory of the cells that were read, for which there is no more use.
         pa.default_memory_pool().release_unused()
         # The workers have the cores, and sums come out the same on every machine.
         stack.enter_context(threadpool_limits(limits=1))
-        pool, local_pool = stack.enter_context(open_pools(plan))
+        pool, local_pool = stack.enter_context(plan.pools())
         folder, tracker, header, trials = None, None, make_header(plan, None, {}, None, refit), list[Trial]()
         if destination:
             folder, header, trials = _open(plan, destination, refit, searching, stack)
@@ -208,6 +210,11 @@ def _require_same_run(plan: Plan, destination: Destination, earlier: Header, tri
         if (was := earlier.settings[name]) != getattr(plan.settings, name):
             option = f"--{name.replace('_', '-')}"
             raise InputError(f"{run} had {option} {was}; keep that, or search anew with another --out.")
+    for name, origin in earlier.blocks.items():
+        if name not in plan.registry.blocks:
+            raise InputError(
+                f"{run} needs the block {name} from {origin['provider']}; install it or give --plugins."
+            )
     for trial in ranked(trials)[:1]:
         for name in set(trial.strategy.names) - plan.registry.everything().keys():
             provider = earlier.providers[name]["provider"]

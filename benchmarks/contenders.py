@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from autoimb import AutoImbClassifier
-from autoimb.search import launch
+from autoimb.workers import launch
 
 
 def g_mean(truth, said):

@@ -13,11 +13,11 @@ import joblib
 import numpy as np
 from outer import Split, on_own_cores, splits_of
 
+from autoimb.fitting.evaluator import Task
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
-from autoimb.search.evaluator import Task
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 

@@ -13,10 +13,10 @@ import pandas as pd
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
-from autoimb.search import launch
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import tune
+from autoimb.workers import launch
 
 
 def shares(frame):

@@ -20,7 +20,7 @@ from speed_targets import TARGETS, first_trial
 from timing import command, script, seconds
 
 import autoimb
-from autoimb.search import launch
+from autoimb.workers import launch
 
 TRIALS = 3
 

@@ -120,7 +120,7 @@ def one_trial(cli):
 @pytest.fixture
 def two_cores(monkeypatch):
     from autoimb import threads
-    from autoimb.search import pool
+    from autoimb.workers import pool
 
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     for module in (threads, pool):

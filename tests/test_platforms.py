@@ -18,7 +18,7 @@ import autoimb
 from autoimb import processes
 from autoimb.output.tracking import database
 from autoimb.output.tracking.store import experiment_path
-from autoimb.search import launch
+from autoimb.workers import launch
 
 
 def test_a_cp1252_pipe_takes_every_output(blobs):

@@ -18,12 +18,12 @@ from autoimb import threads
 from autoimb.cli import progress
 from autoimb.folds import sample
 from autoimb.methods import cleaning
-from autoimb.methods.sieve import Sieve
 from autoimb.methods.trees import join_trees
 from autoimb.nearest import exact, products
 from autoimb.output import csv
 from autoimb.read import delimited
 from autoimb.runs.folder import RunFolder
+from autoimb.scorers.sieve import Sieve
 
 
 def test_predict_loads_no_library_for_fitting(blobs, search):

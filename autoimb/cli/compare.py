@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.search.launch import get_ready
+from autoimb.workers.launch import get_ready
 
 
 @click.command()

@@ -37,7 +37,7 @@ def predict(run_dir: Path, file: Path, out: Path | None, threshold: float | None
     from autoimb.output.predictions import Predictions
     from autoimb.read.layout import Dialect
     from autoimb.read.spelling import printable, shown
-    from autoimb.runs.operating import watch_of
+    from autoimb.results.operating import watch_of
     from autoimb.saved import load
 
     out = None if out == Path("-") else out

@@ -31,6 +31,8 @@ from autoimb.tuning import Destination, Run, tune
 _SEARCH = (
     "methods",
     "classifiers",
+    "features",
+    "no_features",
     "metric",
     "alarm_cost",
     "fixed_threshold",

@@ -24,9 +24,9 @@ def threshold(run_dir: Path, metric: str | None, save: bool, as_json: bool, **gi
     from autoimb.cli.tables import say
     from autoimb.output import phrases, summary
     from autoimb.output.tracking.afterwards import log_again
+    from autoimb.results.trade_off import trade_off
     from autoimb.runs.folder import REPORT, RunFolder
     from autoimb.runs.records import dumps
-    from autoimb.runs.trade_off import trade_off
     from autoimb.saved import load
 
     if save and metric is None:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.search.launch import get_ready
+from autoimb.workers.launch import get_ready
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
@@ -24,6 +24,10 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.option("--alarm-cost", type=float, metavar="C", help="What it costs to look into a flagged row.")
 @click.option("--methods", metavar="A,B", callback=options.names, help="Search only these methods.")
 @click.option("--classifiers", metavar="A,B", callback=options.names, help="Search only these classifiers.")
+@click.option(
+    "--features", metavar="NAME[=VALUE]", multiple=True, help="Add a block of features. Repeatable."
+)
+@click.option("--no-features", metavar="NAME", multiple=True, help="Leave out a block. Repeatable.")
 @click.option("--fixed-threshold", is_flag=True, help="Keep each classifier's own threshold.")
 @click.option(
     "--blend/--single", default=True, help="Save a blend if it is better (default), or one strategy."

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autoimb.errors import InputError
+from autoimb.fitting.strategy import Strategy, settled
 from autoimb.plugin import calls, values
 from autoimb.plugin.kinds import Classifier, Method
 from autoimb.plugin.space import Facts
-from autoimb.search.strategy import Strategy, settled
 
 
 @dataclass(frozen=True)

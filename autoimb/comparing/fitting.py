@@ -11,9 +11,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from autoimb.arrays import Floats
+from autoimb.blocks.built_in import without_ratios
 from autoimb.comparing.comparison import MEASURES, Comparison
 from autoimb.comparing.design import Design
 from autoimb.errors import InputError, RunError
+from autoimb.features.featurizer import Featurizer
+from autoimb.fitting.evaluator import Evaluator, Task, facts_of
+from autoimb.fitting.matrices import Matrices
+from autoimb.fitting.strategy import Strategy
 from autoimb.folds.sample import Folds, make_folds
 from autoimb.folds.split import inner_splits
 from autoimb.plugin.kinds import takes_classifier
@@ -24,10 +29,7 @@ from autoimb.schema.dataset import Dataset
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold
-from autoimb.search.evaluator import Evaluator, Task, facts_of
-from autoimb.search.matrices import Matrices
-from autoimb.search.pool import helpers
-from autoimb.search.strategy import Strategy
+from autoimb.workers.pool import helpers
 
 
 def compare(
@@ -109,7 +111,9 @@ class _Fits:
         # The inner splits join this list when a threshold first needs them.
         self._fold, self._folds = fold, replace(fold.folds, splits=list(fold.folds.splits))
         used = {method.name: method for method in (*fold.design.methods, fold.design.classifier)}
-        self._evaluator = Evaluator(Matrices(self._folds, fold.design.seed, with_ratios=False), used)
+        self._evaluator = Evaluator(
+            Matrices(self._folds, fold.design.seed, Featurizer(without_ratios())), used
+        )
 
     def confusion(self, entrant: str) -> Floats:
         fold, rows = self._fold, self._fold.folds.validation

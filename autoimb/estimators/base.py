@@ -91,3 +91,10 @@ def _checked_labels(y: Any) -> Any:
     if y.dtype.kind == "f":
         check_classification_targets(y[~np.isnan(y)])
     return y
+
+
+def block_names(given: Any) -> tuple[str, ...]:
+    names = [given] if isinstance(given, str) else given or ()
+    if not np.iterable(names) or not all(isinstance(name, str) for name in names):
+        raise InputError("features and no_features take the names of blocks; give your own in `plugins`.")
+    return tuple(names)

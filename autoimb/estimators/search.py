@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from autoimb.errors import InputError
-from autoimb.estimators.base import ModelClassifier
+from autoimb.estimators.base import ModelClassifier, block_names
+from autoimb.fitting.strategy import Strategy
 from autoimb.output.phrases import chance_verdict
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
@@ -24,12 +25,11 @@ from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
-from autoimb.search.launch import get_ready
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
-from autoimb.search.strategy import Strategy
 from autoimb.search.study import as_one_study
 from autoimb.tuning import Destination, tune
+from autoimb.workers.launch import get_ready
 
 
 @dataclass(eq=False, repr=False)
@@ -52,6 +52,8 @@ class AutoImbClassifier(ModelClassifier):
     metric: str = "g-mean"
     methods: Sequence[str] | None = None
     classifiers: Sequence[str] | None = None
+    features: Sequence[str] = ()
+    no_features: Sequence[str] = ()
     fixed_threshold: bool = False
     blend: bool = True
     folds: int = 5
@@ -132,6 +134,7 @@ class AutoImbClassifier(ModelClassifier):
         limits = {"time": self.time_budget, "trials": self.n_trials}
         given: dict[str, Any] = vars(self) | limits | {"jobs": jobs, "seed": self._seed()}
         given |= {name: _names(given[name], name) for name in ("methods", "classifiers")}
+        given |= {name: block_names(given[name]) for name in ("features", "no_features")}
         return Settings(**{field.name: given[field.name] for field in fields(Settings)})
 
 

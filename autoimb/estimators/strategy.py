@@ -8,8 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from autoimb.errors import InputError, RunError
-from autoimb.estimators.base import ModelClassifier
+from autoimb.estimators.base import ModelClassifier, block_names
 from autoimb.features.encoder import SCALINGS
+from autoimb.features.featurizer import Featurizer
+from autoimb.fitting.evaluator import Evaluator, Task, facts_of
+from autoimb.fitting.matrices import Matrices
+from autoimb.fitting.strategy import settled
 from autoimb.folds.sample import unsplit
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
@@ -17,9 +21,6 @@ from autoimb.read.typed import is_frame
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.scoring.decision import Decision
-from autoimb.search.evaluator import Evaluator, Task, facts_of
-from autoimb.search.matrices import Matrices
-from autoimb.search.strategy import settled
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +44,8 @@ class StrategyClassifier(ModelClassifier):
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
     missing: Sequence[Any] = ()
+    features: Sequence[str] = ()
+    no_features: Sequence[str] = ()
     plugins: Plugins = ()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -56,10 +59,13 @@ class StrategyClassifier(ModelClassifier):
         dataset = make_dataset(
             self._table(X), replace(roles, scored=False, fewest=1), plain_array=not is_frame(X)
         )
+        featurizer = Featurizer(
+            registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
+        )
         folds = unsplit(dataset)
         given = self.params or {}, classifier, self.classifier_params or {}
         strategy = replace(settled(method, *given, facts_of(folds)), scaling=self.scaling)
-        evaluator = Evaluator(Matrices(folds, self._seed()), registry.everything())
+        evaluator = Evaluator(Matrices(folds, self._seed(), featurizer), registry.everything())
         if (found := evaluator.run(Task(0, 0, strategy, wanted="model"))).error:
             raise RunError(found.error)
         fitted = replace(pickle.loads(found.model), features=pickle.loads(found.features))

@@ -14,8 +14,8 @@ from autoimb.evaluating.verdicts import agrees, verdicts
 from autoimb.model.model import Model, Scored
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
+from autoimb.results.operating import watch_of
 from autoimb.runs.evaluation import Evaluation, Measured
-from autoimb.runs.operating import watch_of
 from autoimb.runs.records import Interval, Result
 from autoimb.schema.added import own_name
 from autoimb.schema.dataset import rows_left_out

@@ -1,50 +1,83 @@
-"""The columns that a fold's features make of its rows."""
+"""The values of a fold's outputs, kind by kind."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, Mask
+from autoimb.plugin.blocks import OutputKind
 
-ORDINARY = 16
+DENSE_KINDS: dict[OutputKind, str] = {
+    "number": "numbers",
+    "encoding": "encodings",
+    "category": "categories",
+    "code": "codes",
+}
+"""The field for each kind of output. This is the one place that gives their order."""
+SKETCH_LINES = 16
 """A sketch has so many lines for the ordinary rows, and as many for the others."""
-_SKETCHED = 1000
+_SKETCHED_ROWS = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Each field is an array of rows by columns."""
+    """Each field is an array of rows by the outputs of one kind."""
 
     numbers: Floats
-    """The `Rows.quantities`, then what is worked out from a row without any label."""
-    learnt: Floats
-    """What was learnt from labels. A training row's values come from the labels of other rows."""
+    encodings: Floats
     categories: Ints
     codes: Ints
-    """The levels of the codes that are not plain categories."""
-    words: Any
+    terms: Any
     """Sparse."""
 
+    @classmethod
+    def plain(cls, numbers: Floats, categories: Ints) -> Self:
+        none = np.empty((len(numbers), 0))
+        return cls(
+            numbers=numbers,
+            encodings=none,
+            categories=categories,
+            codes=none.astype(int),
+            terms=sparse.csr_array(none),
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
     def __getitem__(self, rows: Ints | Mask) -> Self:
-        return type(self)(*(kind[rows] for kind in vars(self).values()))
+        return replace(self, **{name: values[rows] for name, values in vars(self).items()})
+
+    def of_kind(self, kind: OutputKind) -> Any:
+        return getattr(self, DENSE_KINDS[kind])
 
     def flat(self) -> Floats:
-        """All but the words, side by side. Each column of it is a slot."""
-        return np.hstack([self.numbers, self.learnt, self.categories, self.codes])
+        """All but the terms side by side, in the order of `Features.outputs`."""
+        return np.hstack([self.of_kind(kind) for kind in DENSE_KINDS])
 
-    def refilled(self, flat: Floats, words: Any) -> Self:
-        """Other rows of the same shape."""
-        ends = np.cumsum([kind.shape[1] for kind in (self.numbers, self.learnt, self.categories)])
-        numbers, learnt, categories, codes = np.split(flat, ends, axis=1)
-        levels = {"categories": categories.astype(int), "codes": codes.astype(int)}
-        return replace(self, numbers=numbers, learnt=learnt, words=words, **levels)
+    def places(self, *kinds: OutputKind) -> Ints:
+        """Where the outputs of these kinds are in `flat`."""
+        widths = [self.of_kind(kind).shape[1] for kind in DENSE_KINDS]
+        return np.flatnonzero(np.repeat([kind in kinds for kind in DENSE_KINDS], widths))
+
+    def from_flat(self, flat: Floats, terms: Any) -> Self:
+        """Other rows with the same outputs."""
+        ends = np.cumsum([self.of_kind(kind).shape[1] for kind in DENSE_KINDS])
+        pieces = zip(DENSE_KINDS.values(), np.split(flat, ends[:-1], axis=1), strict=True)
+        fields = {name: values.astype(getattr(self, name).dtype, copy=False) for name, values in pieces}
+        return replace(self, terms=terms, **fields)
 
     def sketch(self, ordinary: Mask) -> Floats:
-        """Quantiles of each slot by itself, so that no line is a real row. The others' include their ends."""
-        levels = (np.arange(ORDINARY) + 0.5) / ORDINARY, np.linspace(0, 1, ORDINARY)
-        lines = []
-        for rows, own in zip(map(np.flatnonzero, (ordinary, ~ordinary)), levels, strict=True):
-            ordered = np.sort(self[rows[:: 1 + len(rows) // _SKETCHED]].flat(), axis=0)
-            lines.append(ordered[np.rint(own * (len(ordered) - 1)).astype(int)])
-        return np.vstack(lines)
+        """Quantiles of each output by itself, so that no line is a real row.
+
+        The first lines are of the `ordinary` rows. Those of the other rows include their extremes.
+        """
+        inner = (np.arange(SKETCH_LINES) + 0.5) / SKETCH_LINES
+        with_ends = np.linspace(0, 1, SKETCH_LINES)
+        return np.vstack([self._quantiles(ordinary, inner), self._quantiles(~ordinary, with_ends)])
+
+    def _quantiles(self, mask: Mask, shares: Floats) -> Floats:
+        rows = np.flatnonzero(mask)
+        ordered = np.sort(self[rows[:: 1 + len(rows) // _SKETCHED_ROWS]].flat(), axis=0)
+        return ordered[np.rint(shares * (len(ordered) - 1)).astype(int)]

@@ -1,6 +1,6 @@
 """Imputing, scaling and encoding, fitted to training rows alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,34 +9,44 @@ from scipy.special import chdtri, ndtri
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
-from autoimb.pieces import Pieces
+from autoimb.plugin.blocks import OutputKind
+from autoimb.scorers.pieces import Pieces
 
 SCALINGS = ("standard", "quantile")
-MAX_CATEGORIES = 32
-"""A dense matrix knows a column with more categories only by its rates and counts."""
-WIDE, _FEWEST_KEPT, _MOST_CELLS = 500, 200, 6_000_000
-"""Above so many numeric columns only some are kept; the fewest of them; and the cells that they may fill."""
-_PER_TELLING = 4
-"""Columns kept for each that tells more than chance would. Many of those go with many more that tell a
-little, while a few of them are easily drowned."""
-_KNOTS = 65
-_ENOUGH_ROWS = 100_000
-"""To know a column's median and spread."""
-_LIMIT = 1e6
+_SCALED_LIMIT = 1e6
 """Standard deviations. Keeps a wild value in new rows finite in every classifier's arithmetic."""
+_SQUARABLE = 1e140
+"""A larger number would overflow when squared."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class EncodingPolicy:
+    max_categories: int = 32
+    """A dense matrix knows a column with more categories only by its rates and counts."""
+    wide: int = 500
+    """Above so many numeric columns, only the most telling are kept."""
+    min_kept: int = 200
+    max_kept_cells: int = 6_000_000
+    kept_per_significant: int = 4
+    """Columns kept for each that tells more than chance would. Many of those go with many more that tell a
+    little, while a few of them are easily drowned."""
+    knots: int = 65
+    """Of quantile scaling."""
+    sampled_rows: int = 100_000
+    """Enough to know a column's median and spread."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Encoder:
     """Gives the scaled numbers, their missing-cell indicators, and the one-hot categories.
 
-    A sparse matrix has every category and code and the words of the texts, in place of what was learnt from
-    them. A frame is neither scaled nor filled.
+    A sparse matrix has every category and code and the terms, in place of the encodings. A frame is neither
+    scaled nor filled.
     """
 
     matrix: str
     columns: Ints
-    """The numbers in use. The next five fields are about these."""
+    """The numeric outputs in use. The next five fields are about these."""
     fill: Floats
     center: Floats
     spread: Floats
@@ -45,68 +55,89 @@ class Encoder:
     knots: Floats
     """Under quantile scaling, for each: rising values, and the normal scores that they map to."""
     categories: list[Ints]
-    """Per categorical column, and in a sparse matrix then per code, the levels that get a column."""
+    """Per category, and in a sparse matrix then per code, the levels that get a column."""
 
     @classmethod
     def fit(
         cls,
-        rows: Columns,
+        columns: Columns,
+        *,
         scaling: str = "standard",
-        y: Ints | None = None,
         matrix: str = "dense",
+        y: Ints | None = None,
         weight: Floats | None = None,
+        policy: EncodingPolicy = EncodingPolicy(),
     ) -> Self:
         """Given the labels, it keeps only the most telling numeric columns of a wide table."""
-        numbers = _numbers(rows, matrix)
-        wide = y is not None and numbers.shape[1] > WIDE
-        columns = _telling(numbers, np.asarray(y)) if wide else np.arange(numbers.shape[1])
-        numbers = numbers[:, columns] if wide else numbers
-        indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
-        step = 1 + len(numbers) // _ENOUGH_ROWS
-        numbers, weight = numbers[::step], (np.ones(len(numbers)) if weight is None else weight)[::step]
-        fill = _medians(numbers)
-        numbers = _filled(numbers, fill)
-        knots = np.array([_knots(column) for column in numbers.T] if scaling == "quantile" else [])
-        numbers = _warp(numbers, knots)
-        center = np.average(numbers, axis=0, weights=weight)
-        spread = np.sqrt(np.average(np.square(numbers - center), axis=0, weights=weight))
-        spread = np.where((np.ptp(numbers, axis=0) > 0) & (spread > 0), spread, 1.0)
-        kept = [np.unique(levels) for levels in _levels(rows, matrix)]
-        kept = [
-            levels[:0] if matrix == "dense" and len(levels) > MAX_CATEGORIES else levels for levels in kept
-        ]
-        return cls(matrix, columns, fill, center, spread, indicated, knots, kept)
+        numbers = _numbers(columns, matrix)
+        kept: Ints = np.arange(numbers.shape[1])
+        if y is not None and len(kept) > policy.wide:
+            kept = _most_telling(numbers, y, policy)
+            numbers = numbers[:, kept]
+
+        step = 1 + len(numbers) // policy.sampled_rows
+        sample = numbers[::step]
+        weight = np.ones(len(sample)) if weight is None else weight[::step]
+        fill = _medians(sample)
+        sample = _filled(sample, fill)
+        knots = np.array([_knots(values, policy.knots) for values in sample.T if scaling == "quantile"])
+        sample = _warped(sample, knots)
+        center = np.average(sample, axis=0, weights=weight)
+        spread = np.sqrt(np.average(np.square(sample - center), axis=0, weights=weight))
+        varies = (np.ptp(sample, axis=0) > 0) & (spread > 0)
+
+        categories = [np.unique(levels) for levels in _levels(columns, matrix)]
+        if matrix == "dense":
+            categories = [own if len(own) <= policy.max_categories else own[:0] for own in categories]
+        return cls(
+            matrix=matrix,
+            columns=kept,
+            fill=fill,
+            center=center,
+            spread=np.where(varies, spread, 1.0),
+            indicated=np.flatnonzero(np.isnan(numbers).any(axis=0)),
+            knots=knots,
+            categories=categories,
+        )
 
     @property
-    def kind(self) -> tuple[str, bool, bytes]:
+    def key(self) -> tuple[str, bool, bytes]:
         """Equal for the encoders of one fold's features that make the same matrix."""
         return self.matrix, bool(len(self.knots)), self.center.tobytes()
 
     @property
     def width(self) -> int:
-        """Without the words of a sparse matrix."""
+        """Without the terms of a sparse matrix."""
         return len(self.columns) + len(self.indicated) + sum(map(len, self.categories))
 
-    def transform(self, rows: Columns, in_pieces: bool = False) -> Any:
+    def numeric_places(self, columns: Columns) -> Ints:
+        """Where the numeric outputs in use are in `columns.flat`."""
+        return columns.places(*_numeric_kinds(self.matrix))[self.columns]
+
+    def one_hot_places(self, columns: Columns) -> dict[int, Ints]:
+        """By place in `columns.flat`, the levels that get a column."""
+        places = columns.places(*_level_kinds(self.matrix)).tolist()
+        return {place: kept for place, kept in zip(places, self.categories, strict=True) if len(kept)}
+
+    def transform(self, columns: Columns, in_pieces: bool = False) -> Any:
         """`in_pieces` applies to a sparse matrix."""
-        numbers = _numbers(rows, self.matrix)
-        if len(self.columns) < numbers.shape[1] or (self.columns[1:] < self.columns[:-1]).any():
+        numbers = _numbers(columns, self.matrix)
+        if not np.array_equal(self.columns, np.arange(numbers.shape[1])):
             numbers = numbers[:, self.columns]
-        categories = list(zip(_levels(rows, self.matrix), self.categories, strict=True))
+        categories = list(zip(_levels(columns, self.matrix), self.categories, strict=True))
         if self.matrix == "frame":
-            levels = [pd.Categorical.from_codes(_places(c, k), k) for c, k in categories]
-            return pd.DataFrame({f"x{i}": column for i, column in enumerate([*numbers.T, *levels])})
+            return _frame(numbers if self.width else _constant(columns), categories)
+        scaled = self._scaled(numbers) if self.width else _constant(columns)
         missing = np.isnan(numbers[:, self.indicated])
-        scaled = _warp(_filled(numbers, self.fill), self.knots)
-        scaled -= self.center
-        scaled /= self.spread
-        scaled.clip(-_LIMIT, _LIMIT, out=scaled)
         if self.matrix == "dense":
-            hot = [codes[:, None] == kept for codes, kept in categories]
-            whole = np.hstack([scaled, missing, *hot]) if self.width > len(self.columns) else scaled
+            one_hot = [levels[:, None] == kept for levels, kept in categories]
+            whole = np.hstack([scaled, missing, *one_hot]) if self.width > len(self.columns) else scaled
             return np.ascontiguousarray(whole, dtype=float)
-        hot = [(_places(codes, kept), len(kept)) for codes, kept in categories]
-        pieces = Pieces(np.hstack([scaled, missing]) if missing.shape[1] else scaled, hot, rows.words)
+        pieces = Pieces(
+            dense=np.hstack([scaled, missing]) if len(self.indicated) else scaled,
+            one_hot=[(_places(levels, kept), len(kept)) for levels, kept in categories],
+            words=columns.terms,
+        )
         return pieces if in_pieces else pieces.joined()
 
     def decode(self, X: Floats, like: Columns) -> Columns:
@@ -114,50 +145,79 @@ class Encoder:
 
         A cell is missing if its indicator is nearer 1 than 0. A category is the one with the most votes.
         """
-        sizes = np.cumsum([len(self.columns), len(self.indicated), *map(len, self.categories)])
-        scaled, missing, *votes, _ = np.split(X, sizes, axis=1)
-        values = _warp(scaled * self.spread + self.center, np.array([k[::-1] for k in self.knots]))
+        ends = np.cumsum([len(self.columns), len(self.indicated), *map(len, self.categories)])
+        scaled, missing, *votes, _ = np.split(X, ends, axis=1)
+        inverse_knots = np.array([own[::-1] for own in self.knots])
+        values = _warped(scaled * self.spread + self.center, inverse_knots)
         values[:, self.indicated] = np.where(missing > 0.5, np.nan, values[:, self.indicated])
-        both, categories = np.hstack([like.numbers, like.learnt]), like.categories.copy()
-        both[:, self.columns] = values
-        for i, (hot, kept) in enumerate(zip(votes, self.categories, strict=True)):
+        flat = like.flat()
+        flat[:, self.numeric_places(like)] = values
+        for place, own_votes, kept in zip(like.places("category"), votes, self.categories, strict=False):
             if len(kept):
-                categories[:, i] = kept[hot.argmax(axis=1)]
-        numbers, learnt = np.split(both, [like.numbers.shape[1]], axis=1)
-        return replace(like, numbers=numbers, learnt=learnt, categories=categories)
+                flat[:, place] = kept[own_votes.argmax(axis=1)]
+        return like.from_flat(flat, like.terms)
+
+    def _scaled(self, numbers: Floats) -> Floats:
+        scaled = _warped(_filled(numbers, self.fill), self.knots)
+        scaled -= self.center
+        scaled /= self.spread
+        return scaled.clip(-_SCALED_LIMIT, _SCALED_LIMIT, out=scaled)
 
 
-def _numbers(rows: Columns, matrix: str) -> Floats:
-    return (
-        rows.numbers
-        if matrix == "sparse" or not rows.learnt.shape[1]
-        else np.hstack([rows.numbers, rows.learnt])
-    )
+def _numeric_kinds(matrix: str) -> tuple[OutputKind, ...]:
+    return ("number",) if matrix == "sparse" else ("number", "encoding")
 
 
-def _levels(rows: Columns, matrix: str) -> list[Ints]:
-    return [*rows.categories.T, *(rows.codes.T if matrix == "sparse" else ())]
+def _level_kinds(matrix: str) -> tuple[OutputKind, ...]:
+    return ("category", "code") if matrix == "sparse" else ("category",)
 
 
-def _telling(numbers: Floats, y: Ints) -> Ints:
+def _numbers(columns: Columns, matrix: str) -> Floats:
+    pieces = [own for own in map(columns.of_kind, _numeric_kinds(matrix)) if own.shape[1]]
+    if len(pieces) > 1:
+        return np.hstack(pieces)
+    return pieces[0] if pieces else columns.numbers
+
+
+def _levels(columns: Columns, matrix: str) -> list[Ints]:
+    return [levels for kind in _level_kinds(matrix) for levels in columns.of_kind(kind).T]
+
+
+def _constant(columns: Columns) -> Floats:
+    """A classifier needs a column, even where all have been left out."""
+    return np.zeros((len(columns), 1))
+
+
+def _frame(numbers: Floats, categories: list[tuple[Ints, Ints]]) -> pd.DataFrame:
+    categoricals = [pd.Categorical.from_codes(_places(levels, kept), kept) for levels, kept in categories]
+    return pd.DataFrame({f"x{i}": column for i, column in enumerate([*numbers.T, *categoricals])})
+
+
+def _most_telling(numbers: Floats, y: Ints, policy: EncodingPolicy) -> Ints:
     """The columns in which the class explains the largest share of the variance."""
     numbers = _filled(numbers, _medians(numbers))
     numbers -= numbers.mean(axis=0)
-    between = sum(numbers[y == c].sum(axis=0) ** 2 / np.sum(y == c) for c in np.unique(y))
-    share = between / np.maximum(np.square(numbers).sum(axis=0), 1e-300) * (np.ptp(numbers, axis=0) > 0)
-    telling = np.sum(share * len(y) > chdtri(len(np.unique(y)) - 1, 0.01)) - 0.01 * len(share)
-    kept = np.clip(_PER_TELLING * telling, _FEWEST_KEPT, max(WIDE, _MOST_CELLS / len(y)))
-    return np.sort(np.argsort(-share, kind="stable")[: int(kept)])
+    classes = np.unique(y)
+    between = sum(numbers[y == c].sum(axis=0) ** 2 / np.sum(y == c) for c in classes)
+    total = np.maximum(np.square(numbers).sum(axis=0), 1e-300)
+    explained = np.where(np.ptp(numbers, axis=0) > 0, between / total, 0)
+
+    by_chance = 0.01
+    is_significant = explained * len(y) > chdtri(len(classes) - 1, by_chance)
+    significant = is_significant.sum() - by_chance * len(explained)
+    most = max(policy.wide, policy.max_kept_cells / len(y))
+    count = int(np.clip(policy.kept_per_significant * significant, policy.min_kept, most))
+    return np.sort(np.argsort(-explained, kind="stable")[:count])
 
 
 def _filled(numbers: Floats, fill: Floats) -> Floats:
-    """Also capped where a square would overflow."""
-    filled = numbers.clip(-1e140, 1e140)
-    np.copyto(filled, fill.clip(-1e140, 1e140), where=np.isnan(filled))
+    filled = numbers.clip(-_SQUARABLE, _SQUARABLE)
+    np.copyto(filled, fill.clip(-_SQUARABLE, _SQUARABLE), where=np.isnan(filled))
     return np.asarray(filled)
 
 
 def _medians(numbers: Floats) -> Floats:
+    """Like `np.nanmedian`, which is several times slower on the columns that have no gaps."""
     medians = np.median(numbers, axis=0)
     for column in np.flatnonzero(np.isnan(medians)):
         present = numbers[~np.isnan(numbers[:, column]), column]
@@ -165,19 +225,20 @@ def _medians(numbers: Floats) -> Floats:
     return medians
 
 
-def _knots(column: Floats) -> Floats:
+def _knots(column: Floats, count: int) -> Floats:
     ordered = np.sort(column)
-    values = ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(int)]
+    values = ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]
     middle_rank = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
     return np.array([values, ndtri(middle_rank / len(ordered))])
 
 
-def _warp(numbers: Floats, knots: Floats) -> Floats:
-    warped = [np.interp(column, k[0], k[1]) for column, k in zip(numbers.T, knots, strict=False)]
-    return np.column_stack(warped) if warped else numbers
+def _warped(numbers: Floats, knots: Floats) -> Floats:
+    if not len(knots):
+        return numbers
+    return np.column_stack([np.interp(column, *own) for column, own in zip(numbers.T, knots, strict=True)])
 
 
-def _places(codes: Ints, kept: Ints) -> Ints:
-    """Each code's place among the rising `kept` ones, or -1."""
-    place = kept.searchsorted(codes)
-    return np.where(kept.take(place, mode="clip") == codes, place, -1)
+def _places(levels: Ints, kept: Ints) -> Ints:
+    """Each level's place among the rising `kept` ones, or -1."""
+    place = kept.searchsorted(levels)
+    return np.where(kept.take(place, mode="clip") == levels, place, -1)

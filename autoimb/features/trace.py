@@ -14,16 +14,26 @@ def trace(X: Floats, y: Ints, sampled: Floats, labels: Ints, rng: np.random.Gene
     Of n equal rows in and m out, min(n, m) count as kept. Which of them is drawn, since they may differ in
     columns that the sampler did not see.
     """
-    group = equal_rows(np.vstack([X, sampled]))[1] * (y.max() + 1) + np.r_[y, labels]
-    given, returned = group[: len(y)], group[len(y) :]
-    size = np.bincount(given, minlength=group.max() + 1)
-    members, draws = np.argsort(given, kind="stable"), rng.random(len(y))
-    tied = members[is_tied := size[given[members]] > 1]
+    # Rows are in one group if their values and their labels are equal.
+    _, same_values = equal_rows(np.vstack([X, sampled]))
+    groups = same_values * (y.max() + 1) + np.concatenate([y, labels])
+    given, returned = np.split(groups, [len(y)])
+    sizes = np.bincount(given, minlength=groups.max() + 1)
+    starts = np.cumsum(sizes) - sizes
+
+    # The given rows group by group, and within a group in random order.
+    members = np.argsort(given, kind="stable")
+    draws = rng.random(len(y))
+    is_tied = sizes[given[members]] > 1
+    tied = members[is_tied]
     members[is_tied] = tied[np.lexsort((draws[tied], given[tied]))]
-    turn, known = turns(returned), size[returned] > 0
+
+    turn = turns(returned)
+    known = sizes[returned] > 0
+    group = returned[known]
     source = np.full(len(labels), -1)
-    source[known] = members[(np.cumsum(size) - size)[returned[known]] + turn[known] % size[returned[known]]]
-    return source, turn >= size[returned]
+    source[known] = members[starts[group] + turn[known] % sizes[group]]
+    return source, turn >= sizes[returned]
 
 
 def donors(X: Floats, y: Ints, sampled: Floats, labels: Ints, source: Ints) -> Ints:
@@ -32,17 +42,19 @@ def donors(X: Floats, y: Ints, sampled: Floats, labels: Ints, source: Ints) -> I
     Words and codes cannot be interpolated, so a made-up row takes its donor's.
     """
     found = source.copy()
-    for c in np.unique(labels[source < 0]):
-        members, made = np.flatnonzero(y == c), (labels == c) & (source < 0)
-        is_real = np.arange(len(members) + made.sum()) < len(members)
-        nearest = neighbors(np.vstack([X[members], sampled[made]]), 1, of=~is_real, among=is_real)[1]
-        found[made] = members[nearest[:, 0]]
+    for label in np.unique(labels[source < 0]):
+        members = np.flatnonzero(y == label)
+        made_up = (labels == label) & (source < 0)
+        both = np.vstack([X[members], sampled[made_up]])
+        is_real = np.arange(len(both)) < len(members)
+        _, nearest = neighbors(both, 1, of=~is_real, among=is_real)
+        found[made_up] = members[nearest[:, 0]]
     return found
 
 
 def decoded(encoder: Encoder, sampled: Floats, source: Ints, like: Columns) -> Columns:
-    """The sampled rows with their kinds, given their donors' columns. One with a source is exactly that."""
-    found, real = encoder.decode(sampled, like), source >= 0
-    for kind in ("numbers", "learnt", "categories"):
-        getattr(found, kind)[real] = getattr(like, kind)[real]
-    return found
+    """The sampled rows as columns, given those of their donors. A row with a source is exactly that row."""
+    is_real = source >= 0
+    flat = encoder.decode(sampled, like).flat()
+    flat[is_real] = like.flat()[is_real]
+    return like.from_flat(flat, like.terms)

@@ -3,53 +3,41 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from autoimb.features.dates import PARTS
 from autoimb.features.features import Features
 from autoimb.schema.schema import Schema
 
-_FOLLOWS_TIME = "not used, since it only follows the time"
+_KINDS = {"numbers": "number", "dates": "date", "categories": "category", "texts": "text"}
 
 
 def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
     """In the table's order. Folds may decide differently, so it says what most of them do."""
-    votes = Counter(use for features in folds for use in _uses(features))
-    usual = {use for use, count in votes.items() if count > len(folds) / 2}
-    found = dict.fromkeys(schema.texts, "text")
-    for i, name in enumerate(schema.numeric):
-        found[name] = "number"
-        if ("code", i) in usual:
-            found[name] += " and code"
-        if ("ratio", i) in usual:
-            found[name] += ", also in ratios"
-        if ("held", i) in usual:
-            found[name] = "code" if ("code", i) in usual else _FOLLOWS_TIME
-    for i, name in enumerate(schema.dates):
-        parts = [part for j, part in enumerate(PARTS, i * len(PARTS)) if ("part", j) in usual]
-        if len(schema.dates) > 1:
-            parts.append("gaps to other dates")
-        found[name] = f"date ({', '.join(parts)})" if parts else "date"
-        if not parts and ("held", len(schema.numeric) + i) in usual:
-            found[name] = _FOLLOWS_TIME
-    for i, name in enumerate(schema.categorical, len(schema.numeric + schema.dates)):
-        found[name] = "category, with the rate of each value" if ("code", i) in usual else "category"
-        if ("passing", i) in usual and ("code", i) not in usual:
-            found[name] = _FOLLOWS_TIME
-        if ("ignored", i) in usual:
-            found[name] = "not used, since its values seldom repeat and tell nothing"
-    return {name: found[name] for name in schema.columns if name in found}
+    votes = Counter(pair for features in folds for pair in _uses(features))
+    usual: dict[str, list[str]] = {}
+    for (column, use), count in votes.items():
+        if count > len(folds) / 2:
+            usual.setdefault(column, []).append(use)
+    remarks = {column: remark for features in folds for column, remark in features.remarks.items()}
+
+    found = {}
+    for column in schema.columns:
+        if column in usual:
+            kind = _KINDS[schema.names.places[column][0]]
+            further = ", ".join(filter(None, usual[column]))
+            found[column] = f"{kind} ({further})" if further else kind
+        elif column in remarks:
+            found[column] = f"not used, since {remarks[column]}"
+        elif column in schema.names.places:
+            found[column] = "not used"
+    return found
 
 
-def _uses(features: Features) -> set[tuple[str, int]]:
-    held = (
-        [] if features.limits is None else np.flatnonzero(features.limits[0] == features.limits[1]).tolist()
+def _uses(features: Features) -> list[tuple[str, str]]:
+    """Each different pair of a column and a use. An output that is held to one value is no use."""
+    outputs = [*features.outputs, *(terms.output for terms in features.terms)]
+    pairs = (
+        (column, output.name if output.use is None else output.use)
+        for output in outputs
+        if output.low != output.high
+        for column in output.sources
     )
-    return {
-        *(("code", i) for code in features.codes for i in code.columns),
-        *(("ratio", i) for pair in features.ratios for i in pair),
-        *(("part", i) for i in features.parts),
-        *(("held", i) for i in held),
-        *(("passing", i) for i in features.passing),
-        *(("ignored", i) for i in features.ignored),
-    }
+    return list(dict.fromkeys(pairs))

@@ -32,6 +32,11 @@ class Relation:
     clock: Floats | None = None
     """A time that makes no difference to the splits. New rows will be later in it all the same."""
 
+    @property
+    def any_time(self) -> Floats | None:
+        """The time, whether or not it makes a difference to the splits."""
+        return self.clock if self.time is None else self.time
+
     def __getitem__(self, rows: Ints) -> Self:
         return replace(
             self,

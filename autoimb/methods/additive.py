@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, Rng
-from autoimb.methods.stored import Additive
+from autoimb.scorers.fitted import Additive
 
 _SLOPE = 2.0
 """The freedom of a curve's straight part, against that of a category."""

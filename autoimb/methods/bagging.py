@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from autoimb.arrays import Floats, Ints
 from autoimb.methods.rows import balanced_subset, by_class
-from autoimb.methods.stored import Committee, Trees
 from autoimb.methods.trees import grow_forest
 from autoimb.plugin.calls import score
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.plugin.space import RATIO, Choice, Float, Int, Space
+from autoimb.scorers.fitted import Committee, Trees
 
 Fit = Callable[[Floats, Ints], Any]
 

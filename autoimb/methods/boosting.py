@@ -5,11 +5,11 @@ from numpy.random import Generator
 
 from autoimb.arrays import Floats, Ints
 from autoimb.methods.rows import balanced_subset, by_class
-from autoimb.methods.stored import Stumps
 from autoimb.methods.stumps import Splits, adaboost, combine, say_of
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.plugin.space import Float, Int, Space
+from autoimb.scorers.fitted import Stumps
 
 _LIU = "Liu, Wu and Zhou 2009"
 _SEIFFERT = "Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010"

@@ -13,11 +13,11 @@ from autoimb.methods.additive import fit_additive
 from autoimb.methods.gaussians import fit_gaussians
 from autoimb.methods.gradient import fit_boosting
 from autoimb.methods.landmarks import fit_landmarks
-from autoimb.methods.stored import Kernel, Linear, Neighbours, Scorer, Trees
 from autoimb.methods.trees import grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
 from autoimb.plugin.space import Choice, Float, Int, Space
+from autoimb.scorers.fitted import Kernel, Linear, Neighbours, Scorer, Trees
 
 
 def logistic(X: Floats, y: Ints, weight: Floats, rng: Generator, *, C: float) -> Linear:

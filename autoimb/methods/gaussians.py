@@ -3,7 +3,7 @@
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Rng
-from autoimb.methods.stored import Gaussians
+from autoimb.scorers.fitted import Gaussians
 
 _MOST_COLUMNS = 300
 """Past this, covariances between columns cost too much and are mostly noise, so they are taken as zero."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask, Rng
-from autoimb.methods.stored import Trees
 from autoimb.methods.trees import Nodes, boosted, join_trees
+from autoimb.scorers.fitted import Trees
 
 _BINS = 63
 _SCOUT_RATE, _PATIENCE = 0.2, 10

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Rng
-from autoimb.methods.stored import Kernel, blocks
+from autoimb.scorers.fitted import Kernel, blocks
 
 _PER_CLASS = 128
 """Set by hand. Landmarks drawn from all rows would hardly ever fall in the minority."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
-from autoimb.methods.stored import Stumps
+from autoimb.scorers.fitted import Stumps
 
 _BATCH = 2**16
 """Cells of the subsets that are boosted together: enough to hide NumPy's overhead, and within the cache."""

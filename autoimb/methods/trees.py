@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
-from autoimb.methods.stored import Trees
+from autoimb.scorers.fitted import Trees
 
 Nodes = tuple[Ints, Floats, Ints, Ints, Floats]
 """One tree: each node's column, threshold, left and right child, and value. A leaf's children are below 1."""

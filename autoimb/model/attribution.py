@@ -1,148 +1,191 @@
 """How much each column raises a row's score, for any classifier, at a cost that ignores the table's width.
 
-A column's part is the mean of two effects, which is its Shapley value where columns act in pairs. One is the
-effect of its value in other rows. That is read from a curve per feature, which is worked out once. The other
-is the effect of putting ordinary values in its place in this very row. That takes the classifier, so it is
-measured only for the few columns that the curves make likeliest.
+It works on groups of outputs and not on cells, so that a gap between dates or a ratio is changed as a whole.
+A group has the outputs that share their sources, or else one output that is a reason by its own name.
 
-It works on features and not on cells, so that a gap between dates or a ratio is changed as a whole.
+A group's part is the mean of two effects, which is its Shapley value where columns act in pairs. One is the
+effect of its values in other rows. That is read from a curve per output, which is worked out once. The other
+is the effect of putting ordinary values in its place in this very row. That takes the classifier, so it is
+measured only for the few groups that the curves make likeliest.
 """
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, slices
-from autoimb.features.columns import ORDINARY, Columns
-from autoimb.features.text import Terms
-from autoimb.features.words import BUCKETS
+from autoimb.features.columns import SKETCH_LINES, Columns
+from autoimb.features.features import Terms
+from autoimb.fitting.fold_model import FoldModel
+from autoimb.plugin.blocks import Output
 from autoimb.schema.rows import Rows
-from autoimb.search.fitting import FoldModel
 
 _MEASURED = 5
-"""Sources per row that are put to the classifier."""
-_CURVE_ROWS, _CONTEXTS = 5000, (2, 16)
-"""The rows that the curves may cost, and the made-up rows that each of their points is tried in."""
-_CELLS = 4_000_000
+"""Groups per row that are put to the classifier."""
+_CURVE_ROWS = 5000
+"""The made-up rows that all curves together may cost."""
+_FEWEST_CONTEXTS = 2
+_MOST_CONTEXTS = 16
+"""The made-up rows that each point of a curve is tried in."""
+_CELLS_AT_ONCE = 4_000_000
+
+Group = tuple[str, ...]
+"""The reasons that share a group's part."""
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """The scores that one output's values give, less what its ordinary values give."""
+
+    points: Floats
+    """Rising numbers and then NaN for a gap, or else -1 for other levels and then the known ones."""
+    heights: Floats
+    """Points by score columns."""
+
+    def at(self, values: Floats, score: int) -> Floats:
+        heights = self.heights[:, score]
+        if np.isnan(self.points[-1]):
+            return np.where(np.isnan(values), heights[-1], np.interp(values, self.points[:-1], heights[:-1]))
+        known: Ints = pd.Index(self.points[1:]).get_indexer(values)
+        return heights[known + 1]
 
 
 class Attribution:
-    """For one member of a model. A source is a column, or several that make some features together."""
+    """For one member of a model."""
 
-    def __init__(self, member: FoldModel, blank: Rows) -> None:
-        self._member, self._like = member, member.features.transform(blank)
-        self._sketch = np.asarray(member.features.sketch)
-        self._grids = self._points()
-        origins, own = member.features.origins(blank), len(blank.columns)
-        self._texts = tuple(range(own, own + blank.texts.shape[1]))
-        sources = list(dict.fromkeys([*(origins[slot] for slot in self._grids), self._texts]))
-        self._text_source, places = (
-            sources.index(self._texts),
-            {source: i for i, source in enumerate(sources)},
+    def __init__(self, member: FoldModel, blank: Rows, reasons: list[str]) -> None:
+        """`blank` is any row of the model's table, and `reasons` has all names that can be a reason."""
+        features = member.features
+        self._member = member
+        self._like = features.transform(blank)
+        self._sketch = np.asarray(features.sketch)
+        self._places = {name: place for place, name in enumerate(reasons)}
+
+        points = self._points()
+        in_use = [*(features.outputs[place] for place in points), *(terms.output for terms in features.terms)]
+        self._groups = {group: number for number, group in enumerate(dict.fromkeys(map(_group, in_use)))}
+        self._group_of_output = np.array(
+            [self._groups.get(_group(each), -1) for each in features.outputs], int
         )
-        self._source = np.array([places.get(origin, -1) for origin in origins], int)
-        self._credit = sparse.lil_array((len(sources), own + len(self._texts)))
-        for i, source in enumerate(sources):
-            self._credit[i, list(source)] = (i != self._text_source) / max(1, len(source))
-        self._curves, self._swing = dict[int, Floats](), np.zeros((len(sources), len(member.signs)))
-        self._draw_curves()
-        self._usual_words = self._effect_of_usual_words()
+        self._credit = self._equal_shares()
+
+        self._curves: dict[int, _Curve] = {}
+        self._swing = np.zeros((len(self._groups), len(member.signs)))
+        """How far each group's effect differs between rows, and so how much its curves may hide."""
+        if points:
+            self._draw_curves(points)
+        takes_terms = member.encoder.matrix == "sparse"
+        self._usual_terms = [(terms, self._usual_effect(terms)) for terms in features.terms if takes_terms]
 
     def of(self, columns: Columns, score: int, draws: int) -> Floats:
-        """Rows by columns, on the scale of one score column. Each source is replaced `draws` times."""
-        flat, rows = columns.flat(), np.arange(len(columns.numbers))
-        found, whole = self._read(flat, score), self._scores(flat, columns.words)[:, score]
-        likeliest = np.argsort(-(found + self._swing[:, score]), axis=1)[:, :_MEASURED]
-        ordinary = self._sketch[((np.arange(draws) + 0.5) / draws * ORDINARY).astype(int)]
+        """Rows by reasons, on the scale of one score column. Each group is replaced `draws` times."""
+        flat = columns.flat()
+        rows = np.arange(len(flat))
+        whole = self._scores(flat, columns.terms)[:, score]
+        parts = self._from_curves(flat, score)
+
+        ordinary = self._sketch[((np.arange(draws) + 0.5) / draws * SKETCH_LINES).astype(int)]
         # A few draws are off the mean of all ordinary values, by about as much as the curves say.
-        offsets = self._read(ordinary, score).mean(axis=0)
-        for source in likeliest.T:
-            replaced = (np.where(self._source == source[:, None], values, flat) for values in ordinary)
-            without = np.mean([self._scores(each, columns.words)[:, score] for each in replaced], axis=0)
-            found[rows, source] = (found[rows, source] + whole - without + offsets[source]) / 2
-        if self._usual_words is not None:
-            found[:, self._text_source] += whole - self._scores(flat)[:, score] - self._usual_words[score]
-        parts = found @ self._credit.tocsr()
-        if self._texts:
-            parts[:, self._texts] += found[:, [self._text_source]] * self._shares_of_texts(columns, score)
-        return np.asarray(parts)
+        offsets = self._from_curves(ordinary, score).mean(axis=0)
+        likeliest = np.argsort(-(parts + self._swing[:, score]), axis=1)[:, :_MEASURED]
+        for group in likeliest.T:
+            is_replaced = self._group_of_output == group[:, None]
+            replaced = (np.where(is_replaced, values, flat) for values in ordinary)
+            without = np.mean([self._scores(each, columns.terms)[:, score] for each in replaced], axis=0)
+            in_this_row = whole - without + offsets[group]
+            parts[rows, group] = (parts[rows, group] + in_this_row) / 2
+
+        for terms, usual in self._usual_terms:
+            without = self._scores(flat, _without(columns.terms, terms.columns))[:, score]
+            parts[:, self._groups[_group(terms.output)]] += whole - without - usual[score]
+        return self._shared_out(parts, columns, score)
 
     def _points(self) -> dict[int, Floats]:
-        """By slot that the classifier gets, the values that its curve goes through."""
-        encoder, first = self._member.encoder, self._like.numbers.shape[1] + self._like.learnt.shape[1]
-        points = {
-            slot: np.append(-1.0, kept) for slot, kept in enumerate(encoder.categories, first) if len(kept)
-        }
-        for slot in encoder.columns.tolist():
-            values = np.unique(self._sketch[:, slot])
+        """By the place of each output that the classifier gets, the values that its curve goes through."""
+        encoder = self._member.encoder
+        points = {place: np.append(-1.0, kept) for place, kept in encoder.one_hot_places(self._like).items()}
+        for place in encoder.numeric_places(self._like).tolist():
+            values = np.unique(self._sketch[:, place])
             values = values[~np.isnan(values)]
-            values = (
-                np.union1d(values[:: 1 + len(values) // ORDINARY], values[-1:])
-                if len(values)
-                else np.zeros(1)
-            )
-            points[slot] = np.append(values, np.nan)
+            if not len(values):
+                values = np.zeros(1)
+            thinned = np.union1d(values[:: 1 + len(values) // SKETCH_LINES], values[-1:])
+            points[place] = np.append(thinned, np.nan)
         return points
 
-    def _draw_curves(self) -> None:
-        if not self._grids:
-            return
-        sizes, width = [len(grid) for grid in self._grids.values()], self._sketch.shape[1]
-        slots, values = np.repeat(list(self._grids), sizes), np.concatenate(list(self._grids.values()))
-        count = int(np.clip(_CURVE_ROWS / len(slots), *_CONTEXTS))
+    def _draw_curves(self, points: dict[int, Floats]) -> None:
+        sizes = [len(own) for own in points.values()]
+        places = np.repeat(list(points), sizes)
+        values = np.concatenate(list(points.values()))
+        n_contexts = int(np.clip(_CURVE_ROWS / len(places), _FEWEST_CONTEXTS, _MOST_CONTEXTS))
         # Half of a context's values are those of the rare class, so that effects which need a partner show.
-        contexts = np.random.default_rng(0).permuted(self._sketch, axis=0)[:count]
-        scores, step = [], 1 + _CELLS // (count * width)
-        for own in slices(len(slots), step):
-            made = np.where(np.arange(width) == slots[own, None, None], values[own, None, None], contexts)
-            scores.append(self._scores(made.reshape(-1, width)).reshape(len(made), count, -1))
-        for slot, found in zip(self._grids, np.split(np.concatenate(scores), np.cumsum(sizes)), strict=False):
-            self._curves[slot] = found.mean(axis=1)
-            usual = [
-                self._on_curve(slot, self._sketch[:ORDINARY, slot], c).mean() for c in range(found.shape[2])
-            ]
-            self._curves[slot] -= usual
-            # How far the effect differs between the contexts, and so how much the curve may hide.
-            self._swing[self._source[slot]] += (found - found.mean(axis=0)).std(axis=1).mean(axis=0)
+        contexts = np.random.default_rng(0).permuted(self._sketch, axis=0)[:n_contexts]
+        width = contexts.shape[1]
 
-    def _read(self, flat: Floats, score: int) -> Floats:
-        """Rows by sources, from the curves."""
-        found = np.zeros((len(self._swing), len(flat)))
-        for slot in self._grids:
-            found[self._source[slot]] += self._on_curve(slot, flat[:, slot], score)
-        return found.T
-
-    def _on_curve(self, slot: int, values: Floats, score: int) -> Floats:
-        grid, heights = self._grids[slot], self._curves[slot][:, score]
-        if np.isnan(grid[-1]):
-            return np.where(np.isnan(values), heights[-1], np.interp(values, grid[:-1], heights[:-1]))
-        place: Ints = pd.Index(grid[1:]).get_indexer(values)
-        return heights[place + 1]
-
-    def _scores(self, flat: Floats, words: Floats | None = None) -> Floats:
-        none = sparse.csr_array((len(flat), self._like.words.shape[1]))
-        columns = self._like.refilled(flat, none if words is None else words)
-        return self._member.matrix_scores(self._member.matrix(columns))
-
-    def _effect_of_usual_words(self) -> Floats | None:
-        """None unless the classifier gets the words themselves. A term's weight says how common it is."""
-        terms, row = self._member.features.terms, self._sketch[[ORDINARY // 2]]
-        if self._member.encoder.matrix != "sparse" or not self._like.words.shape[1]:
-            return None
-        if not isinstance(terms, Terms):
-            return np.zeros(len(self._member.signs))
-        common = np.exp(1 - terms.idf)
-        mean = sparse.csr_array(common * terms.idf[None] / np.sqrt(common @ terms.idf**2))
-        return np.asarray(self._scores(row, mean) - self._scores(row))[0]
-
-    def _shares_of_texts(self, columns: Columns, score: int) -> Floats:
-        """All texts make one score. It is shared out by how far each column's words lean to the class."""
-        terms, coefficients = self._member.features.terms, self._member.features.coefficients
-        leans = np.full((len(columns.numbers), len(self._texts)), 1e-9)
-        if isinstance(terms, Terms) and coefficients is not None:
-            places = np.arange(len(terms.buckets)), terms.buckets // BUCKETS
-            by_text = sparse.csr_array(
-                (coefficients[:, score], places), (len(terms.buckets), len(self._texts))
+        scores = []
+        for some in slices(len(places), 1 + _CELLS_AT_ONCE // contexts.size):
+            made_up = np.where(
+                np.arange(width) == places[some, None, None], values[some, None, None], contexts
             )
-            leans += np.maximum((columns.words @ by_text).toarray(), 0)
-        return np.asarray(leans / leans.sum(axis=1, keepdims=True))
+            scores.append(self._scores(made_up.reshape(-1, width)).reshape(len(made_up), len(contexts), -1))
+        # Each is points by contexts by score columns.
+        by_output = np.split(np.concatenate(scores), np.cumsum(sizes)[:-1])
+
+        for place, found in zip(points, by_output, strict=True):
+            raw = _Curve(points[place], found.mean(axis=1))
+            ordinary = self._sketch[:SKETCH_LINES, place]
+            usual = [raw.at(ordinary, score).mean() for score in range(found.shape[2])]
+            self._curves[place] = _Curve(points[place], raw.heights - usual)
+            self._swing[self._group_of_output[place]] += (found - found.mean(axis=0)).std(axis=1).mean(axis=0)
+
+    def _from_curves(self, flat: Floats, score: int) -> Floats:
+        """Rows by groups."""
+        parts = np.zeros((len(self._groups), len(flat)))
+        for place, curve in self._curves.items():
+            parts[self._group_of_output[place]] += curve.at(flat[:, place], score)
+        return parts.T
+
+    def _scores(self, flat: Floats, terms: Any = None) -> Floats:
+        if terms is None:
+            terms = sparse.csr_array((len(flat), self._like.terms.shape[1]))
+        return self._member.matrix_scores(self._member.matrix(self._like.from_flat(flat, terms)))
+
+    def _usual_effect(self, terms: Terms) -> Floats:
+        """By score column, what a block's usual terms add to an ordinary row."""
+        usual = np.zeros((1, self._like.terms.shape[1]))
+        if (mean := terms.block.usual_terms()) is not None:
+            usual[0, terms.columns] = mean
+        row = self._sketch[[SKETCH_LINES // 2]]
+        return np.asarray(self._scores(row, sparse.csr_array(usual)) - self._scores(row))[0]
+
+    def _equal_shares(self) -> Any:
+        """Groups by reasons."""
+        shares = sparse.lil_array((len(self._groups), len(self._places)))
+        for group, number in self._groups.items():
+            shares[number, [self._places[name] for name in group]] = 1 / len(group)
+        return shares.tocsr()
+
+    def _shared_out(self, parts: Floats, columns: Columns, score: int) -> Floats:
+        """From rows by groups to rows by reasons. A block may know better than equal shares for its terms."""
+        found = np.asarray(parts @ self._credit)
+        own_shares = {}
+        for terms in self._member.features.terms:
+            if (shares := terms.block.term_shares(columns.terms[:, terms.columns], score)) is not None:
+                own_shares[_group(terms.output)] = shares
+        for group, shares in own_shares.items():
+            places = [self._places[name] for name in group]
+            found[:, places] += parts[:, [self._groups[group]]] * (shares - 1 / len(group))
+        return found
+
+
+def _group(output: Output) -> Group:
+    return (output.name,) if output.is_own_reason else tuple(output.sources)
+
+
+def _without(terms: Any, columns: slice) -> Any:
+    kept = np.ones(terms.shape[1])
+    kept[columns] = 0
+    return terms @ sparse.diags_array(kept, format="csr") if kept.any() else None

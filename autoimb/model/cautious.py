@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Ints, Mask
-from autoimb.features.codes import keys_of
+from autoimb.features.keys import keys_of
+from autoimb.fitting.fold_model import FoldModel
 from autoimb.schema.rows import Rows
 from autoimb.scoring.decision import Decision
-from autoimb.search.fitting import FoldModel
 
 
 @dataclass(frozen=True)
 class Cautious:
     """It does without the entity's column, and was chosen and calibrated on entities that were held out."""
 
-    column: int
-    """A place in `Rows.columns`."""
+    column: str
     known: Ints
     """The training table's entities, as rising hashes."""
     folds: list[list[FoldModel]]
@@ -26,12 +25,14 @@ class Cautious:
     """Only its calibration and weights count. A model has one threshold."""
 
     @classmethod
-    def of(cls, column: int, rows: Rows, folds: list[list[FoldModel]], decision: Decision) -> Self:
-        return cls(column, np.sort(pd.unique(keys_of([column], rows.columns))), folds, decision)
+    def of(cls, column: str, rows: Rows, folds: list[list[FoldModel]], decision: Decision) -> Self:
+        known = np.sort(pd.unique(keys_of([rows.column(column)])))
+        return cls(column, known, folds, decision)
 
     def strangers(self, rows: Rows) -> Mask:
-        keys = keys_of([self.column], rows.columns)
-        return np.asarray(self.known.take(self.known.searchsorted(keys), mode="clip") != keys)
+        keys = keys_of([rows.column(self.column)])
+        nearest = self.known.take(self.known.searchsorted(keys), mode="clip")
+        return np.asarray(nearest != keys)
 
 
 def answering(parts: list[Cautious], rows: Rows) -> Ints:

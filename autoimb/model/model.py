@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints, slices
+from autoimb.drift.profile import Profile
 from autoimb.errors import InputError
-from autoimb.features.words import counted
+from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.model.cautious import Cautious, answering
-from autoimb.model.profile import Profile
 from autoimb.model.reasons import Reasons
+from autoimb.plugin.block_calls import prepare
+from autoimb.plugin.blocks import Block
 from autoimb.read.table import Table
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision, pooled
-from autoimb.search.fitting import FoldModel, fold_scores
 from autoimb.threads import mapped
 
 _FEW_ROWS, _BLOCK, _BLOCK_CELLS = 1000, 10_000, 2_000_000
@@ -63,6 +64,16 @@ class Model:
         thresholds = self.decision.thresholds.tolist()
         return thresholds[0] if len(thresholds) == 1 else dict(zip(self.classes, thresholds, strict=True))
 
+    @property
+    def parts(self) -> "list[Model | Cautious]":
+        """Each has its own `folds` and `decision`."""
+        return [self, *self.cautious]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The fitted blocks of all its parts and folds."""
+        return [block for part in self.parts for block in _blocks(part.folds)]
+
     def with_threshold(self, threshold: float) -> Self:
         if len(self.classes) > 2:
             raise InputError("A threshold needs a model of two classes; tune with --positive to get one.")
@@ -90,9 +101,9 @@ class Model:
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def scored(self, data: Any) -> Scored:
-        # The words are counted once, for all folds and for the reasons.
         table = self.schema.table(data)
-        rows = _counted(self.folds, self.schema.rows(table))
+        # Once, for all folds and for the reasons.
+        rows = prepare(self.blocks, self.schema.rows(table))
         found = self._probabilities(rows)
         return Scored(table, rows, found, self.decision.classes(found, rows.amount))
 
@@ -143,7 +154,7 @@ class Model:
 
 def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: Rows) -> Floats:
     """Folds by rows by score columns."""
-    rows = _counted(folds, rows)
+    rows = prepare(_blocks(folds), rows)
     found = np.empty((len(folds), len(rows), len(decision.thresholds)))
     width = sum(kind.shape[1] for kind in (rows.numbers, rows.dates, rows.categories, rows.texts))
     step = int(np.clip(_BLOCK_CELLS / width, _FEW_ROWS, _BLOCK))
@@ -157,8 +168,9 @@ def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: R
     return found
 
 
-def _counted(folds: list[list[FoldModel]], rows: Rows) -> Rows:
-    return counted(rows) if any(member.features.coefficients is not None for member in folds[0]) else rows
+def _blocks(folds: list[list[FoldModel]]) -> list[Block]:
+    shared = dict.fromkeys(member.features for fold in folds for member in fold)
+    return [block for features in shared for block in features.blocks]
 
 
 def _per_class(probabilities: Floats) -> Floats:

@@ -23,8 +23,8 @@ def holds_rows(model: Model) -> bool:
             found.append(declared is not False)
             return 0
 
-    folds = [*model.folds, *(fold for part in model.cautious for fold in part.folds)]
-    Walker(io.BytesIO()).dump([member.classifiers for fold in folds for member in fold])
+    folds = [fold for part in model.parts for fold in part.folds]
+    Walker(io.BytesIO()).dump([model.blocks, *(member.classifiers for fold in folds for member in fold)])
     return any(found)
 
 

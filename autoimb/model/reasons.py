@@ -1,5 +1,6 @@
-"""For each row, the columns that raised its score most, with their values."""
+"""For each row, what raised its score most, with the values."""
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -7,36 +8,54 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints, slices
+from autoimb.fitting.fold_model import FoldModel
 from autoimb.model.attribution import Attribution
 from autoimb.model.cautious import Cautious, answering
+from autoimb.plugin.blocks import Output
 from autoimb.read.table import Table, end_to_end
+from autoimb.schema.ranges import EMPTY
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision
-from autoimb.search.fitting import FoldModel
 from autoimb.threads import mapped
 
-_BLOCK, _BLOCK_CELLS = 8000, 2_000_000
+_FEWEST_AT_ONCE = 100
+_MOST_AT_ONCE = 8000
+_CELLS_AT_ONCE = 2_000_000
 _MOST_DRAWS = 3
-_LEAST = 0.02
-"""In log-odds. A column that adds less is no reason."""
-_LETTERS = 80
+_LEAST_PART = 0.02
+"""In log-odds. What adds less is no reason."""
+_MOST_LETTERS = 80
 
 
-class _Asked:
-    """A part of a model. It asks one fold, and spends what the others would cost on more ordinary values."""
+@dataclass(frozen=True)
+class _Explained:
+    parts: Floats
+    """Rows by reasons, in log-odds."""
+    values: Floats
+    """Rows by the reasons that are outputs, and no columns of the table."""
 
-    def __init__(self, schema: Schema, folds: list[list[FoldModel]], decision: Decision) -> None:
+
+class _Explainer:
+    """For a part of a model. It asks one fold, and spends what others would cost on more ordinary values."""
+
+    def __init__(self, schema: Schema, folds: list[list[FoldModel]], decision: Decision, names: list[str]):
         self._members = folds[-1]
         self._draws = min(len(folds), _MOST_DRAWS)
-        self._attributions = [Attribution(member, schema.blank(1)) for member in self._members]
+        self._attributions = [Attribution(member, schema.blank(1), names) for member in self._members]
         self._scales = decision.weights[:, None] * decision.calibration[..., 0]
+        self._output_names = names[len(schema.names.all) :]
 
-    def parts(self, rows: Rows, score: int) -> Floats:
+    def explained(self, rows: Rows, score: int) -> _Explained:
         columns = {features: features.transform(rows) for features in {m.features for m in self._members}}
         each = zip(self._members, self._attributions, self._scales[:, score], strict=True)
-        found = [scale * own.of(columns[member.features], score, self._draws) for member, own, scale in each]
-        return np.asarray(np.sum(found, axis=0))
+        parts = [scale * own.of(columns[member.features], score, self._draws) for member, own, scale in each]
+        values = np.full((len(rows), len(self._output_names)), np.nan)
+        for features, own in columns.items() if self._output_names else ():
+            for output, column in zip(features.outputs, own.flat().T, strict=True):
+                if output.is_own_reason:
+                    values[:, self._output_names.index(output.name)] = column
+        return _Explained(np.sum(parts, axis=0), values)
 
 
 class Reasons:
@@ -47,40 +66,87 @@ class Reasons:
     ) -> None:
         self._schema = schema
         self._cautious = cautious
+        # In the numbering of `answering`, where the main part is -1.
         self._parts = [*((part.folds, part.decision) for part in cautious), (folds, decision)]
-        self._asked: dict[int, _Asked] = {}
+        self._explainers: dict[int, _Explainer] = {}
+        asked = [member for own_folds, _ in self._parts for member in own_folds[-1]]
+        self._outputs = {
+            output.name: output
+            for member in asked
+            for output in member.features.outputs
+            if output.is_own_reason
+        }
+        self.names = [*schema.names.all, *self._outputs]
+        """What can be a reason: the table's columns, and then outputs."""
 
     def named(self, table: Table, rows: Rows, score: Ints, count: int) -> dict[str, pa.Array]:
-        """`reason_1` and on, as `column=value` or empty. `score` is each row's score column."""
-        names, cells = self._schema.described + self._schema.texts, self._schema.cells(table)
-        step = int(np.clip(_BLOCK_CELLS / len(names), 100, _BLOCK))
-        blocks = slices(len(rows), step)
-        found = mapped(lambda block: self._leading(rows[block], score[block], count), blocks)
-        leading = np.vstack([np.empty((0, count), int), *found])
-        used = np.unique(leading[leading >= 0])
-        every = end_to_end(cells[names[i]].text(0) for i in used)
-        titles, columns = pa.array([cells[name].names[0] if table.named else name for name in names]), {}
-        for number, column in enumerate(leading.T, 1):
-            places = pa.array(used.searchsorted(column) * len(rows) + np.arange(len(rows)), mask=column < 0)
-            values = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(every.take(places)), 0, _LETTERS)
-            values = pc.if_else(pc.equal(values, ""), "(empty)", values)
-            joined = pc.binary_join_element_wise(titles.take(np.maximum(column, 0)), values, "=")
-            columns[f"reason_{number}"] = joined.fill_null("")
-        return columns
+        """`reason_1` and on, as `name=value` or empty. `score` is each row's score column."""
+        leading, values = self._leading(rows, score, count)
+        cells = self._schema.cells(table)
+        n_columns = len(self._schema.names.all)
+        titles = [cells[name].names[0] if table.named else name for name in self._schema.names.all]
+        outputs = list(self._outputs.values())
 
-    def parts(self, rows: Rows, score: Ints) -> Floats:
-        """Rows by columns, in log-odds."""
-        found = np.zeros((len(rows), len(rows.columns) + rows.texts.shape[1]))
-        answers = answering(self._cautious, rows)
-        for number, c in product(np.unique(answers), np.unique(score)):
-            if (own := (answers == number) & (score == c)).any():
-                if number not in self._asked:
-                    self._asked[number] = _Asked(self._schema, *self._parts[number])
-                found[own] = self._asked[number].parts(rows[own], c)
+        def texts_of(reason: int) -> pa.ChunkedArray:
+            if reason < n_columns:
+                return cells[self.names[reason]].text(0)
+            is_named = (leading == reason).any(axis=1)
+            return _spelt(
+                outputs[reason - n_columns], np.where(is_named, values[:, reason - n_columns], np.nan)
+            )
+
+        used = np.unique(leading[leading >= 0])
+        texts = end_to_end(map(texts_of, used))
+        all_titles = pa.array([*titles, *self._outputs])
+        found = {}
+        for rank, reasons in enumerate(leading.T, 1):
+            places = used.searchsorted(reasons) * len(rows) + np.arange(len(rows))
+            own = pc.utf8_trim_whitespace(texts.take(pa.array(places, mask=reasons < 0)))
+            own = pc.utf8_slice_codeunits(own, 0, _MOST_LETTERS)
+            own = pc.if_else(pc.equal(own, ""), EMPTY, own)
+            joined = pc.binary_join_element_wise(all_titles.take(np.maximum(reasons, 0)), own, "=")
+            found[f"reason_{rank}"] = joined.fill_null("")
         return found
 
-    def _leading(self, rows: Rows, score: Ints, count: int) -> Ints:
-        """Rows by ranks: a column, or -1."""
-        parts = np.pad(self.parts(rows, score), ((0, 0), (0, count)))
-        order = np.argsort(-parts, axis=1, kind="stable")[:, :count]
-        return np.where(np.take_along_axis(parts, order, axis=1) > _LEAST, order, -1)
+    def parts(self, rows: Rows, score: Ints) -> Floats:
+        """Rows by `names`, in log-odds."""
+        return self._explained(rows, score).parts
+
+    def _explained(self, rows: Rows, score: Ints) -> _Explained:
+        parts = np.zeros((len(rows), len(self.names)))
+        values = np.zeros((len(rows), len(self._outputs)))
+        answers = answering(self._cautious, rows)
+        for part, column in product(np.unique(answers), np.unique(score)):
+            own = (answers == part) & (score == column)
+            if not own.any():
+                continue
+            if part not in self._explainers:
+                folds, decision = self._parts[part]
+                self._explainers[part] = _Explainer(self._schema, folds, decision, self.names)
+            found = self._explainers[part].explained(rows[own], column)
+            parts[own] = found.parts
+            values[own] = found.values
+        return _Explained(parts, values)
+
+    def _leading(self, rows: Rows, score: Ints, count: int) -> tuple[Ints, Floats]:
+        """Rows by ranks, with a place in `names` or -1; and the values of the outputs among the `names`."""
+        leading = np.full((len(rows), count), -1)
+        values = np.zeros((len(rows), len(self._outputs)))
+
+        def fill(some: slice) -> None:
+            found = self._explained(rows[some], score[some])
+            order = np.argsort(-found.parts, axis=1, kind="stable")[:, :count]
+            is_reason = np.take_along_axis(found.parts, order, axis=1) > _LEAST_PART
+            leading[some, : order.shape[1]] = np.where(is_reason, order, -1)
+            values[some] = found.values
+
+        at_once = int(np.clip(_CELLS_AT_ONCE / len(self.names), _FEWEST_AT_ONCE, _MOST_AT_ONCE))
+        list(mapped(fill, slices(len(rows), at_once)))
+        return leading, values
+
+
+def _spelt(output: Output, values: Floats) -> pa.ChunkedArray:
+    assert output.spelling
+    different, places = np.unique(values, return_inverse=True)
+    texts = ["" if np.isnan(value) else output.spelling(value) for value in different.tolist()]
+    return pa.chunked_array([pa.array(texts, pa.string()).take(places)])

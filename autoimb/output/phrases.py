@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from autoimb.fitting.strategy import Strategy
 from autoimb.read.spelling import listed
 from autoimb.runs.records import Age, Blend, Interval, Objective, Result
 from autoimb.schema.times import span
 from autoimb.scoring.metrics import LABELS
-from autoimb.search.strategy import Strategy
 
 
 def parameters(strategy: Strategy) -> str:

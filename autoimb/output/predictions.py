@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from autoimb.model.drift import Watch
+from autoimb.drift.watch import Watch
 from autoimb.model.model import Model, Scored
 from autoimb.output.csv import with_columns, write_parts
 from autoimb.read.files import read_parts

@@ -7,8 +7,8 @@ from autoimb.output import phrases
 from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
+from autoimb.results.trade_off import Point
 from autoimb.runs.records import Result
-from autoimb.runs.trade_off import Point
 from autoimb.scoring.metrics import LABELS
 
 

@@ -13,26 +13,37 @@ from sklearn.linear_model import LogisticRegression
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError, MethodError
 from autoimb.plugin import calls
+from autoimb.plugin.blocks import Block
+from autoimb.plugin.check_blocks import examine_block
 from autoimb.plugin.kinds import ALWAYS_TRUSTED, KINDS, Classifier, Ensemble, Method, Sampler, Weighting
 from autoimb.plugin.registry import load_registry
+from autoimb.plugin.sources import check_block
 from autoimb.plugin.space import Choice, EmptyRange, Facts, Parameter, defaults, narrow
 
-_ORDINARY, _FEW = "an ordinary table", "five positives"
+_ORDINARY = "an ordinary table"
+_FEW = "five positives"
 
 
-def check_method(method: Method | str) -> None:
-    """Raise MethodError, listing every failed case, unless the method keeps the plugin contract."""
+def check_method(method: Method | Block | str) -> None:
+    """Raise MethodError, listing every failed case, unless the method or block keeps the plugin contract."""
     if isinstance(method, str):
-        method = load_registry().named(method)
-    if not isinstance(method, KINDS):
-        raise InputError("check_method takes a Sampler, Weighting, Ensemble or Classifier, or a name.")
-    failed = [f"- {case}: {problem}" for case, problem in examine(method) if problem]
-    if failed:
-        raise MethodError("\n".join([f"{calls.describe(method)} breaks the plugin contract:", *failed]))
+        method = load_registry().configured(method)
+    if isinstance(method, Block):
+        check_block(method)
+    elif not isinstance(method, KINDS):
+        raise InputError("check_method takes a Sampler, Weighting, Ensemble, Classifier or Block, or a name.")
+    if failed := [f"- {case}: {problem}" for case, problem in examine(method) if problem]:
+        title = f"The block {method.name}" if isinstance(method, Block) else calls.describe(method)
+        raise MethodError("\n".join([f"{title} breaks the plugin contract:", *failed]))
 
 
-def examine(method: Method) -> Iterator[tuple[str, str | None]]:
-    """Each case and its problem. A table on which a range is empty is no case, as a search would skip it."""
+def examine(declared: Method | Block) -> Iterator[tuple[str, str | None]]:
+    """Each case and its problem."""
+    return examine_block(declared) if isinstance(declared, Block) else _examine_method(declared)
+
+
+def _examine_method(method: Method) -> Iterator[tuple[str, str | None]]:
+    """A table on which a range is empty is no case, as a search would skip it."""
     suited = False
     for table, (X, y) in _tables().items():
         try:
@@ -87,7 +98,8 @@ def _ends(parameter: Parameter) -> list[Any]:
 def _problem(
     method: Method, X: Floats, y: Ints, params: calls.Params, *, twice: bool = False, saved: bool = False
 ) -> str | None:
-    given_X, given_y = X.copy(), y.copy()
+    given_X = X.copy()
+    given_y = y.copy()
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", RuntimeWarning)

@@ -9,10 +9,11 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.plugin.space import Parameter, Space
 
-BUILT_IN = ("Linear", "Additive", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
+SCORERS = ("Linear", "Additive", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
+NAME = r"\w[\w-]*"
 MATRICES = ("dense", "sparse", "frame")
 ALWAYS_TRUSTED = (
-    *(f"autoimb.methods.stored.{name}" for name in BUILT_IN),
+    *(f"autoimb.scorers.fitted.{name}" for name in SCORERS),
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
@@ -46,7 +47,7 @@ class Method:
     """The registry fills in `provider`, `version` and the plugin's `module`."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w-]*", self.name):
+        if not isinstance(self.name, str) or not re.fullmatch(NAME, self.name):
             raise InputError(
                 f"{self.name!r} cannot name a {self.kind}; give first a name of letters, digits, _ and -."
             )

@@ -1,33 +1,38 @@
-"""Where plugins come from, and how the methods are got out of one."""
+"""Where plugins come from, and how the methods and blocks are got out of one."""
 
 import difflib
 import hashlib
-import os
+import inspect
 import pkgutil
+import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator
+from dataclasses import is_dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 import pluggy
 
 from autoimb.errors import InputError
 from autoimb.plugin import hooks
-from autoimb.plugin.kinds import KINDS, Method
+from autoimb.plugin.blocks import Block
+from autoimb.plugin.kinds import KINDS, NAME, Method
 
-HOOK = "autoimb_methods"
+_METHODS = "autoimb_methods"
+_FEATURES = "autoimb_features"
+HOOKS = (_METHODS, _FEATURES)
 
 
 def built_in_modules() -> Iterator[ModuleType]:
-    package = import_module("autoimb.methods")
-    for found in pkgutil.iter_modules(package.__path__, "autoimb.methods."):
-        module = import_module(found.name)
-        if hasattr(module, HOOK):
-            yield module
+    for package in map(import_module, ("autoimb.methods", "autoimb.blocks")):
+        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            module = import_module(found.name)
+            if any(hasattr(module, hook) for hook in HOOKS):
+                yield module
 
 
 def files_at(path: Path) -> list[Path]:
@@ -45,7 +50,8 @@ def files_at(path: Path) -> list[Path]:
 
 def import_file(file: Path) -> tuple[ModuleType, str]:
     """The file as a module, and its version: `__version__`, or else a hash of its content."""
-    source, place = file.read_bytes(), str(file.resolve())
+    source = file.read_bytes()
+    place = str(file.resolve())
     digest = hashlib.sha256(source).hexdigest()[:8]
     # Saved models name their classes by module, so this name must not depend on the folder.
     name = "autoimb_plugin_" + file.stem.replace(".", "_")
@@ -60,56 +66,61 @@ def import_file(file: Path) -> tuple[ModuleType, str]:
     return module, str(getattr(module, "__version__", digest))
 
 
-def fingerprints(methods: Mapping[str, Method]) -> Iterator[tuple[str, bytes]]:
-    """Per name, what changes with the method's code: its version, its file or package, and autoimb's own."""
-    source = cache(_source)
-    for name, method in methods.items():
-        if method.module:
-            own = method.version.encode() + source(method.module.partition(".")[0])
-        else:
-            # A method passed from Python holds its code itself, or else names a module that does.
-            home = getattr(method.function, "__module__", None)
-            own = _pickled(method) + (source(home) if home and home != "__main__" else b"")
-        yield name, source("autoimb") + own
-
-
-def _pickled(method: Method) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(method))
-    except Exception:
-        # It can still run without workers, but nothing tells whether it has changed.
-        return os.urandom(8)
-
-
-def _source(name: str) -> bytes:
-    module = sys.modules.get(name)
-    files = [f for folder in getattr(module, "__path__", ()) for f in sorted(Path(folder).rglob("*.py"))]
-    files = files or [Path(getattr(module, "__file__", None) or "")]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).digest()
-
-
-def methods_of(plugin: object) -> list[Method]:
+def declared_by(plugin: object) -> list[Method | Block]:
+    """What a module's hooks return."""
     # A manager each, because in a shared one a hook that raises takes the others' results with it.
     manager = pluggy.PluginManager("autoimb")
     manager.add_hookspecs(hooks)
     try:
         manager.register(plugin)
     except pluggy.PluginValidationError:
-        raise _Misdeclared(f"{HOOK} takes no arguments; remove them", getattr(plugin, HOOK, None)) from None
+        functions = {name: getattr(plugin, name) for name in HOOKS if hasattr(plugin, name)}
+        name = max(functions, key=lambda name: len(inspect.signature(functions[name]).parameters))
+        raise _Misdeclared(f"{name} takes no arguments; remove them", functions[name]) from None
     _check_hooks(manager, plugin)
-    hook = getattr(plugin, HOOK, None)
-    methods = []
-    for returned in manager.hook.autoimb_methods():
-        if not isinstance(returned, Iterable):
-            raise _Misdeclared(f"{HOOK} must return a list; put brackets around its result", hook)
-        methods += list(returned)
-    if not methods:
-        raise _Misdeclared(f"{HOOK} registers nothing; return a list with at least one method", hook)
+
+    methods = _returned(manager, plugin, _METHODS)
     for method in methods:
         if not isinstance(method, KINDS):
             way = "wrap each method in autoimb.Sampler, Weighting, Ensemble, Classifier or adapt"
-            raise _Misdeclared(f"{HOOK} returned a {type(method).__name__}; {way}", hook)
-    return methods
+            raise _Misdeclared(
+                f"{_METHODS} returned a {type(method).__name__}; {way}", getattr(plugin, _METHODS)
+            )
+    blocks = _returned(manager, plugin, _FEATURES)
+    for block in blocks:
+        check_block(block, getattr(plugin, _FEATURES))
+    if not methods and not blocks:
+        name = next(name for name in HOOKS if getattr(manager.hook, name).get_hookimpls())
+        wanted = "method" if name == _METHODS else "block"
+        message = f"{name} registers nothing; return a list with at least one {wanted}"
+        raise _Misdeclared(message, getattr(plugin, name))
+    return methods + blocks
+
+
+def check_block(block: object, hook: object = None) -> None:
+    if isinstance(block, type):
+        raise _Misdeclared(
+            f"{_FEATURES} returned a class; return an instance, as in {block.__name__}()", hook
+        )
+    kind = type(block).__name__
+    if not isinstance(block, Block):
+        raise _Misdeclared(f"{_FEATURES} returned a {kind}; derive each block from autoimb.Block", hook)
+    if not is_dataclass(block):
+        raise _Misdeclared(f"{kind} has no fields to be saved; put @dataclass above it", hook)
+    name = getattr(block, "name", None)
+    if not (isinstance(name, str) and re.fullmatch(NAME, name)):
+        raise _Misdeclared(f'{kind} needs a name of letters, digits, _ and -, as in name = "mine"', hook)
+
+
+def _returned(manager: pluggy.PluginManager, plugin: object, hook: str) -> list[Any]:
+    found = []
+    for returned in getattr(manager.hook, hook)():
+        if not isinstance(returned, Iterable):
+            raise _Misdeclared(
+                f"{hook} must return a list; put brackets around its result", getattr(plugin, hook)
+            )
+        found += list(returned)
+    return found
 
 
 def explain(error: BaseException) -> str:
@@ -135,15 +146,23 @@ class _Misdeclared(InputError):
 
 
 def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
+    marked = []
     for name, caller in vars(manager.hook).items():
         for implementation in caller.get_hookimpls():
-            if name != HOOK and not implementation.optionalhook:
-                raise _Misdeclared(f"there is no hook {name}; rename it to {HOOK}", implementation.function)
-    if manager.hook.autoimb_methods.get_hookimpls():
-        return
-    functions = [name for name in dir(plugin) if callable(getattr(plugin, name, None))]
-    for name in difflib.get_close_matches(HOOK, functions, n=1, cutoff=0.75):
-        rename = "" if name == HOOK else f" and rename it to {HOOK}"
-        message = f"{name} is not marked as a hook; put @autoimb.hookimpl above it{rename}"
-        raise _Misdeclared(message, getattr(plugin, name))
-    raise _Misdeclared(f"it registers nothing; define {HOOK}() under @autoimb.hookimpl")
+            if name in HOOKS:
+                marked.append(name)
+            elif not implementation.optionalhook:
+                near = difflib.get_close_matches(name, HOOKS, n=1, cutoff=0.75) or [_METHODS]
+                message = f"there is no hook {name}; rename it to {near[0]}"
+                raise _Misdeclared(message, implementation.function)
+    functions = [name for name in dir(plugin) if callable(getattr(plugin, name, None)) and name not in marked]
+    for name in functions:
+        # Beside a hook that works, only an exact name is surely meant as another.
+        for meant in difflib.get_close_matches(name, HOOKS, n=1, cutoff=1 if marked else 0.75):
+            rename = "" if name == meant else f" and rename it to {meant}"
+            message = f"{name} is not marked as a hook; put @autoimb.hookimpl above it{rename}"
+            raise _Misdeclared(message, getattr(plugin, name))
+    if not marked:
+        raise _Misdeclared(
+            f"it registers nothing; define {_METHODS}() or {_FEATURES}() under @autoimb.hookimpl"
+        )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints
-from autoimb.features.clustering import SURE, Clustering, joint
+from autoimb.features.association import SURE, Association, joint_levels, repeating_levels
 from autoimb.read.table import FEW
 from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dataset import Dataset
@@ -14,22 +14,21 @@ _MOST = 3
 _SURE_NUMBER, _UNORDERED = 8.0, 0.7
 """A number is an entity only if it surely is one, and if its order explains little. Else a record amount
 would be taken for a stranger."""
-_GLANCE = 4000
 _SURE_ORDER = 5.0
 """Standard errors of McNemar's test."""
 
 
-def find_entities(dataset: Dataset, clustering: Clustering) -> list[int]:
+def find_entities(dataset: Dataset, association: Association) -> list[int]:
     """Places in `Rows.columns`, of those that are named like an identifier and then of the most telling."""
     rows, names = dataset.rows, dataset.schema.described
     first_category = len(names) - rows.categories.shape[1]
     sureness = {}
     for column, codes in enumerate(rows.categories.T, first_category):
         fewest = FEW / 2 if names_an_entity(names[column]) else FEW
-        if codes.max() >= fewest and (found := clustering.among(codes)) > SURE:
+        if codes.max() >= fewest and (found := association.z_score(codes)) > SURE:
             sureness[column] = found
     for column, values in enumerate(rows.numbers.T):
-        if column not in dataset.measures and (found := _as_a_number(values, clustering)) > _SURE_NUMBER:
+        if column not in dataset.measures and (found := _as_a_number(values, association)) > _SURE_NUMBER:
             sureness[column] = found
     kept: list[int] = []
     for column in sorted(sureness, key=lambda c: (not names_an_entity(names[c]), -sureness[c])):
@@ -58,16 +57,15 @@ def order_shows_in_entities(dataset: Dataset, time: Floats) -> bool:
 
 def settles(first: Ints, second: Ints, share: float = 0.95) -> bool:
     """Whether this share of the rows that agree in the first agree in the second too."""
-    pairs = joint(first.astype(np.int64), second).max() + 1
+    pairs = joint_levels(first.astype(np.int64), second).max() + 1
     return bool(len(first) - pairs >= share * (len(first) - len(pd.unique(first))))
 
 
-def _as_a_number(values: Floats, clustering: Clustering) -> float:
-    sample = values[:: 1 + len(values) // _GLANCE]
-    if np.any(sample % 1 > 0) or not FEW < len(pd.unique(sample)) < 0.98 * len(sample):
+def _as_a_number(values: Floats, association: Association) -> float:
+    level = None if np.any(values % 1 > 0) else repeating_levels(values, FEW)
+    if level is None:
         return 0.0
-    level = np.unique(values, return_inverse=True)[1]
-    plain = clustering.among(level)
-    if plain <= _SURE_NUMBER or clustering.beyond_order(level) < _UNORDERED * plain:
+    plain = association.z_score(level)
+    if plain <= _SURE_NUMBER or association.z_score_beyond_trend(level) < _UNORDERED * plain:
         return 0.0
     return plain

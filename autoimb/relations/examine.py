@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autoimb.features.clustering import Clustering
+from autoimb.features.association import Association
 from autoimb.folds.copies import originals
 from autoimb.folds.dealing import deal
 from autoimb.folds.relation import MEMORY, Relation, moments
@@ -41,8 +41,8 @@ def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
         dataset = _forgetting(dataset, dataset.timeline, n_folds, seed)
     else:
         dataset = _with_near_copies(_with_hidden_groups(dataset, seed), n_folds, seed)
-    clustering = Clustering.of(dataset.y, relation_of(dataset)[0])
-    return replace(dataset, entities=find_entities(dataset, clustering))
+    association = Association.of(dataset.y, relation_of(dataset)[0])
+    return replace(dataset, entities=find_entities(dataset, association))
 
 
 def _without_made_up(dataset: Dataset) -> Dataset:
@@ -130,7 +130,7 @@ def _forgetting(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -
 def _likely_delay(dataset: Dataset) -> float:
     assert dataset.timeline
     time = dataset.timeline.values
-    columns = find_entities(dataset, Clustering.of(dataset.y, Relation(np.arange(len(time)))))
+    columns = find_entities(dataset, Association.of(dataset.y, Relation(np.arange(len(time)))))
     entities = [*(dataset.rows.levels(column) for column in columns), *dataset.hidden_groups.values()]
     return max((lasting_likeness(time, entity, dataset.rare) for entity in entities), default=0.0)
 
@@ -139,7 +139,7 @@ def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
     """Rows still resemble each other without their ID, and then a model cannot tell which are strangers."""
     for name, groups in dataset.hidden_groups.items():
         relation = relation_of(dataset)[0]
-        if Clustering.of(dataset.y, relation).among(groups) < _SURE_GROUPS:
+        if Association.of(dataset.y, relation).z_score(groups) < _SURE_GROUPS:
             continue
         both = join(relation.units, groups)
         held = deal(dataset.y, both, 5, seed) < 5 * HELD
@@ -158,7 +158,7 @@ def _with_near_copies(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
     if clusters is None:
         return dataset
     # Where a column says whose rows these are, a model can tell a stranger, and the user can overrule it.
-    named = [*find_entities(dataset, Clustering.of(dataset.y, relation_of(dataset)[0])), *dataset.measures]
+    named = [*find_entities(dataset, Association.of(dataset.y, relation_of(dataset)[0])), *dataset.measures]
     owners = [dataset.rows.levels(column) for column in named]
     if dataset.groups is not None:
         owners.append(dataset.groups)

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import logit
 
 from autoimb.arrays import Floats, Ints, Mask, turns
+from autoimb.blocks.built_in import without_ratios
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import fit_features
+from autoimb.features.featurizer import Featurizer
 from autoimb.folds.relation import Relation
 from autoimb.methods.gradient import fit_boosting
 from autoimb.schema.dataset import Dataset
@@ -87,14 +88,13 @@ class Probe:
     def scores(self, train: Ints, valid: Mask, ignored: Sequence[int] = ()) -> Floats:
         """In log-odds."""
         y = self.y[train]
-        features, columns = fit_features(
+        features, columns = Featurizer(without_ratios()).fit(
             self.rows[train],
             y,
             self.relation[train],
             self.seed,
             measures=self.measures,
             ignored=ignored,
-            with_ratios=False,
         )
         encoder = Encoder.fit(columns, y=y)
         rng = np.random.default_rng([self.seed, 9])

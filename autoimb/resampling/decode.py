@@ -38,19 +38,28 @@ def decode(
     schema, rows = dataset.schema, dataset.rows
     names = [*schema.described, *schema.texts, *filter(None, [schema.target])]
     cells = {name: as_cells(table, name).take(donors) for name in names}
-    coded, own = {i for code in features.codes for i in code.columns}, dict(cells)
+    own = dict(cells)
+    coded = {name for output in features.outputs if output.kind == "encoding" for name in output.sources}
+    sampled = {
+        output.name: values
+        for output, values in zip(features.outputs, made.flat().T, strict=True)
+        if output.is_column
+    }
 
     def measured(i: int) -> Cells:
-        name, real, wanted = schema.numeric[i], rows.numbers[:, i].copy(), made.numbers[:, i]
+        name = schema.numeric[i]
+        real = rows.column(name).copy()
+        wanted = sampled[name]
         # A column such as True/False has a spelling that only its own cells can give.
         if not np.any((real > np.nanmin(real)) & (real < np.nanmax(real))):
             return _closest(as_cells(table, name), real, wanted)
-        return own[name] if i in coded else _spelt(as_cells(table, name), real, wanted, table.decimal)
+        return own[name] if name in coded else _spelt(as_cells(table, name), real, wanted, table.decimal)
 
     each = (mapped if len(new) > _THREADED else map)(measured, range(len(schema.numeric)))
     cells |= zip(schema.numeric, each, strict=True)
-    for name, real, wanted in zip(schema.categorical, rows.categories.T, made.categories.T, strict=True):
-        cells[name] = as_cells(table, name).take(np.unique(real, return_index=True)[1][wanted])
+    for name in sampled.keys() & schema.categorical:
+        first_with_code = np.unique(rows.column(name), return_index=True)[1]
+        cells[name] = as_cells(table, name).take(first_with_code[sampled[name].astype(int)])
     if schema.target:
         cells[schema.target] = _labels(as_cells(table, schema.target), dataset, new, donors)
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from autoimb.arrays import Ints, Mask
+from autoimb.blocks.built_in import without_ratios
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import fit_features
+from autoimb.features.featurizer import Featurizer
 from autoimb.features.trace import donors
 from autoimb.folds.copies import originals
 from autoimb.folds.relation import Relation
@@ -29,7 +30,9 @@ class Resampling:
     def __init__(self, dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> None:
         self.dataset, self.method, self.params, self.seed = dataset, method, params, seed
         given = dataset.rows, dataset.y, Relation(originals(dataset.rows, dataset.y))
-        self.features, self.columns = fit_features(*given, seed, measures=dataset.measures, with_ratios=False)
+        self.features, self.columns = Featurizer(without_ratios()).fit(
+            *given, seed, measures=dataset.measures
+        )
         self.encoder = Encoder.fit(self.columns)
         self.X = self.encoder.transform(self.columns)
         self.done = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)
@@ -65,7 +68,9 @@ class Resampling:
         """What to draw."""
         schema, new = self.dataset.schema, self.done.new
         rows = np.vstack([self.X, new.X])
-        if self.X.shape[1] == len(schema.numeric) <= 2:
+        if [output.name for output in self.features.outputs] == schema.numeric and self.X.shape[1] == len(
+            schema.numeric
+        ) <= 2:
             points, axes = (
                 self.encoder.decode(rows, self.columns[np.zeros(len(rows), int)]).numbers,
                 schema.numeric,

@@ -14,12 +14,12 @@ import numpy as np
 
 from autoimb.errors import InputError, RunError
 from autoimb.files import atomic, writing
+from autoimb.fitting.strategy import Strategy
 from autoimb.model.model import Model
-from autoimb.runs import format4
+from autoimb.runs.migrations import format4
 from autoimb.runs.model_file import save_model
-from autoimb.runs.parts import Spelt, read_parts
+from autoimb.runs.parts import ArchiveWriter, read_parts
 from autoimb.runs.records import Header, Objective, Refit, Result, TrialRecord, dumps, loads
-from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
 from autoimb.selection.evidence import Evidence
 
@@ -28,7 +28,7 @@ EVIDENCE = "evidence.zip"
 _OBJECTIVE = "threshold_metric.json"
 _OUTCOME = (MODEL, EVIDENCE, REPORT, RESULT)
 _OF_STRATEGY = [field.name for field in fields(Strategy)]
-_OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in _OF_STRATEGY]
+_OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in (*_OF_STRATEGY, "level")]
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class RunFolder:
                 "`autoimb rebuild RUN_DIR FILE` writes it without a search."
             )
         with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
-            evidence: Evidence = read_parts(archive, "evidence.json", format4.evidence_part, list)
+            evidence: Evidence = read_parts(archive, "evidence.json", format4.evidence_part)
         return evidence
 
     def records(self, skip: int = 0) -> list[TrialRecord]:
@@ -126,7 +126,7 @@ class RunFolder:
                 scores = np.load(file) if record.state == "complete" else None
             strategy = Strategy(*(getattr(record, name) for name in _OF_STRATEGY))
             own = {name: getattr(record, name) for name in _OF_TRIAL}
-            trials.append(Trial(strategy=strategy, scores=scores, **own))
+            trials.append(Trial(strategy=strategy, stage=record.level, scores=scores, **own))
         return trials
 
     def begin(self, header: Header) -> None:
@@ -157,7 +157,7 @@ class RunFolder:
                 save_model(model, file)
             if evidence:
                 with atomic(self._next(EVIDENCE), self.path / MODEL) as file, ZipFile(file, "w") as archive:
-                    Spelt(evidence).write(archive, "evidence.json")
+                    ArchiveWriter(evidence).write(archive, "evidence.json")
                     # All else in result.json can be worked out again, but this is the user's choice.
                     archive.writestr(_OBJECTIVE, dumps(result.threshold_metric))
             _write(self._next(REPORT), report, self.path / REPORT)
@@ -190,7 +190,8 @@ class RunFolder:
         if trial.scores is not None:
             with atomic(self.path / _scores_name(trial.number)) as file:
                 np.save(file, trial.scores)
-        return dumps(TrialRecord(**vars(trial.strategy), **{n: getattr(trial, n) for n in _OF_TRIAL}), None)
+        own = {name: getattr(trial, name) for name in _OF_TRIAL}
+        return dumps(TrialRecord(**vars(trial.strategy), level=trial.stage, **own), None)
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:

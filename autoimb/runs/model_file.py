@@ -2,36 +2,40 @@
 
 import json
 import warnings
-from dataclasses import replace
-from functools import cache
+from collections.abc import Sequence
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-import numpy as np
-
+from autoimb.blocks.built_in import autoimb_features
 from autoimb.errors import InputError
-from autoimb.model.model import Model, fold_probabilities
+from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
-from autoimb.plugin.registry import Plugins, load_registry
-from autoimb.runs import format1, format2, format3, format4
-from autoimb.runs.parts import Spelt, read_parts
+from autoimb.plugin.block_storage import block_from
+from autoimb.plugin.blocks import Block
+from autoimb.plugin.registry import Plugins, Registry, load_registry
+from autoimb.runs.migrations import models as migrations
+from autoimb.runs.parts import ArchiveWriter, Part, built, read_parts
 from autoimb.runs.records import FORMAT, require_format
+from autoimb.runs.self_test import SelfTest
 
-_ABOUT, _PARTS = "autoimb.json", "model.json"
+_ABOUT = "autoimb.json"
+_PARTS = "model.json"
 
 
 def save_model(model: Model, file: Path) -> None:
-    spelt = Spelt([model, _probe(model)])
+    test = SelfTest.of(model)
+    writer = ArchiveWriter([model, test.probabilities, test.prepared])
     about = {"format": FORMAT, "scikit-learn": version("scikit-learn"), "holds_rows": holds_rows(model)}
-    if spelt.foreign:
+    if writer.foreign:
         import skops.io
 
-        skops.io.dump({"foreign": spelt.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
-    with ZipFile(file, "a" if spelt.foreign else "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        skops.io.dump({"foreign": writer.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
+    with ZipFile(file, "a" if writer.foreign else "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_ABOUT, json.dumps(about))
-        spelt.write(archive, _PARTS)
+        writer.write(archive, _PARTS)
 
 
 def about_model(file: Path) -> dict[str, Any]:
@@ -48,13 +52,12 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
         about = about_model(file)
         if about["scikit-learn"] != (ours := version("scikit-learn")):
             trouble = f"was saved with scikit-learn {about['scikit-learn']} and does not work with {ours}"
-        if about["format"] == 1:
-            content = _trusted_content(format1.rewritten(file), file, plugins, format1.STAND_INS)
-            return format3.migrate(format1.migrate(about, content))
-        model, probe = _read(file, plugins, about["format"])
-        if not np.allclose(_probe(model), probe, atol=1e-6):
-            raise ValueError("its scores have changed")
-        return model
+        reader = _Reader(file, plugins)
+        if about["format"] < FORMAT:
+            return migrations.older_model(file, about, reader.trusted)
+        with ZipFile(file) as archive:
+            model, probabilities, prepared = read_parts(archive, _PARTS, reader.build)
+        return SelfTest(probabilities, prepared).passed(model)
     except InputError:
         raise
     except Exception as error:
@@ -62,41 +65,49 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
         raise InputError(f"{file} {trouble} ({error}); {remedy}.") from error
 
 
-def _read(file: Path, plugins: Plugins, found: int) -> tuple[Model, Any]:
-    steps = (format2, format3)[found - 2 :]
-    lacking = dict.fromkeys(name for step in steps for name in step.LACKING) | format4.LACKING
-    foreign = cache(lambda: _trusted_content(file.read_bytes(), file, plugins, [])["foreign"])
-    with ZipFile(file) as archive:
-        model, probe = read_parts(archive, _PARTS, lambda part: lacking | part, foreign)
-    for step in steps:
-        model = step.migrate(model)
-    return model, probe
+class _Reader:
+    """It loads the plugins only for a model that needs one."""
 
+    def __init__(self, file: Path, plugins: Plugins) -> None:
+        self._file = file
+        self._plugins = plugins
 
-def _trusted_content(data: bytes, file: Path, plugins: Plugins, also: list[str]) -> Any:
-    import skops.io
+    def build(self, part: Part) -> Any:
+        if part["part"] == "foreign":
+            return self._foreign[part["number"]]
+        if part["part"] == "Block":
+            return block_from(type(self._block(part["name"])), part["fields"])
+        return built(part)
 
-    trusted = [*load_registry(plugins).stored_types(), *also]
-    if strangers := sorted(set(skops.io.get_untrusted_types(data=data)) - set(trusted)):
-        raise InputError(
-            f"{file} holds types outside the trusted list ({', '.join(strangers)}); if they are a plugin's, "
-            "install it or pass it with --plugins, and list them in its `stores`."
-        )
-    # The probe settles whether another version of scikit-learn matters.
-    with warnings.catch_warnings(action="ignore"):
-        return skops.io.loads(data, trusted=trusted)
+    def trusted(self, data: bytes, also: Sequence[str] = ()) -> Any:
+        """What skops stored, if all its types are known or are among those `also` named."""
+        import skops.io
 
+        trusted = [*self._registry.stored_types(), *also]
+        if strangers := sorted(set(skops.io.get_untrusted_types(data=data)) - set(trusted)):
+            raise InputError(
+                f"{self._file} holds types outside the trusted list ({', '.join(strangers)}); if they are a "
+                "plugin's, install it or pass it with --plugins, and list them in its `stores`."
+            )
+        # The self-test settles whether another version of scikit-learn matters.
+        with warnings.catch_warnings(action="ignore"):
+            return skops.io.loads(data, trusted=trusted)
 
-def _probe(model: Model) -> Any:
-    """Probabilities of a few made-up rows. A model that loads but behaves differently shows here."""
-    schema, encoder = model.schema, model.folds[0][0].encoder
-    numbers = np.zeros((8, len(schema.numeric) + len(schema.dates)))
-    waves = np.sin(np.arange(8 * len(encoder.columns)) * 1.7).reshape(8, len(encoder.columns))
-    own = encoder.columns < numbers.shape[1]
-    numbers[:, encoder.columns[own]] = (encoder.fill + waves * encoder.spread)[:, own]
-    codes = np.tile(np.arange(8)[:, None] % 3, len(schema.categorical))
-    texts = np.full((8, len(schema.texts)), "a few words", object)
-    numbers, dates = np.split(numbers, [len(schema.numeric)], axis=1)
-    rows = replace(schema.blank(8), numbers=numbers, dates=dates, categories=codes, texts=texts)
-    cautious = (fold_probabilities(part.folds, part.decision, rows) for part in model.cautious)
-    return np.concatenate([model.by_fold(rows), *cautious])
+    @cached_property
+    def _registry(self) -> Registry:
+        return load_registry(self._plugins)
+
+    @cached_property
+    def _foreign(self) -> list[Any]:
+        return list(self.trusted(self._file.read_bytes())["foreign"])
+
+    def _block(self, name: str) -> Block:
+        ours = {block.name: block for block in [*autoimb_features(), *migrations.RETIRED_BLOCKS]}
+        if name in ours:
+            return ours[name]
+        if name not in self._registry.blocks:
+            raise InputError(
+                f"{self._file} needs the block of features {name!r}; install its plugin or pass it with "
+                "--plugins."
+            )
+        return self._registry.blocks[name].block

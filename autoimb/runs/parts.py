@@ -8,49 +8,41 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from autoimb.features.codes import Code
+from autoimb.drift.fingerprint import Fingerprint
+from autoimb.drift.profile import Profile
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
-from autoimb.features.text import PlainWords, Terms
+from autoimb.fitting.fold_model import FoldModel
 from autoimb.folds.sample import Validation
-from autoimb.methods import stored
 from autoimb.model.cautious import Cautious
-from autoimb.model.fingerprint import Fingerprint
 from autoimb.model.model import Model
-from autoimb.model.profile import Profile
+from autoimb.plugin.block_storage import stored_fields
+from autoimb.plugin.blocks import Block
 from autoimb.plugin.calls import is_classifier
-from autoimb.plugin.kinds import BUILT_IN
+from autoimb.plugin.kinds import SCORERS
 from autoimb.runs.records import PARTS, plain
 from autoimb.schema.schema import Schema
+from autoimb.scorers import fitted
 from autoimb.scoring.decision import Decision
-from autoimb.search.fitting import FoldModel
 from autoimb.selection.evidence import Choice, Evidence, Unseen, Votes
 
-Fields = dict[str, Any]
-_OURS = (
-    Model,
-    Cautious,
-    Profile,
-    Fingerprint,
-    Schema,
-    Decision,
-    FoldModel,
-    Features,
-    Code,
-    Terms,
-    PlainWords,
-    Encoder,
-)
-_EVIDENCE = (Evidence, Validation, Choice, Votes, Unseen)
-_CLASSES = {kind.__name__: kind for kind in (*_OURS, *_EVIDENCE)} | {n: getattr(stored, n) for n in BUILT_IN}
+Part = dict[str, Any]
+"""Its fields, and under `part` what it is."""
+
+_OF_MODEL = (Model, Cautious, Profile, Fingerprint, Schema, Decision, FoldModel, Features, Encoder)
+_OF_EVIDENCE = (Evidence, Validation, Choice, Votes, Unseen)
+_SCORERS = tuple(getattr(fitted, name) for name in SCORERS)
+_CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_EVIDENCE, *_SCORERS)}
 
 
-class Spelt:
-    """A value taken apart. `foreign` has the classifiers of plugins, which the caller must store."""
+class ArchiveWriter:
+    """Takes a value apart. `foreign` has the classifiers of plugins, which the caller must store."""
 
     def __init__(self, value: Any) -> None:
-        self.foreign, self._arrays, self._shared = list[Any](), list[Any](), list[Features]()
-        self._text = json.dumps(value, default=self._spelt)
+        self.foreign: list[Any] = []
+        self._arrays: list[Any] = []
+        self._features: list[Features] = []
+        self._text = json.dumps(value, default=self._as_json)
 
     def write(self, archive: ZipFile, name: str) -> None:
         archive.writestr(name, self._text)
@@ -58,38 +50,46 @@ class Spelt:
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
 
-    def _spelt(self, part: Any) -> Any:
-        if isinstance(part, Features):
-            if part in self._shared:
-                return {"part": "same features", "number": self._shared.index(part)}
-            self._shared.append(part)
-        kind = "Model" if isinstance(part, Model) else type(part).__name__
-        if kind == "Model" or _CLASSES.get(kind) is type(part):
-            return {"part": kind} | {name: getattr(part, name) for name in PARTS[kind].split()}
-        if not (isinstance(part, np.ndarray) or is_classifier(part)):
-            return plain(part)
-        kind, kept = ("array", self._arrays) if isinstance(part, np.ndarray) else ("foreign", self.foreign)
-        kept.append(part)
-        return {"part": kind, "number": len(kept) - 1}
+    def _as_json(self, value: Any) -> Any:
+        if isinstance(value, Features):
+            if value in self._features:
+                return {"part": "same features", "number": self._features.index(value)}
+            self._features.append(value)
+        if isinstance(value, Block):
+            return {"part": "Block", "name": value.name, "fields": stored_fields(value)}
+        # A subclass of a scorer is a plugin's, but one of Model is the same model with more methods.
+        kind = Model if isinstance(value, Model) else type(value)
+        if _CLASSES.get(kind.__name__) is kind:
+            return {"part": kind.__name__} | {name: getattr(value, name) for name in PARTS[kind.__name__]}
+        if isinstance(value, np.ndarray):
+            self._arrays.append(value)
+            return {"part": "array", "number": len(self._arrays) - 1}
+        if is_classifier(value):
+            self.foreign.append(value)
+            return {"part": "foreign", "number": len(self.foreign) - 1}
+        return plain(value)
 
 
-def read_parts(
-    archive: ZipFile, name: str, migrated: Callable[[Fields], Fields], foreign: Callable[[], list[Any]]
-) -> Any:
-    """`migrated` gives a stored part the fields of today's format."""
-    shared: list[Features] = []
+def built(part: Part) -> Any:
+    """The object for one of the `PARTS`, whose own fields have been built already."""
+    return _CLASSES[part["part"]](**{name: part[name] for name in PARTS[part["part"]]})
 
-    def built(part: Fields) -> Any:
-        if part["part"] == "array":
-            return np.load(io.BytesIO(archive.read(f"arrays/{part['number']}.npy")), allow_pickle=False)
-        if part["part"] == "foreign":
-            return foreign()[part["number"]]
-        if part["part"] == "same features":
-            return shared[part["number"]]
-        fields = migrated(part)
-        found = _CLASSES[part["part"]](**{name: fields[name] for name in PARTS[part["part"]].split()})
+
+def read_parts(archive: ZipFile, name: str, build: Callable[[Part], Any]) -> Any:
+    """`build` makes an object of each part but the arrays, innermost first."""
+    features: list[Features] = []
+
+    def from_json(part: Part) -> Any:
+        match part.get("part"):
+            case None:
+                return part
+            case "array":
+                return np.load(io.BytesIO(archive.read(f"arrays/{part['number']}.npy")), allow_pickle=False)
+            case "same features":
+                return features[part["number"]]
+        found = build(part)
         if isinstance(found, Features):
-            shared.append(found)
+            features.append(found)
         return found
 
-    return json.loads(archive.read(name), object_hook=built)
+    return json.loads(archive.read(name), object_hook=from_json)

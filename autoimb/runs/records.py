@@ -11,45 +11,81 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import TypeAdapter
 
 from autoimb.errors import InputError
-from autoimb.runs.migrations import MIGRATIONS
+from autoimb.fitting.strategy import Strategy
+from autoimb.runs.migrations.records import MIGRATIONS
 from autoimb.scoring.goal import Metric
-from autoimb.search.strategy import Strategy
 
 FORMAT = 5
 
 Label = str | bool | int | float
 Options = dict[str, Label | list[Label] | None]
+Provider = dict[Literal["provider", "version"], str]
 Record = TypeVar("Record")
 
 PARTS = {
-    "Model": "schema classes labels folds decision profile cautious",
-    "Cautious": "column known folds decision",
-    "Profile": "cuts common shares steady cases rows_per_case vocabularies fingerprint",
-    "Fingerprint": "steps checksum",
-    "Schema": "numeric dates categorical texts date_orders categories columns target named "
-    "sep decimal amount encoding missing sentinels gap_limits flags",
-    "Decision": "calibration thresholds weights alarm_cost",
-    "FoldModel": "features encoder classifiers signs anchors",
-    "Features": "parts gaps ratios codes terms coefficients limits sketch ignored passing",
-    "Code": "columns keys counts lifts",
-    "Terms": "buckets idf",
-    "PlainWords": "",
-    "Encoder": "matrix columns fill center spread indicated knots categories",
-    "Linear": "coefficients bias",
-    "Additive": "columns knots heights coefficients bias",
-    "Trees": "roots columns thresholds children values bias",
-    "Stumps": "columns thresholds steps bias",
-    "Kernel": "rows gaussian rate coefficients bias",
-    "Neighbours": "rows counts k by_distance",
-    "Gaussians": "means whitening offset",
-    "Committee": "members",
-    "Evidence": "rows scores counts saved single votes unseen seed honest optimism",
-    "Validation": "rows y weight units fold amount period age",
-    "Choice": "members decision",
-    "Votes": "probabilities shares fold amount repeats",
-    "Unseen": "column evidence",
+    "Model": ["schema", "classes", "labels", "folds", "decision", "profile", "cautious"],
+    "Cautious": ["column", "known", "folds", "decision"],
+    "Profile": [
+        "cuts",
+        "common",
+        "shares",
+        "steady",
+        "cases",
+        "rows_per_case",
+        "vocabularies",
+        "fingerprint",
+    ],
+    "Fingerprint": ["steps", "checksum"],
+    "Schema": [
+        "numeric",
+        "dates",
+        "categorical",
+        "texts",
+        "date_orders",
+        "categories",
+        "columns",
+        "target",
+        "named",
+        "sep",
+        "decimal",
+        "amount",
+        "encoding",
+        "missing",
+        "sentinels",
+        "gap_limits",
+        "flags",
+    ],
+    "Decision": ["calibration", "thresholds", "weights", "alarm_cost"],
+    "FoldModel": ["features", "encoder", "classifiers", "signs", "anchors"],
+    "Features": ["blocks", "limits", "sketch"],
+    "Encoder": ["matrix", "columns", "fill", "center", "spread", "indicated", "knots", "categories"],
+    "Linear": ["coefficients", "bias"],
+    "Additive": ["columns", "knots", "heights", "coefficients", "bias"],
+    "Trees": ["roots", "columns", "thresholds", "children", "values", "bias"],
+    "Stumps": ["columns", "thresholds", "steps", "bias"],
+    "Kernel": ["rows", "gaussian", "rate", "coefficients", "bias"],
+    "Neighbours": ["rows", "counts", "k", "by_distance"],
+    "Gaussians": ["means", "whitening", "offset"],
+    "Committee": ["members"],
+    "Evidence": [
+        "rows",
+        "scores",
+        "counts",
+        "saved",
+        "single",
+        "votes",
+        "unseen",
+        "seed",
+        "honest",
+        "optimism",
+    ],
+    "Validation": ["rows", "y", "weight", "units", "fold", "amount", "period", "age"],
+    "Choice": ["members", "decision"],
+    "Votes": ["probabilities", "shares", "fold", "amount", "repeats"],
+    "Unseen": ["column", "evidence"],
 }
-"""The parts of the model and of the evidence, and their fields: plain values, arrays or other parts."""
+"""The parts of the model and of the evidence, and their fields: plain values, arrays or other parts.
+A block of features declares its own."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +161,8 @@ class Header:
     data: Data
     settings: Options
     versions: dict[str, str]
-    providers: dict[str, dict[Literal["provider", "version"], str]]
+    providers: dict[str, Provider]
+    blocks: dict[str, Provider]
     charted: list[Charted]
     refit: Refit | None
 
@@ -136,6 +173,7 @@ class TrialRecord(Strategy):
 
     number: int
     level: int
+    """The number of its stage."""
     state: Literal["complete", "pruned", "failed"]
     seconds: float
     finished: float

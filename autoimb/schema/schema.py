@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any, Self
 
@@ -29,7 +30,7 @@ from autoimb.read.typed import table_from
 from autoimb.schema.added import with_own_names
 from autoimb.schema.dates import read_dates
 from autoimb.schema.gaps import blank_calendar_ends, blank_nines, blanked, date_limits, number_limits
-from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Rows
+from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Names, Rows
 
 _CELLS_AT_ONCE = 20_000
 _YES_WORDS = ["yes", "true"]
@@ -68,6 +69,11 @@ class Schema:
     cell, though training had none. A model of an older format reads it as a value."""
     flags: list[str] = field(default_factory=list)
     """The numeric columns of zeros and ones, in which yes and no are those."""
+
+    @cached_property
+    def names(self) -> Names:
+        """Of the columns that the model reads."""
+        return Names(numbers=self.numeric, dates=self.dates, categories=self.categorical, texts=self.texts)
 
     @property
     def described(self) -> list[str]:
@@ -109,15 +115,26 @@ class Schema:
         texts = [(as_words if POOLED.fullmatch(n) else as_text)(columns([n]).text(0)) for n in self.texts]
         dates = stacked(days, float)
         self._blank_sentinels(numbers, dates)
-        kinds = stacked(codes, np.int32), stacked([text.to_numpy() for text in texts], object)
-        return Rows(numbers, dates, *kinds, np.ones(len(table)), amount=amount)
+        return Rows(
+            names=self.names,
+            numbers=numbers,
+            dates=dates,
+            categories=stacked(codes, np.int32),
+            texts=stacked([text.to_numpy() for text in texts], object),
+            weight=np.ones(len(table)),
+            amount=amount,
+        )
 
     def blank(self, count: int) -> Rows:
         """Rows of zeros and empty texts."""
-        kinds = (self.numeric, float), (self.dates, float), (self.categorical, np.int32)
-        texts = np.full((count, len(self.texts)), "", object)
-        numbers, dates, codes = (np.zeros((count, len(names)), kind) for names, kind in kinds)
-        return Rows(numbers, dates, codes, texts, np.ones(count))
+        return Rows(
+            names=self.names,
+            numbers=np.zeros((count, len(self.numeric))),
+            dates=np.zeros((count, len(self.dates))),
+            categories=np.zeros((count, len(self.categorical)), np.int32),
+            texts=np.full((count, len(self.texts)), "", object),
+            weight=np.ones(count),
+        )
 
     def gaps(self, column: int) -> Ints:
         """The codes of a categorical column that stand for an empty cell."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from autoimb.errors import InputError, RunError
+from autoimb.fitting.strategy import Strategy
 from autoimb.search.plan import Plan
-from autoimb.search.pool import Pool
 from autoimb.search.running import RunningTrial
-from autoimb.search.strategy import Strategy
 from autoimb.search.trial import OnTrial, Trial
+from autoimb.workers.pool import Pool
 
 
 def within_table(plan: Plan, strategy: Strategy) -> Strategy:

@@ -8,11 +8,11 @@ from itertools import count
 from math import inf
 
 from autoimb.search.plan import Plan
-from autoimb.search.pool import Pool
 from autoimb.search.proposer import Proposer
 from autoimb.search.running import RunningTrial
 from autoimb.search.schedule import Schedule
 from autoimb.search.trial import OnTrial, Trial, contenders, current, ranked
+from autoimb.workers.pool import Pool
 
 _EXPLORING, _FIRST_TRIALS = 0.35, 7
 """The least share of the time, and the fewest trials, that a large table spends on candidates. The first few
@@ -91,7 +91,7 @@ class Search:
         if self._is_over(deadline) or len(self.trials) >= limit:
             return False
         finalists = [t for t in self._schedule.finalists() if self._proposer.space.allows(t.strategy)]
-        done = {(trial.strategy.key, trial.level) for trial in self.trials.values()}
+        done = {(trial.strategy.key, trial.stage) for trial in self.trials.values()}
         for trial, level in self._schedule.promotions(finalists, deadline - time.monotonic() - self._reserve):
             if (trial.strategy.key, level) not in done and len(self.trials) + len(self._running) < limit:
                 number, seconds = next(self._numbers), self._plan.seconds_again(trial, level)

@@ -1,25 +1,28 @@
 """A search that is known to be possible, so that bad input fails before anything is written."""
 
 import hashlib
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 
 from autoimb.errors import InputError
-from autoimb.features.encoder import WIDE
+from autoimb.features.featurizer import Featurizer
+from autoimb.fitting.evaluator import Evaluator, facts_of
+from autoimb.fitting.matrices import Matrices
+from autoimb.fitting.strategy import Strategy
 from autoimb.folds.sample import Folds, make_folds
+from autoimb.plugin.block_calls import prepare
+from autoimb.plugin.fingerprints import fingerprints
 from autoimb.plugin.registry import Registry
-from autoimb.plugin.sources import fingerprints
 from autoimb.plugin.space import Facts
 from autoimb.relations.examine import examined
 from autoimb.schema.dataset import Dataset
-from autoimb.search.evaluator import Evaluator, facts_of
-from autoimb.search.matrices import Matrices
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
 from autoimb.search.space import SearchSpace, make_space
-from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
+from autoimb.workers.pool import Pool, open_pools
 
 _VALIDATED = 40_000
 """Rows per class that a large table is scored on. A rate's standard error is then at most 0.0025."""
@@ -32,6 +35,7 @@ class Plan:
     dataset: Dataset
     settings: Settings
     registry: Registry
+    featurizer: Featurizer
     folds: Folds
     facts: Facts
     space: SearchSpace
@@ -43,8 +47,27 @@ class Plan:
     def pruner(self) -> Pruner:
         return Pruner(self.folds.validation, self.settings.objective)
 
+    def prepared(self) -> "Plan":
+        """With the work of its slow blocks done, so that no worker repeats it."""
+        slow = [block for block in self.featurizer.blocks if block.slow]
+        if not slow:
+            return self
+        return replace(self, folds=replace(self.folds, rows=prepare(slow, self.folds.rows)))
+
     def evaluator(self) -> Evaluator:
-        return Evaluator(Matrices(self.folds, self.settings.seed), self.registry.everything())
+        return Evaluator(
+            Matrices(self.folds, self.settings.seed, self.featurizer), self.registry.everything()
+        )
+
+    def pools(self) -> AbstractContextManager[tuple[Pool, Pool]]:
+        """The pool for trials and the pool on this machine."""
+        return open_pools(
+            self.evaluator(),
+            at_once=self.settings.batch * len(self.folds.scored),
+            jobs=self.settings.jobs,
+            fit_memory=self.settings.fit_memory,
+            dask=self.settings.dask,
+        )
 
     def code(self, strategy: Strategy) -> str:
         """A trial that records another was computed by other code, or on other folds."""
@@ -77,16 +100,17 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
         raise InputError(
             "Every positive row has an amount of 0, so no miss costs anything; check --miss-cost."
         )
+    featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features))
     by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
     validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
     dataset = examined(dataset, settings.folds, settings.seed)
     folds = make_folds(dataset, settings.folds, settings.seed, validated)
-    if len(dataset.numeric) > WIDE:
+    if len(dataset.numeric) > featurizer.policy.encoding.wide:
         folds.notes.append("Wide table: each fold keeps the numeric columns that tell most.")
     facts = facts_of(folds)
     space = make_space(registry, settings, facts, folds.size(0))
     versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
     shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']}".encode()
-    codes = fingerprints(registry.everything())
+    codes = fingerprints(registry, featurizer.blocks).items()
     hashes = {name: hashlib.sha256(shared + code).hexdigest()[:12] for name, code in codes}
-    return Plan(dataset, settings, registry, folds, facts, space, versions, hashes)
+    return Plan(dataset, settings, registry, featurizer, folds, facts, space, versions, hashes)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
 
+from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Ensemble
 from autoimb.search.plan import Plan
-from autoimb.search.strategy import Strategy
 from autoimb.search.study import Study
 from autoimb.search.trial import Trial, dropped, ranked
 
@@ -46,7 +46,7 @@ class Proposer:
 
     def ask(self, number: int) -> tuple[Strategy, float | None] | None:
         """A strategy and the cutoff that it must pass, or None when nothing is left to try."""
-        best_first = ranked(trial for trial in self._told if trial.level == 0)
+        best_first = ranked(trial for trial in self._told if trial.stage == 0)
         for strategy in self._set_pieces(best_first):
             if self.space.allows(strategy) and self._is_new(strategy):
                 return strategy, None

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from autoimb.search.plan import Plan
-from autoimb.search.pool import Pool
 from autoimb.search.running import RunningTrial
 from autoimb.search.schedule import Schedule
 from autoimb.search.trial import OnTrial, Trial
+from autoimb.workers.pool import Pool
 
 
 def rescore(plan: Plan, pool: Pool, earlier: Sequence[Trial], on_change: OnTrial) -> list[Trial]:
@@ -23,7 +23,7 @@ def rescore(plan: Plan, pool: Pool, earlier: Sequence[Trial], on_change: OnTrial
     def run(suspects: Sequence[Trial]) -> None:
         start = partial(RunningTrial, plan, pool)
         running = [
-            start(t.number, t.strategy, None, t.level, plan.seconds_again(t, t.level)) for t in suspects
+            start(t.number, t.strategy, None, t.stage, plan.seconds_again(t, t.stage)) for t in suspects
         ]
         for old, again in zip(suspects, running, strict=True):
             while not (new := again.advance()):

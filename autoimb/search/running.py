@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from autoimb.errors import RunError
+from autoimb.fitting.evaluator import FoldResult, Task
+from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Weighting
-from autoimb.search.evaluator import FoldResult, Task
 from autoimb.search.plan import Plan
-from autoimb.search.pool import Pool
-from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
+from autoimb.workers.pool import Pool
 
 
 @dataclass
@@ -36,6 +37,8 @@ class RunningTrial:
         results = [future.result() for future in self._futures if future.done()]
         if bad := next((result for result in results if result.error), None):
             self.cancel()
+            if bad.fatal:
+                raise RunError(f"{bad.error}; `autoimb methods --check` may say more.")
             return self._trial(results, "failed", error=bad.error, culprit=bad.culprit, stopped=bad.stopped)
         if len(results) < len(self._futures):
             return None
@@ -77,7 +80,7 @@ class RunningTrial:
         return Trial(
             number=self.number,
             strategy=self.strategy,
-            level=self.level,
+            stage=self.level,
             state=state,
             seconds=sum(result.seconds for result in results),
             finished=time.time(),

@@ -73,7 +73,7 @@ class Schedule:
         """For the fits that the model and its estimate still need, beyond what may follow the time limit."""
         folds, seconds = self.plan.folds, 0.0
         for trial in finalists[:MOST_MEMBERS]:
-            rows = sum(len(folds.given(trial.level, f)) for f in folds.saved if f not in trial.models)
+            rows = sum(len(folds.given(trial.stage, f)) for f in folds.saved if f not in trial.models)
             seconds += self._per_fit(trial) * _GROWTH * rows / trial.train_rows
         for best in ranked(finalists)[:1]:
             variants = [*self.unseen(best).values(), *filter(None, [folds.honest])]
@@ -93,7 +93,7 @@ class Schedule:
 
         Those are a plain model and the portfolio's first, and serve where the winner has only memorised.
         """
-        first_level = ranked(trial for trial in self.trials if not trial.level)
+        first_level = ranked(trial for trial in self.trials if not trial.stage)
         in_turn = leaders(sorted(first_level, key=lambda trial: trial.number))
         families = [trial.family for trial in in_turn[:2]]
         others = [trial for trial in leaders(first_level) if trial.family in families]
@@ -106,12 +106,12 @@ class Schedule:
         return per_fold * len({*variant.scored, *variant.saved})
 
     def _per_fit(self, trial: Trial) -> float:
-        return trial.seconds / len(self.plan.folds.scored_at(trial.level))
+        return trial.seconds / len(self.plan.folds.scored_at(trial.stage))
 
     def _levels(self, trial: Trial) -> list[int]:
         """Those open to it, highest first."""
         folds, space = self.plan.folds, self.plan.space
         if not space.allows(trial.strategy):
             return []
-        parts, levels = space.parts(trial.strategy), range(folds.top_level, trial.level, -1)
+        parts, levels = space.parts(trial.strategy), range(folds.top_level, trial.stage, -1)
         return [n for n in levels if folds.repeats or not any(part.too_slow(folds.size(n)) for part in parts)]

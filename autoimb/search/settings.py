@@ -24,6 +24,8 @@ class Settings:
     folds: int = 5
     methods: tuple[str, ...] = ()
     classifiers: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    no_features: tuple[str, ...] = ()
     metric: str = "g-mean"
     alarm_cost: float | None = None
     fixed_threshold: bool = False

@@ -9,12 +9,12 @@ from typing import Any, Self, TypeVar
 
 from autoimb.errors import InputError
 from autoimb.features.encoder import SCALINGS
+from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.calls import Params
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import EmptyRange, Facts, defaults, narrow
 from autoimb.search.settings import Settings
-from autoimb.search.strategy import Strategy
 
 BASELINE = ("none", "logistic")
 PORTFOLIO, SMALL = Path(__file__).with_name("portfolio.json"), 3000

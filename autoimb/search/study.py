@@ -15,10 +15,10 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState, create_trial
 
 from autoimb.features.encoder import SCALINGS
+from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.space import Choice, Int
 from autoimb.search.space import SearchSpace
-from autoimb.search.strategy import Strategy
 from autoimb.search.trial import Trial
 
 _NUMBER = "a number"

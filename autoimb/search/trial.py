@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from autoimb.arrays import Floats
-from autoimb.search.strategy import Strategy
+from autoimb.fitting.strategy import Strategy
 
 _PER_FAMILY, _CONTENDERS = 3, 18
 """The trials that a blend is chosen from. A wider choice did no better on the benchmark's tables."""
@@ -16,7 +16,7 @@ _PER_FAMILY, _CONTENDERS = 3, 18
 class Trial:
     number: int
     strategy: Strategy
-    level: int
+    stage: int
     """Above 0, it ran again on more rows of a large table, or on repeated folds of a small one."""
     state: Literal["complete", "pruned", "failed"]
     seconds: float
@@ -70,14 +70,14 @@ def leaders(best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambd
 
 def current(best_first: Sequence[Trial]) -> list[Trial]:
     """Without the trials that ran again at a higher level."""
-    highest = {t.strategy.key: t.level for t in sorted(best_first, key=lambda t: t.level) if t.level}
-    return [t for t in best_first if not highest or t.level >= highest.get(t.strategy.key, 0)]
+    highest = {t.strategy.key: t.stage for t in sorted(best_first, key=lambda t: t.stage) if t.stage}
+    return [t for t in best_first if not highest or t.stage >= highest.get(t.strategy.key, 0)]
 
 
 def first_run(trial: Trial, trials: Iterable[Trial]) -> Trial:
     """The same strategy at the lowest level at which it ran."""
     same = (t for t in ranked(trials) if t.family == trial.family and t.strategy == trial.strategy)
-    return min(same, key=lambda t: t.level, default=trial)
+    return min(same, key=lambda t: t.stage, default=trial)
 
 
 def contenders(best_first: Sequence[Trial], blend: bool) -> list[Trial]:

@@ -69,7 +69,7 @@ class Bootstrap:
         self._trials, self._places = {trial.number: trial for trial in best_first}, dict[int, int]()
         self._scores = list[Floats]()
         # Like is compared with like: on the same training rows, and each resampler beside its control.
-        first_level = [trial for trial in best_first if not trial.level]
+        first_level = [trial for trial in best_first if not trial.stage]
         plain = [trial for trial in first_level if not trial.resamples]
         setups = {trial.strategy.setup for trial in plain}
         resampling = [trial for trial in first_level if trial.resamples]

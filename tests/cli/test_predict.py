@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from autoimb import load
-from autoimb.model.drift import Watch
+from autoimb.drift.watch import Watch
 from autoimb.output import predictions
 from autoimb.output.predictions import Predictions
 from autoimb.read import delimited, typed
@@ -89,7 +89,7 @@ def test_a_file_without_rows_gives_a_header(cli, run):
 def test_rows_are_written_before_the_file_is_read_through(name, model, frame, monkeypatch):
     frame.to_parquet("new.parquet")
     whole, parted = io.BytesIO(), io.BytesIO()
-    Predictions(model, Watch(model, None)).write(Path(name), whole, Dialect())
+    Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), whole, Dialect())
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
     # With more cores it reads one part ahead for each.
@@ -103,7 +103,7 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
         return predict(self, part)
 
     monkeypatch.setattr(type(model), "scored", watched)
-    Predictions(model, Watch(model, None)).write(Path(name), parted, Dialect())
+    Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), parted, Dialect())
     assert len(set(written_before)) == len(written_before) > 1
     tables = [pd.read_csv(io.BytesIO(file.getvalue())) for file in (whole, parted)]
     pd.testing.assert_frame_equal(*tables)

@@ -15,7 +15,7 @@ import pytest
 import autoimb
 from autoimb.errors import InputError
 from autoimb.runs.folder import RunFolder
-from autoimb.search import launch
+from autoimb.workers import launch
 
 SPACE = ("--methods", "none,smote", "--classifiers", "logistic")
 HERE = ("--out", "run", "--no-tracking", "--jobs", 0)

@@ -7,20 +7,20 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
+from autoimb.features.codes import Code
+from autoimb.features.dates import date_parts
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 import autoimb
-from autoimb.features.codes import Code
-from autoimb.features.dates import date_parts
 from autoimb.features.features import fit_features
+from autoimb.fitting.evaluator import Task
 from autoimb.folds.inner import Inner
 from autoimb.folds.relation import Relation
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
-from autoimb.search.evaluator import Task
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-
 from autoimb.features.text import Terms
 from autoimb.features.words import counted
+
 from autoimb.schema.rows import Rows
 
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from autoimb.features.codes import Code
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 import autoimb
-from autoimb.features.codes import Code
+from autoimb.fitting.evaluator import Task
 from autoimb.folds.inner import inner_folds
 from autoimb.folds.relation import Relation
 from autoimb.folds.sample import make_folds
@@ -17,7 +18,6 @@ from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
-from autoimb.search.evaluator import Task
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.selection.draws import draws

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from autoimb.model.fingerprint import Fingerprint
+from autoimb.drift.fingerprint import Fingerprint
 from autoimb.schema.rows import Rows
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import autoimb
-from autoimb.search.fitting import FoldModel
+from autoimb.fitting.fold_model import FoldModel
 
 OWN = autoimb.Classifier("own", lambda X, y, rng: HistGradientBoostingClassifier(max_iter=30), matrix="frame")
 

@@ -11,7 +11,7 @@ from autoimb.folds.relation import Relation
 from autoimb.read.files import read_table
 from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import table_from
-from autoimb.runs.result import describe
+from autoimb.results.result import describe
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 

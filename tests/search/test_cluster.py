@@ -14,7 +14,7 @@ import pytest
 from distributed import Client
 
 from autoimb.errors import InputError
-from autoimb.search import launch
+from autoimb.workers import launch
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

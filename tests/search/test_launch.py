@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 import autoimb
-from autoimb.search import launch
-from autoimb.search.pool import helpers
+from autoimb.workers import launch
+from autoimb.workers.pool import helpers
 
 forking = pytest.mark.skipif(not launch.FORKS, reason="only Linux forks")
 
@@ -77,7 +77,7 @@ def test_a_server_that_was_killed_is_replaced(seen_by_a_worker):
 def test_the_server_ends_with_its_program_and_not_with_a_fork_of_it(ending):
     code = f"""if True:
         import os, sys, psutil
-        from autoimb.search import launch
+        from autoimb.workers import launch
         launch.get_ready()
         (server,) = psutil.Process().children()
         if not os.fork():

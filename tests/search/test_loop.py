@@ -118,7 +118,7 @@ def test_a_small_space_is_not_searched_twice(blobs, search):
             )
         ],
     )
-    assert [trial.strategy.scaling for trial in run.trials if not trial.level] == ["standard", "quantile"]
+    assert [trial.strategy.scaling for trial in run.trials if not trial.stage] == ["standard", "quantile"]
 
 
 def test_a_weighting_needs_a_classifier_that_takes_weights(blobs, search):

@@ -33,7 +33,7 @@ def test_a_small_table_spends_extra_time_on_repeated_folds_and_then_ends(blobs, 
     settings = {"methods": ("none", "random_under"), "classifiers": ("logistic", "tree")}
     run = search(X, y, **settings, trials=None, time=3600)
     candidates, again = run.trials[:90], run.trials[90:]
-    assert ({t.level for t in candidates}, {t.level for t in again}) == ({0}, {1})
+    assert ({t.stage for t in candidates}, {t.stage for t in again}) == ({0}, {1})
     assert {t.strategy.key for t in again} <= {t.strategy.key for t in candidates}
     members = run.result["blend"]["members"] if run.result["blend"] else [run.result["best"]]
     assert max(member["trial"] for member in members) >= 90
@@ -57,7 +57,7 @@ def test_repeats_average_out_the_luck_of_the_folds(blobs, search):
     run = search(
         *blobs((900, 100)), plugins=[lucky], methods=("none",), classifiers=("lucky",), trials=None, time=3600
     )
-    once, repeated = (next(t.scores for t in run.trials if t.level == level) for level in (0, 1))
+    once, repeated = (next(t.scores for t in run.trials if t.stage == level) for level in (0, 1))
     assert (once.var(), repeated.var()) == (pytest.approx(2, abs=0.3), pytest.approx(1.2, abs=0.15))
 
 

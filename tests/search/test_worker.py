@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import autoimb
-from autoimb.search import launch
+from autoimb.workers import launch
 
 
 def misfits():

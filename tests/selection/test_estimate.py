@@ -135,7 +135,7 @@ def test_probabilities_are_not_inflated_by_oversampling(blobs, search, classifie
 
 def test_a_large_table_is_sampled_weighted_back_and_its_leader_moves_up(blobs, search):
     run = search(*blobs((149_000, 1000), shift=3), methods=("class_weight",), trials=8)
-    assert [trial.level for trial in run.trials[:7]] == [0] * 6 + [2]
+    assert [trial.stage for trial in run.trials[:7]] == [0] * 6 + [2]
     assert [trial.before for trial in run.trials[5:7]] == [
         pytest.approx([0.8 * n, 800], rel=0.02) for n in (12e3, 149e3)
     ]
@@ -194,7 +194,7 @@ def test_a_sampler_that_drops_one_row_gains_nothing_by_moving_up_to_more_rows(se
             X, y, plugins=plugins, methods=("none", "drop"), classifiers=("deep",), trials=8, folds=2
         )
         assert (
-            max(trial.score for trial in run.trials) > max(t.score for t in run.trials if not t.level) + 0.01
+            max(trial.score for trial in run.trials) > max(t.score for t in run.trials if not t.stage) + 0.01
         )
         assert run.result["resampling_gain"]["value"] == pytest.approx(0, abs=0.003)
 

@@ -1,0 +1,1 @@
+"""Fitting one strategy to one fold."""

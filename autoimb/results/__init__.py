@@ -1,0 +1,1 @@
+"""Working out the figures that a run reports."""

@@ -1,0 +1,165 @@
+"""How the risk moves with a column: the mean probability and the true share, over its ranges or values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoimb.arrays import Floats, Ints, thinned
+from autoimb.concluding.conclusion import Conclusion
+from autoimb.features.features import Features
+from autoimb.plugin.blocks import Output
+from autoimb.read.table import FEW
+from autoimb.runs.records import Effect, Step
+from autoimb.schema.columns import name_words, names_an_entity
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.identifiers import holds_long_number, is_named_as_identifier
+from autoimb.schema.ranges import EMPTY, day, ranges
+from autoimb.schema.rows import Rows
+from autoimb.search.plan import Plan
+
+_ROWS_PER_CLASS = 3000
+_STEPS = 7
+_NAMED_ROWS = 20
+"""The rows that a category needs to be shown by name. A rare one could name a person."""
+_RISKS = {
+    2: ["safest", "riskiest"],
+    3: ["safest", "middling", "riskiest"],
+    4: ["safest", "safer", "riskier", "riskiest"],
+    5: ["safest", "safer", "middling", "riskier", "riskiest"],
+}
+
+
+@dataclass(frozen=True)
+class _View:
+    """One way of sorting the rows into steps."""
+
+    by: str
+    step: Ints
+    names: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sample:
+    """Of the validation rows."""
+
+    rows: Rows
+    weight: Floats
+    rare: Ints
+    risk: Floats
+    """Out of fold: the probability of not being the first class."""
+    outputs: list[tuple[Output, Floats]]
+    """Those that could be shown, with the value that each row's own fold gives it."""
+
+    @property
+    def balanced(self) -> Floats:
+        """Ranges follow both classes alike, so that a thin tail full of the rare one gets a step."""
+        return np.asarray(self.weight / np.bincount(self.rare, self.weight)[self.rare])
+
+
+def effects(columns: Sequence[str], found: Conclusion, plan: Plan) -> list[Effect]:
+    """For each column that can be shown, the view in which the risk moves most."""
+    sample = _sample(found, plan)
+    shown = []
+    for column in columns:
+        if own := [_effect(column, view, sample) for view in _views(column, sample, plan.dataset)]:
+            shown.append(max(own, key=_spread))
+    return shown
+
+
+def _sample(found: Conclusion, plan: Plan) -> _Sample:
+    validation = plan.folds.validation
+    rare = np.minimum(validation.y, 1)
+    picked, weight = thinned(rare, validation.weight, _ROWS_PER_CLASS)
+    rows = plan.folds.rows[validation.rows[picked]]
+    p = found.recipe.probabilities[picked]
+    outputs = _out_of_fold([model.features for model in found.validated], rows, validation.fold[picked])
+    if p.shape[1] == 1:
+        risk = p[:, 0]
+    else:
+        risk = 1 - p[:, 0] / p.sum(axis=1)
+        # A column's first encoding then leans to the first class, which is the safe one.
+        outputs = [(output, -values if output.kind == "encoding" else values) for output, values in outputs]
+    return _Sample(rows=rows, weight=weight, rare=rare[picked], risk=risk, outputs=outputs)
+
+
+def _out_of_fold(folds: Sequence[Features], rows: Rows, fold: Ints) -> list[tuple[Output, Floats]]:
+    """The encodings, which are 0 in a fold that lacks them, and the readable outputs that all folds have."""
+    found: dict[str, tuple[Output, Floats]] = {}
+    filled: dict[str, int] = {}
+    for number in np.unique(fold):
+        own = fold == number
+        flat = folds[number].transform(rows[own]).flat()
+        for output, values in zip(folds[number].outputs, flat.T, strict=True):
+            if output.kind == "encoding" or output.is_readable:
+                found.setdefault(output.name, (output, np.zeros(len(rows))))[1][own] = values
+                filled[output.name] = filled.get(output.name, 0) + len(values)
+    return [pair for name, pair in found.items() if pair[0].kind == "encoding" or filled[name] == len(rows)]
+
+
+def _views(column: str, sample: _Sample, dataset: Dataset) -> Iterator[_View]:
+    kind, place = sample.rows.names.places[column]
+    cells = sample.rows.column(column)
+    named = _by_name(dataset, place, cells) if kind == "categories" else None
+    if named:
+        yield named
+    elif kind == "numbers":
+        yield _View("value", *ranges(cells, sample.balanced, _STEPS))
+    elif kind == "dates":
+        yield _View("date", *ranges(cells, sample.balanced, _STEPS, day))
+
+    own = [(output, values) for output, values in sample.outputs if column in output.sources]
+    for output, values in own:
+        if output.is_readable and output.spelling:
+            yield _View(output.name, *ranges(values, sample.balanced, _STEPS, output.spelling))
+
+    # The encoding of a pair of columns would not be this column's effect, but all texts share their score.
+    encodings = [
+        values
+        for output, values in own
+        if output.kind == "encoding" and (len(output.sources) == 1 or kind == "texts")
+    ]
+    if encodings and not named and kind != "dates":
+        step, names = ranges(encodings[0], sample.balanced, max(_RISKS))
+        what = "wording" if kind == "texts" else "values"
+        if len(names) in _RISKS:
+            yield _View("past risk", step, [f"{risk} {what}" for risk in _RISKS[len(names)]])
+
+
+def _by_name(dataset: Dataset, column: int, codes: Ints) -> _View | None:
+    """A categorical column's commonest values. None for an identifier, or where those cover too little."""
+    texts = dataset.categories[column]
+    counts = np.bincount(dataset.rows.categories[:, column])
+    common = [code for code in np.argsort(-counts, kind="stable")[: FEW // 2] if counts[code] >= _NAMED_ROWS]
+    name = dataset.schema.categorical[column]
+    is_identifier = names_an_entity(name) or is_named_as_identifier(name_words(name))
+    if len(texts) > FEW / 2 and (is_identifier or counts[common].sum() < counts.sum() / 2):
+        return None
+    # However few they are, and however often they occur, card and phone numbers are not shown.
+    if any(holds_long_number(texts[code]) for code in common):
+        return None
+    step = np.full(len(texts), len(common))
+    step[common] = np.arange(len(common))
+    names = [texts[code].strip() or EMPTY for code in common]
+    return _View("value", step[codes], [*names, "other values"])
+
+
+def _effect(column: str, view: _View, sample: _Sample) -> Effect:
+    steps = []
+    for number, name in enumerate(view.names):
+        own = view.step == number
+        weight = sample.weight[own]
+        if weight.any():
+            step = Step(
+                values=name,
+                share=float(weight.sum() / sample.weight.sum()),
+                predicted=float(np.average(sample.risk[own], weights=weight)),
+                observed=float(np.average(sample.rare[own], weights=weight)),
+            )
+            steps.append(step)
+    return Effect(column, view.by, steps)
+
+
+def _spread(effect: Effect) -> float:
+    """A view with more steps needs a little more."""
+    return sum(step.share * step.predicted**2 for step in effect.steps) * (1 - 0.002 * len(effect.steps))

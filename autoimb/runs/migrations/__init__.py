@@ -1,0 +1,1 @@
+"""All that serves the stored formats of earlier releases."""

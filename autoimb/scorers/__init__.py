@@ -1,0 +1,1 @@
+"""The fitted built-in classifiers: plain arrays, and the code that predicts with them."""

@@ -1,0 +1,1 @@
+"""The processes that fit, on this machine or on a cluster."""
