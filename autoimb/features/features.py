@@ -71,7 +71,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _BlockLayout:
     """What one block gives. It is worked out once, since a wide table has thousands of outputs."""
 
     block: Block
@@ -92,8 +92,8 @@ class _Layout:
 
 
 @remembered
-def _layouts(features: Features) -> list[_Layout]:
-    return [_Layout.of(block) for block in features.blocks]
+def _layouts(features: Features) -> list[_BlockLayout]:
+    return [_BlockLayout.of(block) for block in features.blocks]
 
 
 @remembered

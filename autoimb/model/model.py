@@ -23,8 +23,10 @@ from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision, pooled
 from autoimb.threads import mapped
 
-_FEW_ROWS, _BLOCK, _BLOCK_CELLS = 1000, 10_000, 2_000_000
-"""So few rows are scored without threads; and the most that are scored at once."""
+_FEW_ROWS = 1000
+"""So few are scored without threads."""
+_MOST_AT_ONCE = 10_000
+_CELLS_AT_ONCE = 2_000_000
 _MOST_REASONS = 100
 
 
@@ -85,7 +87,7 @@ class Model:
 
     def predict(self, data: Any, threshold: float | None = None) -> Any:
         """Like the other methods it takes a frame, an array or a table, whose columns the schema finds."""
-        return self._labelled((self if threshold is None else self.with_threshold(threshold)).scored(data))
+        return self._labelled(self._at(threshold).scored(data))
 
     def predict_proba(self, data: Any) -> Floats:
         """One column per class, in the order of `classes`."""
@@ -96,7 +98,7 @@ class Model:
 
         A model of costs adds `expected_loss`, and `reasons` adds so many columns from `reason_1` on.
         """
-        scored = (self if threshold is None else self.with_threshold(threshold)).scored(data)
+        scored = self._at(threshold).scored(data)
         frame = self.frame(scored, reasons)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
@@ -105,21 +107,27 @@ class Model:
         # Once, for all folds and for the reasons.
         rows = prepare(self.blocks, self.schema.rows(table))
         found = self._probabilities(rows)
-        return Scored(table, rows, found, self.decision.classes(found, rows.amount))
+        return Scored(
+            table=table, rows=rows, probabilities=found, classes=self.decision.classes(found, rows.amount)
+        )
 
     def frame(self, scored: Scored, reasons: int = 0) -> pd.DataFrame:
         if not (isinstance(reasons, Integral) and 0 <= int(reasons) <= _MOST_REASONS):
             raise InputError(
                 f"The number of reasons is a whole number up to {_MOST_REASONS}, not {reasons!r}."
             )
-        found, binary = scored.probabilities, len(self.classes) == 2
         columns = {"prediction": self._labelled(scored)}
-        names = ["probability"] if binary else [f"probability_{label}" for label in self.labels]
-        columns |= zip(names, (found if binary else _per_class(found)).T, strict=True)
+        if len(self.classes) == 2:
+            columns["probability"] = scored.probabilities[:, 0]
+            explained = np.zeros_like(scored.classes)
+        else:
+            names = [f"probability_{label}" for label in self.labels]
+            columns |= zip(names, _per_class(scored.probabilities).T, strict=True)
+            explained = scored.classes
         if scored.rows.amount is not None:
-            columns["expected_loss"] = found[:, 0] * scored.rows.amount
+            columns["expected_loss"] = scored.probabilities[:, 0] * scored.rows.amount
         if reasons:
-            named = self._reasons.named(scored.table, scored.rows, scored.classes * (not binary), reasons)
+            named = self._reasons.named(scored.table, scored.rows, explained, reasons)
             columns |= {name: cells.to_pandas() for name, cells in named.items()}
         return pd.DataFrame(columns)
 
@@ -132,6 +140,9 @@ class Model:
     def by_fold(self, rows: Rows) -> Floats:
         """Of the part for known entities: probabilities, as folds by rows by score columns."""
         return fold_probabilities(self.folds, self.decision, rows)
+
+    def _at(self, threshold: float | None) -> Self:
+        return self if threshold is None else self.with_threshold(threshold)
 
     def _probabilities(self, rows: Rows) -> Floats:
         answers = answering(self.cautious, rows)
@@ -156,15 +167,14 @@ def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: R
     """Folds by rows by score columns."""
     rows = prepare(_blocks(folds), rows)
     found = np.empty((len(folds), len(rows), len(decision.thresholds)))
-    width = sum(kind.shape[1] for kind in (rows.numbers, rows.dates, rows.categories, rows.texts))
-    step = int(np.clip(_BLOCK_CELLS / width, _FEW_ROWS, _BLOCK))
+    at_once = int(np.clip(_CELLS_AT_ONCE / len(rows.names.all), _FEW_ROWS, _MOST_AT_ONCE))
 
     def fill(job: tuple[int, slice]) -> None:
-        fold, block = job
-        found[fold, block] = decision.probabilities(fold_scores(folds[fold], rows[block]))
+        fold, some = job
+        found[fold, some] = decision.probabilities(fold_scores(folds[fold], rows[some]))
 
-    jobs = product(range(len(folds)), slices(len(rows), step))
-    list((mapped if len(rows) > _FEW_ROWS else map)(fill, jobs))
+    jobs = product(range(len(folds)), slices(len(rows), at_once))
+    list(mapped(fill, jobs, threaded=len(rows) > _FEW_ROWS))
     return found
 
 

@@ -17,10 +17,14 @@ def holds_rows(model: Model) -> bool:
 
     class Walker(cloudpickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
+            """Is called for every object. With a number it does not go on into that one."""
             declared = None if isinstance(part, type) else getattr(part, "holds_rows", None)
-            if not isinstance(declared, bool) and not _is_table(part):
+            if isinstance(declared, bool):
+                found.append(declared)
+            elif _is_table(part):
+                found.append(True)
+            else:
                 return None
-            found.append(declared is not False)
             return 0
 
     folds = [fold for part in model.parts for fold in part.folds]

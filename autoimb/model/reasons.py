@@ -51,10 +51,11 @@ class _Explainer:
         each = zip(self._members, self._attributions, self._scales[:, score], strict=True)
         parts = [scale * own.of(columns[member.features], score, self._draws) for member, own, scale in each]
         values = np.full((len(rows), len(self._output_names)), np.nan)
-        for features, own in columns.items() if self._output_names else ():
-            for output, column in zip(features.outputs, own.flat().T, strict=True):
-                if output.is_own_reason:
-                    values[:, self._output_names.index(output.name)] = column
+        for features, own in columns.items():
+            places = [place for place, output in enumerate(features.outputs) if output.is_own_reason]
+            if places:
+                named = [self._output_names.index(features.outputs[place].name) for place in places]
+                values[:, named] = own.flat()[:, places]
         return _Explained(np.sum(parts, axis=0), values)
 
 

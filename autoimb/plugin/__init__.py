@@ -1,1 +1,1 @@
-"""The plugin contract: kinds, parameter types, the hook, the registry and the checks."""
+"""The plugin contract: methods, blocks of features, parameter types, the hooks, the registry and the checks."""

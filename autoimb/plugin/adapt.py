@@ -18,14 +18,14 @@ def adapt(name: str, sampler: Any, space: Space | None = None, **options: Any) -
     The space's values become its parameters, its `random_state` is drawn from the run's seed, and `ratio`
     becomes its `sampling_strategy` or `proportion`. The options are those of Sampler.
     """
-    built = hasattr(sampler, "fit_resample") and not isinstance(sampler, type)
-    if not built and not callable(sampler):
+    is_built = hasattr(sampler, "fit_resample") and not isinstance(sampler, type)
+    if not is_built and not callable(sampler):
         raise InputError(f"{name} needs an object with fit_resample, or a class or function that builds one.")
 
     def function(X: Floats, y: Ints, rng: np.random.Generator, **params: Any) -> tuple[Floats, Ints]:
         ratio = params.pop("ratio", None)
-        base = _with(sampler, params) if built else sampler(**params)
-        amount = _side(base) if ratio is None else _amount(base, y, ratio)
+        base = _with(sampler, params) if is_built else sampler(**params)
+        amount = _majority_only(base) if ratio is None else _amount(base, y, ratio)
         if amount is None:
             return X, y
         # Copies, because other libraries do not expect read-only arrays.
@@ -42,8 +42,10 @@ def _settings(sampler: Any) -> Mapping[str, Any]:
 def _with(sampler: Any, values: Mapping[str, Any]) -> Any:
     """A changed copy. Rebuilt where it can be, since smote_variants acts on its parameters in __init__."""
     settings = _settings(sampler)
-    for name in values.keys() - settings.keys():
-        raise ValueError(f"{type(sampler).__name__} has no parameter {name}; take it out of the space")
+    if unknown := values.keys() - settings.keys():
+        raise ValueError(
+            f"{type(sampler).__name__} has no parameter {min(unknown)}; take it out of the space"
+        )
     if hasattr(sampler, "get_params"):
         return type(sampler)(**copy.deepcopy({**settings, **values}))
     changed = copy.deepcopy(sampler)
@@ -62,7 +64,7 @@ def _seeded(sampler: Any, rng: np.random.Generator) -> Any:
     return sampler
 
 
-def _side(sampler: Any) -> dict[str, Any]:
+def _majority_only(sampler: Any) -> dict[str, Any]:
     """Left to itself, an imbalanced-learn cleaner picks by count, and could clean the positive class."""
     cleans = getattr(sampler, "_sampling_type", None) == "clean-sampling"
     return {"sampling_strategy": [0]} if cleans and sampler.sampling_strategy == "auto" else {}
@@ -70,7 +72,8 @@ def _side(sampler: Any) -> dict[str, Any]:
 
 def _amount(sampler: Any, y: Ints, ratio: float) -> dict[str, Any] | None:
     """The ratio in the sampler's own terms, or None if the table already meets it."""
-    minority, majority = int(np.sum(y == 1)), int(np.sum(y == 0))
+    minority = int(np.sum(y == 1))
+    majority = int(np.sum(y == 0))
     grown = round(ratio * majority)
     # imbalanced-learn gets whole counts: given a fraction it truncates, and refuses one that is met.
     match getattr(sampler, "_sampling_type", None):

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from autoimb.errors import BlockError, InputError
+from autoimb.plugin.block_storage import stored_fields
 from autoimb.plugin.blocks import Block, Output, Training
-from autoimb.schema.rows import Rows
+from autoimb.schema.rows import KINDS, Rows
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def prepare(blocks: Iterable[Block], rows: Rows) -> Rows:
         if block.name in prepared:
             continue
         with _blaming(block):
-            by_column = dict(block.prepare(rows))
+            by_column = dict(block.prepare(_read_only(rows)))
             for name, values in by_column.items():
                 if name not in rows.names.places or values.shape[0] != len(rows):
                     raise _broken(block, "must prepare, by column, an array with a line for each row")
@@ -42,11 +43,13 @@ def fit(block: Block, rows: Rows, training: Training) -> tuple[Block, Values] | 
     """The fitted block and the training rows' values. None if it has no outputs for this table."""
     with _blaming(block):
         # On a copy, so that a block which changes itself cannot carry one fold's rows into another.
-        fitted, returned = copy.deepcopy(block).fit_transform(rows, training)
+        fitted, returned = copy.deepcopy(block).fit_transform(_read_only(rows), training)
         outputs = list(fitted.outputs())
         if not outputs:
             return None
         _check_outputs(block, outputs, rows)
+        # What cannot be saved should not wait for the end of the search to show.
+        stored_fields(fitted)
         return fitted, _checked_values(block, returned, len(rows), *widths(outputs))
 
 
@@ -59,6 +62,14 @@ def widths(outputs: Sequence[Output]) -> tuple[int, int | None]:
     """Of a block's array, and of its sparse matrix if it has one."""
     terms = [output.width for output in outputs if output.kind == "terms"]
     return len(outputs) - len(terms), terms[0] if terms else None
+
+
+def _read_only(rows: Rows) -> Rows:
+    """The same rows serve every block."""
+    views = {kind: getattr(rows, kind).view() for kind in KINDS}
+    for view in views.values():
+        view.flags.writeable = False
+    return replace(rows, **views)
 
 
 def _check_outputs(block: Block, outputs: Sequence[Output], rows: Rows) -> None:

@@ -20,7 +20,8 @@ def resample(method: Sampler, X: Floats, y: Ints, rng: Rng, params: Params) -> t
     returned = _call(method, X, y, rng, params)
     try:
         rows, labels = returned
-        rows, labels = np.asarray(rows, dtype=float), np.asarray(labels)
+        rows = np.asarray(rows, dtype=float)
+        labels = np.asarray(labels)
     except (TypeError, ValueError):
         raise _broken(method, "must return two arrays of numbers, X and y") from None
     if rows.ndim != 2 or rows.shape[1] != X.shape[1]:
@@ -29,7 +30,8 @@ def resample(method: Sampler, X: Floats, y: Ints, rng: Rng, params: Params) -> t
         raise _broken(method, f"returned {len(rows)} rows but y of shape {labels.shape}")
     if not np.isfinite(rows).all():
         raise _broken(method, "returned NaN or infinite values")
-    minority, majority = np.sum(labels == 1), np.sum(labels == 0)
+    minority = np.sum(labels == 1)
+    majority = np.sum(labels == 0)
     if minority + majority != len(labels):
         raise _broken(method, "returned labels other than 0 and 1")
     if not minority or not majority:
@@ -64,7 +66,9 @@ def fit_classifier(
 
 
 def fit_ensemble(method: Ensemble, X: Floats, y: Ints, rng: Rng, params: Params, fit: Any = None) -> Any:
-    return _scorable(method, _call(method, X, y, rng, {**params, "fit": fit} if method.wraps else params))
+    if method.wraps:
+        params = {**params, "fit": fit}
+    return _scorable(method, _call(method, X, y, rng, params))
 
 
 def score(model: Any, X: Floats) -> Floats:

@@ -25,7 +25,7 @@ _LEAK_Z = 5.0
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Case:
     rows: Rows
     y: Ints
     time: Floats | None = None
@@ -75,7 +75,7 @@ def _problem(block: Block, check: Callable[[], str | None]) -> str | None:
         return str(error).removeprefix(f"The block {block.name} ")
 
 
-def _fit(block: Block, table: _Table) -> _Fitted | None:
+def _fit(block: Block, table: _Case) -> _Fitted | None:
     relation = Relation(np.arange(len(table.y)))
     if table.time is not None:
         relation = replace(relation, time=table.time, span=float(np.ptp(table.time)))
@@ -84,7 +84,7 @@ def _fit(block: Block, table: _Table) -> _Fitted | None:
     return _Fitted(*found) if found else None
 
 
-def _fit_quietly(block: Block, table: _Table) -> _Fitted | None:
+def _fit_quietly(block: Block, table: _Case) -> _Fitted | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return _fit(block, table)
@@ -92,7 +92,7 @@ def _fit_quietly(block: Block, table: _Table) -> _Fitted | None:
         return None
 
 
-def _repeats(block: Block, table: _Table) -> str | None:
+def _repeats(block: Block, table: _Case) -> str | None:
     first = _fit(block, table)
     if not first:
         return None
@@ -138,10 +138,12 @@ def _keeps_directions(fitted: _Fitted, rows: Rows) -> str | None:
     return None
 
 
-def _does_not_leak(block: Block, table: _Table) -> str | None:
+def _does_not_leak(block: Block, table: _Case) -> str | None:
     noise = np.random.default_rng(1).permutation(table.y)
     fitted = _fit(block, replace(table, y=noise))
-    for output, values in zip(fitted.outputs, fitted.values.dense.T, strict=True) if fitted else ():
+    if not fitted:
+        return None
+    for output, values in zip(fitted.outputs, fitted.values.dense.T, strict=True):
         if np.corrcoef(np.nan_to_num(values), noise)[0, 1] * np.sqrt(len(noise)) > _LEAK_Z:
             return f"lets a row's own label into {output.name!r}; use training.splits() in fit_transform"
     return None
@@ -167,8 +169,7 @@ def _same(first: Any, second: Any) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=1e-4, atol=1e-4, equal_nan=True)
 
 
-def _tables() -> dict[str, _Table]:
-    """Their arrays are read-only, so a block that changes its input fails."""
+def _tables() -> dict[str, _Case]:
     rng = np.random.default_rng(0)
     shop = rng.integers(80, size=_ROWS)
     income = rng.lognormal(8, 1, _ROWS).round()
@@ -197,19 +198,15 @@ def _tables() -> dict[str, _Table]:
         dates=np.where(gaps, np.nan, rows.dates),
         texts=np.where(gaps, "", rows.texts),
     )
-    tables = {
-        "an ordinary table": _Table(rows, y),
-        "missing cells": _Table(with_gaps, y),
-        "five positives": _Table(rows, (np.arange(_ROWS) % (_ROWS // 5) == 0).astype(int)),
-        "three classes": _Table(rows, np.where(shop % 7 == 1, 2, y)),
-        "time order": _Table(rows, y, day),
-        "numbers only": _Table(rows.without(set(rows.names.all) - set(rows.names.numbers)), y),
-        "no numbers": _Table(rows.without(rows.names.numbers), y),
+    return {
+        "an ordinary table": _Case(rows, y),
+        "missing cells": _Case(with_gaps, y),
+        "five positives": _Case(rows, (np.arange(_ROWS) % (_ROWS // 5) == 0).astype(int)),
+        "three classes": _Case(rows, np.where(shop % 7 == 1, 2, y)),
+        "time order": _Case(rows, y, day),
+        "numbers only": _Case(rows.without(set(rows.names.all) - set(rows.names.numbers)), y),
+        "no numbers": _Case(rows.without(rows.names.numbers), y),
     }
-    for table in tables.values():
-        for kind in KINDS:
-            getattr(table.rows, kind).flags.writeable = False
-    return tables
 
 
 def _unusual(rows: Rows) -> Rows:

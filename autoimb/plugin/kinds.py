@@ -1,4 +1,4 @@
-"""The four things that a plugin can provide. Each wraps a `function(X, y, rng, **params)`."""
+"""The four kinds of method that a plugin can provide. Each wraps a `function(X, y, rng, **params)`."""
 
 import inspect
 import re
@@ -139,8 +139,10 @@ def _check_space(method: Method) -> None:
 
 
 def _check_function(method: Method) -> None:
-    keywords = [*method.space, *(["fit"] if getattr(method, "wraps", False) else [])]
-    wanted = ", ".join(["X, y, rng", *(["*", *keywords] if keywords else [])])
+    keywords = list(method.space)
+    if isinstance(method, Ensemble) and method.wraps:
+        keywords.append("fit")
+    wanted = f"X, y, rng, *, {', '.join(keywords)}" if keywords else "X, y, rng"
     if not callable(method.function):
         raise InputError(
             f"{method.name} needs a function({wanted}); autoimb.adapt takes objects with fit_resample."

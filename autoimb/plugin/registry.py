@@ -69,14 +69,11 @@ class Registry:
         for name in removed:
             if _known(name, "block", self.blocks) in named:
                 raise InputError(f"The block {name} is in both --features and --no-features; choose one.")
-        chosen = [
+        return [
             named.get(name, provided.block)
             for name, provided in self.blocks.items()
             if name in named or (provided.block.by_default and name not in removed)
         ]
-        if not chosen:
-            raise InputError("--no-features leaves no block of features; keep at least one.")
-        return chosen
 
     def stored_types(self) -> list[str]:
         """The dotted names of the classes that a model file may hold, besides those that skops trusts."""

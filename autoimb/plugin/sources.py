@@ -136,7 +136,8 @@ def line_of(error: BaseException, file: Path) -> int:
     if isinstance(error, SyntaxError) and error.filename == place:
         return error.lineno or 1
     frames = traceback.walk_tb(error.__traceback__)
-    return [1, *(line for frame, line in frames if frame.f_code.co_filename == place)][-1]
+    lines = [line for frame, line in frames if frame.f_code.co_filename == place]
+    return lines[-1] if lines else 1
 
 
 class _Misdeclared(InputError):

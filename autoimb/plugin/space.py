@@ -25,7 +25,14 @@ class Facts:
     @classmethod
     def of(cls, X: Floats, y: Ints) -> Self:
         minority = int(np.sum(y == 1))
-        return cls(len(y), X.shape[1], minority, len(y) - minority, minority / (len(y) - minority))
+        majority = len(y) - minority
+        return cls(
+            n_rows=len(y),
+            n_columns=X.shape[1],
+            n_minority=minority,
+            n_majority=majority,
+            ratio=minority / majority,
+        )
 
 
 class EmptyRange(ValueError):
@@ -54,7 +61,8 @@ class Int:
         return _is(value, Integral) and self.low <= value <= self.high
 
     def __str__(self) -> str:
-        return f"{self.low} to {self.high}" + (f", below {self.below}" if self.below else "")
+        ends = f"{self.low} to {self.high}"
+        return f"{ends}, below {self.below}" if self.below else ends
 
     def within(self, facts: Facts) -> Self:
         if self.below is None:

@@ -40,7 +40,7 @@ class _View:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Sample:
+class _Validated:
     """Of the validation rows."""
 
     rows: Rows
@@ -67,7 +67,7 @@ def effects(columns: Sequence[str], found: Conclusion, plan: Plan) -> list[Effec
     return shown
 
 
-def _sample(found: Conclusion, plan: Plan) -> _Sample:
+def _sample(found: Conclusion, plan: Plan) -> _Validated:
     validation = plan.folds.validation
     rare = np.minimum(validation.y, 1)
     picked, weight = thinned(rare, validation.weight, _ROWS_PER_CLASS)
@@ -80,7 +80,7 @@ def _sample(found: Conclusion, plan: Plan) -> _Sample:
         risk = 1 - p[:, 0] / p.sum(axis=1)
         # A column's first encoding then leans to the first class, which is the safe one.
         outputs = [(output, -values if output.kind == "encoding" else values) for output, values in outputs]
-    return _Sample(rows=rows, weight=weight, rare=rare[picked], risk=risk, outputs=outputs)
+    return _Validated(rows=rows, weight=weight, rare=rare[picked], risk=risk, outputs=outputs)
 
 
 def _out_of_fold(folds: Sequence[Features], rows: Rows, fold: Ints) -> list[tuple[Output, Floats]]:
@@ -97,7 +97,7 @@ def _out_of_fold(folds: Sequence[Features], rows: Rows, fold: Ints) -> list[tupl
     return [pair for name, pair in found.items() if pair[0].kind == "encoding" or filled[name] == len(rows)]
 
 
-def _views(column: str, sample: _Sample, dataset: Dataset) -> Iterator[_View]:
+def _views(column: str, sample: _Validated, dataset: Dataset) -> Iterator[_View]:
     kind, place = sample.rows.names.places[column]
     cells = sample.rows.column(column)
     named = _by_name(dataset, place, cells) if kind == "categories" else None
@@ -144,7 +144,7 @@ def _by_name(dataset: Dataset, column: int, codes: Ints) -> _View | None:
     return _View("value", step[codes], [*names, "other values"])
 
 
-def _effect(column: str, view: _View, sample: _Sample) -> Effect:
+def _effect(column: str, view: _View, sample: _Validated) -> Effect:
     steps = []
     for number, name in enumerate(view.names):
         own = view.step == number

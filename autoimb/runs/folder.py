@@ -16,17 +16,22 @@ from autoimb.errors import InputError, RunError
 from autoimb.files import atomic, writing
 from autoimb.fitting.strategy import Strategy
 from autoimb.model.model import Model
-from autoimb.runs.migrations import format4
+from autoimb.runs.migrations.format4 import evidence_part
 from autoimb.runs.model_file import save_model
 from autoimb.runs.parts import ArchiveWriter, read_parts
 from autoimb.runs.records import Header, Objective, Refit, Result, TrialRecord, dumps, loads
 from autoimb.search.trial import Trial
 from autoimb.selection.evidence import Evidence
 
-MODEL, REPORT, RESULT, TRIALS = "model.skops", "report.html", "result.json", "trials.jsonl"
+HEADER = "run.json"
+TRIALS = "trials.jsonl"
+MODEL = "model.skops"
+REPORT = "report.html"
+RESULT = "result.json"
 EVIDENCE = "evidence.zip"
 _OBJECTIVE = "threshold_metric.json"
 _OUTCOME = (MODEL, EVIDENCE, REPORT, RESULT)
+"""The files that are replaced together, in the order in which they are written."""
 _OF_STRATEGY = [field.name for field in fields(Strategy)]
 _OF_TRIAL = [field.name for field in fields(TrialRecord) if field.name not in (*_OF_STRATEGY, "level")]
 
@@ -37,7 +42,7 @@ class RunFolder:
 
     @property
     def started(self) -> bool:
-        return (self.path / "run.json").exists()
+        return (self.path / HEADER).exists()
 
     def require_unused(self) -> None:
         if self.started:
@@ -74,7 +79,7 @@ class RunFolder:
     def header(self) -> Header:
         if not self.started:
             raise InputError(f"{self.path} is not a run folder; give the folder that `autoimb tune` printed.")
-        with self._reading("run.json") as file:
+        with self._reading(HEADER) as file:
             return loads(Header, file.read_bytes(), self.path)
 
     def result(self) -> Result | None:
@@ -112,7 +117,7 @@ class RunFolder:
                 "`autoimb rebuild RUN_DIR FILE` writes it without a search."
             )
         with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
-            evidence: Evidence = read_parts(archive, "evidence.json", format4.evidence_part)
+            evidence: Evidence = read_parts(archive, "evidence.json", evidence_part)
         return evidence
 
     def records(self, skip: int = 0) -> list[TrialRecord]:
@@ -124,7 +129,7 @@ class RunFolder:
         for record in self.records():
             with self._reading(_scores_name(record.number)) as file:
                 scores = np.load(file) if record.state == "complete" else None
-            strategy = Strategy(*(getattr(record, name) for name in _OF_STRATEGY))
+            strategy = Strategy(**{name: getattr(record, name) for name in _OF_STRATEGY})
             own = {name: getattr(record, name) for name in _OF_TRIAL}
             trials.append(Trial(strategy=strategy, stage=record.level, scores=scores, **own))
         return trials
@@ -132,9 +137,10 @@ class RunFolder:
     def begin(self, header: Header) -> None:
         """Gets ready for new trials."""
         self._move_into_place()
-        _write(self.path / "run.json", dumps(header))
+        _write(self.path / HEADER, dumps(header))
         with writing(self.path), (self.path / TRIALS).open("ab") as file:
             (self.path / "scores").mkdir(exist_ok=True)
+            # A line that a kill left torn is cut off.
             file.truncate(sum(len(line) + 1 for line in self._lines()))
 
     def append(self, trial: Trial) -> None:
@@ -147,38 +153,41 @@ class RunFolder:
     def replace(self, trial: Trial) -> None:
         """Stores a trial that was scored again in place of its old self."""
         lines = [line.decode() + "\n" for line in self._lines()]
-        lines[[record.number for record in self.records()].index(trial.number)] = self._line(trial)
+        numbers = [record.number for record in self.records()]
+        lines[numbers.index(trial.number)] = self._line(trial)
         _write(self.path / TRIALS, "".join(lines))
 
     def finish(self, model: Model, evidence: Evidence | None, report: str, result: Result) -> None:
         """Replaces all these files or none. They are written aside, and the last commits them."""
         try:
-            with atomic(self._next(MODEL), like=self.path / MODEL) as file:
+            with atomic(self._aside(MODEL), like=self.path / MODEL) as file:
                 save_model(model, file)
             if evidence:
-                with atomic(self._next(EVIDENCE), self.path / MODEL) as file, ZipFile(file, "w") as archive:
+                with atomic(self._aside(EVIDENCE), self.path / MODEL) as file, ZipFile(file, "w") as archive:
                     ArchiveWriter(evidence).write(archive, "evidence.json")
                     # All else in result.json can be worked out again, but this is the user's choice.
                     archive.writestr(_OBJECTIVE, dumps(result.threshold_metric))
-            _write(self._next(REPORT), report, self.path / REPORT)
-            _write(self._next(RESULT), dumps(result), self.path / RESULT)
+            _write(self._aside(REPORT), report, self.path / REPORT)
+            _write(self._aside(RESULT), dumps(result), self.path / RESULT)
         except RunError:
             for name in _OUTCOME[:-1]:
-                self._next(name).unlink(missing_ok=True)
+                self._aside(name).unlink(missing_ok=True)
             raise
         self._move_into_place()
 
     def write_result(self, result: Result) -> None:
         _write(self.path / RESULT, dumps(result))
 
-    def _next(self, name: str) -> Path:
+    def _aside(self, name: str) -> Path:
         return self.path / f".next.{name}"
 
     def _move_into_place(self) -> None:
         """Also completes the work of a command that was killed at this point."""
-        for name in _OUTCOME if self._next(RESULT).exists() else ():
+        if not self._aside(RESULT).exists():
+            return
+        for name in _OUTCOME:
             with writing(self.path), suppress(FileNotFoundError):
-                self._next(name).replace(self.path / name)
+                self._aside(name).replace(self.path / name)
 
     def _lines(self) -> list[bytes]:
         """Without a last one that is torn or still being written."""

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from autoimb.errors import InputError
 from autoimb.fitting.strategy import Strategy
-from autoimb.runs.migrations.records import MIGRATIONS
+from autoimb.runs.migrations.records import migrate, migrated_trial
 from autoimb.scoring.goal import Metric
 
 FORMAT = 5
@@ -339,7 +339,8 @@ class Result(Header):
     @property
     def measuring(self) -> Metric:
         """It has every measure of the estimate: the search's objective, and the threshold's."""
-        point, searched = self.objective, self.metric
+        point = self.objective
+        searched = self.metric
         costs = point if point.name == "savings" else searched
         return Metric(
             miss_cost=costs.miss_cost, alarm_cost=costs.alarm_cost, beta=point.beta or searched.beta
@@ -354,11 +355,9 @@ def dumps(record: Any, indent: int | None = 2, *, escaped: bool = False) -> str:
 def loads(kind: type[Record], text: str | bytes, source: object = "") -> Record:
     stored = json.loads(text)
     if kind is TrialRecord:
-        # Format 1 did not say what computed a trial, so its trials are all scored again before they compete.
-        stored = {"code": "", "culprit": None} | stored
+        stored = migrated_trial(stored)
     else:
-        for migrate in MIGRATIONS[require_format(stored["format"], source) - 1 :]:
-            migrate(stored, kind is Result)
+        migrate(stored, require_format(stored["format"], source), finished=kind is Result)
         stored["format"] = FORMAT
     return _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
 

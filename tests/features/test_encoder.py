@@ -5,16 +5,18 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from autoimb.features.encoder import MAX_CATEGORIES, SCALINGS, Encoder
-from autoimb.features.features import Features
-from autoimb.schema.rows import Rows
+from autoimb.features.columns import Columns
+from autoimb.features.encoder import SCALINGS, Encoder
+
+MAX_CATEGORIES = 32
 
 
-def rows_of(**kinds):
-    size = len(next(iter(kinds.values())))
-    empty = {"numbers": float, "dates": float, "categories": int, "texts": object}
-    cells = {name: np.empty((size, 0), kind) for name, kind in empty.items()} | kinds
-    return Features().transform(Rows(**cells, weight=np.ones(size)))
+def rows_of(numbers=None, categories=None):
+    size = len(categories if numbers is None else numbers)
+    return Columns.plain(
+        np.empty((size, 0)) if numbers is None else numbers,
+        np.empty((size, 0), int) if categories is None else categories,
+    )
 
 
 def numeric(numbers):
@@ -32,7 +34,7 @@ def test_numbers_are_imputed_and_scaled_by_the_training_rows_with_an_indicator()
 
 def test_quantile_scaling_keeps_the_order_and_tames_the_tail():
     values = np.sort(np.random.default_rng(0).lognormal(sigma=3, size=(500, 1)), axis=0)
-    encoded = Encoder.fit(numeric(values), "quantile").transform(numeric(values))[:, 0]
+    encoded = Encoder.fit(numeric(values), scaling="quantile").transform(numeric(values))[:, 0]
     assert (np.diff(encoded) > 0).all()
     assert np.abs(encoded).max() < 4
 
@@ -40,7 +42,7 @@ def test_quantile_scaling_keeps_the_order_and_tames_the_tail():
 @pytest.mark.parametrize("scaling", SCALINGS)
 def test_constant_empty_and_wild_columns_stay_finite(scaling):
     train = numeric([[0.1, np.nan, 1e300], [0.1, np.nan, -1e300], [0.1, np.nan, 2]])
-    encoded = Encoder.fit(train, scaling).transform(numeric([[1e308, 5, 1], [0.1, np.nan, 1e300]]))
+    encoded = Encoder.fit(train, scaling=scaling).transform(numeric([[1e308, 5, 1], [0.1, np.nan, 1e300]]))
     assert np.isfinite(encoded.astype(np.float32)).all()
 
 
@@ -68,10 +70,8 @@ def test_of_a_wide_table_more_columns_are_kept_the_more_of_them_tell(telling, fe
 def test_decoding_undoes_encoding(scaling):
     rng = np.random.default_rng(0)
     numbers = np.where(rng.random((200, 2)) < 0.1, np.nan, rng.lognormal(size=(200, 2)))
-    rows = rows_of(
-        numbers=numbers, dates=rng.normal(size=(200, 1)), categories=rng.integers(5, size=(200, 2))
-    )
-    encoder = Encoder.fit(rows, scaling)
+    rows = rows_of(numbers=numbers, categories=rng.integers(5, size=(200, 2)))
+    encoder = Encoder.fit(rows, scaling=scaling)
     found = encoder.decode(encoder.transform(rows), like=rows[np.zeros(200, int)])
     np.testing.assert_allclose(found.numbers, rows.numbers)
     np.testing.assert_array_equal(found.categories, rows.categories)

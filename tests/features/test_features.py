@@ -7,13 +7,15 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
-from autoimb.features.codes import Code
-from autoimb.features.dates import date_parts
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 import autoimb
-from autoimb.features.features import fit_features
+from autoimb.blocks.built_in import autoimb_features
+from autoimb.blocks.dates import date_parts
+from autoimb.blocks.target_encoding import target_encodings
+from autoimb.features.featurizer import Featurizer
+from autoimb.plugin.blocks import Training
 from autoimb.fitting.evaluator import Task
 from autoimb.folds.inner import Inner
 from autoimb.folds.relation import Relation
@@ -105,14 +107,14 @@ def everything(rng, rows):
 @pytest.mark.parametrize(
     ("columns", "use"),
     [
-        (shops, "category, with the rate of each value"),
-        (numbered_shops, "number and code"),
-        (pairs, "category, with the rate of each value"),
-        (nights, "date (month, day of month, weekday, time of day)"),
-        (clock, "date (time of day)"),
-        (tuesdays, "date (month, day of month, weekday)"),
+        (shops, "category (rates of values)"),
+        (numbered_shops, "number (rates of values)"),
+        (pairs, "category (rates of values)"),
+        (nights, "date (month, day of month, weekday, time of day, rates of values)"),
+        (clock, "date (time of day, rates of values)"),
+        (tuesdays, "date (month, day of month, weekday, rates of values)"),
         (late, "date (month, day of month, weekday, time of day, gaps to other dates)"),
-        (outrun, "number, also in ratios"),
+        (outrun, "number (ratios)"),
         *((remarks(language), "text") for language in WORDS),
     ],
 )
@@ -150,9 +152,9 @@ def test_on_noise_what_is_learnt_says_nothing_of_a_training_rows_own_label(copie
     X, y, _ = table(everything, 0, 1500)
     rows, y = np.tile(np.arange(1500), copies), np.random.default_rng(1).permutation(y)
     data = make_dataset(table_from(X.iloc[rows]), Roles(y[rows], scored=False))
-    features, columns = fit_features(data.rows, data.y, Relation(rows), seed=0)
-    assert max(roc_auc_score(data.y, learnt) for learnt in columns.learnt.T) < 0.6
-    assert max(roc_auc_score(data.y, learnt) for learnt in features.transform(data.rows).learnt.T) > 0.7
+    features, columns = Featurizer(autoimb_features()).fit(data.rows, data.y, Relation(rows), seed=0)
+    assert max(roc_auc_score(data.y, own) for own in columns.encodings.T) < 0.6
+    assert max(roc_auc_score(data.y, own) for own in features.transform(data.rows).encodings.T) > 0.7
 
 
 def test_a_validation_rows_label_cannot_change_its_score():
@@ -175,25 +177,23 @@ def test_noise_of_codes_and_words_is_called_chance(search):
     assert run.result["estimate"]["roc_auc"]["value"] == pytest.approx(0.5, abs=0.05)
 
 
-def test_a_codes_lifts_are_smoothed_rates_from_the_other_inner_folds():
+def test_a_codes_encodings_are_smoothed_rates_from_the_other_inner_folds():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(
         {"value": rng.integers(30, size=500), "y": rng.random(500) < 0.2, "inner": np.arange(500) % 5}
     )
-    _, lifts = Code.fit(
-        [0],
-        [rows["value"].to_numpy()],
-        rows[["y"]].to_numpy(int),
-        Inner.of_folds(rows["inner"].to_numpy()),
-        np.ones(len(rows)),
+    training = Training(
+        y=rows["y"].to_numpy(int), weight=np.ones(500), seed=0, relation=Relation(np.arange(500))
     )
+    inner = Inner.of_folds(rows["inner"].to_numpy())
+    _, encodings = target_encodings(rows["value"].to_numpy(), training, inner, prior_rows=20)
     for i, row in rows.head(20).iterrows():
         others = rows[rows["inner"] != row["inner"]]
         usual, alike = (
             (others["y"].sum() + 0.5) / (len(others) + 1),
             others["y"][others["value"] == row["value"]],
         )
-        assert lifts[i, 0] == pytest.approx(
+        assert encodings[i, 0] == pytest.approx(
             logit((alike.sum() + 20 * usual) / (len(alike) + 20)) - logit(usual)
         )
 
@@ -214,9 +214,10 @@ def test_date_parts_agree_with_pandas():
         pd.Timestamp("1930-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(10**6, size=999), "h")
     )
     at[0] = pd.NaT
-    days = ((at - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()[:, None]
+    days = ((at - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
     np.testing.assert_array_equal(
-        date_parts(days), np.column_stack([at.dt.month, at.dt.day, at.dt.day_of_week, at.dt.hour])
+        np.column_stack(list(date_parts(days).values())),
+        np.column_stack([at.dt.month, at.dt.day, at.dt.day_of_week, at.dt.hour]),
     )
 
 

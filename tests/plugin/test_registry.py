@@ -125,7 +125,7 @@ def test_a_broken_file_is_an_error_with_file_line_and_advice(old, new, line, adv
         (["notes.txt"], "not a .py file"),
         (["empty"], "holds no .py file"),
         (["a/mine.py", "b/mine.py"], "same file name"),
-        ([print], "a path or a method"),
+        ([print], "a path, a block or a method"),
     ],
 )
 def test_a_wrong_path_is_an_error(plugins, message):

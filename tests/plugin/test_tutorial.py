@@ -31,7 +31,7 @@ def test_the_tutorial_works_from_an_empty_folder(cli, command):
         program, *args = shlex.split(line)
         if program == "python":
             runpy.run_path(*args)
-        elif args[0] == "predict":
+        elif args[:2] == ["predict", "run"]:
             Path("jitter.py").unlink()
             done = command(*args)
             assert done.returncode == 0, done.stderr
@@ -50,6 +50,13 @@ def test_the_tutorial_works_from_an_empty_folder(cli, command):
             value for (value,) in store.execute("select value from params union select value from tags")
         }
     assert {"jitter.py", own[0]["version"]} <= logged
+
+    result = json.loads(Path("invoices/result.json").read_text())
+    assert result["uses"] == {"amount": "number (amount is round)"}
+    assert [effect["by"] for effect in result["diagnostics"]["effects"]] == ["amount is round"]
+    flagged = pd.read_csv("flagged.csv").query("prediction")
+    assert flagged.fake.all()
+    assert set(flagged.reason_1) == {"amount is round=1"}
 
 
 def test_the_adapter_example_keeps_the_contract():
