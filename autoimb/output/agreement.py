@@ -1,4 +1,4 @@
-"""What the summary and the page of an evaluation both say."""
+"""Whether an evaluation agrees with its run, in the words that the terminal and the page share."""
 
 from autoimb.output import phrases
 from autoimb.read.spelling import shown
@@ -7,15 +7,15 @@ from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
 
-def headline(found: Evaluation) -> str:
-    if found.training_rows:
+def headline(evaluation: Evaluation) -> str:
+    if evaluation.training_rows:
         return "These are the model's training rows, so the figures do not show how it does on new ones."
-    if not found.agrees:
-        return f"These figures do not agree with what the run expected: {'; '.join(_changes(found))}."
-    absent = [shown(label) for label, count in found.class_counts.items() if not count]
+    if not evaluation.agrees:
+        return f"These figures do not agree with what the run expected: {'; '.join(_changes(evaluation))}."
+    absent = [shown(label) for label, count in evaluation.class_counts.items() if not count]
     if not absent:
         return "These figures agree with what the run expected."
-    judged = "".join(f" {LABELS[name]} is {verdict}." for name, verdict in found.verdicts.items())
+    judged = "".join(f" {LABELS[name]} is {verdict}." for name, verdict in evaluation.verdicts.items())
     return f"Without a row of {' or '.join(absent)}, these rows cannot tell whether the model holds.{judged}"
 
 
@@ -23,27 +23,31 @@ def evaluated_measures(result: Result) -> list[str]:
     return list(dict.fromkeys([*phrases.shown_measures(result), *RANKING]))
 
 
-def segment_measures(found: Evaluation) -> list[str]:
-    return [*found.decisive, "flagged"]
+def segment_measures(evaluation: Evaluation) -> list[str]:
+    return [*evaluation.decisive, "flagged"]
 
 
-def _changes(found: Evaluation) -> list[str]:
-    """What got worse comes first. For all of these measures, that is lower."""
-
-    def figures(name: str) -> str:
-        measured = phrases.figure(name, found.measured[name].value)
-        return f"{measured} against {phrases.figure(name, found.expected[name].value)}"
-
-    lower, doubtful, higher = [], [], []
-    for name in dict.fromkeys([*found.decisive, *RANKING]):
-        verdict = found.verdicts.get(name)
+def _changes(evaluation: Evaluation) -> list[str]:
+    """How the measures differ from what was expected. Falls come first, since higher is better for all."""
+    lower = []
+    doubtful = []
+    higher = []
+    for name in dict.fromkeys([*evaluation.decisive, *RANKING]):
+        verdict = evaluation.verdicts.get(name)
         if verdict == "lower":
-            lower.append(f"{LABELS[name]} is lower ({figures(name)})")
-        elif name not in found.decisive:
+            lower.append(_change(evaluation, name, "is lower"))
+        elif verdict is None or name not in evaluation.decisive:
             continue
         elif verdict == "higher":
-            higher.append(f"{LABELS[name]} is higher ({figures(name)})")
-        elif verdict and found.measured[name].value < found.expected[name].low:
-            # With few positives a large fall is not sure, while the rise in specificity that it buys is.
-            doubtful.append(f"{LABELS[name]} may be lower ({figures(name)})")
+            higher.append(_change(evaluation, name, "is higher"))
+        elif evaluation.measured[name].value < evaluation.expected[name].low:
+            # With few positives, even a large fall may be chance, while the rise in specificity that comes
+            # with it is certain. To name only the rise would mislead.
+            doubtful.append(_change(evaluation, name, "may be lower"))
     return [*lower, *doubtful, *higher]
+
+
+def _change(evaluation: Evaluation, name: str, verb: str) -> str:
+    measured = phrases.figure(name, evaluation.measured[name].value)
+    expected = phrases.figure(name, evaluation.expected[name].value)
+    return f"{LABELS[name]} {verb} ({measured} against {expected})"

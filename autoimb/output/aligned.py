@@ -8,13 +8,12 @@ from autoimb.read.spelling import printable
 
 
 def aligned(lines: list[list[str]], left: int = 1) -> Iterator[str]:
-    """So many columns are set to the left, and the others to the right."""
+    """The first `left` columns are aligned left, and the others right."""
     lines = [list(map(printable, line)) for line in lines]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        cells = (
-            cell + gap if i < left else gap + cell
-            for i, (cell, gap) in enumerate(zip(line, gaps, strict=True))
-        )
+        cells = []
+        for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if column < left else padding + cell)
         yield f"  {'  '.join(cells)}".rstrip()

@@ -18,13 +18,19 @@ from autoimb.schema.added import displaced_name
 
 _FORMULA = r"^\s*[-+=@]"
 _HARMLESS = r"(?i)^\s*([-+]+|[-+][$€£¥]?[\d.,'\pZ]+(e[-+]?\d+)?[%€]?|[-+][\pL _]+)\s*$"
-"""Signs, numbers, and words such as +ve. A call needs a bracket, and a cell's address a digit."""
+"""Bare signs, numbers, and words such as +ve.
+
+Such a word is safe, because a function call needs a bracket and a cell's address needs a digit.
+"""
+_SEPARATORS = (",", ";", "\t", "|")
+_CELLS_PER_BATCH = 2**21
 
 
 def text_cells(values: Any, like: Table) -> Cells:
     """New values as text in the dialect of `like`, to stand among the cells copied from it."""
-    cells = cells_from(pd.Series(values, dtype=object) if isinstance(values, list | tuple) else values)
-    return written(cells, like.decimal)
+    if isinstance(values, list | tuple):
+        values = pd.Series(values, dtype=object)
+    return written(cells_from(values), like.decimal)
 
 
 def with_columns(table: Table, columns: Mapping[str, Any]) -> Table:
@@ -47,21 +53,43 @@ def write_parts(file: IO[bytes], parts: Iterable[Table]) -> None:
     sep = ""
     for part in parts:
         if not sep:
-            sep = part.sep if part.sep in (",", ";", "\t", "|") else ";" if part.decimal == "," else ","
-            header = _field(pa.chunked_array([part.names], pa.string()), sep).to_pylist()
-            # Excel takes a file without the mark for the local code page.
-            mark = "\ufeff" if part.encoding not in (None, "utf-8", "utf8", "ascii") else ""
-            file.write(f"{mark}{sep.join(header)}\n".encode())
-        step = 1 + 2**21 // max(40, len(part.names))
-        for start in range(0, len(part), step):
-            every = _field(end_to_end(written(c.slice(start, step), part.decimal) for c in part.columns), sep)
-            rows = len(every) // len(part.names)
-            fields = (every.slice(at, rows) for at in range(0, len(every), rows))
-            lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*fields, sep), "", "\n")
-            file.writelines(bytes_of(chunk)[0].data for chunk in lines.chunks)
+            sep = _separator(part)
+            file.write(_header(part, sep).encode())
+        batch_rows = 1 + _CELLS_PER_BATCH // max(40, len(part.names))
+        for start in range(0, len(part), batch_rows):
+            columns = [written(column.slice(start, batch_rows), part.decimal) for column in part.columns]
+            _write_rows(file, columns, sep)
+
+
+def _separator(table: Table) -> str:
+    if table.sep in _SEPARATORS:
+        return table.sep
+    return ";" if table.decimal == "," else ","
+
+
+def _header(table: Table, sep: str) -> str:
+    names = _field(pa.chunked_array([table.names], pa.string()), sep).to_pylist()
+    line = sep.join(names) + "\n"
+    if table.encoding in (None, "utf-8", "utf8", "ascii"):
+        return line
+    # Without a byte order mark, Excel would read the file in the local code page.
+    return "\ufeff" + line
+
+
+def _write_rows(file: IO[bytes], columns: list[Cells], sep: str) -> None:
+    n_rows = len(columns[0])
+    # All columns are escaped in one call, so that a wide table does not pay for a call per column.
+    fields = _field(end_to_end(columns), sep)
+    escaped_columns = [fields.slice(start, n_rows) for start in range(0, len(fields), n_rows)]
+    rows = pc.binary_join_element_wise(*escaped_columns, sep)
+    lines = pc.binary_join_element_wise(rows, "", "\n")
+    for chunk in lines.chunks:
+        data, _ = bytes_of(chunk)
+        file.write(data.data)
 
 
 def written(cells: Cells, decimal: str | None) -> Cells:
+    """The cells as text, with that decimal mark and with NaN left empty."""
     text = as_text(cells)
     if not (pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)):
         return text
@@ -70,35 +98,46 @@ def written(cells: Cells, decimal: str | None) -> Cells:
 
 
 def _field(text: Cells, sep: str) -> Cells:
-    """`text` is one chunk. Most cells are plain numbers, and need no pattern."""
-    odd = _not_plain(text.chunk(0), sep)
-    if not odd.any() or (safe := _guarded(own := text.filter(odd), sep)) is own:
+    """The cells as CSV fields. `text` is one chunk. Most cells are plain numbers, which skip the patterns."""
+    suspect = _not_plain(text.chunk(0), sep)
+    if not suspect.any():
         return text
-    return pa.chunked_array([pc.replace_with_mask(text.chunk(0), odd, safe.combine_chunks())])
+    suspects = text.filter(suspect)
+    guarded = _guarded(suspects, sep)
+    if guarded is suspects:
+        return text
+    return pa.chunked_array([pc.replace_with_mask(text.chunk(0), suspect, guarded.combine_chunks())])
 
 
 def _not_plain(text: pa.Array, sep: str) -> Mask:
     """The cells with anything but digits, a decimal mark and a leading minus."""
-    data, starts = bytes_of(text)
-    odd = (data - np.uint8(ord("0")) > 9) & (data != ord("."))
+    data, offsets = bytes_of(text)
+    # A byte below "0" wraps around, so one comparison finds all that are no digits.
+    not_digit = data - np.uint8(ord("0")) > 9
+    odd_bytes = not_digit & (data != ord("."))
     if sep != ",":
-        odd &= data != ord(",")
-    filled = np.diff(starts) > 0
-    first, found = starts[:-1][filled], np.zeros(len(text), bool)
-    odd[first] &= data[first] != ord("-")
-    if np.count_nonzero(odd) > len(text) / 4:
-        found[filled] = np.logical_or.reduceat(odd, first)
+        odd_bytes &= data != ord(",")
+    filled = np.diff(offsets) > 0
+    first_bytes = offsets[:-1][filled]
+    odd_bytes[first_bytes] &= data[first_bytes] != ord("-")
+
+    # Both branches find the same cells. The second is quicker when the odd bytes are few.
+    odd_cells = np.zeros(len(text), bool)
+    if np.count_nonzero(odd_bytes) > len(text) / 4:
+        odd_cells[filled] = np.logical_or.reduceat(odd_bytes, first_bytes)
     else:
-        found[starts.searchsorted(np.flatnonzero(odd), "right") - 1] = True
-    return found
+        odd_cells[offsets.searchsorted(np.flatnonzero(odd_bytes), "right") - 1] = True
+    return odd_cells
 
 
 def _guarded(text: Cells, sep: str) -> Cells:
+    """With an apostrophe before formulas, and quotes where needed. If none are, it gives `text` itself."""
     formula = matches(text, _FORMULA)
     if formula.any():
         formula[formula] = ~matches(text.filter(formula), _HARMLESS)
     if formula.any():
-        text = pc.if_else(formula, pc.binary_join_element_wise("'", pc.utf8_ltrim_whitespace(text), ""), text)
+        disarmed = pc.binary_join_element_wise("'", pc.utf8_ltrim_whitespace(text), "")
+        text = pc.if_else(formula, disarmed, text)
     # A spreadsheet may split on another separator than ours, and find a formula behind it.
     special = matches(text, rf'[{sep}"\r\n]|[,;\t|]\s*[-+=@]')
     if special.any():

@@ -4,44 +4,51 @@ from collections.abc import Iterator
 
 from autoimb.output import agreement, phrases
 from autoimb.output.aligned import aligned
-from autoimb.output.introduction import class_counts
+from autoimb.output.introduction import class_counts, left_out_rows
 from autoimb.read.spelling import short
 from autoimb.runs.evaluation import Evaluation, Measured
 from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
 
-def summary(found: Evaluation, result: Result) -> Iterator[str]:
-    yield f"{found.name}: {class_counts(found.class_counts)}"
-    yield from (f"Left out: {rows:,} rows ({reason})" for reason, rows in found.left_out.items())
-    yield from ("", agreement.headline(found))
-    if saved := phrases.money(result, found.measured):
+def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
+    yield f"{evaluation.name}: {class_counts(evaluation.class_counts)}"
+    yield from left_out_rows(evaluation.left_out)
+    yield ""
+    yield agreement.headline(evaluation)
+    if saved := phrases.money(result, evaluation.measured):
         yield f"On these rows the model saved {saved}"
+    yield from _measures(evaluation, result)
+    if evaluation.by:
+        yield ""
+        yield from _segments(evaluation)
+    for note in evaluation.notes:
+        yield f"Note: {note}"
+
+
+def _measures(evaluation: Evaluation, result: Result) -> Iterator[str]:
     lines = [["", "Measured (95% interval)", "Expected (95% interval)", ""]]
     for name in agreement.evaluated_measures(result):
-        measured = phrases.with_interval(name, found.measured[name]) if name in found.measured else "-"
-        lines.append(
-            [
-                LABELS[name],
-                measured,
-                phrases.with_interval(name, found.expected[name]),
-                found.verdicts.get(name, ""),
-            ]
+        measured = (
+            phrases.with_interval(name, evaluation.measured[name]) if name in evaluation.measured else "-"
         )
-    yield from aligned(lines, left=4)
-    yield from _segments(found) if found.by else ()
-    yield from (f"Note: {note}" for note in found.notes)
+        expected = phrases.with_interval(name, evaluation.expected[name])
+        lines.append([LABELS[name], measured, expected, evaluation.verdicts.get(name, "")])
+    return aligned(lines, left=4)
 
 
-def _segments(found: Evaluation) -> Iterator[str]:
-    names = agreement.segment_measures(found)
-    titles = [short(each.name, 30) for each in found.segments]
+def _segments(evaluation: Evaluation) -> Iterator[str]:
+    names = agreement.segment_measures(evaluation)
+    titles = [short(segment.name, 30) for segment in evaluation.segments]
     if len(set(titles)) < len(titles):
-        titles = [each.name for each in found.segments]
-    lines = [[str(found.by), "Rows", "Positive", *(LABELS[name] for name in names)]]
-    for title, each in zip(titles, found.segments, strict=True):
-        lines.append([title, f"{each.rows:,}", f"{each.rare:,}", *(_marked(each, name) for name in names)])
-    yield from ("", *aligned(lines, left=len(lines[0])))
+        # Shortening made two of them the same.
+        titles = [segment.name for segment in evaluation.segments]
+    head = [str(evaluation.by), "Rows", "Positive", *(LABELS[name] for name in names)]
+    lines = [head]
+    for title, segment in zip(titles, evaluation.segments, strict=True):
+        figures = [_marked(segment, name) for name in names]
+        lines.append([title, f"{segment.rows:,}", f"{segment.rare:,}", *figures])
+    yield from aligned(lines, left=len(head))
     yield "A + or - marks a figure that is clearly higher or lower than the run expected of all rows."
 
 

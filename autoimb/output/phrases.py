@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from autoimb.fitting.strategy import Strategy
+from autoimb.output.plurals import plural
 from autoimb.read.spelling import listed
 from autoimb.runs.records import Age, Blend, Interval, Objective, Result
 from autoimb.schema.times import span
@@ -11,7 +12,11 @@ from autoimb.scoring.metrics import LABELS
 
 def parameters(strategy: Strategy) -> str:
     values = [*strategy.params.items(), *strategy.classifier_params.items(), ("scaling", strategy.scaling)]
-    return ", ".join(f"{name}={v:.3g}" if isinstance(v, float) else f"{name}={v}" for name, v in values)
+    return ", ".join(_parameter(name, value) for name, value in values)
+
+
+def _parameter(name: str, value: object) -> str:
+    return f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
 
 
 def shown_measures(result: Result) -> list[str]:
@@ -24,22 +29,25 @@ def figure(name: str, value: float) -> str:
     """A measure's value. Small shares keep two digits, and money does not get three decimals."""
     if abs(value) >= 10:
         return f"{value:,.2f}"
-    return (
-        f"{value:.4f}" if name in ("flagged", "precision", "f_value") and 0 < value < 0.01 else f"{value:.3f}"
-    )
+    if name in ("flagged", "precision", "f_value") and 0 < value < 0.01:
+        return f"{value:.4f}"
+    return f"{value:.3f}"
 
 
-def with_interval(name: str, e: Interval) -> str:
-    return f"{figure(name, e.value)} ({figure(name, e.low)} to {figure(name, e.high)})"
+def with_interval(name: str, interval: Interval) -> str:
+    return f"{figure(name, interval.value)} ({figure(name, interval.low)} to {figure(name, interval.high)})"
 
 
 def rule(result: Result) -> str:
     """When a row is flagged, in a model of two classes."""
-    if (threshold := result.best.threshold) is None:
+    threshold = result.best.threshold
+    if threshold is None:
         cost = f"{result.metric.alarm_cost:,.10g}"
         return f"A row is flagged when its probability times its {result.data.miss_cost} exceeds {cost}."
-    own = result.settings["fixed_threshold"] and not result.threshold_metric
-    why = "where the classifier's own decision falls" if own else f"tuned for {_tuned_for(result.objective)}"
+    if result.settings["fixed_threshold"] and not result.threshold_metric:
+        why = "where the classifier's own decision falls"
+    else:
+        why = f"tuned for {_tuned_for(result.objective)}"
     return f"A row is flagged from a probability of {threshold:.3g}, {why}."
 
 
@@ -49,42 +57,49 @@ def _tuned_for(objective: Objective) -> str:
 
 
 def money(result: Result, measures: Mapping[str, Interval]) -> str | None:
-    """The end of a sentence, for a run with costs."""
-    if "money_saved" not in measures or not (alarm := result.metric.alarm_cost):
+    """What the model saves, as the end of a sentence. None for a run without costs."""
+    alarm_cost = result.metric.alarm_cost
+    if "money_saved" not in measures or not alarm_cost:
         return None
-    saved, over_all = measures["money_saved"], alarm - measures["cost"].value
-
-    def thousand(value: float) -> str:
-        return f"{1000 * value:,.0f}" if abs(value) >= 0.1 else f"{1000 * value:.2f}"
-
+    saved = measures["money_saved"]
+    against_flagging_all = alarm_cost - measures["cost"].value
     return (
-        f"{thousand(saved.value)} per 1,000 rows ({thousand(saved.low)} to {thousand(saved.high)}), "
-        f"after the cost of the alarms and against flagging no row. "
-        f"Against flagging every row it is {thousand(over_all)}."
+        f"{_per_thousand(saved.value)} per 1,000 rows "
+        f"({_per_thousand(saved.low)} to {_per_thousand(saved.high)}), "
+        "after the cost of the alarms and against flagging no row. "
+        f"Against flagging every row it is {_per_thousand(against_flagging_all)}."
     )
 
 
+def _per_thousand(per_row: float) -> str:
+    return f"{1000 * per_row:,.0f}" if abs(per_row) >= 0.1 else f"{1000 * per_row:.2f}"
+
+
 def members(blend: Blend) -> list[str]:
-    """Two of one name are told apart by their trials."""
+    """Each member with its weight. Two of the same name are told apart by their trials."""
     names = [member.name for member in blend.members]
-    trials = (f" (trial {m.trial})" * (names.count(m.name) > 1) for m in blend.members)
-    return [
-        f"{weight:.0%} {name}{trial}"
-        for weight, name, trial in zip(blend.weights, names, trials, strict=True)
-    ]
+    described = []
+    for weight, member in zip(blend.weights, blend.members, strict=True):
+        text = f"{weight:.0%} {member.name}"
+        if names.count(member.name) > 1:
+            text += f" (trial {member.trial})"
+        described.append(text)
+    return described
 
 
 def chance_verdict(result: Result) -> str | None:
+    if result.beats_chance:
+        return None
     area = result.estimate["roc_auc"]
     figures = f"its ROC-AUC is {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), where guessing gives 0.5"
-    verdict = f"This model does no better than chance, as far as these rows show: {figures}."
-    return None if result.beats_chance else verdict
+    return f"This model does no better than chance, as far as these rows show: {figures}."
 
 
 def resampling_verdict(result: Result) -> str:
     if result.refit:
         return "Nothing was searched: the strategies and their weights are those of an earlier run."
-    if (gain := result.resampling_gain) is None:
+    gain = result.resampling_gain
+    if gain is None:
         return "Resampling was not compared with no resampling: that needs both, with the same classifier."
     figures = f"{result.metric.label} {gain.value:+.3f}, interval {gain.low:+.3f} to {gain.high:+.3f}"
     where = " on the sampled rows" if result.sampled else ""
@@ -97,13 +112,17 @@ def resampling_verdict(result: Result) -> str:
 def other_estimates(result: Result) -> list[str]:
     """For entities never seen, and without the columns that give the label away."""
     names = dict.fromkeys([result.objective.name, "g_mean", "sensitivity", "specificity", "precision"])
-    cases = {f"For a value of {column} never seen in training": e for column, e in result.unseen.items()}
+
+    def sentence(case: str, estimate: Mapping[str, Interval]) -> str:
+        figures = [f"{LABELS[name]} {with_interval(name, estimate[name])}" for name in names]
+        return f"{case}, expect {', '.join(figures)}"
+
+    sentences = []
+    for column, estimate in result.unseen.items():
+        sentences.append(sentence(f"For a value of {column} never seen in training", estimate))
     if result.without_giveaways:
-        cases[f"Without {listed(result.giveaways)}"] = result.without_giveaways
-    return [
-        f"{case}, expect " + ", ".join(f"{LABELS[n]} {with_interval(n, estimate[n])}" for n in names)
-        for case, estimate in cases.items()
-    ]
+        sentences.append(sentence(f"Without {listed(result.giveaways)}", result.without_giveaways))
+    return sentences
 
 
 def age_range(age: Age, unit: str | None) -> str:
@@ -113,11 +132,21 @@ def age_range(age: Age, unit: str | None) -> str:
 def trial_counts(result: Result) -> str:
     kinds = ", ".join(f"{count} {state}" for state, count in result.trials.items() if count)
     total = sum(result.trials.values())
-    return f"{total} trial{'s' * (total != 1)} ({kinds})"
+    return f"{total} {plural('trial', total)} ({kinds})"
 
 
 def columns_by_use(result: Result) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    columns: dict[str, list[str]] = {}
     for name, use in result.uses.items():
-        found.setdefault(use[0].upper() + use[1:], []).append(name)
-    return found
+        heading = use[0].upper() + use[1:]
+        columns.setdefault(heading, []).append(name)
+    return columns
+
+
+def plugin_blocks(result: Result) -> list[str]:
+    """The blocks of features that came from plugins, each with its provider and version."""
+    described = []
+    for name, origin in result.blocks.items():
+        if origin["provider"] != "autoimb":
+            described.append(f"{name} from {origin['provider']} {origin['version']}".rstrip())
+    return described

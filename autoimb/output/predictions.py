@@ -25,39 +25,50 @@ class Predictions:
     top: int | None = None
     """Only so many rows are written, the most urgent first."""
     reasons: int = 0
+    """How many to give for each row."""
     detected: str = ""
     """How the source was read."""
     labels: Counter[str] = field(default_factory=Counter)
-    """How often each was predicted, in all of the source."""
+    """How often each label was predicted, counting the rows that `top` leaves out."""
 
     def write(self, source: Path, file: IO[bytes], dialect: Dialect) -> None:
         self.model = replace(self.model, classes=self.model.labels)
         parts = read_parts(source, dialect, self.model.schema.expected())
-        scored = map(self._noted, mapped(self.model.scored, parts))
-        write_parts(file, map(self._beside, self._most_urgent(scored) if self.top else scored))
+        scored: Iterator[Scored] = map(self._record, mapped(self.model.scored, parts))
+        if self.top:
+            scored = self._most_urgent(scored)
+        write_parts(file, map(self._with_predictions, scored))
 
-    def _noted(self, scored: Scored) -> Scored:
+    def _record(self, scored: Scored) -> Scored:
+        """Counts a part's predictions and shows it to the drift watch, then passes it on."""
         self.detected = scored.table.detected
-        self.labels += Counter(
-            dict(zip(self.model.labels, np.bincount(scored.classes).tolist(), strict=False))
-        )
+        counts = np.bincount(scored.classes).tolist()
+        self.labels += Counter(dict(zip(self.model.labels, counts, strict=False)))
         self.watch.add(scored.rows, scored.classes)
         return scored
 
     def _most_urgent(self, parts: Iterable[Scored]) -> Iterator[Scored]:
-        """It holds no more than those rows and one part. Of equals, the earlier row leads."""
-        tables, urgency = list[Table](), np.empty(0)
+        """The `top` rows, found with only those and one part in memory. Of equals, the earlier row leads."""
+        leaders: list[Table] = []
+        urgency = np.empty(0)
         for part in parts:
+            candidates = joined([*leaders, part.table])
             urgency = np.r_[urgency, self.model.urgency(part)]
             best = np.argsort(-urgency, kind="stable")[: self.top]
-            tables, urgency = [joined([*tables, part.table]).take(best)], urgency[best]
-        yield self.model.scored(tables[0])
+            leaders = [candidates.take(best)]
+            urgency = urgency[best]
+        yield self.model.scored(leaders[0])
 
-    def _beside(self, scored: Scored) -> Table:
-        part, schema = scored.table, self.model.schema
+    def _with_predictions(self, scored: Scored) -> Table:
+        part = scored.table
         if part.sep not in (None, ",") and not part.decimal_named:
-            # Codes such as 1.10 must not decide the mark that the probabilities are written with.
-            numeric = set(schema.numeric)
-            numbers = end_to_end(part.columns[i] for i, name in enumerate(part.names) if name in numeric)
-            part = replace(part, decimal=decimal_mark(numbers) or schema.decimal)
-        return with_columns(part, dict(self.model.frame(scored, self.reasons).items()))
+            part = replace(part, decimal=self._decimal_mark(part))
+        predictions = self.model.frame(scored, self.reasons)
+        return with_columns(part, dict(predictions.items()))
+
+    def _decimal_mark(self, part: Table) -> str | None:
+        """From the numeric columns alone, so that a code such as 1.10 does not decide it."""
+        schema = self.model.schema
+        numeric = set(schema.numeric)
+        numbers = end_to_end(part.columns[i] for i, name in enumerate(part.names) if name in numeric)
+        return decimal_mark(numbers) or schema.decimal

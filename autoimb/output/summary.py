@@ -8,31 +8,49 @@ from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
 from autoimb.results.trade_off import Point
-from autoimb.runs.records import Result
+from autoimb.runs.records import Interval, Result
 from autoimb.scoring.metrics import LABELS
 
 
 def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     if verdict := phrases.chance_verdict(result):
-        yield from (verdict, "")
-    yield from (*_winner(result), "", *expectation(result), "", *(() if result.refit else _leaders(result)))
-    yield from (phrases.resampling_verdict(result), "", "How the model uses the columns")
-    yield from (f"  {use}: {listed(names, 12)}" for use, names in phrases.columns_by_use(result).items())
-    yield from (f"Note: {note}" for note in [*result.data.notes, *result.notes])
+        yield verdict
+        yield ""
+    yield from _winner(result)
+    yield ""
+    yield from expectation(result)
+    yield ""
+    if not result.refit:
+        yield from _leaders(result)
+    yield phrases.resampling_verdict(result)
+    yield ""
+    yield "How the model uses the columns"
+    for use, names in phrases.columns_by_use(result).items():
+        yield f"  {use}: {listed(names, 12)}"
+    for note in [*result.data.notes, *result.notes]:
+        yield f"Note: {note}"
     if result.skipped:
         yield f"Skipped (the report says why): {listed(result.skipped, 6)}"
-    yield from ("", f"Report:   {folder / 'report.html'}")
+    yield ""
+    yield f"Report:   {folder / 'report.html'}"
     yield f"Predict:  {command_line(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
     if view:
         yield f"Trials:   {view}"
 
 
 def _winner(result: Result) -> Iterator[str]:
-    best, duration = result.best, f"{result.seconds:.0f} s" + ", interrupted" * result.interrupted
+    best = result.best
     done = "Refitted" if result.refit else f"Best of {phrases.trial_counts(result)}"
+    duration = f"{result.seconds:.0f} s"
+    if result.interrupted:
+        duration += ", interrupted"
     yield f"{done} in {duration}: {best.name}"
-    threshold = f", threshold={best.threshold:.3g}" if isinstance(best.threshold, float) else ""
-    yield f"  {phrases.parameters(best)}{threshold}"
+
+    parameters = phrases.parameters(best)
+    if isinstance(best.threshold, float):
+        parameters += f", threshold={best.threshold:.3g}"
+    yield f"  {parameters}"
+
     if blend := result.blend:
         alone = blend.single_estimate[result.objective.name].value
         yield f"Saved a blend of {', '.join(phrases.members(blend))}"
@@ -40,41 +58,54 @@ def _winner(result: Result) -> Iterator[str]:
 
 
 def expectation(result: Result) -> Iterator[str]:
-    many = len(result.recalls) > 2
     if saved := phrases.money(result, result.estimate):
-        yield from (phrases.rule(result), f"Expect that to save {saved}", "")
-    yield "Expected on new rows, corrected for the search (95% interval)" + "; means over classes" * many
-    rows = {LABELS[n]: phrases.with_interval(n, result.estimate[n]) for n in phrases.shown_measures(result)}
-    rows |= {
-        f"Recall of {label}": phrases.with_interval("", e) for label, e in result.recalls.items() if many
-    }
-    yield from aligned([[label, *text.split(" ", 1)] for label, text in rows.items()])
+        yield phrases.rule(result)
+        yield f"Expect that to save {saved}"
+        yield ""
+    heading = "Expected on new rows, corrected for the search (95% interval)"
+    lines = []
+    for name in phrases.shown_measures(result):
+        lines.append(_estimate_cells(LABELS[name], name, result.estimate[name]))
+    if len(result.recalls) > 2:
+        heading += "; means over classes"
+        for label, recall in result.recalls.items():
+            lines.append(_estimate_cells(f"Recall of {label}", "recall", recall))
+    yield heading
+    yield from aligned(lines)
     yield result.validation.scope
     yield from phrases.other_estimates(result)
 
 
+def _estimate_cells(label: str, measure: str, estimate: Interval) -> list[str]:
+    value, interval = phrases.with_interval(measure, estimate).split(" ", 1)
+    return [label, value, interval]
+
+
 def _leaders(result: Result) -> Iterator[str]:
     yield f"Search scores ({result.metric.label}; for ranking only), best trial of each leading method"
-    rows = {entry.name: entry.score for entry in result.leaderboard[:4]}
+    leaders = result.leaderboard[:4]
     if baseline := result.baseline:
-        rows = {e.name: e.score for e in result.leaderboard[:4] if e.trial != baseline.trial}
-        rows[f"baseline: {baseline.name}" + ", untuned" * (baseline.name in rows)] = baseline.score
-    yield from aligned(
-        [[name, f"{score:.3f}"] for name, score in sorted(rows.items(), key=lambda row: -row[1])]
-    )
+        scores = {entry.name: entry.score for entry in leaders if entry.trial != baseline.trial}
+        label = f"baseline: {baseline.name}"
+        if baseline.name in scores:
+            label += ", untuned"
+        scores[label] = baseline.score
+    else:
+        scores = {entry.name: entry.score for entry in leaders}
+    ranked = sorted(scores, key=lambda name: -scores[name])
+    yield from aligned([[name, f"{scores[name]:.3f}"] for name in ranked])
 
 
 def trade_off(points: list[Point]) -> Iterator[str]:
-    head = ["Threshold", "Rows flagged", "Recall", "Precision", "Lift", ""]
-    lines = (
-        [
-            f"{p.threshold:.4g}",
-            f"{p.flagged:.2%}",
-            f"{p.recall:.3f}",
-            f"{p.precision:.3f}",
-            f"{p.lift:.1f}",
-            "<- chosen" * p.chosen,
+    lines = [["Threshold", "Rows flagged", "Recall", "Precision", "Lift", ""]]
+    for point in points:
+        cells = [
+            f"{point.threshold:.4g}",
+            f"{point.flagged:.2%}",
+            f"{point.recall:.3f}",
+            f"{point.precision:.3f}",
+            f"{point.lift:.1f}",
+            "<- chosen" if point.chosen else "",
         ]
-        for p in points
-    )
-    return aligned([head, *lines], left=0)
+        lines.append(cells)
+    return aligned(lines, left=0)

@@ -12,20 +12,22 @@ import requests
 import autoimb
 
 pytestmark = pytest.mark.xdist_group("tracking")
-OPTIONS = {"trials": 1, "methods": "class_weight", "classifiers": "logistic"}
+
+
+def tune_and_log(cli):
+    """One trial on train.csv. Gives the address of the logged model."""
+    options = ["--trials", 1, "--methods", "class_weight", "--classifiers", "logistic", "--jobs", 0]
+    result = json.loads(cli("tune", "train.csv", *options, "--out", "run", "--json").stdout)
+    return f"runs:/{result['mlflow']['run_id']}/model"
 
 
 def export(rows, seed):
     """Cells as a European export spells them. Each awkward value bears on the label."""
     rng = np.random.default_rng(seed)
-    region, code = (
-        rng.choice(["NA", "", "None", "EU"], rows),
-        rng.choice(["1.1", "1.10", "01", "1", "A2", "B7", "C"], rows),
-    )
-    amount, day = (
-        rng.uniform(0.2, 1.5, rows),
-        pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(99, size=rows), "D"),
-    )
+    region = rng.choice(["NA", "", "None", "EU"], rows)
+    code = rng.choice(["1.1", "1.10", "01", "1", "A2", "B7", "C"], rows)
+    amount = rng.uniform(0.2, 1.5, rows)
+    day = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(99, size=rows), "D")
     risk = 2 * (region == "NA") + 2 * (code == "1.10") - (code == "01") + amount + day.day_of_year / 40
     cells = {
         " region ": region,
@@ -37,10 +39,10 @@ def export(rows, seed):
 
 
 def test_every_door_gives_the_same_answers_and_the_same_message(cli, local_store, mlflow_command):
-    (X, y), (new, _) = export(600, 0), export(40, 1)
+    X, y = export(600, seed=0)
+    new, _ = export(40, seed=1)
     X.assign(label=y).to_csv("train.csv", sep=";", index=False)
-    options = [part for name, value in OPTIONS.items() for part in (f"--{name}", value)]
-    result = json.loads(cli("tune", "train.csv", *options, "--jobs", 0, "--out", "run", "--json").stdout)
+    model = tune_and_log(cli)
     estimator = autoimb.AutoImbClassifier(
         None, 1, methods="class_weight", classifiers="logistic", n_jobs=0
     ).fit(X, y)
@@ -85,7 +87,6 @@ def test_every_door_gives_the_same_answers_and_the_same_message(cli, local_store
     expected = command(new)[["prediction", "probability"]].to_numpy()
     assert 0 < expected[:, 0].mean() < 1
     assert {"NA", "", "None"} <= set(new[" region "])
-    model = f"runs:/{result['mlflow']['run_id']}/model"
     with mlflow_command("models", "serve", "-m", model, "--env-manager", "local", cwd=Path.cwd()) as address:
         for name, door in doors.items():
             singly = pd.concat([door(new.iloc[[row], ::-1]) for row in range(len(new))])
@@ -130,6 +131,5 @@ def one_run_of_cards(cli, local_store):
     label = rng.random(800) < np.where(holder < 6, 0.5, 0.05)
     table = pd.DataFrame({"card": cards[holder], "x": rng.normal(size=800), "label": label})
     table.to_csv("train.csv", index=False)
-    options = [part for name, value in OPTIONS.items() for part in (f"--{name}", value)]
-    result = json.loads(cli("tune", "train.csv", *options, "--jobs", 0, "--out", "run", "--json").stdout)
-    return f"runs:/{result['mlflow']['run_id']}/model", cards.tolist()
+    model = tune_and_log(cli)
+    return model, cards.tolist()

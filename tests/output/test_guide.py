@@ -20,11 +20,9 @@ pytestmark = pytest.mark.xdist_group("tracking")
 def test_the_guide_does_what_it_says(examples, local_store, mlflow_command, chromium):
     Path("examples").symlink_to(examples)
     blocks = re.findall(r"```sh\n(.*?)```", (examples.parent / "docs/guide.md").read_text(), re.DOTALL)
-    env, said, address = (
-        {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
-        [],
-        None,
-    )
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    said = []
+    address = None
     with ExitStack() as stack:
         for block in blocks:
             if block.startswith("mlflow"):
@@ -35,21 +33,21 @@ def test_the_guide_does_what_it_says(examples, local_store, mlflow_command, chro
             assert said[-1].returncode == 0, said[-1].stderr
     _, _, _, listing, first, asked, check, second, money = said
 
-    may, model = pd.read_csv("examples/payments-may.csv"), autoimb.load("autoimb-runs/april")
+    may = pd.read_csv("examples/payments-may.csv")
+    model = autoimb.load("autoimb-runs/april")
     assert model.predict(may).mean() == pytest.approx(0.05, abs=0.02)
     review = pd.read_csv("autoimb-runs/review.csv")
-    assert (len(review), review.fraud.mean() > 5 * may.fraud.mean()) == (50, True)
+    assert len(review) == 50
+    assert review.fraud.mean() > 5 * may.fraud.mean()
     assert {"abroad=yes", "shop=S65"} <= set(review.filter(like="reason").to_numpy().ravel())
     assert "'channel' has moved" in listing.stderr
 
     whole, end = json.JSONDecoder().raw_decode(asked.stdout)
     np.testing.assert_array_equal(pd.DataFrame(whole["predictions"]).prediction, model.predict(may))
     (one,) = json.loads(asked.stdout[end:])["predictions"]
-    assert (one["prediction"], one["probability"] > model.threshold, "=" in one["reason_2"]) == (
-        0,
-        True,
-        True,
-    )
+    assert one["prediction"] == 0
+    assert one["probability"] > model.threshold
+    assert "=" in one["reason_2"]
 
     assert "37 rows of '1'" in check.stdout
     (logged,) = local_store.search_runs(
@@ -64,6 +62,7 @@ def test_the_guide_does_what_it_says(examples, local_store, mlflow_command, chro
         assert page.locator("#segments tr").count() == 4
         page.close()
 
-    assert ("models:/payments/1" in first.stdout, "models:/payments/2" in second.stdout) == (True, True)
+    assert "models:/payments/1" in first.stdout
+    assert "models:/payments/2" in second.stdout
     assert autoimb.load("autoimb-runs/may").result.threshold_metric.most_flagged == 0.05
     assert "per 1,000 rows" in money.stdout

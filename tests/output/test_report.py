@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.output.report import chart, figures, percent, render_report
+from autoimb.output.report import chart, model_charts, percent, render_report, search_charts
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Failure, Interval
 
@@ -21,7 +21,8 @@ LONG = "a_very_long_column_name_" * 8
 
 
 def text_of(html):
-    pieces, parser = [], HTMLParser()
+    pieces = []
+    parser = HTMLParser()
     parser.handle_data = pieces.append
     parser.feed(html.partition("</style>")[2])
     return " ".join("".join(pieces).split())
@@ -43,7 +44,8 @@ def run(finished_search):
 @pytest.fixture(scope="module")
 def awkward(cli, tmp_path_factory):
     """A blend of three classes, whose names are markup, Chinese or very long."""
-    folder, rng = tmp_path_factory.mktemp("awkward"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("awkward")
+    rng = np.random.default_rng(0)
     y = np.repeat([0, 1, 2], [150, 40, 20])
     table = {
         LONG: rng.normal(y * 2),
@@ -91,7 +93,7 @@ def test_progress_is_the_running_maximum_of_complete_trials(run):
     scores = [0.5, 0.4, 0.7, 0.99, 0.6]
     records = [replace(run[1][0], number=n, score=score) for n, score in enumerate(scores)]
     records[3] = replace(records[3], state="pruned")
-    assert figures.progress(records[::-1]).series[-1].points == [(0, 0.5), (2, 0.5), (2, 0.7), (4, 0.7)]
+    assert search_charts.progress(records[::-1]).series[-1].points == [(0, 0.5), (2, 0.5), (2, 0.7), (4, 0.7)]
 
 
 def test_what_was_left_out_is_told_with_its_reason(run):
@@ -104,6 +106,19 @@ def test_what_was_left_out_is_told_with_its_reason(run):
         assert told in text
 
 
+def test_the_record_names_the_blocks_from_plugins_only(run):
+    result, records = run
+    assert result.blocks
+    assert "Features from plugins" not in render_report(result, records)
+    added = {
+        "places": {"provider": "<geo>.py", "version": "1.2"},
+        "sums": {"provider": "mine", "version": ""},
+    }
+    html = render_report(replace(result, blocks=result.blocks | added), records)
+    named = re.search("Features from plugins</dt><dd>(.*?)</dd>", html)[1]
+    assert named == "<bdi>places from &lt;geo&gt;.py 1.2</bdi>, <bdi>sums from mine</bdi>"
+
+
 def test_a_long_search_has_all_three_effects_and_stays_small(run):
     result, records = run
     rng = np.random.default_rng(0)
@@ -111,7 +126,7 @@ def test_a_long_search_has_all_three_effects_and_stays_small(run):
         replace(records[0], number=n, score=score, params={"k": n % 15 + 1, "sigma": sigma, "ratio": sigma})
         for n, (score, sigma) in enumerate(rng.uniform(0.001, 1, (5000, 2)).tolist())
     ]
-    titles = [each.title for each in figures.effects(result, long)]
+    titles = [each.title for each in search_charts.effects(result, long)]
     assert sorted(titles) == ["Boundary threshold, σ", "Neighbours, k", "Ratio"]
     assert len(render_report(result, long)) < 400_000
 
@@ -128,7 +143,8 @@ def test_a_long_search_has_all_three_effects_and_stays_small(run):
 )
 def test_one_trial_of_every_objective_leads_with_that_objective(options, cli, examples, tmp_path):
     folder = search(cli, examples / "haberman.csv", tmp_path / "run", "--trials", 1, *options)
-    html, result = (folder.path / "report.html").read_text(encoding="utf-8"), folder.result()
+    html = (folder.path / "report.html").read_text(encoding="utf-8")
+    result = folder.result()
     lead = re.search(r'class="tile lead"><span>(.*?)</span><b>(.*?)</b>', html)
     value = result.estimate[result.metric.name].value
     assert lead.groups() == (result.metric.label, f"{value:.3f}")
@@ -164,9 +180,9 @@ def test_a_share_near_an_end_is_not_rounded_to_it():
 def test_the_charts_of_a_very_rare_class_use_their_room(blobs, search):
     search(*blobs((19_940, 60), shift=1.5), trials=1, out="run")
     result = RunFolder(Path("run")).result()
-    for each in figures.class_charts(result, result.diagnostics.curves[0])[1:]:
+    for each in model_charts.class_charts(result, result.diagnostics.curves[0])[1:]:
         heights = [y for series in each.series if series.name == "Model" for _, y in each.place(series)]
-        assert np.subtract(*np.percentile(heights, [90, 10])) > 0.2 * (chart.BOTTOM - chart.TOP)
+        assert np.subtract(*np.percentile(heights, [90, 10])) > 0.2 * (chart.FRAME.bottom - chart.FRAME.top)
     assert "60 rows of 1 (0.3%)" in text_of(Path("run/report.html").read_text())
 
 
@@ -180,7 +196,8 @@ def test_in_a_browser_it_fits_needs_nothing_and_keeps_labels_as_text(
     width, chromium, finished_search, awkward
 ):
     for folder in (finished_search, awkward.path):
-        page, requests = chromium.new_page(viewport={"width": width, "height": 800}), []
+        page = chromium.new_page(viewport={"width": width, "height": 800})
+        requests = []
         page.on("request", lambda request, seen=requests: seen.append(request.url))
         page.goto((folder / "report.html").as_uri())
         assert requests == [page.url]

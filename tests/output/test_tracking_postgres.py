@@ -42,7 +42,8 @@ def test_an_older_schema_is_left_alone_and_a_current_one_is_used(postgres, cli, 
     from mlflow.store.db.utils import _get_alembic_config
     from mlflow.store.tracking.dbmodels.initial_models import Base
 
-    engine, config = sqlalchemy.create_engine(postgres), _get_alembic_config(postgres)
+    engine = sqlalchemy.create_engine(postgres)
+    config = _get_alembic_config(postgres)
     Base.metadata.create_all(engine)
     command.upgrade(config, "acf3f17fdcc7")
     before = sqlalchemy.inspect(engine).get_table_names()

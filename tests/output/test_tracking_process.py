@@ -146,7 +146,9 @@ def test_a_comparison_survives_a_server_that_is_down(command, examples, closed_p
         f"http://a:s3cret@127.0.0.1:{closed_port}",
     ]
     done = command("compare", examples / "thyroid.csv", *options, "-o", "out")
-    assert (done.returncode, "cannot be reached" in done.stderr, "s3cret" in done.stderr) == (0, True, False)
+    assert done.returncode == 0
+    assert "cannot be reached" in done.stderr
+    assert "s3cret" not in done.stderr
 
 
 def test_a_run_is_logged_whole_when_the_command_ends(local_store, command, examples):

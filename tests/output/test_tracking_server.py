@@ -25,7 +25,8 @@ def project(finished_search, empty_store, tmp_path_factory):
     from autoimb.output.tracking.store import open_store
     from autoimb.output.tracking.sync import Sync
 
-    folder, news = tmp_path_factory.mktemp("project"), {}
+    folder = tmp_path_factory.mktemp("project")
+    news = {}
     shutil.copy(empty_store, folder)
     with contextlib.chdir(folder):
         Sync(open_store(None, "autoimb"), finished_search, lambda **more: news.update(more)).finish()
@@ -107,15 +108,14 @@ def test_training_rows_reach_a_server_only_when_asked(cli, examples, server, mon
     from mlflow import MlflowClient
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    client, where = MlflowClient(server), ("--experiment", classifier)
+    client = MlflowClient(server)
+    where = ("--experiment", classifier)
     options = ["--classifiers", classifier, "--methods", "none", "--trials", 1, "--jobs", 0, "--out", "run"]
     done = cli("tune", examples / "thyroid.csv", *options, *where)
     experiment = [client.get_experiment_by_name(classifier).experiment_id]
     withheld = classifier != "logistic"
-    assert ("autoimb log run" in done.stderr, len(client.search_logged_models(experiment))) == (
-        withheld,
-        not withheld,
-    )
+    assert ("autoimb log run" in done.stderr) == withheld
+    assert len(client.search_logged_models(experiment)) == (0 if withheld else 1)
     assert len(client.search_runs(experiment)) == 2
     if classifier == "knn":
         assert cli("log", "run", *where, "--upload-rows").exit_code == 0

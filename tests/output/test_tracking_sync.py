@@ -76,6 +76,24 @@ def test_the_parent_has_the_table_the_winner_and_the_estimate(run_copy, local_st
     assert copy == {**result, "mlflow": ids}
 
 
+def test_the_parent_names_each_blocks_provider_and_its_latest_version(run_copy, local_store):
+    def use_plugin(file, version):
+        origin = {"provider": "geo.py", "version": version}
+        rewrite(run_copy / file, lambda record: record["blocks"].update(places=origin))
+
+    use_plugin("run.json", "1")
+    rewrite(run_copy / "run.json", lambda header: header["settings"].update(features=["places=maps"]))
+    _, _, news = start(run_copy)
+    parent = local_store.get_run(news["run_id"]).data
+    assert parent.params["features"] == '["places=maps"]'
+    assert parent.tags["block.numbers.provider"] == "autoimb"
+    assert parent.tags["block.places.provider"] == "geo.py"
+    assert parent.tags["block.places.version"] == "1"
+
+    use_plugin("result.json", "2")
+    assert log(run_copy).data.tags["block.places.version"] == "2"
+
+
 def test_no_copy_of_the_table_and_no_pickle_is_logged(run_copy, local_store):
     log(run_copy)
     files = {file.name: file for file in Path("mlruns").rglob("*") if file.is_file()}
@@ -115,7 +133,8 @@ def test_bad_keys_and_missing_values_cost_nothing_else(run_copy, local_store):
 
 
 def test_logging_twice_adds_nothing(run_copy, local_store):
-    first, second = log(run_copy), log(run_copy)
+    first = log(run_copy)
+    second = log(run_copy)
     assert first.info.run_id == second.info.run_id
     assert len(local_store.search_runs([first.info.experiment_id])) == len(records(run_copy)) + 1
     assert len(local_store.search_logged_models([first.info.experiment_id])) == 1
@@ -188,7 +207,8 @@ def test_an_experiment_that_appears_meanwhile_is_used(run_copy, local_store, mon
 
 @pytest.mark.parametrize("name", ["after", "100%25 é #1?"])
 def test_a_moved_project_keeps_its_artifacts(name, run_copy, empty_store, tmp_path, monkeypatch):
-    before, after = tmp_path / "before", tmp_path / name
+    before = tmp_path / "before"
+    after = tmp_path / name
     before.mkdir()
     shutil.copy(empty_store, before)
     monkeypatch.chdir(before)
@@ -263,7 +283,9 @@ def test_a_model_is_registered_in_the_store_that_is_named(cli, run_copy, empty_s
     Path("team").mkdir()
     shutil.copy(empty_store, "team/runs.db")
     done = cli("log", run_copy, "--tracking-uri", "sqlite:///team/runs.db", "--register", "fraud")
-    assert (done.exit_code, "models:/fraud/1" in done.output, Path("mlflow.db").exists()) == (0, True, False)
+    assert done.exit_code == 0
+    assert "models:/fraud/1" in done.output
+    assert not Path("mlflow.db").exists()
 
 
 @pytest.mark.parametrize("recorded", [True, False], ids=["ids recorded", "ids never written"])

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from autoimb.output import agreement, phrases
-from autoimb.output.report import figures
+from autoimb.output.plurals import plural
+from autoimb.output.report import model_charts, search_charts
+from autoimb.output.report.chart import FRAME
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Result, TrialRecord
 from autoimb.scoring.metrics import LABELS
@@ -15,23 +17,39 @@ def render_report(result: Result, records: Sequence[TrialRecord]) -> str:
     return _render("report.html", result, records=records, estimate=result.estimate)
 
 
-def render_evaluation(found: Evaluation, result: Result) -> str:
-    return _render("evaluation.html", result, found=found, agreement=agreement)
+def render_evaluation(evaluation: Evaluation, result: Result) -> str:
+    return _render("evaluation.html", result, evaluation=evaluation, agreement=agreement)
 
 
 def _render(template: str, result: Result, **more: object) -> str:
-    environment = Environment(loader=PackageLoader(__name__), autoescape=True, undefined=StrictUndefined)
-    environment.trim_blocks = environment.lstrip_blocks = True
-    environment.globals.update(labels=LABELS, phrases=phrases, figures=figures)
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        labels=LABELS,
+        phrases=phrases,
+        plural=plural,
+        frame=FRAME,
+        model_charts=model_charts,
+        search_charts=search_charts,
+    )
     environment.filters.update(percent=percent, count="{:,.0f}".format, fixed="{:.3f}".format)
-    names = {"data": result.data, "binary": len(result.data.classes) == 2}
-    return environment.get_template(template).render(result=result, **names, **more)
+    binary = len(result.data.classes) == 2
+    return environment.get_template(template).render(result=result, data=result.data, binary=binary, **more)
 
 
 def percent(share: float) -> str:
     """With a decimal near the ends, so that 99.7% does not read as all, nor 0.3% as none."""
+    if 0 < share < 0.0001:
+        return "under 0.01%"
     if 0 < share < 0.001:
-        return "under 0.01%" if share < 0.0001 else f"{share:.2%}"
+        return f"{share:.2%}"
     if 0.999 < share < 1:
         return "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.1 or 0.99 < share < 1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"

@@ -41,7 +41,8 @@ def database_file(uri: str | None) -> Path | None:
     uri = uri or DEFAULT_URI
     if not uri.startswith(_SQLITE):
         return None
-    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])).absolute()
+    path = uri.removeprefix(_SQLITE).partition("?")[0]
+    return Path(unquote(path)).absolute()
 
 
 def public_address(uri: str | None) -> str:
@@ -52,14 +53,25 @@ def public_address(uri: str | None) -> str:
         return uri
     # People paste passwords unescaped, so an @ after a ? may end a password or lie inside a query.
     before_query = rest.partition("?")[0]
-    is_query = "@" in before_query or "/" in before_query
-    return f"{scheme}://{(before_query if is_query else rest).rpartition('@')[2].partition('?')[0]}"
+    starts_query = "@" in before_query or "/" in before_query
+    if starts_query:
+        rest = before_query
+    after_credentials = rest.rpartition("@")[2]
+    host_and_path = after_credentials.partition("?")[0]
+    return f"{scheme}://{host_and_path}"
 
 
 def uri_option(uri: str | None) -> list[str]:
     """What to type to reach the same store. An address with credentials is best left in the environment."""
-    secret = public_address(uri) != uri and uri == os.environ.get("MLFLOW_TRACKING_URI")
-    return ["--tracking-uri", public_address(uri)] if uri and not secret else []
+    if not uri:
+        return []
+    if has_credentials(uri) and uri == os.environ.get("MLFLOW_TRACKING_URI"):
+        return []
+    return ["--tracking-uri", public_address(uri)]
+
+
+def has_credentials(uri: str | None) -> bool:
+    return bool(uri) and public_address(uri) != uri
 
 
 def failure(uri: str | None, error: str) -> str:
@@ -75,12 +87,23 @@ def failure(uri: str | None, error: str) -> str:
 
 def without_credentials(text: str, uri: str | None) -> str:
     """An error's text with everything that public_address hides taken out."""
-    if not uri or (public := public_address(uri)) == uri:
+    if not uri or not has_credentials(uri):
         return text
-    before, _, after = uri.partition("://")[2].rpartition(public.partition("://")[2])
-    secrets = {before.removesuffix("@"), *re.split(r"[:@/?#]", before), *re.findall(r"=([^&]+)", after)}
-    secrets |= {change(secret) for secret in secrets for change in (quote, unquote)}
-    text = text.replace(uri, public)
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+    text = text.replace(uri, public_address(uri))
+    # The longest go first, as a short one may be a part of them.
+    for secret in sorted(_secrets(uri), key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
     return text
+
+
+def _secrets(uri: str) -> set[str]:
+    """The pieces of the URI that public_address hides, in each spelling that an error might use."""
+    host_and_path = public_address(uri).partition("://")[2]
+    credentials, _, query = uri.partition("://")[2].rpartition(host_and_path)
+    pieces = [credentials.removesuffix("@")]
+    pieces += re.split(r"[:@/?#]", credentials)
+    pieces += re.findall(r"=([^&]+)", query)
+    spellings = set()
+    for piece in filter(None, pieces):
+        spellings |= {piece, quote(piece), unquote(piece)}
+    return spellings

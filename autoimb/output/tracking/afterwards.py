@@ -15,33 +15,40 @@ from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import dumps
 
 if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities.model_registry import ModelVersion
+
     from autoimb.output.tracking.store import Store
 
 
 def log_evaluation(
-    run_dir: Path, found: Evaluation, page: str, uri: str | None, experiment: str | None
+    run_dir: Path, evaluation: Evaluation, page: str, uri: str | None, experiment: str | None
 ) -> str:
-    """As a child of the run, which is logged first if the store lacks it. Gives a message."""
+    """Logs it as a child of its run, which is logged first if the store lacks it. Gives a message."""
     try:
-        result, store = RunFolder(run_dir).finished(), _store(run_dir, uri, experiment)
-        known = next(store.runs(entries.FOLDER_TAG, result.id), None)
-        parent = known.info.run_id if known else _sync(store, run_dir, upload_rows=False)["run_id"]
-        entry = entries.evaluation_entry(found, result, parent)
-        child = store.create(entry).info.run_id
+        result = RunFolder(run_dir).finished()
+        store = _store(run_dir, uri, experiment)
+        if parent := store.first_run(entries.FOLDER_TAG, result.id):
+            parent_id = parent.info.run_id
+        else:
+            parent_id = _sync(store, run_dir, upload_rows=False)["run_id"]
+        entry = entries.evaluation_entry(evaluation, result, parent_id)
+        run_id = store.create(entry).info.run_id
         with tempfile.TemporaryDirectory() as folder:
-            for name, text in {"evaluation.json": dumps(found), "evaluation.html": page}.items():
+            for name, text in {"evaluation.json": dumps(evaluation), "evaluation.html": page}.items():
                 Path(folder, name).write_bytes(text.encode(errors="replace"))
-            store.client.log_artifacts(child, folder)
-        store.complete(child, entry)
+            store.client.log_artifacts(run_id, folder)
+        store.complete(run_id, entry)
     except Exception as error:
         return f"This evaluation was not logged {failure(uri, str(error))}. To log it, run the command again."
-    return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, child)}"
+    return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, run_id)}"
 
 
 def log_again(run_dir: Path, uri: str | None, experiment: str | None, upload_rows: bool) -> str:
-    """Gives a message."""
+    """Logs a run whose model has changed. Gives a message."""
     try:
-        news = _sync(store := _store(run_dir, uri, experiment), run_dir, upload_rows)
+        store = _store(run_dir, uri, experiment)
+        news = _sync(store, run_dir, upload_rows)
     except Exception as error:
         return f"The change was not logged {failure(uri, str(error))}. `autoimb log` sends it later."
     if news.get("withheld"):
@@ -62,13 +69,7 @@ def register_model(uri: str | None, name: str, experiment_id: str, run_id: str) 
     try:
         client = open_client(uri)
         (model,) = client.search_logged_models([experiment_id], f"source_run_id = '{run_id}'", max_results=1)
-        try:
-            versions = client.create_registered_model(name).latest_versions
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
-            versions = client.get_registered_model(name).latest_versions
-        newest = max(versions or [], key=lambda version: int(version.version), default=None)
+        newest = _newest_version(client, name)
         if not newest or newest.source != model.model_uri:
             with _as_default(client.tracking_uri):
                 newest = client.create_model_version(name, model.model_uri, run_id, model_id=model.model_id)
@@ -76,6 +77,16 @@ def register_model(uri: str | None, name: str, experiment_id: str, run_id: str) 
         kind = InputError if error.error_code == "INVALID_PARAMETER_VALUE" else RunError
         raise kind(f"The model could not be added {failure(uri, str(error))}.") from error
     return f"models:/{name}/{newest.version}"
+
+
+def _newest_version(client: "MlflowClient", name: str) -> "ModelVersion | None":
+    """It registers the name, if that is new."""
+    from autoimb.output.tracking.store import unless_it_exists
+
+    with unless_it_exists():
+        client.create_registered_model(name)
+    versions = client.get_registered_model(name).latest_versions or []
+    return max(versions, key=lambda version: int(version.version), default=None)
 
 
 @contextmanager
@@ -101,11 +112,12 @@ def _store(run_dir: Path, uri: str | None, experiment: str | None) -> "Store":
 def _sync(store: "Store", run_dir: Path, upload_rows: bool) -> dict[str, Any]:
     from autoimb.output.tracking.sync import Sync
 
-    folder, news = RunFolder(run_dir), dict[str, Any]()
+    folder = RunFolder(run_dir)
+    news: dict[str, Any] = {}
     with folder.locked():
         Sync(store, run_dir, news.update).finish(upload_rows)
-        if not (result := folder.finished()).mlflow:
-            folder.write_result(
-                replace(result, mlflow={"experiment_id": store.experiment_id, "run_id": news["run_id"]})
-            )
+        result = folder.finished()
+        if not result.mlflow:
+            result = replace(result, mlflow={"experiment_id": store.experiment_id, "run_id": news["run_id"]})
+            folder.write_result(result)
     return news

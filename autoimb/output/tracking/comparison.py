@@ -12,18 +12,19 @@ def log_comparison(name: str, settings: Any, scores: Any, files: list[Path], uri
     set_environment()
     from autoimb.output.tracking.store import open_store
 
-    tags = {entries.KIND_TAG: "comparison", "mlflow.source.name": "autoimb compare"}
-    entry = entries.Entry(name, params=entries.texts(settings), tags=tags)
+    entry = entries.comparison_entry(name, settings)
     children = [entries.row_entry(row.dropna().to_dict()) for _, row in scores.iterrows()]
     try:
         store = open_store(uri, into)
-        parent = store.create(entry).info.run_id
-        first = not next(store.runs(entries.KIND_TAG, "search"), None)
-        store.save_views(views.comparison_views([*children[0].metrics], [*children[0].params], first))
-        store.add_children(parent, children)
+        parent_id = store.create(entry).info.run_id
+        has_searches = store.first_run(entries.KIND_TAG, "search") is not None
+        metrics = list(children[0].metrics)
+        params = list(children[0].params)
+        store.save_views(views.comparison_views(metrics, params, as_default=not has_searches))
+        store.add_children(parent_id, children)
         for file in files:
-            store.client.log_artifact(parent, str(file))
-        store.complete(parent, entry)
+            store.client.log_artifact(parent_id, str(file))
+        store.complete(parent_id, entry)
     except Exception as error:
         return f"This comparison was not logged {failure(uri, str(error))}. To log it, run the command again."
-    return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, parent)}"
+    return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, parent_id)}"

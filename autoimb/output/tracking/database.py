@@ -17,8 +17,14 @@ from alembic.script import ScriptDirectory
 from autoimb.errors import RunError
 
 _ARTIFACTS = "mlruns/autoimb"
-_PATHS = "experiments.artifact_location runs.artifact_uri logged_models.artifact_location"
-_PATHS += " model_versions.source model_versions.storage_location"
+_PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+"""The tables and columns in which MLflow stores the full paths of artifacts."""
 
 
 def artifact_root(file: Path) -> str:
@@ -47,7 +53,8 @@ def create(file: Path) -> None:
         except OSError:
             # Another run was first, or the file system has no links.
             if not file.exists():
-                if not beside.exists() or beside.stat().st_size != built.stat().st_size:
+                copied_whole = beside.exists() and beside.stat().st_size == built.stat().st_size
+                if not copied_whole:
                     raise
                 beside.rename(file)
         finally:
@@ -56,11 +63,14 @@ def create(file: Path) -> None:
 
 def check_schema(uri: str) -> None:
     """Refuses another version's store, which opening a client could migrate for good without asking."""
-    ours = ScriptDirectory(str(Path(mlflow.__file__).parent / "store" / "db_migrations")).get_heads()
-    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
+    migrations = Path(mlflow.__file__).parent / "store" / "db_migrations"
+    expected = ScriptDirectory(str(migrations)).get_heads()
+    with _engine(uri).connect() as database:
         found = list(MigrationContext.configure(database).get_current_heads())
-        # The oldest stores have no version.
-        if found != ours and (found or sqlalchemy.inspect(database).has_table("experiments")):
+        if found == expected:
+            return
+        # A database without a version is either empty or one of the oldest stores.
+        if found or sqlalchemy.inspect(database).has_table("experiments"):
             raise RunError(
                 "The store belongs to another version of MLflow. Back it up and run `mlflow db upgrade` "
                 "on it, or choose another store with --tracking-uri."
@@ -69,11 +79,27 @@ def check_schema(uri: str) -> None:
 
 def relocate(file: Path, locations: set[str]) -> None:
     """Points our artifacts, whose paths MLflow stores in full, at the folder where the store now lies."""
-    here, engine = artifact_root(file), sqlalchemy.create_engine(uri_of(file), poolclass=sqlalchemy.NullPool)
+    here = artifact_root(file)
     for old in locations - {here}:
-        stayed = Path(url2pathname(urlparse(old).path)).exists() and not (file.parent / _ARTIFACTS).exists()
-        if old.startswith("file:") and old.endswith(f"/{_ARTIFACTS}") and not stayed:
-            with engine.begin() as store:
-                for table, path in (name.split(".") for name in _PATHS.split()):
-                    moved = f"{path} = :here || substr({path}, length(:old)+1) WHERE instr({path}, :old) = 1"
-                    store.execute(sqlalchemy.text(f"UPDATE {table} SET {moved}"), {"here": here, "old": old})
+        is_ours = old.startswith("file:") and old.endswith(f"/{_ARTIFACTS}")
+        if not is_ours:
+            continue
+        old_folder = Path(url2pathname(urlparse(old).path))
+        left_behind = old_folder.exists() and not (file.parent / _ARTIFACTS).exists()
+        if not left_behind:
+            _replace_prefix(file, old, here)
+
+
+def _replace_prefix(file: Path, old: str, new: str) -> None:
+    with _engine(uri_of(file)).begin() as database:
+        for table, column in _PATH_COLUMNS:
+            update = (
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE instr({column}, :old) = 1"
+            )
+            database.execute(sqlalchemy.text(update), {"new": new, "old": old})
+
+
+def _engine(uri: str) -> sqlalchemy.Engine:
+    """Without a pool, so that no connection stays open after its use."""
+    return sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)

@@ -1,4 +1,4 @@
-"""What MLflow is told about a search, a trial or a row of a comparison."""
+"""What MLflow is told about a search, a trial, an evaluation or a comparison."""
 
 import json
 import re
@@ -15,16 +15,23 @@ FOLDER_TAG = "autoimb.folder_id"
 KIND_TAG = "autoimb.kind"
 TRIAL_TAG = "autoimb.trial"
 PARENT_TAG = "mlflow.parentRunId"
+_SOURCE_TAG = "mlflow.source.name"
 
-_KEY_LENGTH, _TEXT_LENGTH = 250, 6000
+# MLflow's limits.
+_MAX_KEY_LENGTH = 250
+_MAX_TEXT_LENGTH = 6000
 
 
 def now() -> int:
-    return round(time.time() * 1000)
+    return milliseconds(time.time())
 
 
-@dataclass(frozen=True)
-class Entry:
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlflowRun:
     """An MLflow run, or what is added to one. Times are in milliseconds."""
 
     name: str = ""
@@ -36,65 +43,117 @@ class Entry:
     tags: dict[str, str] = field(default_factory=dict)
 
 
-def search_entry(header: "Header", name: str) -> Entry:
-    data = header.data
-    table = {"table": data.name, "table_hash": data.digest, "rows": data.rows, "target": data.target}
-    tags = {FOLDER_TAG: header.id, KIND_TAG: "search", "mlflow.source.name": "autoimb tune"}
+def search_entry(header: "Header", name: str) -> MlflowRun:
+    params = {
+        **header.settings,
+        "table": header.data.name,
+        "table_hash": header.data.digest,
+        "rows": header.data.rows,
+        "target": header.data.target,
+        "positive": header.data.positive,
+    }
+    tags = {FOLDER_TAG: header.id, KIND_TAG: "search", _SOURCE_TAG: "autoimb tune"}
     if header.refit:
-        tags |= {"mlflow.source.name": "autoimb refit", "refit_of": header.refit.source}
-    tags |= {f"version.{package}": version for package, version in header.versions.items()}
-    params = texts({**header.settings, **table, "positive": data.positive})
-    return Entry(name, round(header.started * 1000), params=params, tags=texts(tags))
+        tags[_SOURCE_TAG] = "autoimb refit"
+        tags["refit_of"] = header.refit.source
+    for package, version in header.versions.items():
+        tags[f"version.{package}"] = version
+    tags |= _block_tags(header)
+    return MlflowRun(name=name, start=milliseconds(header.started), params=texts(params), tags=texts(tags))
 
 
-def result_entry(result: "Result") -> Entry:
-    """The winner goes into tags, since a resumed search may change it."""
+def result_entry(result: "Result") -> MlflowRun:
+    """A resumed search may change the winner or a block's version, so both are tags and not parameters."""
     metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
     metrics |= _intervals("estimate", result.estimate)
-    tags = {f"best.{key}": "none" if value is None else value for key, value in vars(result.best).items()}
-    tags |= {
+    tags = {
         "interrupted": result.interrupted,
         "beats_chance": result.beats_chance,
         "strategy": result.best.name,
     }
-    return Entry(metrics=numbers(metrics), tags=texts(tags))
+    for key, value in vars(result.best).items():
+        # A tag that was left out would keep the value of an earlier winner.
+        tags[f"best.{key}"] = "none" if value is None else value
+    return MlflowRun(metrics=numbers(metrics), tags=texts(tags | _block_tags(result)))
 
 
-def trial_entry(trial: "TrialRecord") -> Entry:
-    params = {key: getattr(trial, key) for key in ("method", "classifier", "scaling")}
+def _block_tags(header: "Header") -> dict[str, str]:
+    tags = {}
+    for name, origin in header.blocks.items():
+        tags[f"block.{name}.provider"] = origin["provider"]
+        tags[f"block.{name}.version"] = origin["version"]
+    return tags
+
+
+def trial_entry(trial: "TrialRecord") -> MlflowRun:
+    params = {
+        **trial.params,
+        "method": trial.method,
+        "classifier": trial.classifier,
+        "scaling": trial.scaling,
+    }
     params |= {f"classifier.{key}": value for key, value in trial.classifier_params.items()}
-    scores = {f"search_{name}": value for name, value in trial.metrics.items()}
+    # Parameters are text and sort 10 before 2, so the method's numbers are metrics as well.
+    metrics = dict(trial.params)
+    metrics |= {f"search_{name}": value for name, value in trial.metrics.items()}
     # A pruned trial's score covers some folds only, so it must not sort among the others.
-    scores["search_score" if trial.state == "complete" else "partial_score"] = trial.score
-    tags = {key: getattr(trial, key) for key in ("state", "error", "provider", "version", "train_rows")}
-    return Entry(
-        f"{trial.number}: {trial.name}",
-        start=round((trial.finished - trial.seconds) * 1000),
-        end=round(trial.finished * 1000),
+    score_key = "search_score" if trial.state == "complete" else "partial_score"
+    metrics[score_key] = trial.score
+    metrics["seconds"] = trial.seconds
+    tags = {
+        KIND_TAG: "trial",
+        TRIAL_TAG: trial.number,
+        "strategy": trial.name,
+        "state": trial.state,
+        "error": trial.error,
+        "provider": trial.provider,
+        "version": trial.version,
+        "train_rows": trial.train_rows,
+    }
+    return MlflowRun(
+        name=f"{trial.number}: {trial.name}",
+        start=milliseconds(trial.finished - trial.seconds),
+        end=milliseconds(trial.finished),
         status="FAILED" if trial.state == "failed" else "FINISHED",
-        params=texts(trial.params | params),
-        # Parameters are text and sort 10 before 2, so the method's numbers are metrics as well.
-        metrics=numbers({**trial.params, **scores, "seconds": trial.seconds}),
-        tags=texts({**tags, TRIAL_TAG: trial.number, KIND_TAG: "trial", "strategy": trial.name}),
+        params=texts(params),
+        metrics=numbers(metrics),
+        tags=texts(tags),
     )
 
 
-def evaluation_entry(found: "Evaluation", result: "Result", parent: str) -> Entry:
-    params = {"table": found.name, "rows": found.rows, "by": found.by, "threshold": found.threshold}
-    tags = {KIND_TAG: "evaluation", PARENT_TAG: parent, "mlflow.source.name": "autoimb evaluate"}
-    found_out = {"agrees": found.agrees, "drift": " ".join(found.drift) or None, "strategy": result.best.name}
-    metrics = numbers(_intervals("measured", found.measured) | _intervals("estimate", found.expected))
-    return Entry(
-        _text(f"evaluate {found.name}"), params=texts(params), metrics=metrics, tags=texts(tags | found_out)
-    )
+def evaluation_entry(evaluation: "Evaluation", result: "Result", parent_id: str) -> MlflowRun:
+    params = {
+        "table": evaluation.name,
+        "rows": evaluation.rows,
+        "by": evaluation.by,
+        "threshold": evaluation.threshold,
+    }
+    metrics = _intervals("measured", evaluation.measured) | _intervals("estimate", evaluation.expected)
+    tags = {
+        KIND_TAG: "evaluation",
+        PARENT_TAG: parent_id,
+        _SOURCE_TAG: "autoimb evaluate",
+        "agrees": evaluation.agrees,
+        "drift": " ".join(evaluation.drift) or None,
+        "strategy": result.best.name,
+    }
+    name = _text(f"evaluate {evaluation.name}")
+    return MlflowRun(name=name, params=texts(params), metrics=numbers(metrics), tags=texts(tags))
 
 
-def row_entry(row: Mapping[str, Any]) -> Entry:
+def comparison_entry(name: str, settings: Mapping[str, Any]) -> MlflowRun:
+    tags = {KIND_TAG: "comparison", _SOURCE_TAG: "autoimb compare"}
+    return MlflowRun(name=name, params=texts(settings), tags=tags)
+
+
+def row_entry(row: Mapping[str, Any]) -> MlflowRun:
+    """One method on one table of a comparison."""
     params = texts({key: value for key, value in row.items() if not _is_number(value)})
-    return Entry(f"{row['table']}: {row['method']}", end=now(), params=params, metrics=numbers(row))
+    return MlflowRun(name=f"{row['table']}: {row['method']}", end=now(), params=params, metrics=numbers(row))
 
 
 def texts(values: Mapping[str, Any]) -> dict[str, str]:
+    """The values that are not None, as MLflow takes parameters and tags."""
     kept = {key: value for key, value in values.items() if value is not None}
     return {safe: _text(kept[key]) for key, safe in _safe_keys(kept).items()}
 
@@ -106,11 +165,12 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _intervals(prefix: str, measures: Mapping[str, "Interval"]) -> dict[str, float]:
-    return {
-        f"{prefix}_{name}_{part}".removesuffix("_value"): x
-        for name, e in measures.items()
-        for part, x in vars(e).items()
-    }
+    metrics = {}
+    for name, interval in measures.items():
+        metrics[f"{prefix}_{name}"] = interval.value
+        metrics[f"{prefix}_{name}_low"] = interval.low
+        metrics[f"{prefix}_{name}_high"] = interval.high
+    return metrics
 
 
 def _is_number(value: Any) -> bool:
@@ -120,7 +180,7 @@ def _is_number(value: Any) -> bool:
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # A file name need not be valid Unicode.
-    return text.encode(errors="replace").decode()[:_TEXT_LENGTH]
+    return text.encode(errors="replace").decode()[:_MAX_TEXT_LENGTH]
 
 
 def _safe_keys(values: Mapping[str, Any]) -> dict[str, str]:
@@ -128,7 +188,10 @@ def _safe_keys(values: Mapping[str, Any]) -> dict[str, str]:
     safe: dict[str, str] = {}
     for key in values:
         spelt = key.replace("<", "lt").replace(">", "gt").replace("=", "eq")
-        stem = name = re.sub(r"[^\w.\- ]|^\.", "_", spelt)[: _KEY_LENGTH - 10] or "_"
+        spelt = re.sub(r"[^\w.\- ]|^\.", "_", spelt)
+        # It leaves room for the number of a copy.
+        stem = spelt[: _MAX_KEY_LENGTH - 10] or "_"
+        name = stem
         copies = 1
         while name in safe.values():
             copies += 1

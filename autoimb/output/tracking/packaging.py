@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from mlflow import pyfunc
-from mlflow.entities import LoggedModelOutput
+from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
@@ -19,7 +19,7 @@ from autoimb.errors import InputError
 from autoimb.output.tracking import entries
 from autoimb.output.tracking.store import Store
 from autoimb.runs.model_file import about_model, load_model, save_model
-from autoimb.runs.records import FORMAT, Result
+from autoimb.runs.records import FORMAT, Data, Result
 
 _FILE_TAG = "autoimb.model_hash"
 
@@ -29,43 +29,79 @@ def log_model(store: Store, run_id: str, file: Path, result: Result, upload_rows
 
     False if it was withheld, because it holds training rows and would leave this machine.
     """
-    client, digest = store.client, hashlib.sha256(file.read_bytes()).hexdigest()
-    newest = client.search_logged_models([store.experiment_id], f"source_run_id = '{run_id}'", max_results=1)
-    logged = newest[0] if newest and newest[0].tags.get(_FILE_TAG) == digest else None
+    client = store.client
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()
+    logged = _already_logged(store, run_id, digest)
     if logged and logged.status == "READY":
         return True
-    with tempfile.TemporaryDirectory() as folder:
-        # An older format holds its categories in the clear. One that needs a plugin cannot be converted here.
-        with suppress(InputError):
-            if about_model(file)["format"] < FORMAT:
-                save_model(load_model(file), converted := Path(folder, file.name))
-                file = converted
-        local = re.match(r"file:|/|\w:", client.get_run(run_id).info.artifact_uri)
-        if not (local or upload_rows) and about_model(file).get("holds_rows", True):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        file = _in_current_format(file, folder)
+        stays_here = re.match(r"file:|/|\w:", client.get_run(run_id).info.artifact_uri)
+        may_hold_rows = stays_here or upload_rows
+        if not may_hold_rows and about_model(file).get("holds_rows", True):
             return False
         if not logged:
-            tags, best = {_FILE_TAG: digest}, entries.texts(vars(result.best))
-            logged = client.create_logged_model(store.experiment_id, "model", run_id, tags, best)
-            client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+            logged = client.create_logged_model(
+                store.experiment_id,
+                name="model",
+                source_run_id=run_id,
+                tags={_FILE_TAG: digest},
+                params=entries.texts(vars(result.best)),
+            )
+            client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
         model = Model(logged.artifact_location, run_id, model_uuid=logged.model_id, model_id=logged.model_id)
-        labels = list(result.data.class_counts)
-        shares = ["probability"] if len(labels) == 2 else [f"probability_{label}" for label in labels]
-        outputs = [ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in shares)]
-        outputs += [ColSpec("double", "expected_loss")] * bool(result.data.miss_cost)
-        params = ParamSchema([ParamSpec("threshold", "double", None), ParamSpec("reasons", "long", 0)])
-        # Given inputs, MLflow would drop and convert columns before the model's own schema sees them.
-        model.signature = ModelSignature(outputs=Schema([*outputs]), params=params)
-        needed = [*result.data.numeric, *result.data.categorical, *result.data.text, result.data.miss_cost]
-        model.metadata = {"columns": list(dict.fromkeys(filter(None, needed)))}
-        client.log_model_artifacts(logged.model_id, str(_save(Path(folder), model, file, result.versions)))
+        model.signature = _signature(result.data)
+        model.metadata = {"columns": _needed_columns(result.data)}
+        saved = _save(folder, model, file, result.versions)
+        client.log_model_artifacts(logged.model_id, str(saved))
     client.finalize_logged_model(logged.model_id, "READY")
     return True
+
+
+def _already_logged(store: Store, run_id: str, digest: str) -> LoggedModel | None:
+    """The run's newest model, if it is of the file with that hash. Its upload may not have finished."""
+    query = f"source_run_id = '{run_id}'"
+    newest = store.client.search_logged_models([store.experiment_id], query, max_results=1)
+    if newest and newest[0].tags.get(_FILE_TAG) == digest:
+        return newest[0]
+    return None
+
+
+def _in_current_format(file: Path, folder: Path) -> Path:
+    """The file, or a converted copy in the folder, since older formats hold their categories in the clear."""
+    # A model that needs a plugin cannot be loaded here, and so stays as it is.
+    with suppress(InputError):
+        if about_model(file)["format"] < FORMAT:
+            converted = folder / file.name
+            save_model(load_model(file), converted)
+            return converted
+    return file
+
+
+def _signature(data: Data) -> ModelSignature:
+    """Without inputs, or MLflow would drop and convert columns before the model's own schema sees them."""
+    if len(data.class_counts) == 2:
+        numbers = ["probability"]
+    else:
+        numbers = [f"probability_{label}" for label in data.class_counts]
+    if data.miss_cost:
+        numbers.append("expected_loss")
+    outputs = Schema([ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in numbers)])
+    params = ParamSchema([ParamSpec("threshold", "double", None), ParamSpec("reasons", "long", 0)])
+    return ModelSignature(outputs=outputs, params=params)
+
+
+def _needed_columns(data: Data) -> list[str]:
+    columns = [*data.numeric, *data.categorical, *data.text, data.miss_cost]
+    return list(dict.fromkeys(column for column in columns if column))
 
 
 def rehearse() -> None:
     """Packs an empty model during the search, so that MLflow's late imports are done when time is short."""
     with tempfile.TemporaryDirectory() as folder:
-        (empty := Path(folder, "empty")).touch()
+        empty = Path(folder, "empty")
+        empty.touch()
         _save(Path(folder), Model(), empty, {})
 
 
@@ -99,6 +135,12 @@ def _zip_package(target: Path) -> Path:
 
 def _requirements(fitted_with: Mapping[str, str]) -> list[str]:
     """autoimb's own dependencies, at the versions that fitted the model where the run recorded them."""
-    needed = [line for line in metadata.requires("autoimb") or () if ";" not in line]
-    names = [re.split(r"[^\w.-]", line)[0] for line in needed]
-    return [f"{name}=={fitted_with.get(name) or metadata.version(name)}" for name in names]
+    pinned = []
+    for line in metadata.requires("autoimb") or ():
+        # A marker means that it is for an extra, or for one platform.
+        if ";" in line:
+            continue
+        name = re.split(r"[^\w.-]", line)[0]
+        version = fitted_with.get(name) or metadata.version(name)
+        pinned.append(f"{name}=={version}")
+    return pinned

@@ -12,25 +12,52 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Thread
 from typing import IO, Any
 
 from autoimb.processes import own_pipes
 
-_POLL, _RETRY = 0.25, 3.0
-_HEAD_START, _SPARE_CORES = 3.0, 4
-"""The most seconds that the first trial gets to itself, on a machine with fewer cores than the second."""
+_POLL = 0.25
+"""Seconds between two looks at the run folder."""
+_RETRY = 3.0
+"""Seconds between a failure and the next try."""
+_FEW_CORES = 4
+_HEAD_START = 3.0
+"""With fewer than `_FEW_CORES`, MLflow's import waits up to so many seconds for the first trial."""
 _LINGER = 0.5
 """After the command is gone, the seconds left to mark its run as killed."""
 
 
+@dataclass(frozen=True)
+class _Job:
+    """What the Tracker has said so far."""
+
+    orders: dict[str, Any]
+    may_import: Event = field(default_factory=Event)
+    """The search is under way or over, so MLflow's import no longer holds up its start."""
+    has_folder: Event = field(default_factory=Event)
+    ended: Event = field(default_factory=Event)
+    """The folder is final, or the command is gone."""
+
+    def update(self, orders: dict[str, Any]) -> None:
+        self.orders.update(orders)
+        if "go" in orders or "final" in orders:
+            self.may_import.set()
+        if "run_dir" in orders:
+            self.has_folder.set()
+        if "final" in orders:
+            self.ended.set()
+
+
 def serve() -> None:
     requests, answers = own_pipes()
-    job = json.loads(requests.readline())
-    tempfile.tempdir, going, named, signalled = job["scratch"], Event(), Event(), Event()
-    Thread(target=_watch, args=(requests, job, going, named, signalled), daemon=True).start()
-    going.wait(_HEAD_START if (os.cpu_count() or 1) < _SPARE_CORES else 0)
+    job = _Job(json.loads(requests.readline()))
+    tempfile.tempdir = job.orders["scratch"]
+    Thread(target=_watch, args=(requests, job), daemon=True).start()
+    if (os.cpu_count() or 1) < _FEW_CORES:
+        job.may_import.wait(_HEAD_START)
 
     def report(**news: Any) -> None:
         with contextlib.suppress(OSError):
@@ -38,29 +65,27 @@ def serve() -> None:
             answers.flush()
 
     try:
-        _follow(job, report, named, signalled)
+        _follow(job, report)
         report(done=True, over=True)
     except Exception as error:
-        report(error=str(error) or type(error).__name__, over=True)
+        report(error=_describe(error), over=True)
     # The Tracker ends this process, or else `_watch` does.
     Event().wait()
 
 
-def _watch(requests: IO[bytes], job: dict[str, Any], going: Event, named: Event, signalled: Event) -> None:
+def _watch(requests: IO[bytes], job: _Job) -> None:
+    """Reads the Tracker's orders, and ends this process once the command is gone."""
     # A command killed in mid-sentence leaves half a line.
     with contextlib.suppress(ValueError):
         for line in requests:
             job.update(json.loads(line))
-            for event, word in ((going, "go"), (going, "final"), (named, "run_dir"), (signalled, "final")):
-                if word in job:
-                    event.set()
-    signalled.set()
+    job.ended.set()
     time.sleep(_LINGER)
-    shutil.rmtree(job["scratch"], ignore_errors=True)
+    shutil.rmtree(job.orders["scratch"], ignore_errors=True)
     os._exit(0)
 
 
-def _follow(job: dict[str, Any], report: Callable[..., None], named: Event, signalled: Event) -> None:
+def _follow(job: _Job, report: Callable[..., None]) -> None:
     # The import makes no garbage, and collecting during it takes a good part of its time.
     gc.disable()
     from autoimb.output.tracking.store import open_store_for
@@ -69,20 +94,33 @@ def _follow(job: dict[str, Any], report: Callable[..., None], named: Event, sign
 
     gc.freeze()
     gc.enable()
-    named.wait()
-    folder = RunFolder(Path(job["run_dir"]))
+    job.has_folder.wait()
+    folder = RunFolder(Path(job.orders["run_dir"]))
     while True:
-        sync, began, was_final = None, time.monotonic(), signalled.is_set()
+        began = time.monotonic()
+        is_last_try = job.ended.is_set()
+        connected = False
         try:
-            sync = Sync(open_store_for(folder, job["uri"], job["experiment"]), folder.path, report)
-            while not signalled.is_set():
-                sync.follow(until=signalled.is_set)
-                signalled.wait(_POLL)
-            return sync.finish(job["upload_rows"]) if job.get("final") else sync.abandon()
+            store = open_store_for(folder, job.orders["uri"], job.orders["experiment"])
+            sync = Sync(store, folder.path, report)
+            connected = True
+            while not job.ended.is_set():
+                sync.follow(until=job.ended.is_set)
+                job.ended.wait(_POLL)
+            if job.orders.get("final"):
+                sync.finish(job.orders["upload_rows"])
+            else:
+                sync.abandon()
+            return
         except Exception as error:
-            # A second try is worth the wait only if the first was quick or the search goes on.
-            if was_final or (signalled.is_set() and sync is None and time.monotonic() - began > _RETRY):
+            # Once the search has ended, the user is waiting, and a store that is slow to fail is given up.
+            slow_to_fail = not connected and time.monotonic() - began > _RETRY
+            if is_last_try or (job.ended.is_set() and slow_to_fail):
                 raise
             # What the store holds is now unknown, so the next try starts by asking it.
-            report(error=str(error) or type(error).__name__)
-            signalled.wait(_RETRY)
+            report(error=_describe(error))
+            job.ended.wait(_RETRY)
+
+
+def _describe(error: Exception) -> str:
+    return str(error) or type(error).__name__

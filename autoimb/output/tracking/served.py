@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from autoimb.errors import InputError
 from autoimb.model.model import Model
 from autoimb.read.files import read_parts
 from autoimb.read.layout import Dialect
+from autoimb.read.table import Table
 from autoimb.read.typed import rounded_columns
 from autoimb.runs.model_file import load_model
 
@@ -24,6 +26,8 @@ class _Refused(MlflowException, InputError):
 
 @dataclass(frozen=True, repr=False)
 class _Csv:
+    """The body of a CSV request, on its way past the server's reader to ours."""
+
     source: Any
 
     def __repr__(self) -> str:
@@ -35,26 +39,30 @@ class _Served:
     model: Model
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        def predict(rows: Any) -> pd.DataFrame:
-            return self.model.predict_frame(rows, **params or {})
-
+        params = params or {}
         try:
             if not isinstance(data, _Csv):
-                return predict(data)
-            source = io.StringIO(data.source.read(), None) if hasattr(data.source, "read") else data.source
-            # The client can pair the answers with its rows only by position.
-            parts = read_parts(source, Dialect(keep_empty_rows=True), self.model.schema.expected())
-            return pd.concat(map(predict, parts), ignore_index=True)
+                return self.model.predict_frame(data, **params)
+            answers = [self.model.predict_frame(part, **params) for part in self._read(data)]
+            return pd.concat(answers, ignore_index=True)
         except InputError as error:
             raise _Refused.invalid_parameter_value(str(error)) from None
 
     def get_raw_model(self) -> Model:
         return self.model
 
+    def _read(self, csv: _Csv) -> Iterable[Table]:
+        source = csv.source
+        if hasattr(source, "read"):
+            source = io.StringIO(source.read(), newline=None)
+        # Empty rows are kept, since the client can pair the answers with its rows only by position.
+        return read_parts(source, Dialect(keep_empty_rows=True), self.model.schema.expected())
+
 
 def _load_pyfunc(data_path: str) -> _Served:
     # The server reads CSV with pandas, which turns NA into a gap and 1.10 into 1.1 under any signature, and
-    # it has no hook for another reader. So in a serving process, ours takes over for models without one.
+    # it has no hook for another reader. So in a serving process, ours takes over for models that declare
+    # no inputs.
     server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
     if server and not isinstance(server.parse_csv_input, partial):
         server.parse_csv_input = partial(_unparsed, server.parse_csv_input)

@@ -3,9 +3,8 @@
 import getpass
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import chain, count, starmap
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
@@ -14,7 +13,7 @@ from mlflow.exceptions import MlflowException
 from autoimb.errors import InputError
 from autoimb.output.tracking import database
 from autoimb.output.tracking.address import DEFAULT_EXPERIMENT, database_file, is_database
-from autoimb.output.tracking.entries import FOLDER_TAG, PARENT_TAG, Entry, now
+from autoimb.output.tracking.entries import FOLDER_TAG, PARENT_TAG, MlflowRun, now
 from autoimb.runs.folder import RunFolder
 
 
@@ -24,13 +23,19 @@ class Store:
     experiment_id: str
 
     def runs(self, tag: str, value: str, view: int = ViewType.ACTIVE_ONLY) -> Iterator[Run]:
-        query, token = f"tags.`{tag}` = '{value}'", None
+        query = f"tags.`{tag}` = '{value}'"
+        token = None
         while True:
-            yield from (page := self.client.search_runs([self.experiment_id], query, view, page_token=token))
-            if not (token := page.token):
+            page = self.client.search_runs([self.experiment_id], query, view, page_token=token)
+            yield from page
+            token = page.token
+            if not token:
                 return
 
-    def create(self, entry: Entry) -> Run:
+    def first_run(self, tag: str, value: str) -> Run | None:
+        return next(self.runs(tag, value), None)
+
+    def create(self, entry: MlflowRun) -> Run:
         """A run with its name and tags, still running and without values."""
         tags = dict(entry.tags)
         # A container's user may have no name.
@@ -38,10 +43,12 @@ class Store:
             tags["mlflow.user"] = getpass.getuser()
         return self.client.create_run(self.experiment_id, entry.start, tags, entry.name[:250])
 
-    def log(self, run_id: str, entry: Entry) -> None:
+    def log(self, run_id: str, entry: MlflowRun) -> None:
         """The client splits the entry's values into as many calls as MLflow's limits need."""
-        metrics = [Metric(key, value, entry.end or now(), 0) for key, value in entry.metrics.items()]
-        params, tags = [*starmap(Param, entry.params.items())], [*starmap(RunTag, entry.tags.items())]
+        timestamp = entry.end or now()
+        metrics = [Metric(key, value, timestamp, step=0) for key, value in entry.metrics.items()]
+        params = [Param(key, value) for key, value in entry.params.items()]
+        tags = [RunTag(key, value) for key, value in entry.tags.items()]
         self.client.log_batch(run_id, metrics, params, tags, synchronous=True)
 
     def save_views(self, views: Mapping[str, str]) -> None:
@@ -50,22 +57,25 @@ class Store:
             for key, value in views.items():
                 self.client.set_experiment_tag(self.experiment_id, key, value)
 
-    def complete(self, run_id: str, entry: Entry) -> None:
+    def complete(self, run_id: str, entry: MlflowRun) -> None:
+        """Logs the values of a run from `create`, which has its tags already, and ends it."""
         self.log(run_id, replace(entry, tags={}))
         self.client.set_terminated(run_id, entry.status, entry.end)
 
-    def add_children(self, parent_id: str, entries: Sequence[Entry]) -> None:
-        def add(entry: Entry) -> None:
+    def add_children(self, parent_id: str, entries: Sequence[MlflowRun]) -> None:
+        def add(entry: MlflowRun) -> None:
             run = self.create(replace(entry, tags={**entry.tags, PARENT_TAG: parent_id}))
             self.complete(run.info.run_id, entry)
 
         # A run takes three calls, so one at a time falls behind the search when the server is far away.
-        with ThreadPoolExecutor(1 if database_file(self.client.tracking_uri) else 8) as pool:
+        threads = 1 if database_file(self.client.tracking_uri) else 8
+        with ThreadPoolExecutor(threads) as pool:
             list(pool.map(add, entries))
 
 
 def open_client(uri: str | None) -> MlflowClient:
-    if file := database_file(uri):
+    file = database_file(uri)
+    if file:
         uri = database.uri_of(file)
         if not file.exists():
             database.create(file)
@@ -73,7 +83,8 @@ def open_client(uri: str | None) -> MlflowClient:
         database.check_schema(uri)
     client = MlflowClient(uri)
     if file:
-        database.relocate(file, {each.artifact_location for each in client.search_experiments(ViewType.ALL)})
+        experiments = client.search_experiments(ViewType.ALL)
+        database.relocate(file, {experiment.artifact_location for experiment in experiments})
     return client
 
 
@@ -84,26 +95,43 @@ def experiment_path(uri: str | None, name: str) -> str:
         return name
     from databricks.sdk import WorkspaceClient
 
-    return f"/Users/{WorkspaceClient(profile=profile or None).current_user.me().user_name}/{name}"
+    user = WorkspaceClient(profile=profile or None).current_user.me().user_name
+    return f"/Users/{user}/{name}"
 
 
 def open_store(uri: str | None, name: str) -> Store:
-    """A deleted experiment keeps its name. Restoring it would bring back its runs, so take the next."""
-    client, file = open_client(uri), database_file(uri)
+    """The experiment of that name, which is created if need be.
+
+    A deleted experiment keeps its name, and restoring it would bring back its runs. So NAME-2 takes its
+    place, or NAME-3 if that was deleted too.
+    """
+    client = open_client(uri)
+    file = database_file(uri)
+    artifacts = database.artifact_root(file) if file else None
     name = experiment_path(uri, name)
-    for candidate in chain([name], (f"{name}-{n}" for n in count(2))):
+    candidate = name
+    number = 1
+    while True:
         if client.get_experiment_by_name(candidate) is None:
-            try:
-                kind = {"mlflow.experimentKind": "custom_model_development"}
-                client.create_experiment(candidate, database.artifact_root(file) if file else None, kind)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            # Another process may be creating it at the same time.
+            with unless_it_exists():
+                client.create_experiment(candidate, artifacts, tags)
         experiment = client.get_experiment_by_name(candidate)
         if experiment and experiment.lifecycle_stage == "active":
-            break
-    assert experiment
-    return Store(client, str(experiment.experiment_id))
+            return Store(client, str(experiment.experiment_id))
+        number += 1
+        candidate = f"{name}-{number}"
+
+
+@contextmanager
+def unless_it_exists() -> Iterator[None]:
+    """Ignores MLflow's refusal to create what is there already."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
 
 
 def open_store_for(folder: RunFolder, uri: str | None, name: str | None) -> Store:
@@ -133,6 +161,7 @@ def _tagged_run(client: MlflowClient, folder: RunFolder) -> Run | None:
     while page := client.search_experiments(max_results=100, page_token=token):
         if runs := client.search_runs([each.experiment_id for each in page], query, max_results=1):
             return runs[0]
-        if not (token := page.token):
+        token = page.token
+        if not token:
             break
     return None

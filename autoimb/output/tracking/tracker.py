@@ -15,6 +15,7 @@ from autoimb.output.tracking.address import (
     DEFAULT_EXPERIMENT,
     ENVIRONMENT,
     failure,
+    has_credentials,
     public_address,
     uri_option,
 )
@@ -48,10 +49,13 @@ class Tracker:
     def __init__(
         self, uri: str | None, experiment: str | None = DEFAULT_EXPERIMENT, upload_rows: bool = False
     ) -> None:
-        self._uri, self._experiment, self._run_dir = uri, experiment, Path()
+        self._uri = uri
+        self._experiment = experiment
+        self._run_dir = Path()
         self._state: dict[str, Any] = {}
         self._going = False
-        self._heard, self._over = time.monotonic(), threading.Event()
+        self._last_heard = time.monotonic()
+        self._over = threading.Event()
         self._scratch = tempfile.TemporaryDirectory(prefix="autoimb-tracking-", ignore_cleanup_errors=True)
         # Its priority stays normal: at a low one, busy workers would starve it until the time is spent.
         self._child: Any = spawn("autoimb.output.tracking.process", ENVIRONMENT, stderr=subprocess.DEVNULL)
@@ -72,25 +76,26 @@ class Tracker:
 
     def finish(self, timeout: float | None = None) -> Logged:
         """Logs the rest, once the folder is final. With no timeout, waits as long as there is progress."""
-        self._heard = time.monotonic()
+        self._last_heard = time.monotonic()
         self._send(final=True)
-        deadline = self._heard + (inf if timeout is None else timeout)
-        while not self._over.wait(0.05) and time.monotonic() < min(deadline, self._heard + _PATIENCE):
-            pass
-        state, cause = self._state, "its process ended early" if self._over.is_set() else "time ran out"
+        deadline = self._last_heard + (inf if timeout is None else timeout)
+        while not self._over.wait(0.05):
+            if time.monotonic() >= min(deadline, self._last_heard + _PATIENCE):
+                break
+        # Both are read first, since ending the process changes them.
+        state = self._state
+        ended_by_itself = self._over.is_set()
         self._end(grace=0)
-        problem = note = None
-        if not state.get("done"):
-            extent = "is only partly" if state.get("run_id") else "was not"
-            problem = f"This run {extent} logged {failure(self._uri, state.get('error') or cause)}. "
-            problem += f"The run folder is whole; to log it later, type: {self._command()}"
-        if state.get("withheld"):
-            note = f"The model holds training rows, so it was not sent to {public_address(self._uri)}. "
-            note += f"To send it anyway, type: {self._command('--upload-rows')}"
+
+        problem = None if state.get("done") else self._problem(state, ended_by_itself)
         if not state.get("run_id"):
             return Logged(problem=problem)
-        view = how_to_see(self._uri, experiment := state["experiment_id"], run := state["run_id"])
-        return Logged({"experiment_id": experiment, "run_id": run}, view, problem, note)
+        return Logged(
+            ids={"experiment_id": state["experiment_id"], "run_id": state["run_id"]},
+            view=how_to_see(self._uri, state["experiment_id"], state["run_id"]),
+            problem=problem,
+            note=self._withheld_note() if state.get("withheld") else None,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -98,14 +103,31 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self._end(_GRACE if self._state.get("run_id") else 0)
 
-    def _command(self, *more: str) -> str:
-        experiment = []
-        if self._experiment and self._experiment != DEFAULT_EXPERIMENT:
-            experiment = ["--experiment", self._experiment]
+    def _problem(self, state: dict[str, Any], ended_by_itself: bool) -> str:
+        cause = state.get("error")
+        if not cause:
+            cause = "its process ended early" if ended_by_itself else "time ran out"
+        extent = "is only partly" if state.get("run_id") else "was not"
+        return (
+            f"This run {extent} logged {failure(self._uri, cause)}. "
+            f"The run folder is whole; to log it later, type: {self._log_command()}"
+        )
+
+    def _withheld_note(self) -> str:
+        return (
+            f"The model holds training rows, so it was not sent to {public_address(self._uri)}. "
+            f"To send it anyway, type: {self._log_command('--upload-rows')}"
+        )
+
+    def _log_command(self, *options: str) -> str:
         address = uri_option(self._uri)
-        secret = address and public_address(self._uri) != self._uri
-        hint = " (with your credentials in the address)" if secret else ""
-        return command_line(["autoimb", "log", str(self._run_dir), *address, *experiment, *more]) + hint
+        words = ["autoimb", "log", str(self._run_dir), *address]
+        if self._experiment and self._experiment != DEFAULT_EXPERIMENT:
+            words += ["--experiment", self._experiment]
+        command = command_line([*words, *options])
+        if address and has_credentials(self._uri):
+            command += " (with your credentials in the address)"
+        return command
 
     def _end(self, grace: float) -> None:
         with suppress(OSError):
@@ -127,7 +149,7 @@ class Tracker:
                 # A site hook may print before the process takes its output for itself.
                 with suppress(ValueError, TypeError):
                     self._state = {**self._state, **json.loads(line)}
-                self._heard = time.monotonic()
+                self._last_heard = time.monotonic()
                 if self._state.get("over"):
                     break
         self._over.set()

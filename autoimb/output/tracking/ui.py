@@ -30,16 +30,17 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
     port = _free_port(port)
     os.environ.update({**_SERVER_ENVIRONMENT, **os.environ})
     store, experiment_id = _open(uri)
-    link = runs_link(f"http://{_HOST}:{port}", experiment_id) if experiment_id else f"http://{_HOST}:{port}"
+    server = f"http://{_HOST}:{port}"
+    link = runs_link(server, experiment_id) if experiment_id else server
     # Not as options, which an error or a process list could show with their credentials.
     os.environ.update(MLFLOW_BACKEND_STORE_URI=store, MLFLOW_REGISTRY_STORE_URI=store)
-    threading.Thread(target=_announce, args=(port, lambda: on_ready(link)), daemon=True).start()
+    threading.Thread(target=_announce, args=(port, link, on_ready), daemon=True).start()
 
-    from mlflow.cli import server as command
+    from mlflow.cli import server as server_command
 
     options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts=--log-level warning"]
     try:
-        command.main(options, standalone_mode=False)
+        server_command.main(options, standalone_mode=False)
     except Exception as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise error.__cause__ from None
@@ -49,7 +50,8 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
 
 def _open(uri: str | None) -> tuple[str, str | None]:
     """The store's full address, and the experiment that holds our newest run."""
-    if (file := database_file(uri)) and not file.is_file():
+    file = database_file(uri)
+    if file and not file.is_file():
         raise InputError(
             f"There is no MLflow store at {file}; go to the folder where you ran `autoimb tune`, "
             "or name a store with --tracking-uri."
@@ -65,21 +67,24 @@ def _open(uri: str | None) -> tuple[str, str | None]:
     except Exception as error:
         cause = without_credentials(" ".join(str(error).split()), uri)
         raise InputError(f"{public_address(uri)} is no MLflow store ({cause}); name another.") from error
-    return client.tracking_uri, newest[0].info.experiment_id if newest else None
+    experiment_id = newest[0].info.experiment_id if newest else None
+    return client.tracking_uri, experiment_id
 
 
 def _free_port(wanted: int | None) -> int:
-    for port in [wanted] if wanted else _PORTS:
+    candidates = [wanted] if wanted else _PORTS
+    for port in candidates:
         with suppress(OSError), socket.create_server((_HOST, port)):
             return port
-    raise InputError(f"Port {wanted or _PORTS[0]} is in use or not allowed; choose another with --port.")
+    raise InputError(f"Port {candidates[0]} is in use or not allowed; choose another with --port.")
 
 
-def _announce(port: int, announce: Callable[[], None]) -> None:
+def _announce(port: int, link: str, on_ready: Callable[[str], None]) -> None:
+    """Waits until the server answers."""
     while True:
         with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=5)) as connection:
             connection.request("GET", "/health")
             connection.getresponse()
             break
         time.sleep(0.1)
-    announce()
+    on_ready(link)

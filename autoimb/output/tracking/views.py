@@ -7,14 +7,16 @@ from autoimb.output.tracking.address import is_server, public_address, uri_optio
 from autoimb.output.tracking.entries import KIND_TAG, PARENT_TAG, now
 from autoimb.processes import command_line
 
-_TAG = "mlflow.sharedViewState."
-_ALL = "autoimb"
+_VIEW_TAG_PREFIX = "mlflow.sharedViewState."
+_DEFAULT_VIEW = "autoimb"
+"""The key of the view that the link opens."""
 # Without it the UI opens on its GenAI view.
 _WORKFLOW = "workflowType=machine_learning"
 
 
 def runs_link(server: str, experiment_id: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{_WORKFLOW}&viewStateShareKey={_ALL}"
+    query = f"{_WORKFLOW}&viewStateShareKey={_DEFAULT_VIEW}"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
@@ -25,34 +27,47 @@ def how_to_see(uri: str | None, experiment_id: str, run_id: str) -> str:
 
 
 def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:
-    """The experiment's tags for the view that the link opens, and for some filtered, so flat, ones.
+    """The saved views, as tags of the experiment: the default one, and some that show one kind of run.
 
-    Each has only the columns that its top rows fill. A search has no search score, lest it pass for an
-    estimate, so its trials are ranked in a view of their own.
+    Each has only the columns that its top rows fill. A search has no search score, because that could be
+    taken for an estimate. So its trials are ranked in a view of their own.
     """
-    expected = [f"estimate_{name}" for name in ("g_mean", "sensitivity", "precision")]
-    searches = {"metrics": expected, "params": ["table"], "tags": ["strategy"]}
+    measures = ("g_mean", "sensitivity", "precision")
+    searches = {
+        "metrics": [f"estimate_{name}" for name in measures],
+        "params": ["table"],
+        "tags": ["strategy"],
+    }
     trials = {"metrics": ["search_g_mean", "search_score", *charted], "params": ["method", "classifier"]}
-    checks = {
-        "metrics": [name.replace("estimate", "measured") for name in expected],
-        "tags": ["agrees", "drift"],
-    }
-    own = f"tags.`{PARENT_TAG}` = '{run_id}' and tags.`{KIND_TAG}` = 'trial'"
+    evaluations = {"metrics": [f"measured_{name}" for name in measures], "tags": ["agrees", "drift"]}
     views = {
-        _ALL: _view("all runs", searches),
+        _DEFAULT_VIEW: _view("all runs", searches),
         "autoimb-best": _view(
-            "best trials of the latest search", trials, searchFilter=own, orderByKey="metrics.`search_score`"
+            "best trials of the latest search",
+            trials,
+            searchFilter=f"tags.`{PARENT_TAG}` = '{run_id}' and {_of_kind('trial')}",
+            orderByKey="metrics.`search_score`",
         ),
-        "autoimb-searches": _view("searches only", searches, searchFilter=f"tags.`{KIND_TAG}` = 'search'"),
-        "autoimb-evaluations": _view("evaluations", checks, searchFilter=f"tags.`{KIND_TAG}` = 'evaluation'"),
+        "autoimb-searches": _view("searches only", searches, searchFilter=_of_kind("search")),
+        "autoimb-evaluations": _view("evaluations", evaluations, searchFilter=_of_kind("evaluation")),
     }
-    return {_TAG + key: view for key, view in views.items()}
+    return _as_tags(views)
 
 
-def comparison_views(metrics: Sequence[str], params: Sequence[str], first: bool) -> dict[str, str]:
-    """The link keeps opening on the searches, unless a comparison is the `first` run."""
+def comparison_views(metrics: Sequence[str], params: Sequence[str], *, as_default: bool) -> dict[str, str]:
     view = _view("comparisons", {"metrics": metrics, "params": params})
-    return {_TAG + key: view for key in ["autoimb-comparisons", *[_ALL] * first]}
+    views = {"autoimb-comparisons": view}
+    if as_default:
+        views[_DEFAULT_VIEW] = view
+    return _as_tags(views)
+
+
+def _as_tags(views: Mapping[str, str]) -> dict[str, str]:
+    return {_VIEW_TAG_PREFIX + key: view for key, view in views.items()}
+
+
+def _of_kind(kind: str) -> str:
+    return f"tags.`{KIND_TAG}` = '{kind}'"
 
 
 def _view(name: str, columns: Mapping[str, Sequence[str]], **state: object) -> str:

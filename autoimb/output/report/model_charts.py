@@ -1,0 +1,95 @@
+"""The report's charts of the model: how its measures trade against each other, and its calibration."""
+
+from autoimb.output.report.chart import COLOURS, Axis, Chart, Series, linear, logarithmic, odds
+from autoimb.runs.records import Curves, Result
+from autoimb.scoring.metrics import LABELS
+
+_VERY_RARE = 0.02
+"""A class with a smaller share of the rows gets logarithmic axes."""
+_MIN_RECALL = 0.02
+"""Below it, so few rows are flagged that their precision says nothing."""
+
+
+def class_charts(result: Result, curves: Curves) -> list[Chart]:
+    """With more than two classes no single threshold decides, so none is marked."""
+    chosen = None if isinstance(result.best.threshold, dict) else result.best.threshold
+    return [_thresholds(curves, chosen), _precision_recall(curves, chosen), _calibration(curves)]
+
+
+def _thresholds(curves: Curves, chosen: float | None) -> Chart:
+    series = []
+    for name, colour in zip(("g_mean", "sensitivity", "specificity", "precision"), COLOURS, strict=True):
+        points = list(zip(curves.thresholds, getattr(curves, name), strict=True))
+        series.append(Series(name=LABELS[name], points=points, colour=colour))
+    if chosen is not None:
+        upright = [(chosen, 0), (chosen, 1)]
+        series.append(Series(name=f"Threshold {chosen:.3g}", points=upright, colour="guide"))
+    return Chart(
+        title="Against the threshold",
+        x=_threshold_axis(curves, chosen),
+        y=_unit_axis(""),
+        series=series,
+        caption="A higher threshold flags fewer rows: fewer false alarms, more misses.",
+    )
+
+
+def _threshold_axis(curves: Curves, chosen: float | None) -> Axis:
+    """It starts just below the threshold that finds nearly all of the class, as none lower is of use."""
+    recalls = zip(curves.thresholds, curves.sensitivity, strict=True)
+    useful = [threshold for threshold, recall in recalls if recall < 0.99]
+    shown = list(useful or curves.thresholds)
+    if chosen:
+        shown.append(chosen)
+    return odds("Threshold on the probability", [min(shown) / 2, max(shown)])
+
+
+def _precision_recall(curves: Curves, chosen: float | None) -> Chart:
+    curve = list(zip(curves.sensitivity, curves.precision, strict=True))
+    points = [(recall, precision) for recall, precision in curve if recall >= _MIN_RECALL] or curve
+    series = [
+        Series(name="Model", points=points, colour="blue"),
+        Series(name="Guessing", points=[(0, curves.share), (1, curves.share)], colour="guide"),
+    ]
+    if chosen is not None and chosen in curves.thresholds:
+        point = curve[curves.thresholds.index(chosen)]
+        mark = Series(name="At the threshold", points=[point], colour="orange large", line=False, dots=True)
+        series.append(mark)
+    precisions = [precision for _, precision in points]
+    return Chart(
+        title="Precision and recall",
+        x=_unit_axis("Recall (sensitivity)"),
+        y=_share_axis("Precision", [curves.share, *precisions], curves.share),
+        series=series,
+        caption="What finding more of the class costs in precision.",
+    )
+
+
+def _calibration(curves: Curves) -> Chart:
+    points = [(group["predicted"], group["observed"]) for group in curves.calibration]
+    hints = [f"{group['rows']:,.0f} rows" for group in curves.calibration]
+    # Both axes cover all of the values, so that perfect calibration is the diagonal.
+    values = [value for point in points for value in point]
+    x = _share_axis("Predicted probability", values, curves.share)
+    y = _share_axis("Observed share", values, curves.share)
+    return Chart(
+        title="Calibration",
+        x=x,
+        y=y,
+        series=[
+            Series(name="Perfect", points=[(x.low, x.low), (x.high, x.high)], colour="guide"),
+            Series(name="Model", points=points, colour="blue", dots=True, hints=hints),
+        ],
+        caption="Near the diagonal, a probability means what it says.",
+    )
+
+
+def _unit_axis(title: str) -> Axis:
+    return Axis(title, low=0, high=1, ticks=(0, 0.25, 0.5, 0.75, 1))
+
+
+def _share_axis(title: str, values: list[float], class_share: float) -> Axis:
+    if class_share >= _VERY_RARE:
+        return linear(title, [0, *values])
+    # The shares of a very rare class would all lie on the edge of a linear axis. Zero has no logarithm.
+    floor = class_share / 30
+    return logarithmic(f"{title} (log scale)", [max(value, floor) for value in values])
