@@ -1,5 +1,7 @@
 """The columns that name an entity with a risk of its own: a card, a shop, a machine or an error code."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -9,36 +11,48 @@ from autoimb.read.table import FEW
 from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dataset import Dataset
 
-_MOST = 3
-"""Each costs a cautious part of the model."""
-_SURE_NUMBER, _UNORDERED = 8.0, 0.7
-"""A number is an entity only if it surely is one, and if its order explains little. Else a record amount
-would be taken for a stranger."""
-_SURE_ORDER = 5.0
-"""Standard errors of McNemar's test."""
+
+@dataclass(frozen=True, kw_only=True)
+class EntityPolicy:
+    max_entities: int = 3
+    """Each costs a cautious part of the model."""
+    min_number_z: float = 8.0
+    """A number must surely be an entity, or else a record amount would be taken for a stranger."""
+    min_unordered_share: float = 0.7
+    """For the same reason, this share of its z-score must remain once its trend is taken out."""
+    min_order_z: float = 5.0
+    """Of McNemar's test between each entity's first and last row."""
+    redundant_share: float = 0.95
+    """A column is no further entity if an earlier one settles it in this share of the rows."""
 
 
-def find_entities(dataset: Dataset, association: Association) -> list[int]:
+def find_entities(dataset: Dataset, association: Association, policy: EntityPolicy) -> list[int]:
     """Places in `Rows.columns`, of those that are named like an identifier and then of the most telling."""
-    rows, names = dataset.rows, dataset.schema.described
-    first_category = len(names) - rows.categories.shape[1]
-    sureness = {}
-    for column, codes in enumerate(rows.categories.T, first_category):
-        fewest = FEW / 2 if names_an_entity(names[column]) else FEW
-        if codes.max() >= fewest and (found := association.z_score(codes)) > SURE:
-            sureness[column] = found
+    rows = dataset.rows
+    names = dataset.schema.names
+    z_scores = {}
+    for name, codes in zip(names.categories, rows.categories.T, strict=True):
+        fewest = FEW / 2 if names_an_entity(name) else FEW
+        if codes.max() >= fewest and (z_score := association.z_score(codes)) > SURE:
+            z_scores[names.all.index(name)] = z_score
     for column, values in enumerate(rows.numbers.T):
-        if column not in dataset.measures and (found := _as_a_number(values, association)) > _SURE_NUMBER:
-            sureness[column] = found
-    kept: list[int] = []
-    for column in sorted(sureness, key=lambda c: (not names_an_entity(names[c]), -sureness[c])):
-        own = rows.levels(column)
-        if len(kept) < _MOST and not any(settles(rows.levels(other), own) for other in kept):
-            kept.append(column)
-    return kept
+        if column not in dataset.measures and (z_score := _z_score_of_number(values, association, policy)):
+            z_scores[column] = z_score
+
+    def priority(column: int) -> tuple[bool, float]:
+        return not names_an_entity(names.all[column]), -z_scores[column]
+
+    kept: dict[int, Ints] = {}
+    for column in sorted(z_scores, key=priority):
+        if len(kept) >= policy.max_entities:
+            break
+        levels = rows.levels(column)
+        if not any(settles(other, levels, policy.redundant_share) for other in kept.values()):
+            kept[column] = levels
+    return list(kept)
 
 
-def order_shows_in_entities(dataset: Dataset, time: Floats) -> bool:
+def order_shows_in_entities(dataset: Dataset, time: Floats, policy: EntityPolicy) -> bool:
     """Whether the first and the last row of some column's values surely differ in their risk.
 
     A patient's last stay is seldom followed by another, so at random even the number of rows gives the label
@@ -50,22 +64,25 @@ def order_shows_in_entities(dataset: Dataset, time: Floats) -> bool:
         if codes.max() >= FEW:
             by_entity = rare.groupby(codes[order])
             changes = (by_entity.last() - by_entity.first()).to_numpy()
-            if abs(changes.sum()) > _SURE_ORDER * np.sqrt(np.count_nonzero(changes)):
+            if abs(changes.sum()) > policy.min_order_z * np.sqrt(np.count_nonzero(changes)):
                 return True
     return False
 
 
-def settles(first: Ints, second: Ints, share: float = 0.95) -> bool:
+def settles(first: Ints, second: Ints, share: float) -> bool:
     """Whether this share of the rows that agree in the first agree in the second too."""
     pairs = joint_levels(first.astype(np.int64), second).max() + 1
     return bool(len(first) - pairs >= share * (len(first) - len(pd.unique(first))))
 
 
-def _as_a_number(values: Floats, association: Association) -> float:
-    level = None if np.any(values % 1 > 0) else repeating_levels(values, FEW)
-    if level is None:
+def _z_score_of_number(values: Floats, association: Association, policy: EntityPolicy) -> float:
+    """0 unless the number is surely an entity."""
+    levels = None if np.any(values % 1 > 0) else repeating_levels(values, FEW)
+    if levels is None:
         return 0.0
-    plain = association.z_score(level)
-    if plain <= _SURE_NUMBER or association.z_score_beyond_trend(level) < _UNORDERED * plain:
+    z_score = association.z_score(levels)
+    if z_score <= policy.min_number_z:
         return 0.0
-    return plain
+    if association.z_score_beyond_trend(levels) < policy.min_unordered_share * z_score:
+        return 0.0
+    return z_score

@@ -1,9 +1,11 @@
 """From a table as it was read to one that says how it must be validated."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from autoimb.arrays import Ints
 from autoimb.features.association import Association
 from autoimb.folds.copies import originals
 from autoimb.folds.dealing import deal
@@ -14,163 +16,232 @@ from autoimb.relations.copies.near_copies import near_copies
 from autoimb.relations.copies.oversampling import made_up
 from autoimb.relations.entities import find_entities, order_shows_in_entities, settles
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
-from autoimb.relations.probe import HELD, Probe
+from autoimb.relations.policy import RelationPolicy
+from autoimb.relations.probe import Probe
 from autoimb.relations.recency import may_forget, rules_move
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 from autoimb.schema.times import Timeline
 
-_TIMES_TRIED = 2
-_OWNED = 0.6
-"""How far a column's values and the sets of near copies must coincide for that column to name them."""
-_LONGEST_GAP = 0.05
-"""Of the table's time, for a delay that is only inferred. A longer one would starve the first folds."""
-_SURE_GROUPS = 4.0
-"""Standard deviations by which labels must cluster within a column before it is worth a probe."""
+_DEFAULT_POLICY = RelationPolicy()
+_DEALT_FOLDS = 5
+"""Groups are dealt into so many folds, of which the probe holds some out."""
 
 
-def examined(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
+def examined(dataset: Dataset, n_folds: int, seed: int, policy: RelationPolicy = _DEFAULT_POLICY) -> Dataset:
     """With its time, groups and entities, and without the rows that would mislead."""
-    dataset = _without_made_up(dataset)
+    examiner = _Examiner(n_folds, seed, policy)
+    dataset = examiner.without_made_up(dataset)
     dataset = replace(dataset, originals=originals(dataset.rows, dataset.y))
     if dataset.timeline:
-        dataset = _in_time(dataset, dataset.timeline, n_folds, seed)
+        dataset = examiner.with_given_time(dataset, dataset.timeline)
     else:
-        dataset = _with_time(dataset, n_folds, seed)
+        dataset = examiner.with_found_time(dataset)
     if dataset.timeline:
-        dataset = _forgetting(dataset, dataset.timeline, n_folds, seed)
-    else:
-        dataset = _with_near_copies(_with_hidden_groups(dataset, seed), n_folds, seed)
-    association = Association.of(dataset.y, relation_of(dataset)[0])
-    return replace(dataset, entities=find_entities(dataset, association))
+        return examiner.with_entities(dataset)
+    dataset = examiner.with_hidden_groups(dataset)
+    dataset = examiner.with_entities(dataset)
+    return examiner.with_near_copies(dataset)
 
 
-def _without_made_up(dataset: Dataset) -> Dataset:
-    if not (found := made_up(dataset.rows, dataset.y)).any():
-        return dataset
-    note = (
-        f"This table looks oversampled: {found.sum():,} rows of a rare class are copies of others or lie "
-        "exactly between two. A score on them would not hold on real rows, so they are left out."
-    )
-    return dataset.without(found, "made by oversampling", note)
+@dataclass(frozen=True)
+class _TimeSigns:
+    """What the rows show along one timeline. Both choosing a time and following it ask, so each is cached."""
 
+    dataset: Dataset
+    timeline: Timeline
+    seed: int
+    policy: RelationPolicy
 
-def _with_time(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
-    """The first of the possible times that makes a difference, if any does."""
-    harmless = None
-    # A doubtful time may be an ID that the file was sorted by, or what the user has called a measurement.
-    otherwise = {*dataset.hidden_groups, *(dataset.schema.numeric[column] for column in dataset.measures)}
-    times = [each for each in dataset.possible_times if each.evident or each.column not in otherwise]
-    for timeline in times[:_TIMES_TRIED]:
-        if not can_split(replace(dataset, timeline=timeline), n_folds, seed):
-            continue
-        matters = _time_matters(dataset, timeline, seed)
-        if matters:
-            return _in_time(dataset, timeline, n_folds, seed)
-        if matters is not None and timeline.evident:
-            harmless = harmless or timeline
-    return replace(dataset, harmless_time=harmless)
+    @cached_property
+    def unfinished_end(self) -> float:
+        return unfinished_end(self.timeline.values, self.dataset.rare, self.policy.late_labels)
 
+    @cached_property
+    def rules_move(self) -> bool:
+        return rules_move(self._probe, self.timeline.values, self.policy.recency)
 
-def _time_matters(dataset: Dataset, timeline: Timeline, seed: int) -> bool | None:
-    """None if there are too few rows to tell."""
-    later = timeline.values > moments(timeline.values, dataset.y, 1 - HELD)
-    if timeline.evident:
-        probe = Probe.of(dataset, relation_of(replace(dataset, harmless_time=timeline))[0], seed)
-        if unfinished_end(timeline.values, dataset.rare) or rules_move(probe, timeline.values):
+    def time_matters(self) -> bool | None:
+        """None if there are too few rows to tell."""
+        time = self.timeline.values
+        later = time > moments(time, self.dataset.y, 1 - self.policy.probe.held_out_share)
+        if self.timeline.evident:
+            if self.unfinished_end or self.rules_move:
+                return True
+            flattery = self._probe.flattery(later)
+            return flattery.is_likely(self.policy.probe) if flattery else None
+        # If it is a measurement that the file was sorted by, its own effect must not pass for that of time.
+        names = self.dataset.schema.names.all
+        own = [column for column, name in enumerate(names) if name == self.timeline.column]
+        if not own and order_shows_in_entities(self.dataset, time, self.policy.entities):
             return True
-        found = probe.flattery(later)
-        return found.is_likely if found else None
-    # If it is a measurement that the file was sorted by, its own effect must not pass for that of time.
-    own = [column for column, name in enumerate(dataset.schema.described) if name == timeline.column]
-    if not own and order_shows_in_entities(dataset, timeline.values):
-        return True
-    found = Probe.of(dataset, relation_of(dataset)[0], seed).flattery(later, ignored=own)
-    return found.is_sure if found else None
+        flattery = self._probe.flattery(later, ignored=own)
+        return flattery.is_sure(self.policy.probe) if flattery else None
+
+    @cached_property
+    def _probe(self) -> Probe:
+        dataset = self.dataset
+        if self.timeline.evident:
+            # New rows will be later in it, whether or not that makes a difference to the splits.
+            dataset = replace(dataset, harmless_time=self.timeline)
+        return Probe.of(dataset, _relation(dataset), self.seed, self.policy.probe)
 
 
-def _in_time(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
-    """With a gap for the labels' delay, and without an end whose labels are still coming in."""
-    dataset = replace(dataset, timeline=timeline)
-    if not can_split(dataset, n_folds, seed):
-        return dataset
-    late = unfinished_end(timeline.values, dataset.rare)
-    # A user who says that labels come much sooner knows better.
-    if late and not (timeline.delay is not None and timeline.delay < late / 4):
-        last = timeline.values.max() - late
+@dataclass(frozen=True)
+class _Examiner:
+    """The steps of `examined`. Each gives the dataset back as it was, if it finds nothing."""
+
+    n_folds: int
+    seed: int
+    policy: RelationPolicy
+
+    def without_made_up(self, dataset: Dataset) -> Dataset:
+        found = made_up(dataset.rows, dataset.y, self.policy.oversampling)
+        if not found.any():
+            return dataset
         note = (
-            f"The rare class all but vanishes in the last {timeline.span(late)} of {shown(timeline.column)}, "
-            f"as it does when labels are reported late. The rows after {timeline.moment(last)} are left out; "
-            "--label-delay 0 keeps them."
+            f"This table looks oversampled: {found.sum():,} rows of a rare class are copies of others or lie "
+            "exactly between two. A score on them would not hold on real rows, so they are left out."
+        )
+        return dataset.without(found, "made by oversampling", note)
+
+    def with_given_time(self, dataset: Dataset, timeline: Timeline) -> Dataset:
+        signs = _TimeSigns(dataset, timeline, self.seed, self.policy)
+        if self._can_split(dataset):
+            dataset = self._with_late_labels(dataset, signs.unfinished_end)
+        return self._forgetting(dataset, signs)
+
+    def with_found_time(self, dataset: Dataset) -> Dataset:
+        """The first of the possible times that makes a difference, if any does."""
+        harmless = None
+        # A doubtful time may be an ID that the file was sorted by, or what the user has called a measurement.
+        otherwise = {*dataset.hidden_groups, *(dataset.schema.numeric[column] for column in dataset.measures)}
+        times = [each for each in dataset.possible_times if each.evident or each.column not in otherwise]
+        for timeline in times[: self.policy.max_times_tried]:
+            in_time = replace(dataset, timeline=timeline)
+            if not self._can_split(in_time):
+                continue
+            signs = _TimeSigns(dataset, timeline, self.seed, self.policy)
+            matters = signs.time_matters()
+            if matters:
+                in_time = self._with_late_labels(in_time, signs.unfinished_end)
+                return self._forgetting(in_time, signs)
+            if matters is not None and timeline.evident:
+                harmless = harmless or timeline
+        return replace(dataset, harmless_time=harmless)
+
+    def with_hidden_groups(self, dataset: Dataset) -> Dataset:
+        """Rows still resemble each other without their ID, and then a model cannot tell the strangers."""
+        if not dataset.hidden_groups:
+            return dataset
+        relation = _relation(dataset)
+        association = Association.of(dataset.y, relation)
+        for name, groups in dataset.hidden_groups.items():
+            if association.z_score(groups) < self.policy.min_group_z:
+                continue
+            units = join(relation.units, groups)
+            fold = deal(dataset.y, units, _DEALT_FOLDS, self.seed)
+            held_out = fold < _DEALT_FOLDS * self.policy.probe.held_out_share
+            flattery = Probe.of(dataset, relation, self.seed, self.policy.probe).flattery(held_out)
+            if flattery and flattery.is_sure(self.policy.probe):
+                note = (
+                    f"The other columns give away which {shown(name)} a row belongs to, so that column is "
+                    "the group: rows that share a value stay in one fold, and the estimate is for values "
+                    "never seen."
+                )
+                dataset = dataset.grouped(units, name, note)
+                relation = _relation(dataset)
+                association = Association.of(dataset.y, relation)
+        return dataset
+
+    def with_entities(self, dataset: Dataset) -> Dataset:
+        association = Association.of(dataset.y, _relation(dataset))
+        return replace(dataset, entities=find_entities(dataset, association, self.policy.entities))
+
+    def with_near_copies(self, dataset: Dataset) -> Dataset:
+        """It needs the entities. New groups change what counts as one, so they are then found anew."""
+        clusters = near_copies(dataset.rows, dataset.y, self.policy.near_copies)
+        if clusters is None or self._have_an_owner(clusters, dataset):
+            return dataset
+        sizes = np.bincount(clusters)
+        note = (
+            f"{sizes[sizes > 1].sum():,} rows are near copies of each other, in {np.sum(sizes > 1):,} sets "
+            "that tend to share a label; each set stays in one fold."
+        )
+        grouped = dataset.grouped(clusters, None, note)
+        return self.with_entities(grouped) if self._can_split(grouped) else dataset
+
+    def _can_split(self, dataset: Dataset) -> bool:
+        return can_split(dataset, self.n_folds, self.seed)
+
+    def _with_late_labels(self, dataset: Dataset, unfinished: float) -> Dataset:
+        """Without an end of this length, whose labels are still coming in, and with a gap for their delay."""
+        dataset = self._without_end(dataset, unfinished)
+        timeline = dataset.timeline
+        assert timeline
+        if timeline.delay is not None:
+            return dataset
+        longest = self.policy.max_inferred_delay * float(np.ptp(timeline.values))
+        delay = min(unfinished or self._likely_delay(dataset, timeline), longest)
+        delayed = replace(dataset, timeline=replace(timeline, delay=delay))
+        return delayed if self._can_split(delayed) else dataset
+
+    def _without_end(self, dataset: Dataset, length: float) -> Dataset:
+        timeline = dataset.timeline
+        assert timeline
+        overruled = timeline.delay is not None and timeline.delay < self.policy.overruling_delay * length
+        if not length or overruled:
+            return dataset
+        last = timeline.values.max() - length
+        note = (
+            f"The rare class all but vanishes in the last {timeline.span(length)} of "
+            f"{shown(timeline.column)}, as it does when labels are reported late. "
+            f"The rows after {timeline.moment(last)} are left out; --label-delay 0 keeps them."
         )
         finished = dataset.without(timeline.values > last, "labels still to come", note)
-        if can_split(finished, n_folds, seed):
-            dataset = finished
-    assert dataset.timeline
-    if dataset.timeline.delay is not None:
-        return dataset
-    delay = min(late or _likely_delay(dataset), _LONGEST_GAP * float(np.ptp(dataset.timeline.values)))
-    delayed = replace(dataset, timeline=replace(dataset.timeline, delay=delay))
-    return delayed if can_split(delayed, n_folds, seed) else dataset
+        return finished if self._can_split(finished) else dataset
 
+    def _likely_delay(self, dataset: Dataset, timeline: Timeline) -> float:
+        unrelated = Relation(np.arange(len(dataset.y)))
+        columns = find_entities(dataset, Association.of(dataset.y, unrelated), self.policy.entities)
+        entities = [*(dataset.rows.levels(column) for column in columns), *dataset.hidden_groups.values()]
+        rare = dataset.rare
+        delays = [lasting_likeness(timeline.values, each, rare, self.policy.late_labels) for each in entities]
+        return max(delays, default=0.0)
 
-def _forgetting(dataset: Dataset, timeline: Timeline, n_folds: int, seed: int) -> Dataset:
-    forgetful = replace(dataset, forgets=True)
-    probe = Probe.of(dataset, relation_of(dataset)[0], seed)
-    if not (rules_move(probe, timeline.values) and can_split(forgetful, n_folds, seed) and may_forget(probe)):
-        return dataset
-    since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
-    note = (
-        f"The rules change steadily with {shown(timeline.column)}, so the model learns only from the rows "
-        f"since {since}."
-    )
-    return replace(forgetful, notes=[*dataset.notes, note])
-
-
-def _likely_delay(dataset: Dataset) -> float:
-    assert dataset.timeline
-    time = dataset.timeline.values
-    columns = find_entities(dataset, Association.of(dataset.y, Relation(np.arange(len(time)))))
-    entities = [*(dataset.rows.levels(column) for column in columns), *dataset.hidden_groups.values()]
-    return max((lasting_likeness(time, entity, dataset.rare) for entity in entities), default=0.0)
-
-
-def _with_hidden_groups(dataset: Dataset, seed: int) -> Dataset:
-    """Rows still resemble each other without their ID, and then a model cannot tell which are strangers."""
-    for name, groups in dataset.hidden_groups.items():
-        relation = relation_of(dataset)[0]
-        if Association.of(dataset.y, relation).z_score(groups) < _SURE_GROUPS:
-            continue
-        both = join(relation.units, groups)
-        held = deal(dataset.y, both, 5, seed) < 5 * HELD
-        found = Probe.of(dataset, relation, seed).flattery(held)
-        if found and found.is_sure:
-            note = (
-                f"The other columns give away which {shown(name)} a row belongs to, so that column is the "
-                "group: rows that share a value stay in one fold, and the estimate is for values never seen."
-            )
-            dataset = dataset.grouped(both, name, note)
-    return dataset
-
-
-def _with_near_copies(dataset: Dataset, n_folds: int, seed: int) -> Dataset:
-    clusters = near_copies(dataset.rows, dataset.y)
-    if clusters is None:
-        return dataset
-    # Where a column says whose rows these are, a model can tell a stranger, and the user can overrule it.
-    named = [*find_entities(dataset, Association.of(dataset.y, relation_of(dataset)[0])), *dataset.measures]
-    owners = [dataset.rows.levels(column) for column in named]
-    if dataset.groups is not None:
-        owners.append(dataset.groups)
-    sizes = np.bincount(clusters)
-    copied = sizes[clusters] > 1
-    for owner in owners:
-        pair = clusters[copied], owner[copied]
-        if settles(*pair, _OWNED) and settles(*pair[::-1], _OWNED):
+    def _forgetting(self, dataset: Dataset, signs: _TimeSigns) -> Dataset:
+        timeline = dataset.timeline
+        assert timeline
+        if len(dataset.y) < len(signs.dataset.y):
+            # The signs were read before an unfinished end was left out.
+            signs = replace(signs, dataset=dataset, timeline=timeline)
+        forgetful = replace(dataset, forgets=True)
+        if not signs.rules_move or not self._can_split(forgetful):
             return dataset
-    note = (
-        f"{sizes[sizes > 1].sum():,} rows are near copies of each other, in {np.sum(sizes > 1):,} sets that "
-        "tend to share a label; each set stays in one fold."
-    )
-    grouped = dataset.grouped(clusters, None, note)
-    return grouped if can_split(grouped, n_folds, seed) else dataset
+        probe = Probe.of(dataset, _relation(dataset), self.seed, self.policy.probe)
+        if not may_forget(probe, self.policy.recency):
+            return dataset
+        since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
+        note = (
+            f"The rules change steadily with {shown(timeline.column)}, so the model learns only from the "
+            f"rows since {since}."
+        )
+        return replace(forgetful, notes=[*dataset.notes, note])
+
+    def _have_an_owner(self, clusters: Ints, dataset: Dataset) -> bool:
+        """Whether a column names the sets. Then a model can tell a stranger, and the user can overrule."""
+        owners = [dataset.rows.levels(column) for column in [*dataset.entities, *dataset.measures]]
+        if dataset.groups is not None:
+            owners.append(dataset.groups)
+        copied = np.bincount(clusters)[clusters] > 1
+        sets = clusters[copied]
+        share = self.policy.min_owner_agreement
+        for owner in owners:
+            if settles(sets, owner[copied], share) and settles(owner[copied], sets, share):
+                return True
+        return False
+
+
+def _relation(dataset: Dataset) -> Relation:
+    relation, _ = relation_of(dataset)
+    return relation

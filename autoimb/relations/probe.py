@@ -18,12 +18,6 @@ from autoimb.schema.rows import Rows
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import ranking
 
-HELD = 0.4
-"""The share of the rows that the stricter split holds out."""
-_ROWS = 5000
-"""Of the largest class, and of the others together."""
-_FEWEST = 8
-"""Of either, on either side."""
 _BOOSTER: dict[str, Any] = {
     "rounds": 60,
     "rate": 0.2,
@@ -33,10 +27,23 @@ _BOOSTER: dict[str, Any] = {
     "penalty": 5.0,
     "splits": "best",
 }
-_LEAST_AREA, _LEAST_LOSS = 0.005, 0.01
-"""A smaller gain in ROC AUC, or as a share of the log-loss of guessing, makes no difference."""
-_LIKELY, _SURE = 1.5, 4.0
-"""Standard errors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbePolicy:
+    held_out_share: float = 0.4
+    """Of the rows, in the stricter split."""
+    max_rows: int = 5000
+    """Of the largest class, and of the others together."""
+    min_rows: int = 8
+    """Of either, on either side of a split."""
+    likely_auc_gain: float = 0.005
+    """A smaller gain in ROC AUC makes no difference."""
+    likely_loss_gain: float = 0.01
+    """Nor does a smaller one in log-loss, as a share of that of guessing."""
+    likely_z: float = 1.5
+    sure_auc_gain: float = 0.01
+    sure_z: float = 4.0
 
 
 @dataclass(frozen=True)
@@ -52,18 +59,17 @@ class Flattery:
     ranking_sureness: float
     """The same once both models are calibrated, so that only their ranking of the rows counts."""
 
-    @property
-    def is_likely(self) -> bool:
+    def is_likely(self, policy: ProbePolicy) -> bool:
         """Enough for a relation that is to be expected."""
-        return (self.area_gain > _LEAST_AREA or self.loss_gain > _LEAST_LOSS) and self.sureness > _LIKELY
+        matters = self.area_gain > policy.likely_auc_gain or self.loss_gain > policy.likely_loss_gain
+        return matters and self.sureness > policy.likely_z
 
-    @property
-    def is_sure(self) -> bool:
+    def is_sure(self, policy: ProbePolicy) -> bool:
         """Enough for one that may well be none."""
-        return self.area_gain > 2 * _LEAST_AREA and self.ranking_sureness > _SURE
+        return self.area_gain > policy.sure_auc_gain and self.ranking_sureness > policy.sure_z
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Probe:
     """Its arrays and masks are of the sample."""
 
@@ -74,16 +80,25 @@ class Probe:
     relation: Relation
     measures: list[int]
     seed: int
+    policy: ProbePolicy
 
     @classmethod
-    def of(cls, dataset: Dataset, relation: Relation, seed: int) -> Self:
+    def of(cls, dataset: Dataset, relation: Relation, seed: int, policy: ProbePolicy) -> Self:
         rare = dataset.rare.astype(int)
         order = np.random.default_rng([seed, 8]).permutation(len(rare))
-        sample = np.sort(order[turns(rare[order]) < _ROWS])
-        return cls(sample, dataset.rows[sample], rare[sample], relation[sample], dataset.measures, seed)
+        sample = np.sort(order[turns(rare[order]) < policy.max_rows])
+        return cls(
+            sample=sample,
+            rows=dataset.rows[sample],
+            y=rare[sample],
+            relation=relation[sample],
+            measures=dataset.measures,
+            seed=seed,
+            policy=policy,
+        )
 
     def has_enough(self, *sides: Mask) -> bool:
-        return all(np.bincount(self.y[rows], minlength=2).min() >= _FEWEST for rows in sides)
+        return all(np.bincount(self.y[rows], minlength=2).min() >= self.policy.min_rows for rows in sides)
 
     def scores(self, train: Ints, valid: Mask, ignored: Sequence[int] = ()) -> Floats:
         """In log-odds."""

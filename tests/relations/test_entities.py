@@ -15,7 +15,8 @@ MEMORISING = {"methods": ("none",), "classifiers": ("logistic", "knn", "extra_tr
 
 def customers(first, count, rows, seed=0):
     """Each customer's rows are alike. One in eight is risky, as x0 hints, and then 65% are positive."""
-    own, rng = np.random.default_rng(first), np.random.default_rng([first, seed])
+    own = np.random.default_rng(first)
+    rng = np.random.default_rng([first, seed])
     risky = own.random(count) < 1 / 8
     traits = own.normal(size=(count, 4)) + np.outer(risky, [1.3, 0, 0, 0])
     who = rng.permutation(np.repeat(np.arange(count), rows))
@@ -31,7 +32,8 @@ def test_both_figures_describe_the_saved_model(search, measured, spelt):
 
     search(*table(0, 400, 8), out="run", **MEMORISING)
     model = autoimb.load("run")
-    known, unseen = model.result.estimate["g_mean"], model.result.unseen["who"]["g_mean"]
+    known = model.result.estimate["g_mean"]
+    unseen = model.result.unseen["who"]["g_mean"]
     new, truth = table(400, 8000, 1)
     assert measured(model, *table(0, 400, 20, 1))["g_mean"] == pytest.approx(known.value, abs=0.03)
     assert known.value > 0.9
@@ -43,7 +45,8 @@ def test_both_figures_describe_the_saved_model(search, measured, spelt):
 
 def test_one_threshold_decides_for_all_rows_whatever_stands_beside_them(search):
     search(*customers(0, 400, 8), out="run", categorical=["who"], **MEMORISING)
-    known, new = customers(0, 400, 1, 1)[0], customers(400, 400, 1)[0]
+    known = customers(0, 400, 1, 1)[0]
+    new = customers(400, 400, 1)[0]
     mixed = pd.concat([known, new], ignore_index=True)
     for model in (autoimb.load("run"), autoimb.load("run").choose_threshold("recall-at-flagged:0.1")):
         said = model.predict_frame(mixed, reasons=1)
@@ -67,7 +70,8 @@ def test_without_the_id_the_claim_is_for_new_customers(search, measured, how):
     X, y = customers(0, 400, 8)
     given = (X, {"drop": ["who"]}) if how == "dropped" else (X.drop(columns="who"), {})
     run = search(given[0], y, **given[1], **MEMORISING)
-    claim, truth = run.result["estimate"]["g_mean"], measured(run.model, *customers(400, 8000, 1))["g_mean"]
+    claim = run.result["estimate"]["g_mean"]
+    truth = measured(run.model, *customers(400, 8000, 1))["g_mean"]
     assert run.result["validation"]["kind"] == "grouped"
     assert claim["low"] < truth < claim["high"] < 0.9
     assert truth > 0.66

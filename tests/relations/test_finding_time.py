@@ -9,11 +9,13 @@ import pytest
 from autoimb.errors import InputError
 from autoimb.read.typed import table_from
 from autoimb.relations.examine import examined
-from autoimb.relations.late_labels import lasting_likeness, unfinished_end
+from autoimb.relations.late_labels import LateLabelPolicy, lasting_likeness, unfinished_end
+from autoimb.relations.policy import RelationPolicy
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 
 START = pd.Timestamp("2024-01-01")
+LATE_LABELS = LateLabelPolicy()
 
 
 def outbreaks(seed=0, rows=3000, days=120):
@@ -169,14 +171,16 @@ def test_a_delay_without_a_time_asks_for_one():
 
 
 def test_an_unfinished_end_is_found_and_a_steady_or_seasonal_risk_has_none():
-    late, steady, seasonal = [], [], []
+    late = []
+    steady = []
+    seasonal = []
     for seed in range(100):
         rng = np.random.default_rng(seed)
         day = rng.uniform(0, 200, 5000)
         rare = rng.random(5000) < 0.06
-        late.append(unfinished_end(day, rare & (day + rng.uniform(5, 45, 5000) < 200)))
-        steady.append(unfinished_end(day, rare))
-        seasonal.append(unfinished_end(day, rare & (day % 50 < 25)))
+        late.append(unfinished_end(day, rare & (day + rng.uniform(5, 45, 5000) < 200), LATE_LABELS))
+        steady.append(unfinished_end(day, rare, LATE_LABELS))
+        seasonal.append(unfinished_end(day, rare & (day % 50 < 25), LATE_LABELS))
     assert np.mean(np.array(late) > 25) > 0.9
     assert np.median(late) == pytest.approx(50, abs=10)
     assert np.count_nonzero(steady) <= 1
@@ -186,7 +190,20 @@ def test_an_unfinished_end_is_found_and_a_steady_or_seasonal_risk_has_none():
 @pytest.mark.parametrize("length", [2, 10])
 def test_the_gap_follows_how_long_an_entitys_labels_stay_alike(length):
     rng = np.random.default_rng(0)
-    card, day = rng.integers(200, size=60_000), rng.uniform(0, 300, 60_000)
+    card = rng.integers(200, size=60_000)
+    day = rng.uniform(0, 300, 60_000)
     stolen = rng.uniform(0, 300, 200)[card]
-    assert length / 4 < lasting_likeness(day, card, (stolen < day) & (day < stolen + length)) < 1.5 * length
-    assert lasting_likeness(day, card, rng.random(60_000) < np.where(card < 20, 0.3, 0.01)) == 0
+    in_episode = (stolen < day) & (day < stolen + length)
+    assert length / 4 < lasting_likeness(day, card, in_episode, LATE_LABELS) < 1.5 * length
+    always_risky = rng.random(60_000) < np.where(card < 20, 0.3, 0.01)
+    assert lasting_likeness(day, card, always_risky, LATE_LABELS) == 0
+
+
+def test_a_policy_and_its_sections_decide_what_is_found():
+    X, _, day = outbreaks()
+    y = (np.random.default_rng(1).random(len(X)) < 0.2 * np.clip((110 - day) / 30, 0, 1)).astype(int)
+    dataset = make_dataset(table_from(X.assign(at=dates(day))), Roles(y))
+    assert examined(dataset, 5, 0, RelationPolicy()).left_out
+    assert examined(dataset, 5, 0, RelationPolicy(max_times_tried=0)).order_by is None
+    never_late = RelationPolicy(late_labels=LateLabelPolicy(min_deviance=np.inf))
+    assert not examined(dataset, 5, 0, never_late).left_out

@@ -95,13 +95,15 @@ def test_a_refit_and_its_rebuild_keep_the_delay(cli):
     cli("refit", "run", "t.csv", "--jobs", 0, "--no-tracking", "--out", "again")
     assert cli("rebuild", "again", "t.csv", "--jobs", 0).exit_code == 0
     scheme = autoimb.load("again").result.validation
-    assert (scheme.label_delay, scheme.label_delay_given) == (0.5, True)
+    assert scheme.label_delay == 0.5
+    assert scheme.label_delay_given
 
 
 def test_the_delay_keeps_a_fading_signal_out_of_the_claim(search):
     """A shop is risky for 30 days at a time, which labels that are 30 days late cannot show."""
     rng = np.random.default_rng(0)
-    shop, day = rng.integers(60, size=12_000), rng.uniform(0, 150, 12_000)
+    shop = rng.integers(60, size=12_000)
+    day = rng.uniform(0, 150, 12_000)
     risky = rng.random((60, 7)) < 0.15
     y = rng.random(12_000) < np.where(risky[shop, ((day + shop / 2) // 30).astype(int)], 0.7, 0.01)
     X = dated(pd.DataFrame({"shop": [f"S{n}" for n in shop]}), day)
@@ -146,7 +148,8 @@ def test_a_campaign_that_has_only_begun_does_not_shift_all_later_rows(search):
 def test_good_history_columns_are_not_made_worse(search):
     """A card's episodes come and go. A column made by hand shows them, and its value repeats within each."""
     rng = np.random.default_rng(0)
-    card, day = rng.integers(200, size=16_000), np.sort(rng.uniform(0, 160, 16_000))
+    card = rng.integers(200, size=16_000)
+    day = np.sort(rng.uniform(0, 160, 16_000))
     level = rng.normal(size=(200, 33)).round(6)[card, ((day + card % 5) // 5).astype(int)]
     hit = rng.random((200, 33))[card, ((day + card % 5) // 5).astype(int)]
     y = (hit < 1 / (1 + np.exp(5 - 2.5 * level))).astype(int)
@@ -213,7 +216,8 @@ def test_where_the_rule_moves_old_rows_are_forgotten_and_the_score_falls_with_ag
 
     X, y = turning(0, 0, 120)
     later, truth = turning(1, 120, 40)
-    run, unordered = search(X, y, trials=1), search(X, y, trials=1, no_order=True)
+    run = search(X, y, trials=1)
+    unordered = search(X, y, trials=1, no_order=True)
     areas = [
         roc_auc_score(truth, each.model.predict_proba(later.assign(at=X["at"].median()))[:, 1])
         for each in (run, unordered)

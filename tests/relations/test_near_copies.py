@@ -7,14 +7,14 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from autoimb.read.files import read_table
 from autoimb.read.typed import table_from
-from autoimb.relations.copies.near_copies import near_copies
+from autoimb.relations.copies.near_copies import NearCopyPolicy, near_copies
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 
 
 def clusters_of(X, y, **roles):
     dataset = make_dataset(table_from(pd.DataFrame(X)), Roles(y, scored=False, **roles))
-    return near_copies(dataset.rows, dataset.y)
+    return near_copies(dataset.rows, dataset.y, NearCopyPolicy())
 
 
 def customers(count=400, rows=8, columns=10, noise=0.1):
@@ -122,4 +122,4 @@ def test_a_code_that_decides_the_label_makes_no_near_copies(kind):
 @pytest.mark.parametrize("name", ["abalone", "ecoli", "haberman", "hypothyroid", "ionosphere", "vehicle"])
 def test_ordinary_tables_have_none(examples, name):
     dataset = make_dataset(read_table(examples / f"{name}.csv"))
-    assert near_copies(dataset.rows, dataset.y) is None
+    assert near_copies(dataset.rows, dataset.y, NearCopyPolicy()) is None

@@ -4,7 +4,7 @@ import pytest
 
 from autoimb.read.files import read_table
 from autoimb.read.typed import table_from
-from autoimb.relations.copies.oversampling import made_up
+from autoimb.relations.copies.oversampling import OversamplingPolicy, made_up
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 
@@ -13,7 +13,7 @@ def found_in(X, y):
     """The rows are shuffled for the search, and the answer is in their own order."""
     order = np.random.default_rng(0).permutation(len(y))
     dataset = make_dataset(table_from(pd.DataFrame(X).iloc[order]), Roles(y[order], scored=False))
-    return made_up(dataset.rows, dataset.y)[np.argsort(order)]
+    return made_up(dataset.rows, dataset.y, OversamplingPolicy())[np.argsort(order)]
 
 
 def table(columns=6, rows=1500):
@@ -103,4 +103,4 @@ def test_the_rows_of_a_log_that_advance_in_step_are_real(noise):
 @pytest.mark.parametrize("name", ["abalone", "ecoli", "haberman", "hypothyroid", "ionosphere", "vehicle"])
 def test_ordinary_tables_have_none(examples, name):
     dataset = make_dataset(read_table(examples / f"{name}.csv"))
-    assert not made_up(dataset.rows, dataset.y).any()
+    assert not made_up(dataset.rows, dataset.y, OversamplingPolicy()).any()
