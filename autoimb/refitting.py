@@ -1,5 +1,6 @@
 """A run's recipe on newer rows: the same columns, strategies and weights, with no search."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any, cast
@@ -11,6 +12,7 @@ from autoimb.plugin.registry import Registry
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
 from autoimb.runs.records import Refit, Result, Scheme
+from autoimb.runs.resuming import SCORING_SETTINGS, require_blocks
 from autoimb.schema.conventions import Conventions
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.labels import present_labels
@@ -19,46 +21,67 @@ from autoimb.search.fixed import within_table
 from autoimb.search.plan import Plan, make_plan
 from autoimb.search.settings import Settings
 
-_KEPT = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
-
 
 def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Roles:
     """The run's roles for a newer table. `given` replaces its target, group, order or weight."""
-    schema, data, scheme = model.schema, result.data, result.validation
-    # The model's own reading names a missing column.
-    own = {name: cells.names[0] for name, cells in schema.cells(table).items()}
-    grouping = (
-        name for name, reason in data.dropped.items() if reason.endswith(("--group column", "the group"))
-    )
-    # A group that is a feature too is found again.
-    group = next(grouping, None if set(data.groups) <= own.keys() else data.group)
+    schema = model.schema
+    data = result.data
+    scheme = result.validation
+    new_name = _new_names(model, table)
     sides: dict[str, Any] = {
         "target": data.target,
-        "group": group,
+        "group": _group(result, new_name),
         # A time that was found need not have been a feature, so a newer table may lack it.
         "order_by": data.order_by if scheme.order_given else table.lookup(data.order_by),
         "weight": table.lookup(data.weight),
     }
     sides |= {role: value for role, value in given.items() if value is not None}
-    named = {table.names[table.find(name)] for name in sides.values() if isinstance(name, str | int)}
-    features = {own[name] for name in schema.described + schema.texts}
-    # A run that took a thinned file on the user's word passes that on. A merely oversampled one does not.
-    vouched = ORIGIN in data.dropped and "synthetic" not in data.left_out
-    unused = [name for name in table.names if name not in features and (name != ORIGIN or vouched)]
-    order = table.names[table.find(sides["order_by"])] if isinstance(sides["order_by"], str) else None
+    drop = _unused_columns(result, table, {new_name[name] for name in schema.names.all}, sides)
+    positive: Sequence[Any] = ()
+    if len(data.labels) == 2:
+        positive = present_labels(side_column(table, sides["target"], "y"), data.labels)
     return Roles(
-        positive=present_labels(side_column(table, sides["target"], "y"), data.labels)
-        if len(data.labels) == 2
-        else (),
-        drop=[name for name in unused if name not in named or name == order],
-        categorical=[own[name] for name in schema.categorical],
-        numeric=[own[name] for name in data.measures],
-        text=[own[name] for name in schema.texts],
-        miss_cost=schema.amount and own[schema.amount],
+        positive=positive,
+        drop=drop,
+        categorical=[new_name[name] for name in schema.categorical],
+        numeric=[new_name[name] for name in data.measures],
+        text=[new_name[name] for name in schema.texts],
+        miss_cost=new_name[schema.amount] if schema.amount else None,
         no_order=scheme.no_order and sides["order_by"] is None,
         label_delay=_delay(scheme) if scheme.label_delay_given else None,
         **sides,
     )
+
+
+def _new_names(model: Model, table: Table) -> dict[str, str]:
+    """What the table calls each column that the model needs. A missing column is an error."""
+    return {name: cells.names[0] for name, cells in model.schema.cells(table).items()}
+
+
+def _group(result: Result, features: Collection[str]) -> str | None:
+    for name, reason in result.data.dropped.items():
+        if reason.endswith(("--group column", "the group")):
+            return name
+    # A group that is also a feature will be found again without being named.
+    if all(name in features for name in result.data.groups):
+        return None
+    return result.data.group
+
+
+def _unused_columns(result: Result, table: Table, features: set[str], sides: dict[str, Any]) -> list[str]:
+    """The columns to drop, so that the refit has no feature that the run lacked."""
+    kept = set(features)
+    # The user drops this column to vouch for a table that was thinned, which then holds for the refit too.
+    # A run that dropped it along with the synthetic rows was merely oversampled, and vouches for nothing.
+    vouched = ORIGIN in result.data.dropped and "synthetic" not in result.data.left_out
+    if not vouched:
+        kept.add(ORIGIN)
+    named = {table.names[table.find(side)] for side in sides.values() if isinstance(side, str | int)}
+    # Unlike the other roles, ordering the rows does not keep a column from being a feature.
+    if isinstance(sides["order_by"], str):
+        named.discard(table.names[table.find(sides["order_by"])])
+    kept |= named
+    return [name for name in table.names if name not in kept]
 
 
 def _delay(scheme: Scheme) -> str:
@@ -70,62 +93,60 @@ def _delay(scheme: Scheme) -> str:
 
 
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
-    """A column may have gone empty or constant, but it may not be of another kind."""
-    own = model.schema.cells(table)
+    """The newer table, read as the run read its own."""
+    new_name = _new_names(model, table)
     dataset = Conventions.of(model.schema, table).dataset(table, roles)
-    for names, now, kind in (
-        (model.schema.numeric, dataset.schema.numeric, "numbers"),
-        (model.schema.dates, dataset.schema.dates, "dates"),
-    ):
-        for name in (own[name].names[0] for name in names):
-            if name not in now and (reason := dataset.dropped.get(name)) not in ("empty", "constant"):
-                raise InputError(
-                    f"Column {shown(name)} held {kind} in the run, but not in {table.name}"
-                    f"{f' ({reason})' if reason else ''}; export it as before, or search anew with tune."
-                )
-    unweighted = (
-        f"The run was weighted by {shown(result.data.weight)}. These rows lack it, so each counts once."
-    )
-    return replace(
-        dataset, notes=dataset.notes + [unweighted] * bool(result.data.weight and not dataset.weight)
-    )
+    numbers = [new_name[name] for name in model.schema.numeric]
+    dates = [new_name[name] for name in model.schema.dates]
+    _require_kind("numbers", numbers, dataset, table)
+    _require_kind("dates", dates, dataset, table)
+    if result.data.weight and not dataset.weight:
+        note = (
+            f"The run was weighted by {shown(result.data.weight)}. These rows lack it, so each counts once."
+        )
+        return replace(dataset, notes=[*dataset.notes, note])
+    return dataset
+
+
+def _require_kind(kind: str, names: list[str], dataset: Dataset, table: Table) -> None:
+    """A column may have gone empty or constant, but it may not be of another kind."""
+    of_kind = set(getattr(dataset.schema.names, kind))
+    for name in names:
+        reason = dataset.dropped.get(name)
+        if name not in of_kind and reason not in ("empty", "constant"):
+            because = f" ({reason})" if reason else ""
+            raise InputError(
+                f"Column {shown(name)} held {kind} in the run, but not in {table.name}{because}; "
+                "export it as before, or search anew with tune."
+            )
 
 
 def plan_refit(
     model: Model, result: Result, table: Table, dataset: Dataset, registry: Registry, **more: Any
 ) -> tuple[Plan, Refit]:
     """`more` are settings that are no part of a recipe, such as `jobs`."""
-    if (now := len(dataset.labels.texts)) != len(result.data.classes):
+    n_classes = len(dataset.labels.texts)
+    if n_classes != len(result.data.classes):
         raise InputError(
-            f"{dataset.name} has {now} classes and the run {len(result.data.classes)}; search anew with tune."
+            f"{dataset.name} has {n_classes} classes and the run {len(result.data.classes)}; "
+            "search anew with tune."
         )
-    entries = [result.best, *(result.blend.members if result.blend else ())]
-    by_trial = {e.trial: Strategy(*(getattr(e, field.name) for field in fields(Strategy))) for e in entries}
-    weights = (
-        dict(zip((e.trial for e in entries[1:]), result.blend.weights, strict=True))
-        if result.blend
-        else {result.best.trial: 1.0}
+    require_blocks(registry, result.blocks, "The run")
+    strategies, weights = _recipe(result)
+    cautious = _cautious_strategies(result)
+    fitted = strategies + cautious
+    settings = Settings(
+        trials=len(strategies),
+        methods=tuple(dict.fromkeys(strategy.method for strategy in fitted)),
+        classifiers=tuple(dict.fromkeys(strategy.classifier for strategy in fitted if strategy.classifier)),
+        **_inherited_settings(result, registry),
+        **more,
     )
-    strategies = list(by_trial.values())
-    kept: dict[str, Any] = {name: result.settings[name] for name in _KEPT}
-    for name, origin in result.blocks.items():
-        if name not in registry.blocks:
-            raise InputError(
-                f"The run needs the block {name} from {origin['provider']}; install it or give --plugins."
-            )
-    kept["features"] = tuple(cast(list[str], result.settings["features"]))
-    kept["no_features"] = tuple(
-        name for name, own in registry.blocks.items() if own.block.by_default and name not in result.blocks
-    )
-    settings = Settings(trials=len(strategies), **kept, **more)
-    cautious = list({each.key: each for part in result.cautious.values() for each in part}.values())
-    methods = tuple(dict.fromkeys(strategy.method for strategy in strategies + cautious))
-    classifiers = tuple(dict.fromkeys(s.classifier for s in strategies + cautious if s.classifier))
-    plan = make_plan(dataset, replace(settings, methods=methods, classifiers=classifiers), registry)
+    plan = make_plan(dataset, settings, registry)
     return plan, Refit(
         source=result.id,
         strategies=[within_table(plan, strategy) for strategy in strategies],
-        weights=[weights.get(trial, 0.0) for trial in by_trial],
+        weights=weights,
         threshold_metric=result.threshold_metric,
         cautious=[plan.space.narrowed(strategy) for strategy in cautious if plan.space.allows(strategy)],
         searched_share=_searched_share(model, result, plan.dataset, table),
@@ -133,11 +154,48 @@ def plan_refit(
     )
 
 
+def bare_strategy(record: Strategy) -> Strategy:
+    """The strategy of a result's record, without the trial's number and scores."""
+    return Strategy(**{field.name: getattr(record, field.name) for field in fields(Strategy)})
+
+
+def _recipe(result: Result) -> tuple[list[Strategy], list[float]]:
+    """The best strategy and then the blend's others, with their weights. A blend may give the best none."""
+    strategies = {result.best.trial: bare_strategy(result.best)}
+    if not result.blend:
+        return list(strategies.values()), [1.0]
+    weights = {result.best.trial: 0.0}
+    for member, weight in zip(result.blend.members, result.blend.weights, strict=True):
+        strategies[member.trial] = bare_strategy(member)
+        weights[member.trial] = weight
+    return list(strategies.values()), list(weights.values())
+
+
+def _cautious_strategies(result: Result) -> list[Strategy]:
+    """Those that serve unseen entities, each once."""
+    by_key = {}
+    for strategies in result.cautious.values():
+        for strategy in strategies:
+            by_key[strategy.key] = strategy
+    return list(by_key.values())
+
+
+def _inherited_settings(result: Result, registry: Registry) -> dict[str, Any]:
+    settings: dict[str, Any] = {name: result.settings[name] for name in SCORING_SETTINGS}
+    settings["features"] = tuple(cast(list[str], result.settings["features"]))
+    # A default block that the run lacked, perhaps because it was installed since, is no part of the recipe.
+    defaults = [name for name, provided in registry.blocks.items() if provided.block.by_default]
+    settings["no_features"] = tuple(name for name in defaults if name not in result.blocks)
+    return settings
+
+
 def _searched_share(model: Model, result: Result, dataset: Dataset, table: Table) -> float:
-    """Of the new rows, those that the run had too. A model that cannot tell is taken to have had the most."""
-    known = None
+    """The share of the new rows that the run had too."""
     if model.profile:
         # The new table may write its dates in a way that the old model refuses.
         with suppress(InputError):
             known = model.profile.learnt_from(model.schema.rows(table.take(dataset.places)))
-    return min(1.0, result.data.rows / len(dataset.y)) if known is None else float(known.mean())
+            if known is not None:
+                return float(known.mean())
+    # A model that cannot tell is assumed to have had as many as it could.
+    return min(1.0, result.data.rows / len(dataset.y))

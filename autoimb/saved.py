@@ -1,6 +1,5 @@
 """A model with its run behind it: what `load` gives, and all that can be done after training."""
 
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -30,8 +29,12 @@ class SavedModel(Model):
 
     @classmethod
     def of(cls, model: Model, result: Result, folder: Path | None, evidence: Evidence | None = None) -> Self:
-        parts = (getattr(model, field.name) for field in fields(Model))
-        return cls(*parts, result=result, folder=folder and folder.absolute(), evidence=evidence)
+        parts = {field.name: getattr(model, field.name) for field in fields(Model)}
+        return cls(**parts, result=result, folder=folder.absolute() if folder else None, evidence=evidence)
+
+    @classmethod
+    def of_finished(cls, finished: Finished, folder: Path | None) -> Self:
+        return cls.of(finished.model, finished.result, folder, finished.evidence)
 
     @property
     def estimate(self) -> dict[str, dict[str, float]]:
@@ -42,13 +45,13 @@ class SavedModel(Model):
         """What `autoimb evaluate --json` prints. Each of the last three is a column of X or an array."""
         from autoimb.evaluating.evaluate import evaluate
 
-        for role, values in {"y": y, "by": by, "sample_weight": sample_weight}.items():
-            check_index(X, values, role)
+        _check_indexes(X, y=y, by=by, sample_weight=sample_weight)
         return asdict(evaluate(self, self.result, self.schema.table(X), y, by, sample_weight))
 
     def drift(self, X: Any) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""
-        scored, watch = self.scored(X), watch_of(self, self.result)
+        scored = self.scored(X)
+        watch = watch_of(self, self.result)
         watch.add(scored.rows, scored.classes)
         return watch.warnings()
 
@@ -58,22 +61,10 @@ class SavedModel(Model):
 
     def choose_threshold(self, metric: str, *, save: bool = False) -> Self:
         """The model at the threshold that is best for `metric`, with a new estimate. `save` stores it."""
-        from autoimb.output.report import render_report
-
-        goal, folder = Metric.parse(metric), RunFolder(self.folder) if self.folder else None
+        goal = Metric.parse(metric)
         require_two_classes(self.result)
-        if save and not folder:
-            raise InputError("This model has no run folder to save to; fit it with `out`.")
-        with folder.locked() if folder and save else nullcontext():
-            evidence = (
-                self._stored_evidence(folder) if folder and (save or not self.evidence) else self.evidence
-            )
-            done = Finished(self, evidence, folder.finished() if folder and save else self.result).moved(goal)
-            if folder and save:
-                folder.finish(
-                    done.model, done.evidence, render_report(done.result, folder.records()), done.result
-                )
-        return self.of(done.model, done.result, self.folder, done.evidence)
+        moved = self._moved_and_saved(goal) if save else self._moved(goal)
+        return self.of_finished(moved, self.folder)
 
     def refit(
         self,
@@ -91,16 +82,35 @@ class SavedModel(Model):
         from autoimb.refitting import dataset_like, plan_refit, roles_like
         from autoimb.tuning import Destination, tune
 
-        sides = {"target": y, "group": groups, "order_by": order_by, "weight": sample_weight}
-        for role, values in zip(("y", "groups", "order_by", "sample_weight"), sides.values(), strict=True):
-            check_index(X, values, role)
+        _check_indexes(X, y=y, groups=groups, order_by=order_by, sample_weight=sample_weight)
         table = self.schema.table(X)
-        dataset = dataset_like(self, self.result, table, roles_like(self, self.result, table, **sides))
-        plan, refit = plan_refit(
-            self, self.result, table, dataset, load_registry(plugins), jobs=None if n_jobs == -1 else n_jobs
+        roles = roles_like(
+            self, self.result, table, target=y, group=groups, order_by=order_by, weight=sample_weight
         )
-        run = tune(plan, Destination(Path(out)) if out else None, refit=refit)
-        return self.of(run.finished.model, run.finished.result, run.folder, run.finished.evidence)
+        dataset = dataset_like(self, self.result, table, roles)
+        jobs = None if n_jobs == -1 else n_jobs
+        plan, refit = plan_refit(self, self.result, table, dataset, load_registry(plugins), jobs=jobs)
+        destination = Destination(Path(out)) if out else None
+        run = tune(plan, destination, refit=refit)
+        return self.of_finished(run.finished, run.folder)
+
+    def _moved(self, goal: Metric) -> Finished:
+        evidence = self.evidence
+        if not evidence and self.folder:
+            evidence = self._stored_evidence(RunFolder(self.folder))
+        return Finished(self, evidence, self.result).moved(goal)
+
+    def _moved_and_saved(self, goal: Metric) -> Finished:
+        """It starts from the folder's files, which may have changed since this model was loaded."""
+        from autoimb.output.outcome import save_outcome
+
+        if not self.folder:
+            raise InputError("This model has no run folder to save to; fit it with `out`.")
+        folder = RunFolder(self.folder)
+        with folder.locked():
+            moved = Finished(self, self._stored_evidence(folder), folder.finished()).moved(goal)
+            save_outcome(folder, moved)
+        return moved
 
     def _stored_evidence(self, folder: RunFolder) -> Evidence:
         evidence = folder.evidence()
@@ -111,5 +121,12 @@ class SavedModel(Model):
 
 def load(run_dir: str | Path, plugins: Plugins = ()) -> SavedModel:
     """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin."""
-    result = (folder := RunFolder(Path(run_dir))).finished()
+    folder = RunFolder(Path(run_dir))
+    result = folder.finished()
     return SavedModel.of(load_model(folder.path / MODEL, plugins), result, folder.path)
+
+
+def _check_indexes(X: Any, **arrays: Any) -> None:
+    """Refuses an array whose pandas index disagrees with that of X. The keywords name them in the error."""
+    for role, values in arrays.items():
+        check_index(X, values, role)

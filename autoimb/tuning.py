@@ -1,8 +1,8 @@
-"""A run from start to end: the search, its folder and its MLflow runs. Both front doors call `tune`."""
+"""A run from start to end: the search, its folder and its MLflow runs. Every run goes through `tune`."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from pathlib import Path
@@ -10,24 +10,30 @@ from pathlib import Path
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from autoimb.concluding.conclusion import conclude
+from autoimb.concluding.conclusion import Conclusion, conclude
 from autoimb.errors import InputError
 from autoimb.files import new_folder
-from autoimb.output.report import render_report
+from autoimb.output.outcome import save_outcome
 from autoimb.output.tracking.tracker import Logged, Tracker
 from autoimb.results.operating import Finished, corrected
 from autoimb.results.result import make_header, make_result
 from autoimb.runs.folder import RunFolder
-from autoimb.runs.records import Data, Header, Options, Refit
+from autoimb.runs.records import Header, Options, Refit
+from autoimb.runs.resuming import require_same_run
 from autoimb.schema.dataset import Dataset
 from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
 from autoimb.search.plan import Plan
 from autoimb.search.rescore import rescore
 from autoimb.search.trial import OnTrial, Trial, ranked
+from autoimb.workers.pool import Pool
 
-_SCORING = ("seed", "folds", "metric", "alarm_cost", "fixed_threshold")
-"""Trials can be compared only if these settings are the same."""
+_MODEL_BYTES = 2**23
+_BYTES_PER_SCORE = 4
+_COMPLETE_TRIALS = 50
+"""Few trials escape pruning, and only those store a score for each validation row."""
+_LEAST_TRACKING_SECONDS = 1.0
+"""A store that answers needs less, so it gets this long even if the time is used up."""
 _THRESHOLD_LOST = (
     "The earlier result.json could not be read. If it held a threshold from `autoimb threshold --save`, "
     "save that again."
@@ -59,6 +65,43 @@ class Run:
     logged: Logged = field(default_factory=Logged)
 
 
+@dataclass
+class _TimeBudget:
+    started: float
+    """The `time.monotonic()` from which the time limit counts."""
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        before = time.monotonic()
+        yield
+        self.started += time.monotonic() - before
+
+    def seconds_left(self, plan: Plan) -> float:
+        """With the overtime that a run may take to finish."""
+        return self.started + plan.settings.time_limit + plan.settings.overtime - time.monotonic()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OpenRun:
+    """A run that is ready for new trials. One without a destination has only a header."""
+
+    header: Header
+    stored_trials: list[Trial] = field(default_factory=list)
+    folder: RunFolder | None = None
+    tracker: Tracker | None = None
+    say: Callable[[str], None] = lambda text: None
+
+    def start_tracking(self) -> None:
+        if self.folder and self.tracker:
+            self.tracker.follow(self.folder.path)
+
+    def store(self, trial: Trial) -> None:
+        if self.folder:
+            self.folder.append(trial)
+        if self.tracker:
+            self.tracker.go()
+
+
 def tune(
     plan: Plan,
     destination: Destination | None = None,
@@ -74,148 +117,180 @@ def tune(
     its model fitted again, and with a `refit` that recipe is fitted instead of a search.
     Ctrl-C ends the search early and sets the result's `interrupted`.
     """
-    started = time.monotonic() if started is None else started
-    before = time.monotonic()
-    plan = plan.prepared()
-    started += time.monotonic() - before
-    with ExitStack() as stack:
-        # Arrow keeps the memory of the cells that were read, for which there is no more use.
-        pa.default_memory_pool().release_unused()
-        # The workers have the cores, and sums come out the same on every machine.
-        stack.enter_context(threadpool_limits(limits=1))
-        pool, local_pool = stack.enter_context(plan.pools())
-        folder, tracker, header, trials = None, None, make_header(plan, None, {}, None, refit), list[Trial]()
-        if destination:
-            folder, header, trials = _open(plan, destination, refit, searching, stack)
-            stale, before = sum(t.code != plan.code(t.strategy) for t in ranked(trials)), time.monotonic()
-            if stale:
-                destination.say(f"Scoring {stale:,} trials again, since other code computed them.")
-            trials = rescore(plan, pool, trials, folder.replace)
-            started += (time.monotonic() - before) * bool(stale)
-            if tracker := destination.tracker:
-                tracker.follow(folder.path)
+    budget = _TimeBudget(time.monotonic() if started is None else started)
+    with budget.paused():
+        plan = _prepared(plan, destination)
 
-        def keep(trial: Trial) -> None:
-            if folder:
-                folder.append(trial)
-            if tracker:
-                tracker.go()
-            on_trial(trial)
-
+    with _pools(plan) as (pool, local_pool), _opened(plan, destination, refit, searching) as run:
+        trials = _rescored(plan, pool, run, budget)
+        run.start_tracking()
         for trial in trials:
             on_trial(trial)
+
+        def keep(trial: Trial) -> None:
+            run.store(trial)
+            on_trial(trial)
+
         interrupted = False
-        if header.refit:
-            trials = run_fixed(plan, pool, header.refit.strategies, trials, keep)
+        if run.header.refit:
+            trials = run_fixed(plan, pool, run.header.refit.strategies, trials, keep)
         elif searching:
-            (search := Search(plan, pool, trials, keep, started)).run()
-            trials, interrupted = list(search.trials.values()), search.interrupted
-        if interrupted and not ranked(trials):
-            raise KeyboardInterrupt
-        if header.refit:
-            found = conclude(plan, trials, local_pool, header.refit.weights, header.refit.cautious)
-            found = replace(found, evidence=corrected(found.evidence, header.refit))
-        else:
-            found = conclude(plan, trials, local_pool)
+            trials, interrupted = _searched(plan, pool, trials, keep, budget)
+
+        conclusion = _concluded(plan, trials, local_pool, run.header.refit)
         local_pool.close()
-        result = make_result(header, plan, found, interrupted, started, explain=bool(folder))
-        done = _continued(
-            Finished(found.model, found.evidence if len(found.model.classes) == 2 else None, result), folder
+        finished = _finished(plan, run, conclusion, interrupted, budget)
+        if not run.folder:
+            return Run(finished, conclusion.trials)
+
+        save_outcome(run.folder, finished)
+        finished, logged = _logged(finished, run.folder, run.tracker, budget.seconds_left(plan))
+        return Run(finished, conclusion.trials, run.folder.path, logged)
+
+
+def _prepared(plan: Plan, destination: Destination | None) -> Plan:
+    """With the work of its slow blocks done. That can take minutes, so the user is told first."""
+    slow = [block.name for block in plan.featurizer.blocks if block.slow]
+    if slow and destination:
+        destination.say(
+            f"Preparing {', '.join(slow)} for {len(plan.folds.rows):,} rows. "
+            "This does not count toward the time limit."
         )
-        if not folder:
-            return Run(done, found.trials)
-
-        folder.finish(done.model, done.evidence, render_report(done.result, folder.records()), done.result)
-        left = started + plan.settings.time_limit + plan.settings.overtime - time.monotonic()
-        # A store that answers needs under a second, which it gets even if the time is used up.
-        logged = tracker.finish(max(1.0, left) if isfinite(left) else None) if tracker else Logged()
-        if logged.ids:
-            done = replace(done, result=replace(done.result, mlflow=logged.ids))
-            folder.write_result(done.result)
-        return Run(done, found.trials, folder.path, logged)
+    return plan.prepared()
 
 
-def _continued(done: Finished, folder: RunFolder | None) -> Finished:
-    """With the MLflow run and the operating point of the folder's earlier result, or of what it refits."""
-    result = done.result
-    point = result.refit.threshold_metric if result.refit else None
+@contextmanager
+def _pools(plan: Plan) -> Iterator[tuple[Pool, Pool]]:
+    """The pool for trials and the pool on this machine."""
+    # Arrow still holds the memory of the cells that were read, which are no longer needed.
+    pa.default_memory_pool().release_unused()
+    # One thread here leaves the cores to the workers, and makes sums the same on every machine.
+    with threadpool_limits(limits=1), plan.pools() as pools:
+        yield pools
+
+
+@contextmanager
+def _opened(
+    plan: Plan, destination: Destination | None, refit: Refit | None, searching: bool
+) -> Iterator[_OpenRun]:
+    """Starts a run or takes up a stored one. Its folder stays locked meanwhile."""
+    if destination is None:
+        yield _OpenRun(header=make_header(plan, None, {}, None, refit))
+        return
+
+    table_stem = plan.dataset.name.lstrip(".").partition(".")[0]
+    folder = RunFolder(destination.folder or new_folder(table_stem or "run"))
+    with folder.locked(_least_bytes(plan)):
+        earlier, trials = _stored_run(plan, folder, destination, refit, searching)
+        header = make_header(plan, destination.command, destination.options, earlier, refit)
+        folder.begin(header)
+        destination.say(f"Run folder: {folder.path}")
+        yield _OpenRun(
+            header=header,
+            stored_trials=trials,
+            folder=folder,
+            tracker=destination.tracker,
+            say=destination.say,
+        )
+
+
+def _least_bytes(plan: Plan) -> int:
+    """A low guess at the disk space that the run needs."""
+    trials = int(min(plan.settings.trial_limit, _COMPLETE_TRIALS))
+    return _MODEL_BYTES + _BYTES_PER_SCORE * len(plan.folds.validation.y) * trials
+
+
+def _stored_run(
+    plan: Plan, folder: RunFolder, destination: Destination, refit: Refit | None, searching: bool
+) -> tuple[Header | None, list[Trial]]:
+    """The header and trials to continue from, if any. It refuses a folder that holds some other run."""
+    if refit:
+        folder.require_free_for(refit)
+    continuing = folder.started and (destination.resume or refit is not None)
+    if not continuing:
+        folder.require_unused()
+        return None, []
+
+    earlier = folder.header()
+    trials = folder.trials()
+    if earlier.refit and searching and not refit:
+        # If the refit was stopped, this raises the more useful error, which says how to complete it.
+        folder.finished()
+        raise InputError(
+            f"{folder.path} holds a refit, which has no search to resume; search in a new --out."
+        )
+    require_same_run(plan, earlier, trials, folder=folder.path, reread=destination.reread)
+    return earlier, trials
+
+
+def _rescored(plan: Plan, pool: Pool, run: _OpenRun, budget: _TimeBudget) -> list[Trial]:
+    """The stored trials, fit to compete with new ones. Redoing those of changed code costs no search time."""
+    if not run.folder:
+        return []
+    n_stale = sum(trial.code != plan.code(trial.strategy) for trial in ranked(run.stored_trials))
+    if n_stale:
+        run.say(f"Scoring {n_stale:,} trials again, since other code computed them.")
+    with budget.paused() if n_stale else nullcontext():
+        return rescore(plan, pool, run.stored_trials, run.folder.replace)
+
+
+def _searched(
+    plan: Plan, pool: Pool, earlier: list[Trial], on_trial: OnTrial, budget: _TimeBudget
+) -> tuple[list[Trial], bool]:
+    """All trials, and whether Ctrl-C ended the search."""
+    search = Search(plan, pool, earlier, on_trial, budget.started)
+    search.run()
+    trials = list(search.trials.values())
+    if search.interrupted and not ranked(trials):
+        raise KeyboardInterrupt
+    return trials, search.interrupted
+
+
+def _concluded(plan: Plan, trials: list[Trial], pool: Pool, refit: Refit | None) -> Conclusion:
+    if not refit:
+        return conclude(plan, trials, pool)
+    conclusion = conclude(plan, trials, pool, refit.weights, refit.cautious)
+    return replace(conclusion, evidence=corrected(conclusion.evidence, refit))
+
+
+def _finished(
+    plan: Plan, run: _OpenRun, conclusion: Conclusion, interrupted: bool, budget: _TimeBudget
+) -> Finished:
+    result = make_result(run.header, plan, conclusion, interrupted, budget.started, explain=bool(run.folder))
+    has_threshold = len(conclusion.model.classes) == 2
+    finished = Finished(conclusion.model, conclusion.evidence if has_threshold else None, result)
+    return _with_earlier_choices(finished, run.folder)
+
+
+def _with_earlier_choices(finished: Finished, folder: RunFolder | None) -> Finished:
+    """Keeps the MLflow run and the saved threshold of the result that this one replaces or refits."""
+    result = finished.result
+    threshold_metric = result.refit.threshold_metric if result.refit else None
     if folder and folder.has_outcome:
         try:
             earlier = folder.finished()
             result = replace(result, mlflow=earlier.mlflow)
-            point = earlier.threshold_metric
+            threshold_metric = earlier.threshold_metric
         except InputError:
-            # result.json is damaged or gone, and about to be replaced.
+            # result.json is damaged or gone, but the evidence holds a copy of the threshold's metric.
             try:
-                point = folder.threshold_metric()
+                threshold_metric = folder.threshold_metric()
             except InputError:
-                if done.evidence:
+                if finished.evidence:
                     result = replace(result, notes=[*result.notes, _THRESHOLD_LOST])
-    done = replace(done, result=result)
-    return done.moved(point) if point else done
+    finished = replace(finished, result=result)
+    return finished.moved(threshold_metric) if threshold_metric else finished
 
 
-def _open(
-    plan: Plan, destination: Destination, refit: Refit | None, searching: bool, stack: ExitStack
-) -> tuple[RunFolder, Header, list[Trial]]:
-    """The folder, locked and ready for trials; its header; and the trials that it already has."""
-    name = plan.dataset.name.lstrip(".").partition(".")[0] or "run"
-    folder = RunFolder(destination.folder or new_folder(name))
-    # A low guess: a model, and four bytes per row for the trials that are never pruned.
-    needed = 2**23 + 4 * len(plan.folds.validation.y) * int(min(plan.settings.trial_limit, 50))
-    stack.enter_context(folder.locked(needed))
-    earlier, trials = None, []
-    if refit:
-        folder.require_free_for(refit)
-    if folder.started and (destination.resume or refit):
-        earlier, trials = folder.header(), folder.trials()
-        if earlier.refit and searching and not refit:
-            # Of a refit that was stopped, this says how to complete it.
-            folder.finished()
-            raise InputError(
-                f"{folder.path} holds a refit, which has no search to resume; search in a new --out."
-            )
-        _require_same_run(plan, destination, earlier, trials)
-    else:
-        folder.require_unused()
-    folder.begin(header := make_header(plan, destination.command, destination.options, earlier, refit))
-    destination.say(f"Run folder: {folder.path}")
-    return folder, header, trials
-
-
-def _digests_as(data: Data, reread: Callable[..., Dataset]) -> Iterator[str]:
-    """The table's digest with the columns taken as a run took them. Format 2 counted text that it dropped."""
-    for unread in ([], [name for name, reason in data.dropped.items() if reason == "free text"]):
-        kinds = {"numeric": data.numeric, "categorical": data.categorical, "text": data.text + unread}
-        drop = [name for name in data.dropped if name not in unread]
-        with suppress(InputError):
-            yield reread(**kinds, drop=drop, scored=False).digest
-        for group in (name for name in drop if data.dropped[name] == "the group"):
-            with suppress(InputError):
-                yield reread(**kinds, drop=drop, group=group, scored=False).digest
-
-
-def _require_same_run(plan: Plan, destination: Destination, earlier: Header, trials: list[Trial]) -> None:
-    data, digest, run = earlier.data, plan.dataset.digest, f"The run in {destination.folder}"
-    other_release = earlier.versions["autoimb"] != plan.versions["autoimb"]
-    if digest != data.digest and other_release and destination.reread:
-        # Another release may have guessed the columns otherwise. It is the table that must be the same.
-        digest = next((found for found in _digests_as(data, destination.reread) if found == data.digest), "")
-    if digest != data.digest:
-        raise InputError(
-            f"The table has changed since the run in {destination.folder} (its rows, columns or target); "
-            "give the original one, or start anew with another --out."
-        )
-    for name in _SCORING:
-        if (was := earlier.settings[name]) != getattr(plan.settings, name):
-            option = f"--{name.replace('_', '-')}"
-            raise InputError(f"{run} had {option} {was}; keep that, or search anew with another --out.")
-    for name, origin in earlier.blocks.items():
-        if name not in plan.registry.blocks:
-            raise InputError(
-                f"{run} needs the block {name} from {origin['provider']}; install it or give --plugins."
-            )
-    for trial in ranked(trials)[:1]:
-        for name in set(trial.strategy.names) - plan.registry.everything().keys():
-            provider = earlier.providers[name]["provider"]
-            raise InputError(f"{run} needs {name} from {provider}; install it or give --plugins.")
+def _logged(
+    finished: Finished, folder: RunFolder, tracker: Tracker | None, seconds_left: float
+) -> tuple[Finished, Logged]:
+    """Waits for MLflow, and adds the IDs of its runs to the stored result."""
+    if not tracker:
+        return finished, Logged()
+    timeout = max(_LEAST_TRACKING_SECONDS, seconds_left) if isfinite(seconds_left) else None
+    logged = tracker.finish(timeout)
+    if logged.ids:
+        finished = replace(finished, result=replace(finished.result, mlflow=logged.ids))
+        folder.write_result(finished.result)
+    return finished, logged

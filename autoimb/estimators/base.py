@@ -45,14 +45,18 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
     def _class_order(self) -> Any:
         """scikit-learn expects sorted labels, where the model has the rare one last."""
         classes = self.model_.classes
-        mixed = len({isinstance(label, str) for label in classes}) > 1
-        return sorted(range(len(classes)), key=lambda i: str(classes[i]) if mixed else classes[i])
+        if len({isinstance(label, str) for label in classes}) > 1:
+            # Texts and numbers cannot be compared with each other.
+            classes = [str(label) for label in classes]
+        return sorted(range(len(classes)), key=lambda place: classes[place])
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         if not is_frame(X):
@@ -61,11 +65,13 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
                 return validate_data(
                     self, X, reset=reset, accept_sparse="csr", dtype=None, ensure_all_finite=False
                 )
+        if reset:
+            return validate_data(self, as_pandas(X), skip_check_array=True)
         # At prediction the model finds its columns by name, whatever their order.
-        return validate_data(self, as_pandas(X), skip_check_array=True) if reset else X
+        return X
 
-    def _given(self, X: Any, y: Any, **sides: Any) -> tuple[Any, Any]:
-        """X and y for fitting. `sides` are other arrays that run beside X."""
+    def _checked_for_fit(self, X: Any, y: Any, **sides: Any) -> tuple[Any, Any]:
+        """X and y. `sides` are the other arrays that have a value for each row of X."""
         for role, values in {"y": y, **sides}.items():
             check_index(X, values, role)
         return self._checked(X, reset=True), _checked_labels(y)
@@ -73,13 +79,14 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
     def _table(self, X: Any) -> Table:
         return replace(table_from(X), missing=tuple(map(str, several(self.missing))))
 
-    def _keep(self, model: Any) -> None:
+    def _set_model(self, model: Any) -> None:
         self.model_ = model
         self.classes_ = pd.Index(model.classes).to_numpy()[self._class_order()]
 
     def _seed(self) -> int:
-        seed = self.random_state
-        return int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31))
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
 
 
 def _checked_labels(y: Any) -> Any:
@@ -94,7 +101,24 @@ def _checked_labels(y: Any) -> Any:
 
 
 def block_names(given: Any) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else given or ()
-    if not np.iterable(names) or not all(isinstance(name, str) for name in names):
+    """From one name or several. A comma is no separator, since it may be part of a block's value."""
+    names = [given] if isinstance(given, str) else (given or ())
+    if not _are_names(names):
         raise InputError("features and no_features take the names of blocks; give your own in `plugins`.")
     return tuple(names)
+
+
+def method_names(given: Any, parameter: str) -> tuple[str, ...]:
+    """From several names of methods or classifiers, or from one text with commas between them."""
+    if given is None:
+        return ()
+    names = given.split(",") if isinstance(given, str) else given
+    if not _are_names(names):
+        raise InputError(
+            f"{parameter} takes names, as `autoimb methods` lists them; give your own in `plugins`."
+        )
+    return tuple(name.strip() for name in names)
+
+
+def _are_names(names: Any) -> bool:
+    return np.iterable(names) and all(isinstance(name, str) for name in names)

@@ -3,32 +3,31 @@
 import json
 import os
 import warnings
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 import joblib
-import numpy as np
 import pandas as pd
 
 from autoimb.errors import InputError
-from autoimb.estimators.base import ModelClassifier, block_names
-from autoimb.fitting.strategy import Strategy
+from autoimb.estimators.base import ModelClassifier, block_names, method_names
 from autoimb.output.phrases import chance_verdict
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import is_frame
+from autoimb.refitting import bare_strategy
 from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
-from autoimb.search.plan import make_plan
+from autoimb.search.plan import Plan, make_plan
 from autoimb.search.settings import Settings
 from autoimb.search.study import as_one_study
-from autoimb.tuning import Destination, tune
+from autoimb.tuning import Destination, Run, tune
 from autoimb.workers.launch import get_ready
 
 
@@ -83,13 +82,34 @@ class AutoImbClassifier(ModelClassifier):
         self, X: Any, y: Any, *, groups: Any = None, order_by: Any = None, sample_weight: Any = None
     ) -> Self:
         """`groups`, `order_by` and `sample_weight` are each a column of X, or an array beside it."""
-        settings, registry = self._settings(), load_registry(self.plugins)
+        settings = self._settings()
+        registry = load_registry(self.plugins)
         if settings.jobs != 0:
             get_ready()
-        X, y = self._given(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
+        X, y = self._checked_for_fit(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
+        roles = self._roles(y, groups=groups, order_by=order_by, sample_weight=sample_weight)
+
+        def read(**changes: Any) -> Dataset:
+            return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))
+
+        plan = make_plan(read(), settings, registry)
+        _warn(*registry.problems, *map(for_terminal, plan.dataset.notes))
+        if self.resume and self.out is None:
+            raise InputError("resume=True needs to know the run; give its folder as `out`.")
+        with self._tracker() as tracker:
+            run = tune(plan, self._destination(tracker, read))
+        _warn(chance_verdict(run.finished.result), run.logged.problem, run.logged.note)
+
+        self._set_attributes(plan, run)
+        if run.finished.result.interrupted:
+            # The best so far is kept, but a loop around `fit` should stop too.
+            raise KeyboardInterrupt
+        return self
+
+    def _roles(self, y: Any, *, groups: Any, order_by: Any, sample_weight: Any) -> Roles:
         if not isinstance(self.miss_cost, str | int | None):
             raise InputError("miss_cost names a column of X, since new rows need their amounts too.")
-        roles = Roles(
+        return Roles(
             target=y,
             positive=self.positive,
             drop=self.drop,
@@ -104,45 +124,49 @@ class AutoImbClassifier(ModelClassifier):
             label_delay=self.label_delay,
         )
 
-        def read(**changes: Any) -> Dataset:
-            return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))
+    def _settings(self) -> Settings:
+        """A setting is the parameter of the same name, unless it is listed here."""
+        given: dict[str, Any] = vars(self) | {
+            "time": self.time_budget,
+            "trials": self.n_trials,
+            "jobs": self._jobs(),
+            "seed": self._seed(),
+            "methods": method_names(self.methods, "methods"),
+            "classifiers": method_names(self.classifiers, "classifiers"),
+            "features": block_names(self.features),
+            "no_features": block_names(self.no_features),
+        }
+        return Settings(**{field.name: given[field.name] for field in fields(Settings)})
 
-        plan, tracking = make_plan(read(), settings, registry), self.track or self.tracking_uri
-        _warn(*registry.problems, *map(for_terminal, plan.dataset.notes))
-        if self.resume and self.out is None:
-            raise InputError("resume=True needs to know the run; give its folder as `out`.")
-        uri, out = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI"), self.out and Path(self.out)
-        with Tracker(uri, self.experiment, self.upload_rows) if tracking else nullcontext() as tracker:
-            run = tune(plan, Destination(out or None, self.resume, tracker, read) if out or tracker else None)
+    def _jobs(self) -> int:
+        """As in scikit-learn: None is one worker, -1 is one per core, and -2 one fewer."""
+        if self.n_jobs is None:
+            return 1
+        if isinstance(self.n_jobs, int) and self.n_jobs < 0:
+            return max(1, int(joblib.cpu_count()) + 1 + self.n_jobs)
+        return self.n_jobs
+
+    def _tracker(self) -> AbstractContextManager[Tracker | None]:
+        if not (self.track or self.tracking_uri):
+            return nullcontext()
+        uri = self.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+        return Tracker(uri, self.experiment, self.upload_rows)
+
+    def _destination(self, tracker: Tracker | None, reread: Callable[..., Dataset]) -> Destination | None:
+        """MLflow is fed from a run folder, so tracking needs one even without `out`."""
+        if not (self.out or tracker):
+            return None
+        folder = Path(self.out) if self.out else None
+        return Destination(folder, resume=self.resume, tracker=tracker, reread=reread)
+
+    def _set_attributes(self, plan: Plan, run: Run) -> None:
         result = run.finished.result
-        _warn(chance_verdict(result), run.logged.problem, run.logged.note)
-
-        self._keep(SavedModel.of(run.finished.model, result, run.folder, run.finished.evidence))
+        self._set_model(SavedModel.of_finished(run.finished, run.folder))
         self.result_ = json.loads(dumps(result))
-        self.best_strategy_ = Strategy(*(getattr(result.best, f.name) for f in fields(Strategy)))
+        self.best_strategy_ = bare_strategy(result.best)
         self.estimate_ = self.result_["estimate"]
         self.leaderboard_ = pd.DataFrame(self.result_["leaderboard"]).drop(columns="metrics")
         self.study_ = as_one_study(plan.space, run.trials)
-        if result.interrupted:
-            # The best so far is kept, but a loop around `fit` should stop too.
-            raise KeyboardInterrupt
-        return self
-
-    def _settings(self) -> Settings:
-        jobs = 1 if self.n_jobs is None else self.n_jobs
-        jobs = max(1, joblib.cpu_count() + 1 + jobs) if isinstance(jobs, int) and jobs < 0 else jobs
-        limits = {"time": self.time_budget, "trials": self.n_trials}
-        given: dict[str, Any] = vars(self) | limits | {"jobs": jobs, "seed": self._seed()}
-        given |= {name: _names(given[name], name) for name in ("methods", "classifiers")}
-        given |= {name: block_names(given[name]) for name in ("features", "no_features")}
-        return Settings(**{field.name: given[field.name] for field in fields(Settings)})
-
-
-def _names(names: Any, what: str) -> tuple[str, ...]:
-    names = names.split(",") if isinstance(names, str) else () if names is None else names
-    if not np.iterable(names) or not all(isinstance(name, str) for name in names):
-        raise InputError(f"{what} takes names, as `autoimb methods` lists them; give your own in `plugins`.")
-    return tuple(name.strip() for name in names)
 
 
 def _warn(*notes: str | None) -> None:

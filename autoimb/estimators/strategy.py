@@ -51,29 +51,47 @@ class StrategyClassifier(ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` is a column of X or an array with a value per row."""
         self._check_types()
-        registry, (X, y) = load_registry(self.plugins), self._given(X, y, sample_weight=sample_weight)
-        method, classifier = registry.method(self.method), registry.classifier(self.classifier or "logistic")
-        roles = Roles(
-            y, self.positive, self.drop, self.categorical, self.numeric, text=self.text, weight=sample_weight
-        )
-        dataset = make_dataset(
-            self._table(X), replace(roles, scored=False, fewest=1), plain_array=not is_frame(X)
-        )
-        featurizer = Featurizer(
-            registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
-        )
+        registry = load_registry(self.plugins)
+        X, y = self._checked_for_fit(X, y, sample_weight=sample_weight)
+        method = registry.method(self.method)
+        classifier = registry.classifier(self.classifier or "logistic")
+        dataset = make_dataset(self._table(X), self._roles(y, sample_weight), plain_array=not is_frame(X))
+        blocks = registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
         folds = unsplit(dataset)
-        given = self.params or {}, classifier, self.classifier_params or {}
-        strategy = replace(settled(method, *given, facts_of(folds)), scaling=self.scaling)
-        evaluator = Evaluator(Matrices(folds, self._seed(), featurizer), registry.everything())
-        if (found := evaluator.run(Task(0, 0, strategy, wanted="model"))).error:
-            raise RunError(found.error)
-        fitted = replace(pickle.loads(found.model), features=pickle.loads(found.features))
-        columns, labels = len(fitted.signs), dataset.labels
-        as_it_is = Decision(np.tile([1.0, 0.0], (1, columns, 1)), np.full(columns, 0.5), np.ones(1))
-        self._keep(Model(dataset.schema, labels.classes, labels.texts, [[fitted]], as_it_is))
+        strategy = settled(
+            method, self.params or {}, classifier, self.classifier_params or {}, facts_of(folds)
+        )
+        strategy = replace(strategy, scaling=self.scaling)
+
+        evaluator = Evaluator(Matrices(folds, self._seed(), Featurizer(blocks)), registry.everything())
+        result = evaluator.run(Task(0, 0, strategy, wanted="model"))
+        if result.error:
+            raise RunError(result.error)
+        fitted = replace(pickle.loads(result.model), features=pickle.loads(result.features))
+        model = Model(
+            schema=dataset.schema,
+            classes=dataset.labels.classes,
+            labels=dataset.labels.texts,
+            folds=[[fitted]],
+            decision=_uncalibrated(len(fitted.signs)),
+        )
+        self._set_model(model)
         self.strategy_ = strategy
         return self
+
+    def _roles(self, y: Any, sample_weight: Any) -> Roles:
+        """Nothing is validated, so one row of each class is enough."""
+        return Roles(
+            target=y,
+            positive=self.positive,
+            drop=self.drop,
+            categorical=self.categorical,
+            numeric=self.numeric,
+            text=self.text,
+            weight=sample_weight,
+            scored=False,
+            fewest=1,
+        )
 
     def _check_types(self) -> None:
         if not (isinstance(self.method, str) and isinstance(self.classifier, str | None)):
@@ -84,3 +102,13 @@ class StrategyClassifier(ModelClassifier):
             raise InputError('params and classifier_params are dicts, such as {"k": 5}.')
         if self.scaling not in SCALINGS:
             raise InputError(f"scaling is {' or '.join(SCALINGS)}, not {self.scaling!r}.")
+
+
+def _uncalibrated(n_scores: int) -> Decision:
+    """Leaves one classifier's probabilities as they are, with a threshold of one half."""
+    slope_and_intercept = [1.0, 0.0]
+    return Decision(
+        calibration=np.tile(slope_and_intercept, (1, n_scores, 1)),
+        thresholds=np.full(n_scores, 0.5),
+        weights=np.ones(1),
+    )
