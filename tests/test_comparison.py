@@ -23,23 +23,24 @@ from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 
 REGISTRY = load_registry()
-LOGISTIC, NONE = REGISTRY.classifier("logistic"), REGISTRY.method("none")
+LOGISTIC = REGISTRY.classifier("logistic")
+NONE = REGISTRY.method("none")
 y = np.repeat([0, 1], [160, 40])
 X = np.random.default_rng(0).normal(size=(200, 3)) * [1, 5, 0.1] + y[:, None] * [1, 3, 0.1]
 DATASET = make_dataset(table_from(X), Roles(y))
 
 
 def test_agrees_with_scikit_learn_on_the_same_folds():
-    [row] = compare(
-        {"t": DATASET}, Design([NONE], LOGISTIC, {"logistic": {"C": 0.1}}, repeats=4)
-    ).scores.to_dict("records")
-    pipeline, scores = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, tol=1e-8)), []
+    design = Design([NONE], LOGISTIC, {"logistic": {"C": 0.1}}, repeats=4)
+    [row] = compare({"t": DATASET}, design).scores.to_dict("records")
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, tol=1e-8))
+    scores = []
     for seed in np.random.SeedSequence(0).generate_state(4):
-        said = cross_val_predict(
-            pipeline, X, y, cv=[(s.train, s.valid) for s in make_folds(DATASET, 5, int(seed)).splits]
-        )
-        se, sp = recall_score(y, said), recall_score(y, said, pos_label=0)
-        scores.append([se, sp, (se * sp) ** 0.5, f1_score(y, said)])
+        splits = [(split.train, split.valid) for split in make_folds(DATASET, 5, int(seed)).splits]
+        said = cross_val_predict(pipeline, X, y, cv=splits)
+        sensitivity = recall_score(y, said)
+        specificity = recall_score(y, said, pos_label=0)
+        scores.append([sensitivity, specificity, (sensitivity * specificity) ** 0.5, f1_score(y, said)])
     assert [row[name] for name in MEASURES] == pytest.approx(np.mean(scores, axis=0))
     assert [row[f"{name}_sd"] for name in MEASURES] == pytest.approx(np.std(scores, axis=0, ddof=1))
     assert row["g_mean_sd"] > 0
@@ -56,7 +57,8 @@ def test_methods_see_the_same_training_rows_scaled_without_the_others():
 
 
 def test_a_methods_result_does_not_depend_on_its_company():
-    smote, under = REGISTRY.method("smote"), REGISTRY.method("random_under")
+    smote = REGISTRY.method("smote")
+    under = REGISTRY.method("random_under")
     alone, together = (
         compare({"t": DATASET}, Design(m, LOGISTIC, repeats=1)) for m in ([smote], [under, smote])
     )
@@ -65,10 +67,10 @@ def test_a_methods_result_does_not_depend_on_its_company():
 
 def test_a_failing_method_is_recorded_and_the_others_go_on():
     broken = Sampler("broken", lambda X, y, rng: (X[:, :1], y))
-    failed, scored = compare({"t": DATASET}, Design([broken, NONE], LOGISTIC, repeats=1)).scores.to_dict(
-        "records"
-    )
-    assert pd.isna([failed["g_mean"], scored["problem"]]).all()
+    comparison = compare({"t": DATASET}, Design([broken, NONE], LOGISTIC, repeats=1))
+    failed, scored = comparison.scores.to_dict("records")
+    assert pd.isna(failed["g_mean"])
+    assert pd.isna(scored["problem"])
     assert "broken returned X of shape" in failed["problem"]
     with pytest.raises(RunError, match="knn does not take"):
         compare({"t": DATASET}, Design([REGISTRY.method("class_weight")], REGISTRY.classifier("knn")))
@@ -105,12 +107,14 @@ def test_naming_the_larger_class_gives_the_same_fits_with_the_measures_swapped(c
 
 
 def test_the_tests_agree_with_counting_all_signs_and_with_holms_steps():
-    rng, names = np.random.default_rng(1), ["a", "b", "c"]
+    rng = np.random.default_rng(1)
+    names = ["a", "b", "c"]
     scores = pd.DataFrame(rng.normal(size=(9, 4)) + np.array([0, 2, 1, 0]), columns=["base", *names])
     found = statistics.against(scores, "base", names).set_index("method")
     for name in names:
         gains = scores[name] - scores.base
-        signs, ranks = np.array(list(product([-1, 1], repeat=9))), gains.abs().rank()
+        signs = np.array(list(product([-1, 1], repeat=9)))
+        ranks = gains.abs().rank()
         assert found.p[name] == pytest.approx(np.mean(np.abs(signs @ ranks) >= abs(np.sign(gains) @ ranks)))
     assert statistics.holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
     assert found.p_holm.min() == pytest.approx(3 * found.p.min())

@@ -19,7 +19,8 @@ QUICK = {"n_trials": 2, "n_jobs": 0, "folds": 2, "methods": ["none"], "classifie
 
 @pytest.fixture(scope="module")
 def rows():
-    rng, y = np.random.default_rng(0), (np.arange(200) % 5 == 0) * 1
+    rng = np.random.default_rng(0)
+    y = (np.arange(200) % 5 == 0) * 1
     columns = {
         "age": rng.integers(20, 60, 200) + 10 * y,
         "income": np.where(rng.random(200) < 0.1, np.nan, rng.normal(y).round(2)),
@@ -52,7 +53,8 @@ def test_every_frame_gives_the_same_model(rows, holder):
 def test_dicts_are_predicted_as_their_frame_is(rows):
     X, y = rows
     fitted = autoimb.AutoImbClassifier(**QUICK).fit(X, y)
-    expected, records = fitted.predict_proba(X), X.to_dict("records")
+    expected = fitted.predict_proba(X)
+    records = X.to_dict("records")
     for model in (fitted, fitted.model_):
         for given in (records, tuple(records), X.to_dict("list")):
             np.testing.assert_allclose(model.predict_proba(given), expected)
@@ -81,12 +83,15 @@ def test_a_sparse_matrix_is_its_dense_twin(blobs, kind):
     usual, other = (autoimb.AutoImbClassifier(**QUICK).fit(each, y) for each in (X, kind(X)))
     assert other.predict_proba(kind(X)).tolist() == usual.predict_proba(X).tolist()
     more, labels = autoimb.Resampler("smote").fit_resample(kind(X), y)
-    assert (type(more), labels.mean()) == (kind, 0.5)
+    assert type(more) is kind
+    assert labels.mean() == 0.5
     np.testing.assert_allclose(more.toarray(), autoimb.Resampler("smote").fit_resample(X, y)[0])
 
 
 def test_a_wide_sparse_matrix_is_learnt_from_without_becoming_dense(cli):
-    rng, rows, width = np.random.default_rng(0), 8000, 200_000
+    rng = np.random.default_rng(0)
+    rows = 8000
+    width = 200_000
     y = (rng.random(rows) < 0.2) * 1
     # The signal is in the sign of 100 thin columns, and the first column is filled noise.
     columns = np.column_stack(
@@ -99,7 +104,8 @@ def test_a_wide_sparse_matrix_is_learnt_from_without_becoming_dense(cli):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     found = fitted.predict_proba(X[7000:])[:, 1]
-    assert (roc_auc_score(y[7000:], found) > 0.98, peak < 2**28) == (True, True)
+    assert roc_auc_score(y[7000:], found) > 0.98
+    assert peak < 2**28
     np.testing.assert_allclose(fitted.predict_proba(X[7000:7003].toarray())[:, 1], found[:3])
     new = sparse.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)[7000:]
     dump_svmlight_file(new, y[7000:], "new.txt", zero_based=False)
@@ -114,13 +120,15 @@ def test_a_resampler_does_to_a_frame_what_resample_does_to_its_file(rows, cli, m
     X, y = rows
     X = X.set_axis(np.arange(200) * 2).assign(name=[f"n{i}" for i in range(200)])
     more, labels = autoimb.Resampler(method).fit_resample(X, pd.Series(y, X.index))
-    assert (more.dtypes.tolist(), more.index.tolist()) == (X.dtypes.tolist(), labels.index.tolist())
+    assert more.dtypes.tolist() == X.dtypes.tolist()
+    assert more.index.tolist() == labels.index.tolist()
     X.assign(label=y).to_parquet("t.parquet", index=False)
     cli("resample", "t.parquet", "--method", method, "-o", "more.csv")
     written = pd.read_csv("more.csv", parse_dates=["seen"], dtype={"grade": str})
     assert labels.tolist() == written.label.tolist() != y.tolist()
     # In a frame, a copy of a row keeps its ID.
-    for name in X.columns.drop(["name"] * (method == "random_over")):
+    compared = X.columns.drop("name") if method == "random_over" else X.columns
+    for name in compared:
         assert more[name].astype(object).where(more[name].notna(), "").tolist() == (
             written[name].astype(object).where(written[name].notna(), "").tolist()
         )
@@ -132,4 +140,5 @@ def test_a_resampler_takes_an_array_with_gaps(blobs):
     X = X.mask(X > 2.5).to_numpy()
     more, labels = autoimb.Resampler("smote").fit_resample(X, y)
     np.testing.assert_array_equal(more[:300], X)
-    assert (more.shape, labels.sum()) == ((540, 4), 270)
+    assert more.shape == (540, 4)
+    assert labels.sum() == 270

@@ -46,12 +46,14 @@ def test_it_gives_the_result_of_the_command_line_and_writes_nothing(cli, example
     result = json.loads(
         cli("tune", examples / "hypothyroid.csv", *options.split(), "--no-tracking", "--json").stdout
     )
-    assert (model.result_["best"], model.estimate_) == (result["best"], result["estimate"])
+    assert model.result_["best"] == result["best"]
+    assert model.estimate_ == result["estimate"]
     np.testing.assert_array_equal(model.predict_proba(X), autoimb.load("run").predict_proba(X))
     assert (
         model.best_strategy_.method == model.leaderboard_["method"][0] == model.study_.best_params["method"]
     )
-    assert (len(model.study_.trials), model.study_.best_trial.number) == (16, result["best"]["trial"])
+    assert len(model.study_.trials) == 16
+    assert model.study_.best_trial.number == result["best"]["trial"]
 
 
 def test_probabilities_follow_sorted_classes_when_the_rare_label_sorts_first(blobs):
@@ -119,7 +121,8 @@ def test_numbered_columns_are_found_by_their_numbers(blobs):
 
 def test_an_index_that_disagrees_is_refused_and_one_that_was_reset_is_not(blobs):
     X, y = blobs(shift=3)
-    y, kept = pd.Series(y), X["x1"] > -1
+    y = pd.Series(y)
+    kept = X["x1"] > -1
     for rows, labels in [(X.sort_values("x0"), y), (X[kept], y.iloc[-kept.sum() :]), (X, y.sample(frac=1))]:
         for fit in (quick().fit, autoimb.Resampler().fit_resample):
             with pytest.raises(autoimb.InputError, match="index of y does not agree"):
@@ -136,7 +139,8 @@ def test_an_index_that_disagrees_is_refused_and_one_that_was_reset_is_not(blobs)
 def test_a_threshold_that_is_set_applies(blobs):
     X, y = blobs()
     model = quick().fit(X, y)
-    before, model.threshold_ = model.predict(X), 0.6
+    before = model.predict(X)
+    model.threshold_ = 0.6
     np.testing.assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] >= 0.6)
     assert model.predict(X).sum() < before.sum()
     for wrong in (30, "high", None):

@@ -35,8 +35,10 @@ def saved(rows, flagged):
 
 
 def test_it_flags_by_expected_loss_and_saves_what_it_said_and_more_than_any_one_threshold(run, payments):
-    model, new = autoimb.load(run[0]), payments(100_000, 1)
-    said, expected = model.predict_frame(new), model.estimate["money_saved"]
+    model = autoimb.load(run[0])
+    new = payments(100_000, 1)
+    said = model.predict_frame(new)
+    expected = model.estimate["money_saved"]
     np.testing.assert_array_equal(said.prediction, said.probability * new.amount > 20)
     np.testing.assert_allclose(said.expected_loss, said.probability * new.amount)
     assert expected["low"] < saved(new, said.prediction) < expected["high"]
@@ -49,11 +51,13 @@ def test_it_flags_by_expected_loss_and_saves_what_it_said_and_more_than_any_one_
 
 
 def test_evaluate_counts_the_money_and_top_ranks_by_it(run, payments, cli):
-    (new := payments(2000, 1)).to_csv("new.csv", index=False)
+    new = payments(2000, 1)
+    new.to_csv("new.csv", index=False)
     found = json.loads(cli("evaluate", run[0], "new.csv", "--json", "--no-tracking").stdout)["measured"]
     said = autoimb.load(run[0]).predict_frame(new)
     at_stake = (new.label * new.amount).mean()
-    assert found["money_saved"]["value"] == pytest.approx(money := saved(new, said.prediction))
+    money = saved(new, said.prediction)
+    assert found["money_saved"]["value"] == pytest.approx(money)
     assert found["cost"]["value"] == pytest.approx(at_stake - money)
     assert found["savings"]["value"] == pytest.approx(money / at_stake)
     top = pd.read_csv(io.StringIO(cli("predict", run[0], "new.csv", "--top", 5).stdout))
@@ -62,9 +66,11 @@ def test_evaluate_counts_the_money_and_top_ranks_by_it(run, payments, cli):
 
 def test_another_operating_point_and_a_refit_are_still_counted_in_money(run, payments):
     model = autoimb.load(run[0])
-    moved, again = model.choose_threshold("recall-at-flagged:0.01"), model.refit(payments(2000, 2), n_jobs=0)
+    moved = model.choose_threshold("recall-at-flagged:0.01")
+    again = model.refit(payments(2000, 2), n_jobs=0)
     assert 0 < moved.estimate["money_saved"]["value"] < model.estimate["money_saved"]["value"]
-    assert (again.threshold, again.estimate["money_saved"]["value"] > 0) == (None, True)
+    assert again.threshold is None
+    assert again.estimate["money_saved"]["value"] > 0
 
 
 def test_an_amount_that_is_no_feature_is_still_needed_and_checked(payments):
@@ -97,4 +103,5 @@ def test_an_amount_that_is_no_feature_is_still_needed_and_checked(payments):
 )
 def test_a_wrong_call_is_a_plain_error(cli, run, options, message):
     done = cli("tune", run[0].parent / "train.csv", *options, "--no-tracking")
-    assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
+    assert done.exit_code == 2, done.stderr
+    assert message in done.stderr, done.stderr

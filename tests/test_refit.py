@@ -48,15 +48,16 @@ def recipe(result):
 def test_the_same_recipe_learns_the_new_rows_with_no_search_and_has_its_own_estimate(cli, run, month):
     before = {path: path.read_bytes() for path in run.rglob("*.*")}
     month(1, turned=True).assign(extra=1.5).iloc[:, ::-1].to_csv("new.csv", index=False)
-    old, new = (
-        json.loads((run / "result.json").read_text()),
-        json.loads(cli("refit", run, "new.csv", "--out", "again", *HERE).stdout),
-    )
+    old = json.loads((run / "result.json").read_text())
+    new = json.loads(cli("refit", run, "new.csv", "--out", "again", *HERE).stdout)
     assert recipe(new) == recipe(old)
     assert len(RunFolder(Path("again")).records()) <= len(old["blend"]["members"]) + 1
-    assert (new["data"]["group"], new["data"]["categorical"], new["folds"]) == ("who", ["ward"], 3)
+    assert new["data"]["group"] == "who"
+    assert new["data"]["categorical"] == ["ward"]
+    assert new["folds"] == 3
     assert set(new["uses"]) == set(old["uses"])
-    assert (new["refit"]["source"], new["id"] != old["id"]) == (old["id"], True)
+    assert new["refit"]["source"] == old["id"]
+    assert new["id"] != old["id"]
     assert {path: path.read_bytes() for path in run.rglob("*.*")} == before
 
     fresh = month(2, (9000, 1000), turned=True)
@@ -106,7 +107,9 @@ def test_a_large_table_is_refitted_on_all_its_rows(blobs):
 def test_a_table_that_does_not_suit_is_a_plain_error(cli, run, month, change, message):
     change(month(1)).to_csv("new.csv", index=False)
     done = cli("refit", run, "new.csv", "--out", "again", *HERE)
-    assert (done.exit_code, message in done.stderr, Path("again").exists()) == (2, True, False), done.stderr
+    assert done.exit_code == 2, done.stderr
+    assert message in done.stderr, done.stderr
+    assert not Path("again").exists(), done.stderr
 
 
 def test_no_run_is_overwritten(cli, run):

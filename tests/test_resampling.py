@@ -122,13 +122,15 @@ def test_no_class_outgrows_the_largest_when_the_method_has_no_ratio():
 @pytest.mark.parametrize("seed", range(10))
 def test_kept_and_new_rows_add_up_to_what_the_sampler_returned(seed):
     rng = np.random.default_rng(seed)
-    X, y = rng.integers(2, size=(40, 2)).astype(float), np.arange(40) % 2
+    X = rng.integers(2, size=(40, 2)).astype(float)
+    y = np.arange(40) % 2
     drawn = np.r_[0, 1, rng.integers(40, size=50)]
     returned = np.column_stack([np.vstack([X[drawn], [[0.5, 0.5]]]), np.r_[y[drawn], 1]])
     method = Sampler("draw", lambda X, y, rng: (returned[:, :2], returned[:, 2]))
 
     done = resample_rows(method, X, y, rng, {})
-    new, given = done.new, np.column_stack([X, y]).tolist()
+    new = done.new
+    given = np.column_stack([X, y]).tolist()
     kept = np.column_stack([X, y])[done.kept].tolist()
     assert sorted(kept + np.column_stack([new.X, new.y]).tolist()) == sorted(returned.tolist())
     for row in given:

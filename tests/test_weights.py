@@ -41,9 +41,8 @@ def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilitie
     search, measured, method, classifier
 ):
     X, y, weight = thinned(*population(20_000, 0)[:2])
-    run = search(
-        X, y, weight=weight, methods=(method,), classifiers=(classifier,) * bool(classifier), trials=1
-    )
+    classifiers = (classifier,) if classifier else ()
+    run = search(X, y, weight=weight, methods=(method,), classifiers=classifiers, trials=1)
     X, y, truth = population(60_000, 1)
     p = run.model.predict_proba(X)[:, 1]
     assert p.mean() == pytest.approx(truth.mean(), rel=0.12)
@@ -55,7 +54,9 @@ def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilitie
 def test_the_rare_class_is_the_one_with_less_weight_and_a_large_table_is_sampled_with_its_weights(search):
     X, y, weight = thinned(*population(450_000, 0, base=-2.8)[:2])
     run = search(X, y, weight=weight, trials=1, methods=("none",))
-    assert (y.mean() > 0.5, run.result["sampled"], run.result["data"]["positive"]) == (True, True, 1)
+    assert y.mean() > 0.5
+    assert run.result["sampled"]
+    assert run.result["data"]["positive"] == 1
     X, _, truth = population(5000, 1, base=-2.8)
     assert np.abs(run.model.predict_proba(X)[:, 1] - truth).mean() < 0.004
 
@@ -63,13 +64,10 @@ def test_the_rare_class_is_the_one_with_less_weight_and_a_large_table_is_sampled
 def two_minds(rows=1200):
     """The heavy rows follow column a. Twice as many light ones follow its opposite."""
     rng = np.random.default_rng(0)
-    X, heavy = pd.DataFrame(rng.normal(size=(rows, 2)).round(4), columns=["a", "b"]), np.arange(rows) % 3 == 0
-    return (
-        X,
-        (np.where(heavy, X.a, -X.a) + rng.normal(0, 0.3, rows) > 1) * 1,
-        np.where(heavy, 100.0, 1.0),
-        heavy,
-    )
+    X = pd.DataFrame(rng.normal(size=(rows, 2)).round(4), columns=["a", "b"])
+    heavy = np.arange(rows) % 3 == 0
+    y = (np.where(heavy, X.a, -X.a) + rng.normal(0, 0.3, rows) > 1).astype(int)
+    return X, y, np.where(heavy, 100.0, 1.0), heavy
 
 
 @pytest.mark.parametrize("method", [name for name, method in METHODS.items() if method.provider == "autoimb"])
@@ -108,7 +106,7 @@ def test_weights_count_in_the_rates_of_codes_and_in_words(search, kind):
     level = np.digitize(X.a, np.linspace(-2, 2, 50)) * 17 % 53
     names = [f"{chr(97 + n % 26)}{chr(97 + n // 26)}" for n in level]
     X = pd.DataFrame({"b": X.b, "c": names})
-    run = search(X, y, weight=weight, trials=1, text=["c"] * (kind == "words"))
+    run = search(X, y, weight=weight, trials=1, text=["c"] if kind == "words" else [])
     assert (run.model.predict(X[heavy]) == y[heavy]).mean() > 0.8
     assert run.result["estimate"]["roc_auc"]["value"] > 0.9
 
@@ -120,7 +118,8 @@ def test_their_unit_does_not_matter_and_a_row_without_weight_is_left_out(cli):
     pd.concat([X.assign(label=y, w=weight / 1024), idle]).to_csv("b.csv", index=False)
     quick = ["--weight", "w", "--trials", 2, "--jobs", 0, "--no-tracking", "--json"]
     a, b = (json.loads(cli("tune", f"{name}.csv", *quick, "--out", name).stdout) for name in "ab")
-    assert (a["estimate"], b["data"]["left_out"]) == (b["estimate"], {"a weight of 0": 40})
+    assert a["estimate"] == b["estimate"]
+    assert b["data"]["left_out"] == {"a weight of 0": 40}
     assert a["data"]["dropped"] == {"w": "the --weight column"}
     np.testing.assert_array_equal(autoimb.load("a").predict_proba(X), autoimb.load("b").predict_proba(X))
     X.assign(label=y, w=weight[::-1]).to_csv("a.csv", index=False)
@@ -134,7 +133,9 @@ def test_a_bad_weight_is_named_with_its_line(cli, cell, message):
     X, y, _, _ = two_minds(100)
     X.assign(w=np.where(X.index == 5, cell, "1"), label=y).to_csv("t.csv", index=False)
     done = cli("tune", "t.csv", "--weight", "w", "--no-tracking")
-    assert (done.exit_code, message in done.stderr, "line 7" in done.stderr) == (2, True, True)
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert "line 7" in done.stderr
 
 
 @pytest.mark.parametrize("classifier", ["logistic", "gradient_boosting"])

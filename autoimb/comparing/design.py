@@ -12,6 +12,15 @@ from autoimb.plugin.space import Facts
 
 
 @dataclass(frozen=True)
+class Entrant:
+    """One line of a comparison."""
+
+    name: str
+    method: Method
+    tunes_threshold: bool
+
+
+@dataclass(frozen=True)
 class Design:
     methods: Sequence[Method]
     classifier: Classifier
@@ -25,32 +34,37 @@ class Design:
     tune_threshold: bool = False
 
     @property
-    def entrants(self) -> dict[str, tuple[Method, bool]]:
-        """By name: a method, and whether its threshold is tuned. An untuned baseline flatters the rest."""
-        found = {}
+    def entrants(self) -> list[Entrant]:
+        """The baseline also enters with a tuned threshold, since without one it flatters the rest."""
+        by_name = {}
         for method in self.methods:
-            found[method.name] = method, self.tune_threshold
+            by_name[method.name] = Entrant(method.name, method, self.tune_threshold)
             if method.name == self.baseline and not self.tune_threshold:
-                found[f"{method.name} (tuned threshold)"] = method, True
-        return found
+                name = f"{method.name} (tuned threshold)"
+                by_name[name] = Entrant(name, method, tunes_threshold=True)
+        return list(by_name.values())
 
     @property
     def baselines(self) -> list[str]:
-        return [name for name, (method, _) in self.entrants.items() if method.name == self.baseline]
+        return [entrant.name for entrant in self.entrants if entrant.method.name == self.baseline]
 
     def strategy(self, method: Method, facts: Facts) -> Strategy:
-        own, theirs = (self.params.get(each.name, {}) for each in (method, self.classifier))
-        return settled(method, own, self.classifier, theirs, facts)
+        params = self.params.get(method.name, {})
+        classifier_params = self.params.get(self.classifier.name, {})
+        return settled(method, params, self.classifier, classifier_params, facts)
 
 
 def parse_settings(settings: Iterable[str], used: Sequence[Method]) -> dict[str, dict[str, Any]]:
     """Values by method, from "bmrm.sigma=0.1" for one method or "ratio=0.5" for all that have a ratio."""
     params: dict[str, dict[str, Any]] = {}
     # General settings go first, so that those for one method win.
-    for setting in sorted(settings, key=lambda text: "." in text.partition("=")[0]):
+    for setting in sorted(settings, key=_names_a_method):
         key, equals, text = setting.partition("=")
         owner, _, name = key.strip().rpartition(".")
-        owners = [m for m in used if (m.name == owner if owner else name in m.space)]
+        if owner:
+            owners = [method for method in used if method.name == owner]
+        else:
+            owners = [method for method in used if name in method.space]
         if not owners:
             raise InputError(
                 f"--set {setting} applies to nothing in this comparison; write METHOD.NAME=VALUE, "
@@ -59,3 +73,8 @@ def parse_settings(settings: Iterable[str], used: Sequence[Method]) -> dict[str,
         for method in owners:
             params.setdefault(method.name, {}).update(values.parse(method, [name + equals + text]))
     return params
+
+
+def _names_a_method(setting: str) -> bool:
+    key, _, _ = setting.partition("=")
+    return "." in key

@@ -1,7 +1,7 @@
 """Fitting every entrant of a comparison to the same folds."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from autoimb.arrays import Floats
 from autoimb.blocks.built_in import without_ratios
 from autoimb.comparing.comparison import MEASURES, Comparison
-from autoimb.comparing.design import Design
+from autoimb.comparing.design import Design, Entrant
 from autoimb.errors import InputError, RunError
 from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Evaluator, Task, facts_of
@@ -40,49 +40,25 @@ def compare(
     jobs: int | None = 1,
 ) -> Comparison:
     """`advance` is called once per table and repeat. `jobs` processes fit, or with None one per core."""
-    seeds, repeats, rows = np.random.SeedSequence(design.seed).generate_state(design.repeats), {}, []
     # Every table is split first, so that a bad one stops the comparison before any fitting.
-    datasets = dict(datasets)
-    for name, given in datasets.items():
-        if given.y.max() > 1:
-            raise InputError(f"{name} has {given.y.max() + 1} classes; name the rare ones with --positive.")
-        dataset = datasets[name] = examined(given, design.folds, design.seed)
-        if dataset.timeline and not dataset.timeline.given:
-            note(f"{name}: validated forward in {shown(dataset.order_by)}; --no-order overrules that.")
-        try:
-            repeats[name] = [make_folds(dataset, design.folds, int(seed)) for seed in seeds]
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        for text in [*dataset.notes[len(given.notes) :], *repeats[name][0].notes]:
-            note(f"{name}: {text}")
+    jobs_by_table = {name: _fold_jobs(name, dataset, design, note) for name, dataset in datasets.items()}
+    rows = []
     with helpers(jobs) as pool, threadpool_limits(1):
-        for name, splits in repeats.items():
-            matrices, problems = np.zeros((len(design.entrants), len(splits), 2, 2)), dict[str, str]()
-            each = [
-                _Fold(datasets[name], folds, facts, design, repeat, fold)
-                for repeat, (folds, facts) in enumerate(zip(splits, map(facts_of, splits), strict=True))
-                for fold in folds.scored
-            ]
-            # An entrant that has failed is spared the folds that have not begun.
-            for fold, found in zip(each, pool.mapped(partial(_fitted, problems), each, 1), strict=True):
-                for i, entrant in enumerate(design.entrants):
-                    if isinstance(outcome := found[entrant], str):
-                        problems.setdefault(entrant, outcome)
-                    else:
-                        matrices[i, fold.repeat] += outcome
-                if fold.number == fold.folds.scored[-1]:
-                    advance()
-            rows += [
-                _row(name, entrant, design, found, problems.get(entrant))
-                for entrant, found in zip(design.entrants, matrices, strict=True)
-            ]
+        for name, fold_jobs in jobs_by_table.items():
+            # It fills up as the outcomes come in, which spares a failed entrant the folds not yet begun.
+            problems: dict[str, str] = {}
+            outcomes = pool.mapped(partial(_fit_entrants, problems), fold_jobs, 1)
+            confusions = _add_up(zip(fold_jobs, outcomes, strict=True), design, problems, advance)
+            for entrant in design.entrants:
+                problem = problems.get(entrant.name)
+                rows.append(_row(name, entrant, design, confusions[entrant.name], problem))
     if all(row["problem"] for row in rows):
         raise RunError(f"No method could be scored. The first cause: {rows[0]['problem']}")
     return Comparison(pd.DataFrame(rows), design.baselines)
 
 
-@dataclass(frozen=True)
-class _Fold:
+@dataclass(frozen=True, kw_only=True)
+class _FoldJob:
     """One fold of one repeat of one table."""
 
     dataset: Dataset
@@ -90,72 +66,139 @@ class _Fold:
     facts: Facts
     design: Design
     repeat: int
-    number: int
+    fold: int
+
+    @property
+    def ends_repeat(self) -> bool:
+        return self.fold == self.folds.scored[-1]
 
 
-def _fitted(problems: Mapping[str, str], fold: _Fold) -> dict[str, Floats | str]:
-    """Each entrant's confusion matrix, or else its problem."""
-    fits, found = _Fits(fold), dict[str, Floats | str](problems)
-    for entrant in (entrant for entrant in fold.design.entrants if entrant not in found):
+@dataclass(frozen=True)
+class _FoldOutcome:
+    """By name, each entrant has either a confusion matrix or a problem."""
+
+    confusions: dict[str, Floats]
+    problems: dict[str, str]
+
+
+def _fold_jobs(name: str, given: Dataset, design: Design, note: Callable[[str], None]) -> list[_FoldJob]:
+    if given.y.max() > 1:
+        raise InputError(f"{name} has {given.y.max() + 1} classes; name the rare ones with --positive.")
+    dataset = examined(given, design.folds, design.seed)
+    if dataset.timeline and not dataset.timeline.given:
+        note(f"{name}: validated forward in {shown(dataset.order_by)}; --no-order overrules that.")
+    seeds = np.random.SeedSequence(design.seed).generate_state(design.repeats)
+    try:
+        repeats = [make_folds(dataset, design.folds, int(seed)) for seed in seeds]
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    new_notes = dataset.notes[len(given.notes) :]
+    for text in [*new_notes, *repeats[0].notes]:
+        note(f"{name}: {text}")
+
+    jobs = []
+    for repeat, folds in enumerate(repeats):
+        facts = facts_of(folds)
+        for fold in folds.scored:
+            jobs.append(
+                _FoldJob(dataset=dataset, folds=folds, facts=facts, design=design, repeat=repeat, fold=fold)
+            )
+    return jobs
+
+
+def _fit_entrants(known_problems: Mapping[str, str], job: _FoldJob) -> _FoldOutcome:
+    fitter = _EntrantFitter(job)
+    outcome = _FoldOutcome(confusions={}, problems=dict(known_problems))
+    for entrant in job.design.entrants:
+        if entrant.name in outcome.problems:
+            continue
         try:
-            found[entrant] = fits.confusion(entrant)
+            outcome.confusions[entrant.name] = fitter.confusion(entrant)
         except (InputError, RunError) as error:
-            found[entrant] = str(error)
-    return found
+            outcome.problems[entrant.name] = str(error)
+    return outcome
 
 
-class _Fits:
-    """The entrants share a fold's matrices and its inner splits."""
+def _add_up(
+    outcomes: Iterable[tuple[_FoldJob, _FoldOutcome]],
+    design: Design,
+    problems: dict[str, str],
+    advance: Callable[[], None],
+) -> dict[str, Floats]:
+    """By entrant, a confusion matrix for each repeat. Each entrant's first problem goes into `problems`."""
+    shape = (design.repeats, 2, 2)
+    confusions: dict[str, Floats] = {entrant.name: np.zeros(shape) for entrant in design.entrants}
+    for job, outcome in outcomes:
+        for name, confusion in outcome.confusions.items():
+            confusions[name][job.repeat] += confusion
+        for name, problem in outcome.problems.items():
+            problems.setdefault(name, problem)
+        if job.ends_repeat:
+            advance()
+    return confusions
 
-    def __init__(self, fold: _Fold) -> None:
-        # The inner splits join this list when a threshold first needs them.
-        self._fold, self._folds = fold, replace(fold.folds, splits=list(fold.folds.splits))
-        used = {method.name: method for method in (*fold.design.methods, fold.design.classifier)}
-        self._evaluator = Evaluator(
-            Matrices(self._folds, fold.design.seed, Featurizer(without_ratios())), used
-        )
 
-    def confusion(self, entrant: str) -> Floats:
-        fold, rows = self._fold, self._fold.folds.validation
-        method, tuned = fold.design.entrants[entrant]
-        strategy = fold.design.strategy(method, fold.facts)
-        scores = self._scores(strategy, fold.number) - (self._threshold(strategy) if tuned else 0)
+class _EntrantFitter:
+    """Fits entrants to one fold. They share its matrices and its inner splits."""
+
+    def __init__(self, job: _FoldJob) -> None:
+        self._job = job
+        # A copy of the list, since the inner splits join it when a threshold first needs them.
+        self._folds = replace(job.folds, splits=list(job.folds.splits))
+        used = {method.name: method for method in (*job.design.methods, job.design.classifier)}
+        matrices = Matrices(self._folds, job.design.seed, Featurizer(without_ratios()))
+        self._evaluator = Evaluator(matrices, used)
+
+    def confusion(self, entrant: Entrant) -> Floats:
+        job = self._job
+        strategy = job.design.strategy(entrant.method, job.facts)
+        scores = self._scores(strategy, job.fold)
+        threshold = self._tuned_threshold(strategy) if entrant.tunes_threshold else 0.0
+        validation = job.folds.validation
         # A tie goes to the majority, whichever class is positive.
-        flagged = (np.greater_equal if rows.y.mean() > 0.5 else np.greater)(scores, 0)
-        y, weight, _ = rows.cases(rows.fold == fold.number)
-        return metrics.confusion(y, flagged * 1, 2, weight)
+        positives_are_majority = validation.y.mean() > 0.5
+        flagged = scores >= threshold if positives_are_majority else scores > threshold
+        y, weight, _ = validation.cases(validation.fold == job.fold)
+        return metrics.confusion(y, flagged.astype(int), 2, weight)
 
     @cached_property
-    def _inner(self) -> range:
-        fold, splits = self._fold, self._folds.splits
-        splits += inner_splits(fold.dataset, fold.folds.relation, splits[fold.number].train, fold.design.seed)
-        return range(len(fold.folds.splits), len(splits))
+    def _inner_splits(self) -> range:
+        """Their places among the splits."""
+        job = self._job
+        splits = self._folds.splits
+        first = len(splits)
+        splits.extend(inner_splits(job.dataset, job.folds.relation, splits[job.fold].train, job.design.seed))
+        return range(first, len(splits))
 
     def _scores(self, strategy: Strategy, split: int) -> Floats:
-        if (result := self._evaluator.run(Task(self._fold.repeat, split, strategy))).error:
+        result = self._evaluator.run(Task(self._job.repeat, split, strategy))
+        if result.error:
             raise RunError(result.error)
         return result.scores[:, 0].astype(float)
 
-    def _threshold(self, strategy: Strategy) -> float:
+    def _tuned_threshold(self, strategy: Strategy) -> float:
         """The best for G-mean, by a cross-validation inside the fold's training rows."""
         folds = self._folds
-        rows = np.concatenate([folds.splits[inner].valid for inner in self._inner])
-        scores = np.concatenate([self._scores(strategy, inner) for inner in self._inner])
+        rows = np.concatenate([folds.splits[inner].valid for inner in self._inner_splits])
+        scores = np.concatenate([self._scores(strategy, inner) for inner in self._inner_splits])
         return float(best_threshold(scores, folds.y[rows], folds.rows.weight[rows], Metric())[1])
 
 
-def _row(table: str, entrant: str, design: Design, matrices: Floats, problem: str | None) -> dict[str, Any]:
-    method, tuned = design.entrants[entrant]
+def _row(
+    table: str, entrant: Entrant, design: Design, confusions: Floats, problem: str | None
+) -> dict[str, Any]:
+    method = entrant.method
     classifier = design.classifier.name if takes_classifier(method) else None
-    row: dict[str, Any] = {"table": table, "method": entrant, "classifier": classifier}
+    row: dict[str, Any] = {"table": table, "method": entrant.name, "classifier": classifier}
     for measure in MEASURES:
-        scores = pd.Series([] if problem else metrics.MEASURES[measure](matrices), dtype=float)
-        row |= {measure: scores.mean(), f"{measure}_sd": scores.std()}
-    given = json.dumps(dict(design.params[method.name])) if method.name in design.params else None
+        by_repeat = pd.Series([] if problem else metrics.MEASURES[measure](confusions), dtype=float)
+        row[measure] = by_repeat.mean()
+        row[f"{measure}_sd"] = by_repeat.std()
+    params = json.dumps(dict(design.params[method.name])) if method.name in design.params else None
     return row | {
-        "params": given,
+        "params": params,
         "provider": method.provider,
         "version": method.version,
         "problem": problem,
-        "threshold": "tuned" if tuned else "own",
+        "threshold": "tuned" if entrant.tunes_threshold else "own",
     }

@@ -28,8 +28,11 @@ def against(by_table: pd.DataFrame, baseline: str, others: Sequence[str]) -> pd.
 
 
 def holm(p: Floats) -> Floats:
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    """Holm's step-down adjustment for testing several methods at once."""
+    order = np.argsort(p)
+    tests_left = np.arange(len(p), 0, -1)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * tests_left).clip(max=1)
     return adjusted
 
 

@@ -1,6 +1,6 @@
 """Resampling a frame that has text, dates or gaps, into a frame of the same types."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from autoimb.read.numbers import is_numeric, read_numbers
 from autoimb.read.table import Cells, Table
 from autoimb.read.typed import is_frame, table_from
 from autoimb.resampling.decode import as_cells
-from autoimb.resampling.rows import NewRows, Resampled
+from autoimb.resampling.rows import Resampled
 from autoimb.resampling.table import Resampling
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
@@ -24,30 +24,40 @@ def resample_frame(
     X: Any, frame: pd.DataFrame, y: Ints, method: Sampler, params: Params, seed: int
 ) -> tuple[Resampled, pd.DataFrame]:
     """As `autoimb resample` does it. `frame` is X in pandas. It also gives the new rows, in X's columns."""
-    table, roles = table_from(X), Roles(y, scored=False, fewest=1)
-    dataset = make_dataset(table, roles, plain_array=not is_frame(X))
+    table = table_from(X)
+    dataset = make_dataset(table, Roles(y, scored=False, fewest=1), plain_array=not is_frame(X))
     resampling = Resampling(dataset, method, params, seed)
-    new, kept = resampling.done.new, np.zeros(len(y), bool)
-    kept[dataset.places] = resampling.done.kept
-    copied = np.where(new.copied < 0, -1, dataset.places[new.copied])
-    done = Resampled(kept, NewRows(new.X, np.array(dataset.labels.classes)[new.y], copied))
-    if np.all(copied >= 0):
-        return done, frame.iloc[copied]
-    made = pd.concat(_columns(frame, table, resampling.made(table)), axis=1)
-    return done, made.set_axis(frame.columns, axis=1)
+
+    # The dataset may lack some of the frame's rows, and numbers the classes in its own way.
+    kept = np.zeros(len(y), bool)
+    kept[dataset.places] = resampling.resampled.kept
+    new = resampling.resampled.new.among(dataset.places)
+    new = replace(new, y=np.array(dataset.labels.classes)[new.y])
+    resampled = Resampled(kept, new)
+    if new.is_copy.all():
+        return resampled, frame.iloc[new.copied]
+
+    made = resampling.new_cells(table)
+    columns = []
+    for place, name in enumerate(table.names):
+        columns.append(_typed_like(frame.iloc[:, place], table, place, made[name]))
+    return resampled, pd.concat(columns, axis=1).set_axis(frame.columns, axis=1)
 
 
-def _columns(frame: pd.DataFrame, table: Table, made: dict[str, Cells]) -> Iterator[pd.Series]:
-    """A cell that the table has too is taken from there, with its type."""
-    for (_, own), name, cells in zip(frame.items(), table.names, table.columns, strict=True):
-        same = (
-            pc.index_in(made[name], value_set=as_cells(table, name).combine_chunks()).fill_null(-1).to_numpy()
-        )
-        found = own.reset_index(drop=True).reindex(same).reset_index(drop=True)
-        fresh = (same < 0) & (made[name].to_numpy() != "")
-        if fresh.any() and is_numeric(cells):
-            found = pd.Series(read_numbers(made[name], table.decimal)[0])
-            found = found.astype(own.dtype) if own.hasnans or not found.hasnans else found
-        elif fresh.any():
-            found = found.astype(object).mask(fresh, made[name].to_numpy())
-        yield found
+def _typed_like(own: pd.Series, table: Table, place: int, made: Cells) -> pd.Series:
+    """New cells of the table's column at `place`, in the type that it has as `own` in the frame."""
+    # A cell that the table has too is taken from the frame, with its type. The others start as gaps.
+    known_cells = as_cells(table, table.names[place]).combine_chunks()
+    same_row = pc.index_in(made, value_set=known_cells).fill_null(-1).to_numpy()
+    taken = own.reset_index(drop=True).reindex(same_row).reset_index(drop=True)
+    texts = made.to_numpy()
+    is_fresh = (same_row < 0) & (texts != "")
+    if not is_fresh.any():
+        return taken
+    if not is_numeric(table.columns[place]):
+        return taken.astype(object).mask(is_fresh, texts)
+    numbers = pd.Series(read_numbers(made, table.decimal)[0])
+    if numbers.hasnans and not own.hasnans:
+        # The column's type may be unable to hold a gap.
+        return numbers
+    return numbers.astype(own.dtype)

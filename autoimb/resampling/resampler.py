@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Plugins, load_registry
@@ -55,22 +55,26 @@ class Resampler(BaseEstimator):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept rows in their order, then the new ones. Frames and sparse matrices come back as such."""
-        named = self.name if isinstance(self.name, Method) else load_registry(self.plugins).named(self.name)
+        method = self.name if isinstance(self.name, Method) else load_registry(self.plugins).named(self.name)
         check_index(X, y, "y")
-        given = _dense(X)
-        numbers, codes, rng = _numbers(given), _codes(y), np.random.default_rng(self.random_state)
+        dense = _dense(X)
+        numbers = _numbers(dense)
+        codes = _class_codes(y)
+        sampler = as_sampler(method)
+        rng = np.random.default_rng(self.random_state)
         if numbers is None:
-            frame = given if is_frame(X) else pd.DataFrame(given)
+            frame = dense if is_frame(X) else pd.DataFrame(dense)
             seed = self.random_state if isinstance(self.random_state, int) else int(rng.integers(2**31))
-            done, made = resample_frame(X, frame, codes, as_sampler(named), self._params, seed)
-            rows = pd.concat([frame[done.kept], made], ignore_index=True) if len(made) else frame[done.kept]
+            resampled, new_rows = resample_frame(X, frame, codes, sampler, self._params, seed)
+            rows = frame[resampled.kept]
+            if len(new_rows):
+                rows = pd.concat([rows, new_rows], ignore_index=True)
         else:
             check_consistent_length(numbers, codes)
-            done = resample_rows(as_sampler(named), numbers, codes, rng, self._params)
-            rows = _numeric_rows(given, numbers, done)
-        self.n_features_in_, example_of = rows.shape[1], np.unique(codes, return_index=True)[1]
-        labels = _take(y, np.r_[np.flatnonzero(done.kept), example_of[done.new.y]], len(done.new) > 0)
-        return _like(X, rows), labels
+            resampled = resample_rows(sampler, numbers, codes, rng, self._params)
+            rows = _numeric_rows(dense, numbers, resampled)
+        self.n_features_in_ = rows.shape[1]
+        return _in_container_of(X, rows), _labels(y, codes, resampled)
 
 
 def _dense(X: Any) -> Any:
@@ -90,7 +94,8 @@ def _numbers(X: Any) -> Floats | None:
     return None
 
 
-def _like(X: Any, rows: Any) -> Any:
+def _in_container_of(X: Any, rows: Any) -> Any:
+    """The rows, which are an array or a frame of pandas, in the type that the user gave X in."""
     if issparse(X):
         return type(X)(np.asarray(rows))
     if isinstance(X, pd.DataFrame) or not isinstance(rows, pd.DataFrame):
@@ -101,7 +106,7 @@ def _like(X: Any, rows: Any) -> Any:
     return table if type(X).__module__.startswith("pyarrow") else type(X)(table)
 
 
-def _codes(y: Any) -> Ints:
+def _class_codes(y: Any) -> Ints:
     """Classes numbered by falling count. Of two equally common labels, the greater is the minority."""
     labels = column_or_1d(y)
     if pd.isna(labels).any():
@@ -110,21 +115,32 @@ def _codes(y: Any) -> Ints:
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) < 2:
         raise InputError(f"y holds one class in its {len(labels)} rows; resampling needs at least two.")
-    return np.argsort(np.argsort(-counts, kind="stable"))[codes]
+    commonest_first = np.argsort(-counts, kind="stable")
+    ranks = np.argsort(commonest_first)
+    return ranks[codes]
 
 
-def _take(data: Any, rows: Ints, renumber: bool) -> Any:
+def _labels(y: Any, codes: Ints, resampled: Resampled) -> Any:
+    """A new row takes the label of its class's first row, so that the labels keep their type."""
+    _, first_of_class = np.unique(codes, return_index=True)
+    return _kept_and_repeated(y, resampled.kept, first_of_class[resampled.new.y])
+
+
+def _kept_and_repeated(data: Any, kept: Mask, repeated: Ints) -> Any:
+    """A pandas index stays, unless repeated rows would make it ambiguous."""
+    rows = np.concatenate([np.flatnonzero(kept), repeated])
     if not isinstance(data, pd.DataFrame | pd.Series):
         return np.asarray(data)[rows]
-    return data.iloc[rows].reset_index(drop=True) if renumber else data.iloc[rows]
+    taken = data.iloc[rows]
+    return taken.reset_index(drop=True) if len(repeated) else taken
 
 
-def _numeric_rows(X: Any, numbers: Floats, done: Resampled) -> Any:
-    """Made-up values are fractions, which an integer type would cut off."""
-    kept, new = np.flatnonzero(done.kept), done.new
-    if (new.copied >= 0).all():
-        return _take(X, np.r_[kept, new.copied], renumber=len(new) > 0)
-    rows = np.vstack([numbers[kept], new.X])
+def _numeric_rows(X: Any, numbers: Floats, resampled: Resampled) -> Any:
+    """Copies keep the types of X. Made-up values are fractions, which an integer type would cut off."""
+    new = resampled.new
+    if new.is_copy.all():
+        return _kept_and_repeated(X, resampled.kept, new.copied)
+    rows = np.vstack([numbers[resampled.kept], new.X])
     if isinstance(X, pd.DataFrame):
         return pd.DataFrame(rows, columns=X.columns)
     return rows.astype(np.float32) if getattr(X, "dtype", None) == np.float32 else rows

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from autoimb.arrays import Ints, Mask
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.blocks.built_in import without_ratios
 from autoimb.features.encoder import Encoder
 from autoimb.features.featurizer import Featurizer
@@ -28,60 +28,79 @@ class Resampling:
     """A sampler's work on a dataset, in the encoded columns."""
 
     def __init__(self, dataset: Dataset, method: Sampler, params: calls.Params, seed: int = 0) -> None:
-        self.dataset, self.method, self.params, self.seed = dataset, method, params, seed
-        given = dataset.rows, dataset.y, Relation(originals(dataset.rows, dataset.y))
+        self.dataset = dataset
+        self.method = method
+        self.params = params
+        relation = Relation(originals(dataset.rows, dataset.y))
         self.features, self.columns = Featurizer(without_ratios()).fit(
-            *given, seed, measures=dataset.measures
+            dataset.rows, dataset.y, relation, seed, measures=dataset.measures
         )
         self.encoder = Encoder.fit(self.columns)
         self.X = self.encoder.transform(self.columns)
-        self.done = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)
+        self.resampled = resample_rows(method, self.X, dataset.y, np.random.default_rng(seed), params)
 
     def counts(self) -> tuple[Ints, Ints, Ints]:
         """Per class: the rows before, those removed and those added."""
-        y, size = self.dataset.y, self.dataset.y.max() + 1
-        removed, added = y[~self.done.kept], self.done.new.y
-        return np.bincount(y), np.bincount(removed, minlength=size), np.bincount(added, minlength=size)
+        before = np.bincount(self.dataset.y)
+        removed = np.bincount(self.dataset.y[~self.resampled.kept], minlength=len(before))
+        added = np.bincount(self.resampled.new.y, minlength=len(before))
+        return before, removed, added
 
-    def made(self, table: Table) -> dict[str, Cells]:
+    def new_cells(self, table: Table) -> dict[str, Cells]:
         """The new rows' cells, as text."""
-        new = self.done.new
-        like = donors(self.X, self.dataset.y, new.X, new.y, new.copied)
-        columns = self.encoder.decode(new.X, self.columns[like])
-        return decode(table.take(self.dataset.places), self.dataset, self.features, columns, new, like)
+        new = self.resampled.new
+        donor_rows = donors(self.X, self.dataset.y, new.X, new.y, new.copied)
+        columns = self.encoder.decode(new.X, self.columns[donor_rows])
+        return decode(table.take(self.dataset.places), self.dataset, self.features, columns, new, donor_rows)
 
     def applied_to(self, table: Table) -> Table:
         """The table less the removed rows, then the new rows, with a column that tells them apart."""
-        new, stays = self.done.new, np.isin(np.arange(len(table)), real_rows(table, Roles(scored=False)))
-        stays[self.dataset.places[~self.done.kept]] = False
-        made = self.made(table)
+        stays = np.isin(np.arange(len(table)), real_rows(table, Roles(scored=False)))
+        stays[self.dataset.places[~self.resampled.kept]] = False
+        new_cells = self.new_cells(table)
         names = tuple(name for name in table.names if name != ORIGIN)
-        pieces = ([*as_cells(table, name).filter(stays).chunks, *made[name].chunks] for name in names)
-        cells = tuple(pa.chunked_array(chunks, pa.string()) for chunks in pieces)
-        thinned = is_thinned(table) or not self.done.kept.all()
-        real = KEPT if thinned and len(new) else "original"
-        origin = [real] * int(stays.sum()) + ["synthetic"] * len(new)
-        whole = replace(table, names=names, columns=cells, lines=np.arange(len(origin)) + 2)
-        return with_columns(whole, {ORIGIN: origin})
+        columns = []
+        for name in names:
+            old_cells = as_cells(table, name).filter(stays)
+            columns.append(pa.chunked_array([*old_cells.chunks, *new_cells[name].chunks], pa.string()))
+
+        n_new = len(self.resampled.new)
+        thinned = is_thinned(table) or not self.resampled.kept.all()
+        real_origin = KEPT if thinned and n_new else "original"
+        origins = [real_origin] * int(stays.sum()) + ["synthetic"] * n_new
+        # Line 1 is the header.
+        lines = np.arange(len(origins)) + 2
+        whole = replace(table, names=names, columns=tuple(columns), lines=lines)
+        return with_columns(whole, {ORIGIN: origins})
 
     def change(self) -> Change:
         """What to draw."""
-        schema, new = self.dataset.schema, self.done.new
-        rows = np.vstack([self.X, new.X])
-        if [output.name for output in self.features.outputs] == schema.numeric and self.X.shape[1] == len(
-            schema.numeric
-        ) <= 2:
-            points, axes = (
-                self.encoder.decode(rows, self.columns[np.zeros(len(rows), int)]).numbers,
-                schema.numeric,
-            )
-        else:
-            centre = self.X.mean(axis=0)
-            _, lengths, directions = np.linalg.svd(self.X - centre, full_matrices=False)
-            points, shares = (rows - centre) @ directions[:2].T, lengths**2 / np.sum(lengths**2)
-            axes = [f"principal component {i} ({s:.0%} of variance)" for i, s in enumerate(shares[:2], 1)]
-        y, classes = np.r_[self.dataset.y, new.y], self.dataset.labels.texts
-        return Change(self.method.name, classes, axes, points, y, self.done.kept, self._boundary())
+        new = self.resampled.new
+        points, axes = self._projected(np.vstack([self.X, new.X]))
+        return Change(
+            method=self.method.name,
+            classes=self.dataset.labels.texts,
+            axes=axes,
+            points=points,
+            y=np.concatenate([self.dataset.y, new.y]),
+            kept=self.resampled.kept,
+            boundary=self._boundary(),
+        )
+
+    def _projected(self, rows: Floats) -> tuple[Floats, list[str]]:
+        """Encoded rows as points in at most two dimensions, and the names of the axes."""
+        names = [output.name for output in self.features.outputs]
+        only_numbers = names == self.dataset.schema.numeric and len(names) == self.X.shape[1]
+        if only_numbers and len(names) <= 2:
+            # Numbers take nothing from a donor, so any row will do for one.
+            any_donors = self.columns[np.zeros(len(rows), int)]
+            return self.encoder.decode(rows, any_donors).flat(), names
+
+        centre = self.X.mean(axis=0)
+        _, singular_values, components = np.linalg.svd(self.X - centre, full_matrices=False)
+        shares = singular_values**2 / np.sum(singular_values**2)
+        axes = [f"principal component {i} ({share:.0%} of variance)" for i, share in enumerate(shares[:2], 1)]
+        return (rows - centre) @ components[:2].T, axes
 
     def _boundary(self) -> Mask | None:
         if not self.method.boundary:

@@ -108,7 +108,9 @@ pathlib.Path.replace = lambda *paths: os._exit(1) if next(calls) == LIMIT else r
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, is_a_pair(), "Traceback" in done.stderr) == (1, True, False), done.stderr
+    assert done.returncode == 1, done.stderr
+    assert is_a_pair(), done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     assert ("Cannot write" in done.stderr) == (fault == "full disk")
     assert (autoimb.load("run").threshold != old) == (fault[-1] in "6789")
 
