@@ -1,8 +1,7 @@
 """What each training column holds: numbers, dates, categories, text, or nothing that a model can use."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,21 +15,27 @@ from autoimb.read.quoting import Quoting
 from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
 from autoimb.read.table import FEW, Cells, Table, distinct, holding
-from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.dates import looks_like_dates, read_dates_in_own_order
 from autoimb.schema.gaps import date_sentinels, number_sentinels
-from autoimb.schema.identifiers import is_identifier
+from autoimb.schema.identifiers import is_identifier, is_row_number, is_serial_number
+from autoimb.schema.naming import name_words, names_a_postcode, names_a_serial_number, names_an_entity
 from autoimb.schema.ranges import day, number
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 """A letter of a script that puts no spaces between words."""
-_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "userid", "编号", "序号"}
-_SERIAL_WORDS = {"no", "nr", "num", "number", "index", "key", "code", "serial", "row", "phone"}
-_POSTCODE = re.compile(r"(^| )((zip|post|postal) ?codes?|zip5?|plz)$")
 _OVERRULE = "--numeric reads it as numbers"
-_ENTITY = re.compile(
-    "(patient|subject|participant|person|member|customer|client|user|account|household|employee|driver"
-    "|machine|device|shop|store|merchant) ?(id|no|nr|nbr|num|number|key|code|name|ref)?"
-)
+
+_MIN_ID_VALUES = 5
+"""Fewer values than this never make a column an ID."""
+_MIN_UNIQUE_VALUES = 8
+"""Likewise for a column of words that is not named like an ID."""
+_MAX_TYPOS = 2
+_MAX_TYPO_SHARE = 0.01
+"""Odd cells among numbers are meant if there are more of them than both this share and `_MAX_TYPOS`."""
+_PHRASE_WORDS = 3
+_SENTENCE_WORDS = 5
+_MAX_STOCK_SENTENCES = 100
+"""So many different sentences may still be the fixed answers of a form."""
 
 
 @dataclass(frozen=True)
@@ -38,222 +43,267 @@ class Column:
     kind: Literal["numeric", "date", "categorical", "text", "dropped"]
     remark: str = ""
     """Why it is dropped, or a note for the user."""
+    _: KW_ONLY
     date_order: str = ""
     categories: tuple[str, ...] = ()
     sentinels: tuple[float, ...] = ()
     """Numbers or days that stand for a missing cell."""
     reading: str = ""
-    """The end of a note that begins with the names of all columns that were read so."""
+    """How its cells were read. One note names all columns with the same reading, and ends with this."""
 
 
 def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Column:
     """`told` is `numeric`, `categorical` or `text` if the user said so."""
-    column, name, cells = table.select([index]), table.names[index], table.columns[index]
+    column = table.select([index])
+    name = table.names[index]
+    declared = table.declared.get(name)
     if not told and _is_stray(column):
         return Column("dropped", "a stray note")
     if told == "categorical":
         return _categories(column)
     if told == "text" or POOLED.fullmatch(name):
         return Column("text")
-    if not told and table.declared.get(name) == "categorical":
-        found = _text(column)
+    if not told and declared == "categorical":
+        found = _text_or_categories(column)
         return found if found.kind == "dropped" else _categories(column)
-    guess = not told and table.declared.get(name) != "number"
-    if guess and _POSTCODE.search(" ".join(name_words(name))):
+    guess = not told and declared != "number"
+    if guess and names_a_postcode(name):
         return _categories(column)
-    plain = plain_numbers(cells, column.decimal)
-    values, bad = (
-        spelt_numbers(cells, column.decimal) if plain is None else (plain, np.zeros(len(plain), bool))
-    )
+    return _classify_cells(table, index, told=bool(told), guess=guess, find_ids=find_ids)
+
+
+def _classify_cells(table: Table, index: int, *, told: bool, guess: bool, find_ids: bool) -> Column:
+    """`told` if the user said that they are numbers, and `guess` if neither the user nor the source did."""
+    column = table.select([index])
+    cells = table.columns[index]
+    values = plain_numbers(cells, column.decimal)
+    is_plain = values is not None
+    if values is None:
+        values, bad = spelt_numbers(cells, column.decimal)
+    else:
+        bad = np.zeros(len(values), bool)
+
     if bad.any() and looks_like_dates(cells):
-        return _dates(column, told)
+        return _dates(column, told=told)
     if guess and (reading := _why_codes(table, index, values)):
-        return replace(_text(column), reading=reading * (not bad.any()))
-    bounds = _bounds(cells, bad) if plain is None else bad
+        found = _text_or_categories(column)
+        # The reading offers --numeric, which would fail on a cell that is no number.
+        return found if bad.any() else replace(found, reading=reading)
+
+    bounds = np.zeros(len(values), bool) if is_plain else _bounds(cells, bad)
     if not bad.any() and not (guess and _is_scale(values, bounds)):
-        found = _measured(column, values, bounds, told, find_ids)
-        # A column that must keep its kind, as in a refit, is declared a number and has no `find_ids`.
-        if found.kind == "numeric" and (guess or (find_ids and not told)):
-            return _identifier(column) if is_identifier(name_words(name), values) else found
-        return found
-    values, bad = np.where(bounds, np.nan, values), bad | bounds
-    if guess and (np.sum(~np.isnan(values)) <= bad.sum() or names_an_entity(name)):
-        return _text(column)
-    if guess and _are_codes(column, values, bad):
-        row = int(bad.argmax())
-        outcome = "is not a number, so the whole column is read as categories."
-        note = Quoting.of(
-            stored=f"Column {shown(name)} has a cell on {column.place(row)} that {outcome}",
-            quoted=f"{column.cite(0, row)}, which {outcome}",
-        )
-        return _text(column, note)
-    bad &= ~bounds
-    fault = f"{column.cite(0, int(bad.argmax()))}, which is not a number"
-    others = f" (nor are {bad.sum() - 1:,} more of its cells)" if bad.sum() > 1 else ""
-    drop = option("--drop", name, index)
-    raise InputError(f"{fault}{others}; correct or empty it, or leave the column out with {drop}.")
-
-
-def names_an_entity(name: str) -> bool:
-    words = name_words(name)
-    named = words[-1] in _ID_WORDS or (words[0] in _ID_WORDS and not words[-1].isdigit())
-    return named or bool(_ENTITY.fullmatch(" ".join(words)))
+        return _numbers(column, values, bounds, told=told, guess=guess, find_ids=find_ids)
+    if guess and (meant := _words_among_numbers(column, np.where(bounds, np.nan, values), bad | bounds)):
+        return meant
+    raise _not_a_number(table, index, bad)
 
 
 def _is_stray(column: Table) -> bool:
+    """Whether it is a note or two in the margin of the table."""
     return len(column) > FEW and column.is_margin(0) and pc.any(pc.not_equal(column.text(0), "")).as_py()
 
 
 def _why_codes(table: Table, index: int, values: Floats) -> str:
-    """Why cells that would pass for numbers are none. Empty if they are."""
-    cells, present = table.columns[index], values[~np.isnan(values)]
+    """Why cells that would pass for numbers are codes. Empty if they are numbers."""
+    cells = table.columns[index]
+    present = values[~np.isnan(values)]
     if cells.type != pa.string() or not len(present):
         return ""
-    if np.all(present == np.round(present)) and matches(pc.unique(cells).drop_null(), r"^\s*0\d+\s*$").any():
+    if _are_whole(present) and matches(pc.unique(cells).drop_null(), r"^\s*0\d+\s*$").any():
         return f"values begin with a zero, so they are codes; {_OVERRULE}."
-    declared = table.declared.get(table.names[index]) == "string"
-    if table.typed and not declared and any(other.type != pa.string() for other in table.columns):
-        # Whatever typed the other columns would have made numbers of these, had they not been meant as text.
-        declared = bool(matches(pc.unique(cells).drop_null(), r"^-?[\d.]+$").all())
-    # So many different numbers would teach nothing as categories.
-    if declared and len(np.unique(present)) <= max(FEW, len(present) / 2):
+    # Numbers that mostly differ would teach nothing as categories.
+    if _is_meant_as_text(table, index) and len(np.unique(present)) <= max(FEW, len(present) / 2):
         return f"the values are stored as text, so they are categories; {_OVERRULE}."
     return ""
+
+
+def _is_meant_as_text(table: Table, index: int) -> bool:
+    if table.declared.get(table.names[index]) == "string":
+        return True
+    if not table.typed or all(cells.type == pa.string() for cells in table.columns):
+        return False
+    # Whatever typed the other columns would have made numbers of these, had they not been meant as text.
+    return bool(matches(pc.unique(table.columns[index]).drop_null(), r"^-?[\d.]+$").all())
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(np.all(values == np.round(values)))
+
+
+def _are_too_many_for_typos(odd: Mask) -> bool:
+    return bool(odd.sum() > max(_MAX_TYPOS, _MAX_TYPO_SHARE * len(odd)))
 
 
 def _bounds(cells: Cells, bad: Mask) -> Mask:
     """The numbers that are written as <0.5 or ≥100."""
     if cells.type != pa.string() or not holding(cells, "<>≤≥").any():
         return np.zeros(len(bad), bool)
-    return matches(cells.fill_null(""), BOUND) & ~bad & ~is_missing(cells.fill_null(""))
+    texts = cells.fill_null("")
+    return matches(texts, BOUND) & ~bad & ~is_missing(texts)
 
 
 def _is_scale(values: Floats, bounds: Mask) -> bool:
-    """Such as <1, 1, 2, >2, whose ends would fall on the levels beside them."""
-    if bounds.sum() <= max(2, 0.01 * len(bounds)):
+    """Such as <1, 1, 2, >2. Read as numbers, its ends would fall on the levels beside them."""
+    if not _are_too_many_for_typos(bounds):
         return False
     levels = np.unique(values[~bounds & ~np.isnan(values)])
-    return len(levels) <= FEW and bool(np.all(levels == np.round(levels)))
+    return len(levels) <= FEW and _are_whole(levels)
 
 
-def _measured(column: Table, values: Floats, bounds: Mask, told: str | None, find_ids: bool) -> Column:
-    if reason := _unvarying(values):
+def _numbers(
+    column: Table, values: Floats, bounds: Mask, *, told: bool, guess: bool, find_ids: bool
+) -> Column:
+    """A column in which every cell is a number or missing."""
+    if reason := _why_unvarying(values):
         return Column("dropped", reason)
-    found = Column("numeric") if told or not find_ids else _numbers(column, values)
-    if found.kind != "numeric":
-        return found
-    sentinels = () if told else tuple(number_sentinels(values))
-    readings = ["a value behind < or > is read as that number."] * bool(bounds.any())
-    readings += [_as_missing(map(number, sentinels))] * bool(sentinels)
-    return replace(found, sentinels=sentinels, reading=" Also, ".join(readings))
+    if told:
+        return _measurement(bounds, sentinels=())
+    if find_ids and (numbering := _numbering(column, values)):
+        return numbering
+    # A column that must keep its kind, as in a refit, has neither `guess` nor `find_ids`.
+    if (guess or find_ids) and is_identifier(name_words(column.names[0]), values):
+        return _long_identifier(column)
+    return _measurement(bounds, sentinels=tuple(number_sentinels(values)))
 
 
-def _identifier(column: Table) -> Column:
-    found = _text(column)
+def _measurement(bounds: Mask, sentinels: tuple[float, ...]) -> Column:
+    readings = []
+    if bounds.any():
+        readings.append("a value behind < or > is read as that number.")
+    if sentinels:
+        readings.append(_read_as_missing(map(number, sentinels)))
+    return Column("numeric", sentinels=sentinels, reading=" Also, ".join(readings))
+
+
+def _numbering(column: Table, values: Floats) -> Column | None:
+    """What becomes of whole numbers that only count or name the rows. None for other numbers."""
+    name = column.names[0]
+    values = values[~np.isnan(values)]
+    if len(values) < _MIN_ID_VALUES or not _are_whole(values):
+        return None
+    # In a very short table, it is enough that most values differ.
+    if names_an_entity(name) and len(np.unique(values)) > min(FEW / 2, 0.8 * len(values)):
+        return _text_or_categories(column)
+    if is_row_number(values):
+        return Column("dropped", "a row number")
+    if names_a_serial_number(name) and is_serial_number(values):
+        return Column("dropped", "an ID")
+    return None
+
+
+def _long_identifier(column: Table) -> Column:
+    found = _text_or_categories(column)
     if found.kind == "dropped":
         return Column("dropped", f"an ID, by its long numbers; {_OVERRULE}")
     return replace(found, reading=f"the long numbers look like IDs, so they are categories; {_OVERRULE}.")
 
 
-def _as_missing(values: Iterable[str]) -> str:
-    return (
-        f"a cell of {' or '.join(dict.fromkeys(values))} is read as missing; --numeric keeps it as a value."
-    )
+def _read_as_missing(sentinels: Iterable[str]) -> str:
+    spellings = " or ".join(dict.fromkeys(sentinels))
+    return f"a cell of {spellings} is read as missing; --numeric keeps it as a value."
 
 
-def _unvarying(values: Floats) -> str | None:
+def _why_unvarying(values: Floats) -> str:
+    """Empty if the values vary."""
     missing = np.isnan(values)
     if missing.all():
         return "empty"
-    # One value and gaps is a tick box.
-    return "constant" if not missing.any() and values.min() == values.max() else None
+    # A single value among gaps is a tick box, which does vary.
+    if not missing.any() and values.min() == values.max():
+        return "constant"
+    return ""
 
 
-def name_words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-
-
-def _numbers(column: Table, values: Floats) -> Column:
-    """Whole numbers may only count or name the rows."""
-    name, values = column.names[0], values[~np.isnan(values)]
-    if len(values) < 5 or np.any(values != np.round(values)):
-        return Column("numeric")
-    if names_an_entity(name) and len(np.unique(values)) > min(FEW / 2, max(0.8 * len(values), 4)):
-        return _text(column)
-    reason = _numbering(name, values)
-    return Column("dropped", reason) if reason else Column("numeric")
-
-
-def _numbering(name: str, values: Floats) -> str | None:
-    """Being all different is no reason to drop numbers: incomes are too."""
-    ordered = np.unique(values)
-    steps = np.diff(values)
-    if steps[0] != 0 and np.all(steps == steps[0]):
-        return "a row number"
-    if len(ordered) < max(30, 0.5 * len(values)):
-        return None
-    # Measurements that crowd a range collide, and thin out towards its ends. Copied rows repeat a number.
-    span = ordered[-1] - ordered[0] + 1
-    all_different = len(ordered) >= 0.98 * len(values)
-    if (span == len(ordered) and span >= 100) or (all_different and span <= 2 * len(ordered)):
-        return "a row number"
-    same_length = ordered[0] > 0 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}") > 4
-    serial = name_words(name)[-1] in _SERIAL_WORDS and (same_length or np.mean(steps > 0) > 0.95)
-    return "an ID" if all_different and serial else None
-
-
-def _dates(column: Table, told: str | None) -> Column:
-    dates = read_dates(column.columns[0])
-    order = dates.order
-    dates = read_dates(column.columns[0], order) if order else dates
-    for rows, fault in ((dates.bad, "is not a readable date"), (dates.unclear, "may be day or month first")):
-        if rows.any():
-            row = int(rows.argmax())
-            rest = f"on {column.place(row)} {fault} (write 2024-01-31)"
-            remark = Quoting.of(
-                stored=f"dates or times, but the cell {rest}",
-                quoted=f"dates or times, but {shown(column.text(0)[row].as_py())} {rest}",
-            )
-            return Column("dropped", remark)
-    if reason := _unvarying(dates.days):
+def _dates(column: Table, *, told: bool) -> Column:
+    dates = read_dates_in_own_order(column.columns[0])
+    if dates.bad.any():
+        return _unreadable_dates(column, dates.bad, "is not a readable date")
+    if dates.unclear.any():
+        return _unreadable_dates(column, dates.unclear, "may be day or month first")
+    if reason := _why_unvarying(dates.days):
         return Column("dropped", reason)
     sentinels = () if told else tuple(date_sentinels(dates.days))
-    reading = _as_missing(map(day, sentinels)) * bool(sentinels)
-    return Column("date", date_order=order, sentinels=sentinels, reading=reading)
+    reading = _read_as_missing(map(day, sentinels)) if sentinels else ""
+    return Column("date", date_order=dates.order, sentinels=sentinels, reading=reading)
 
 
-def _are_codes(column: Table, values: Floats, bad: Mask) -> bool:
+def _unreadable_dates(column: Table, rows: Mask, fault: str) -> Column:
+    row = int(rows.argmax())
+    rest = f"on {column.place(row)} {fault} (write 2024-01-31)"
+    remark = Quoting.of(
+        stored=f"dates or times, but the cell {rest}",
+        quoted=f"dates or times, but {shown(column.text(0)[row].as_py())} {rest}",
+    )
+    return Column("dropped", remark)
+
+
+def _words_among_numbers(column: Table, values: Floats, words: Mask) -> Column | None:
+    """What becomes of a column in which some cells are no numbers. None if those look like typos."""
+    name = column.names[0]
+    if np.sum(~np.isnan(values)) <= words.sum() or names_an_entity(name):
+        return _text_or_categories(column)
+    if not _are_codes(column, values, words):
+        return None
+    row = int(words.argmax())
+    outcome = "is not a number, so the whole column is read as categories."
+    note = Quoting.of(
+        stored=f"Column {shown(name)} has a cell on {column.place(row)} that {outcome}",
+        quoted=f"{column.cite(0, row)}, which {outcome}",
+    )
+    return _text_or_categories(column, note)
+
+
+def _are_codes(column: Table, values: Floats, words: Mask) -> bool:
     """Whether the words among the numbers are meant: a scale such as 1, 2, 3+, or codes such as 250, V45."""
     if len(np.unique(values[~np.isnan(values)])) <= FEW:
-        return bool(bad.sum() > max(2, 0.01 * len(bad)))
-    words = pc.unique(column.text(0).filter(bad))
-    return bool(matches(words, r"\pL.*\d|^\s*\d+\pL\s*$").sum() > max(10, len(words) / 2))
+        return _are_too_many_for_typos(words)
+    different = pc.unique(column.text(0).filter(words))
+    like_codes = matches(different, r"\pL.*\d|^\s*\d+\pL\s*$")
+    return bool(like_codes.sum() > max(10, len(different) / 2))
 
 
-def _text(column: Table, note: str = "") -> Column:
+def _not_a_number(table: Table, index: int, bad: Mask) -> InputError:
+    fault = f"{table.cite(index, int(bad.argmax()))}, which is not a number"
+    if bad.sum() > 1:
+        fault += f" (nor are {bad.sum() - 1:,} more of its cells)"
+    drop = option("--drop", table.names[index], index)
+    return InputError(f"{fault}; correct or empty it, or leave the column out with {drop}.")
+
+
+def _text_or_categories(column: Table, note: str = "") -> Column:
+    """A column of words is free text, or categories, or an ID that is dropped."""
     texts, rows = distinct(column.columns[0])
     present = ~is_missing(texts)
-    different, filled = int(present.sum()), int(present[rows].sum())
+    different = int(present.sum())
+    filled = int(present[rows].sum())
     # Values that come back can be learnt from, even if most do not.
-    unique = filled - different < max(0.1 * filled, min(0.2 * filled, 100))
+    repeats = filled - different
+    hardly_repeats = repeats < max(0.1 * filled, min(0.2 * filled, 100))
     if names_an_entity(column.names[0]):
-        return Column("dropped", "an ID") if unique and different > 4 else _categories(column, note)
-    alone = np.sum(np.bincount(rows)[present] == 1)
-    # Sentences are text once they are varied, and short phrases once many are new.
-    phrases, sentences = (_wordy(texts, n)[present].sum() / max(1, different) for n in (3, 5))
-    if sentences > 0.5 and (different > 100 or (unique and different > 7)):
+        if hardly_repeats and different >= _MIN_ID_VALUES:
+            return Column("dropped", "an ID")
+        return _categories(column, note)
+
+    def share_with(words: int) -> float:
+        return float(_has_words(texts, words)[present].sum() / max(1, different))
+
+    # Sentences are text once they are varied, and short phrases once many occur only once.
+    is_unique = hardly_repeats and different >= _MIN_UNIQUE_VALUES
+    if (different > _MAX_STOCK_SENTENCES or is_unique) and share_with(_SENTENCE_WORDS) > 0.5:
         return Column("text")
-    if phrases > 0.4 and alone > max(0.2 * filled, FEW):
+    seen_once = np.sum(np.bincount(rows)[present] == 1)
+    if seen_once > max(0.2 * filled, FEW) and share_with(_PHRASE_WORDS) > 0.4:
         return Column("text")
-    if unique and different > 7:
+    if is_unique:
         return Column("dropped", "an ID or a name: most rows have a value of their own")
     return _categories(column, note)
 
 
-def _wordy(texts: Cells, words: int) -> Mask:
+def _has_words(texts: Cells, words: int) -> Mask:
     """At least so many words, or in a script without spaces about as many letters as those would have."""
     spaced = matches(texts, rf"(\S+\s+){{{words - 1}}}\S") & matches(texts, r"\pL[\pL\pM]")
-    return spaced | matches(texts, rf"({UNSPACED}.*){{{2 * words - 1}}}")
+    unspaced = matches(texts, rf"({UNSPACED}.*){{{2 * words - 1}}}")
+    return spaced | unspaced
 
 
 def _categories(column: Table, note: str = "") -> Column:

@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 from autoimb.read.numbers import read_numbers
 from autoimb.read.table import Cells, Declared, Table, as_text
 from autoimb.schema.dataset import Dataset, make_dataset
-from autoimb.schema.dates import read_dates
+from autoimb.schema.dates import MICROSECONDS_PER_DAY, read_dates
 from autoimb.schema.roles import Roles
 from autoimb.schema.schema import Schema
-
-_MICROSECONDS_PER_DAY = 86400e6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,30 +50,45 @@ class Conventions:
 
     def dataset(self, table: Table, roles: Roles) -> Dataset:
         """The table read by these conventions, with a schema that passes them on."""
-        orders = dict(zip(self.date_columns, self.date_orders, strict=True))
-        sentinels = list(zip(self.sentinel_columns, self.sentinels, strict=True))
+        dataset = make_dataset(self._applied_to(table), roles, plain_array=True)
+        return replace(dataset, schema=self._added_to(dataset.schema))
+
+    @property
+    def _orders(self) -> dict[str, str]:
+        return dict(zip(self.date_columns, self.date_orders, strict=True))
+
+    @property
+    def _sentinels(self) -> list[tuple[str, float]]:
+        return list(zip(self.sentinel_columns, self.sentinels, strict=True))
+
+    def _applied_to(self, table: Table) -> Table:
+        """With its dates made unambiguous, its sentinels emptied, and its numbers declared as such."""
         columns = list(table.columns)
-        for name, order in orders.items():
+        for name, order in self._orders.items():
             place = table.find(name)
             columns[place] = _unambiguous(columns[place], order)
-        for name, sentinel in sentinels:
+        for name, sentinel in self._sentinels:
             place = table.find(name)
             cells = columns[place]
-            values = read_dates(cells).days if name in orders else read_numbers(cells, table.decimal)[0]
+            if name in self.date_columns:
+                values = read_dates(cells).days
+            else:
+                values, _ = read_numbers(cells, table.decimal)
             columns[place] = pc.if_else(values == sentinel, None, cells)
         numbers: dict[str, Declared] = dict.fromkeys(self.number_columns, "number")
-        table = replace(table, columns=tuple(columns), declared={**table.declared, **numbers})
+        return replace(table, columns=tuple(columns), declared={**table.declared, **numbers})
 
-        dataset = make_dataset(table, roles, plain_array=True)
-        schema = dataset.schema
+    def _added_to(self, schema: Schema) -> Schema:
+        """With the date orders and sentinels that the newer table no longer shows."""
+        orders = self._orders
         found_orders = zip(schema.dates, schema.date_orders, strict=True)
-        inherited = [(name, value) for name, value in sentinels if name in schema.numeric + schema.dates]
-        schema = replace(
+        quantities = schema.numeric + schema.dates
+        inherited = [(name, value) for name, value in self._sentinels if name in quantities]
+        return replace(
             schema,
             date_orders=[found or orders.get(name, "") for name, found in found_orders],
             sentinels=inherited + schema.sentinels,
         )
-        return replace(dataset, schema=schema)
 
 
 def _unambiguous(cells: Cells, order: str) -> Cells:
@@ -84,5 +97,5 @@ def _unambiguous(cells: Cells, order: str) -> Cells:
     if not order or dates.order or not dates.unclear.any():
         return cells
     days = np.where(dates.unclear, read_dates(cells, order).days, 0)
-    moments = np.rint(days * _MICROSECONDS_PER_DAY).astype("datetime64[us]")
+    moments = np.rint(days * MICROSECONDS_PER_DAY).astype("datetime64[us]")
     return pc.if_else(dates.unclear, pa.array(np.datetime_as_string(moments)), as_text(cells))

@@ -12,8 +12,9 @@ from autoimb.errors import InputError
 from autoimb.read.spelling import folded, shown
 from autoimb.read.table import Table, column_names, distinct
 from autoimb.read.typed import cells_from
+from autoimb.schema.cells import checked_sizes
+from autoimb.schema.gaps import blanked
 from autoimb.schema.labels import MIN_CLASS_ROWS
-from autoimb.schema.schema import checked_sizes
 
 ORIGIN = "autoimb_origin"
 """The column in which `resample` marks each row as original or synthetic."""
@@ -48,8 +49,24 @@ class Roles:
     """The rows that each class needs."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class SideColumns:
+    """What the user gave beside the features and the label. Each table has one column."""
+
+    group: Table | None
+    order_by: Table | None
+    weight: Table | None
+    amount: str | None
+    """The name of the column of `--miss-cost`."""
+
+
 def several(values: Any) -> list[Any]:
-    return [] if values is None else [values] if np.isscalar(values) else list(values)
+    """An option that takes none, one or many values, as a list."""
+    if values is None:
+        return []
+    if np.isscalar(values):
+        return [values]
+    return list(values)
 
 
 def set_aside(table: Table, roles: Roles) -> dict[int, str]:
@@ -64,27 +81,33 @@ def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     return aside
 
 
-def told_kinds(table: Table, roles: Roles) -> dict[int, str]:
-    """By position, the kinds that the user named."""
-    told: dict[int, str] = {}
-    for kind in ("numeric", "categorical", "text"):
-        for index in map(table.find, several(getattr(roles, kind))):
-            if told.setdefault(index, kind) != kind:
-                name = shown(table.names[index])
-                raise InputError(f"{name} is named in both --{told[index]} and --{kind}; give it one kind.")
+def told_kinds(table: Table, roles: Roles) -> dict[str, str]:
+    """By the table's name for a column, the kind that the user gave it."""
+    given = {"numeric": roles.numeric, "categorical": roles.categorical, "text": roles.text}
+    told: dict[str, str] = {}
+    for kind, columns in given.items():
+        for column in several(columns):
+            name = table.names[table.find(column)]
+            first = told.setdefault(name, kind)
+            if first != kind:
+                raise InputError(f"{shown(name)} is named in both --{first} and --{kind}; give it one kind.")
     return told
 
 
 def _marked(table: Table, origin: str) -> Mask:
+    """The rows to which `resample` gave that origin."""
     if ORIGIN not in table.names:
         return np.zeros(len(table), bool)
-    texts, index = distinct(table.columns[table.names.index(ORIGIN)])
-    return np.asarray(np.array([folded(text) == origin for text in texts.to_pylist()], bool)[index])
+    texts, rows = distinct(table.columns[table.names.index(ORIGIN)])
+    is_origin = np.array([folded(text) == origin for text in texts.to_pylist()], bool)
+    return np.asarray(is_origin[rows])
 
 
 def is_thinned(table: Table) -> bool:
     """Whether `resample` wrote the table and says that it removed rows, or else added none."""
-    return ORIGIN in table.names and bool(_marked(table, KEPT).any() or not _marked(table, "synthetic").any())
+    if ORIGIN not in table.names:
+        return False
+    return bool(_marked(table, KEPT).any() or not _marked(table, "synthetic").any())
 
 
 def check_not_outgrown(table: Table, roles: Roles, target: int | None) -> None:
@@ -122,12 +145,15 @@ def real_rows(table: Table, roles: Roles) -> Ints:
 
 def check_index(X: Any, values: Any, role: str) -> None:
     """Rows are paired by position, which is wrong if pandas would pair them otherwise."""
-    if not all(isinstance(each, pd.DataFrame | pd.Series) for each in (X, values)) or len(X) != len(values):
+    has_index = pd.DataFrame | pd.Series
+    if not (isinstance(X, has_index) and isinstance(values, has_index)):
         return
-    if X.index.equals(values.index):
+    if len(X) != len(values) or X.index.equals(values.index):
         return
-    reset = any(each.index.equals(pd.RangeIndex(len(X))) for each in (X, values))
-    if not reset or set(X.index) == set(values.index):
+    # An index that was reset says nothing against the other, unless that is the same one in another order.
+    default = pd.RangeIndex(len(X))
+    one_was_reset = X.index.equals(default) or values.index.equals(default)
+    if not one_was_reset or set(X.index) == set(values.index):
         raise InputError(
             f"The index of {role} does not agree with that of X, as if only one of them was sorted or "
             f"filtered; pass {role}.loc[X.index], or {role}.to_numpy() if they do match row by row."
@@ -135,6 +161,7 @@ def check_index(X: Any, values: Any, role: str) -> None:
 
 
 def vector(table: Table, values: Any, role: str) -> pd.Series:
+    """Values that run beside the table, one for each row."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if not isinstance(values, pd.Series):
@@ -154,6 +181,22 @@ def side_column(table: Table, column: Any, role: str) -> Table:
     values = vector(table, column, role)
     name = values.name if isinstance(values.name, str) else role
     return replace(table, names=column_names([name]), columns=(cells_from(values),))
+
+
+def side_columns(table: Table, roles: Roles, rows: Ints) -> SideColumns:
+    """Of the given rows only."""
+
+    def read(column: Any, role: str) -> Table | None:
+        if column is None:
+            return None
+        return blanked(side_column(table, column, role).take(rows))
+
+    return SideColumns(
+        group=read(roles.group, "group"),
+        order_by=read(roles.order_by, "order_by"),
+        weight=read(roles.weight, "sample_weight"),
+        amount=None if roles.miss_cost is None else table.names[table.find(roles.miss_cost)],
+    )
 
 
 def weighed_rows(table: Table, weight: Any, rows: Ints) -> tuple[Ints, Floats]:

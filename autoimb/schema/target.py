@@ -1,28 +1,80 @@
-"""Which column holds the labels, if the user does not say."""
+"""The target: the column that the user names, or else the one that most likely holds the labels."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pyarrow.compute as pc
 
+from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.read.layout import TARGET_NAMES
 from autoimb.read.spelling import UNKNOWN, folded, label_key, listed, shown
 from autoimb.read.table import Table
-from autoimb.schema.columns import name_words
-from autoimb.schema.labels import AFFIRMATIVE, GUESSED_CLASSES
+from autoimb.schema.labels import AFFIRMATIVE, GUESSED_CLASSES, Labels, read_labels
+from autoimb.schema.naming import name_words
+from autoimb.schema.roles import Roles, several, side_column, vector
 
 _OUTCOME = re.compile(
     "target|label|class|outcome|result|response|diagnosis|churn(ed)?|attrition|exited|fraud(ulent)?|default(ed)?"
     "|fail(ed|ure)|fault|defects?|anomaly|spam|died|death|survived|readmitted|relapsed?|stroke|converted"
 )
-_SURE = 4
+_NAME_POINTS = 2
+_RARE_OF_TWO_POINTS = 2
+_RARE_OF_MORE_POINTS = 1
+_MAX_POINTS = _NAME_POINTS + _RARE_OF_TWO_POINTS
 _RARE = 0.7
 """A class is rare below this share of what it would have if all classes were equally common."""
+_SAMPLE_ROWS = 2000
+_MAX_COUNTED_VALUES = 200
 
 
-def choose_target(table: Table, candidates: Sequence[int]) -> int:
+@dataclass(frozen=True, kw_only=True)
+class TargetColumn:
+    name: str
+    index: int | None
+    """None if the labels came apart from the table."""
+    labels: Labels
+
+
+def read_target(
+    table: Table, roles: Roles, aside: dict[int, str], rows: Ints, weight: Floats
+) -> TargetColumn:
+    """With the labels of the given rows. The columns `aside` have other roles."""
+    taken = dict(aside)
+    for flag, given in (("--order-by", roles.order_by), ("--miss-cost", roles.miss_cost)):
+        if np.isscalar(given):
+            taken[table.find(str(given))] = f"the {flag} column"
+    if roles.target is None or np.isscalar(roles.target):
+        index = _find_target(table, roles, taken)
+        column = table.select([index])
+        originals = None
+    else:
+        index = None
+        column = side_column(table, roles.target, "y")
+        originals = vector(table, roles.target, "y").iloc[rows].array
+    labels = read_labels(
+        column.take(rows),
+        positive=several(roles.positive),
+        weight=weight,
+        fewest=roles.fewest,
+        originals=originals,
+    )
+    return TargetColumn(name=column.names[0], index=index, labels=labels)
+
+
+def _find_target(table: Table, roles: Roles, taken: dict[int, str]) -> int:
+    if roles.target is None:
+        return _guess_target(table, [i for i in range(len(table.names)) if i not in taken])
+    index = table.find(str(roles.target))
+    if index in taken:
+        raise InputError(f"The target {shown(table.names[index])} is also {taken[index]}; give it one role.")
+    return index
+
+
+def _guess_target(table: Table, candidates: Sequence[int]) -> int:
     """The declared column, the one named as labels are, or else the last, unless another is likelier."""
     if declared := [i for i in candidates if table.names[i] in table.outputs]:
         if len(declared) > 1:
@@ -34,49 +86,67 @@ def choose_target(table: Table, candidates: Sequence[int]) -> int:
     # Nothing but notes may stand in the last columns, if those have no names.
     while len(candidates) > 1 and table.is_margin(candidates[-1]):
         candidates = candidates[:-1]
-    if not candidates or len(last := _labels(table, candidates[-1])) > GUESSED_CLASSES:
+    if not candidates:
         raise _unclear(table, candidates)
-    lead = _evidence(table.names[candidates[-1]], last, is_last=True)
-    if len(last) < 2:
-        # Only a rival with an outcome's name is likelier than a label column that has one class.
-        lead = _SURE if _named_as_outcome(table.names[candidates[-1]]) else _SURE // 2
-    others = candidates[:-1] if table.named and lead < _SURE else ()
-    if rivals := [i for i in others if _evidence(table.names[i], _labels(table, i), is_last=False) > lead]:
-        raise _unclear(table, [*rivals, candidates[-1]], several=len(last) > 1)
-    return candidates[-1]
+    *others, last = candidates
+    counts = _label_counts(table, last)
+    if len(counts) > GUESSED_CLASSES:
+        raise _unclear(table, candidates)
+    to_beat = _points_of_last(table.names[last], counts)
+    if table.named and to_beat < _MAX_POINTS:
+        rivals = [i for i in others if _points(table.names[i], _label_counts(table, i)) > to_beat]
+        if rivals:
+            raise _unclear(table, [*rivals, last], contested=len(counts) > 1)
+    return last
 
 
-def _evidence(name: str, labels: Counter[str], is_last: bool) -> int:
-    """Two points for a name like an outcome's, and up to two for a rare class.
+def _points_of_last(name: str, counts: Counter[str]) -> int:
+    if len(counts) >= 2:
+        return _points(name, counts, is_last=True)
+    # Only a rival with an outcome's name is likelier than a label column that has one class.
+    return _MAX_POINTS if _named_as_outcome(name) else _RARE_OF_TWO_POINTS
 
-    A column that is not the last gets the latter only for a yes and a no, or along with the name.
-    """
-    if not 2 <= len(labels) <= GUESSED_CLASSES:
+
+def _points(name: str, counts: Counter[str], *, is_last: bool = False) -> int:
+    """How much a column looks like the target, by a name like an outcome's and by a rare class."""
+    if not 2 <= len(counts) <= GUESSED_CLASSES:
         return 0
     named = _named_as_outcome(name)
-    rare = min(labels.values()) < _RARE * labels.total() / len(labels)
-    counted = is_last or named or (len(labels) == 2 and bool(labels.keys() & AFFIRMATIVE))
-    return 2 * named + rare * counted * (2 if len(labels) == 2 else 1)
+    points = _NAME_POINTS if named else 0
+    has_rare_class = min(counts.values()) < _RARE * counts.total() / len(counts)
+    is_yes_or_no = len(counts) == 2 and bool(counts.keys() & AFFIRMATIVE)
+    # Many features have a rare value too, so that counts only along with another sign.
+    if has_rare_class and (is_last or named or is_yes_or_no):
+        points += _RARE_OF_TWO_POINTS if len(counts) == 2 else _RARE_OF_MORE_POINTS
+    return points
 
 
 def _named_as_outcome(name: str) -> bool:
     return any(map(_OUTCOME.fullmatch, name_words(name)))
 
 
-def _labels(table: Table, column: int) -> Counter[str]:
-    """Of a column with many values, only some."""
-    found: Counter[str] = Counter()
+def _label_counts(table: Table, column: int) -> Counter[str]:
+    """Of a column with many values, only some are counted."""
     cells = table.text(column)
-    cells = cells[:2000] if len(pc.unique(cells[:2000])) > 200 else cells
-    for pair in pc.value_counts(cells)[:201].to_pylist():
-        found[label_key(pair["values"])] += pair["counts"]
-    return Counter({label: count for label, count in found.items() if label not in UNKNOWN})
+    if len(pc.unique(cells[:_SAMPLE_ROWS])) > _MAX_COUNTED_VALUES:
+        cells = cells[:_SAMPLE_ROWS]
+    counts: Counter[str] = Counter()
+    for pair in pc.value_counts(cells)[: _MAX_COUNTED_VALUES + 1].to_pylist():
+        key = label_key(pair["values"])
+        if key not in UNKNOWN:
+            counts[key] += pair["counts"]
+    return counts
 
 
-def _unclear(table: Table, columns: Sequence[int], several: bool = False) -> InputError:
-    counts = {i: len(_labels(table, i)) for i in columns}
-    likely = sorted((i for i in columns if 2 <= counts[i] <= GUESSED_CLASSES), key=counts.__getitem__)
-    hint = listed((f"{shown(table.names[i])} ({counts[i]} values)" for i in likely), 8)
-    lead = "several columns could be it:" if several else "likely columns are"
-    hint = f"{lead} {hint}" if likely else f"no column has 2 to {GUESSED_CLASSES} values"
+def _unclear(table: Table, columns: Sequence[int], *, contested: bool = False) -> InputError:
+    classes = {i: len(_label_counts(table, i)) for i in columns}
+    likely = [i for i in columns if 2 <= classes[i] <= GUESSED_CLASSES]
+    likely.sort(key=lambda i: classes[i])
+    names = listed((f"{shown(table.names[i])} ({classes[i]} values)" for i in likely), 8)
+    if not likely:
+        hint = f"no column has 2 to {GUESSED_CLASSES} values"
+    elif contested:
+        hint = f"several columns could be it: {names}"
+    else:
+        hint = f"likely columns are {names}"
     return InputError(f"Name the label column of {table.name} with --target; {hint}.")

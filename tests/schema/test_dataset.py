@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from autoimb.blocks.built_in import without_ratios
 from autoimb.errors import InputError
 from autoimb.features.encoder import Encoder
-from autoimb.features.features import Features, fit_features
+from autoimb.features.featurizer import Featurizer
 from autoimb.folds.relation import Relation
 from autoimb.read.files import read_table
 from autoimb.read.quoting import for_terminal
@@ -45,10 +46,18 @@ def counts(data):
 
 
 def column(data, name):
-    return data.rows.columns[data.schema.described.index(name)]
+    return data.rows.column(name)
 
 
-RARE, EVEN, UNEVEN = Y, cycle(1, 2, 3), cycle(1, 1, 1, 1, 2, 2, 3)
+def encoded_width(data):
+    relation = Relation(np.arange(len(data.y)))
+    _, columns = Featurizer(without_ratios()).fit(data.rows, data.y, relation, 0)
+    return Encoder.fit(columns).width
+
+
+RARE = Y
+EVEN = cycle(1, 2, 3)
+UNEVEN = cycle(1, 1, 1, 1, 2, 2, 3)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +174,7 @@ def test_refusals(given, options, message):
 def test_missing_numbers_get_an_indicator(gap):
     data = make_dataset(table(v=cycle("1.5", gap, "2.5", "4", "5")))
     assert np.array_equal(column(data, "v"), cycle(1.5, np.nan, 2.5, 4, 5), equal_nan=True)
-    assert Encoder.fit(Features().transform(data.rows)).width == 3
+    assert encoded_width(data) == 3
 
 
 def test_none_and_na_stay_categories():
@@ -211,7 +220,7 @@ def test_ids_go_and_measurements_stay_also_when_sorted_by_label():
 def test_5000_categories_encode_to_a_bounded_width():
     data = make_dataset(table(np.resize(Y, 15_000), shop=[f"s{i % 5000}" for i in range(15_000)]))
     assert data.schema.categorical == ["shop"]
-    assert Encoder.fit(fit_features(data.rows, data.y, Relation(np.arange(15_000)), 0)[1]).width == 3
+    assert encoded_width(data) == 3
 
 
 @pytest.mark.parametrize(
@@ -226,7 +235,8 @@ def test_5000_categories_encode_to_a_bounded_width():
 )
 def test_phrases_in_any_script_are_text_and_names_are_not(cell, kind):
     data = make_dataset(table(c=[cell.format(i) for i in range(N)]))
-    assert (data.schema.texts, list(data.dropped)) == ((["c"], []) if kind else ([], ["c"]))
+    assert data.schema.texts == (["c"] if kind else [])
+    assert list(data.dropped) == ([] if kind else ["c"])
 
 
 def test_a_few_long_answers_are_categories_unless_told():
@@ -306,7 +316,8 @@ def test_synthetic_rows_are_left_out_before_the_target_is_chosen():
 
 def test_leaks_are_pointed_out_and_honest_predictors_are_not():
     y = np.resize(Y, 1200)
-    own, some = y == "yes", (y == "yes") & (np.arange(1200) < 400)
+    own = y == "yes"
+    some = own & (np.arange(1200) < 400)
     leaks = {
         "flag set": some.astype(int),
         "refund": np.where(some, noise(1, 1200), 0),
@@ -361,10 +372,8 @@ def test_arrays_become_floats_and_have_no_ids(dtype):
 
 
 def test_odd_arrays():
-    assert dataset_from_arrays(np.ones((N, 2)).tolist(), (Y == "yes")[:, None]).labels.classes == [
-        False,
-        True,
-    ]
+    data = dataset_from_arrays(np.ones((N, 2)).tolist(), (Y == "yes")[:, None])
+    assert data.labels.classes == [False, True]
     for X, y, message in [
         (noise(), Y, "Reshape"),
         (np.ones((5, 2)), Y, "5 rows"),

@@ -20,9 +20,8 @@ USUAL = np.random.default_rng(0).uniform(1, 90, 60).round(1).tolist()
 
 def dataset(cells, name="x", **roles):
     label = np.arange(len(cells)) % 3 == 0
-    pd.DataFrame({name: cells, "z": np.sin(np.arange(len(cells))), "label": label}).to_csv(
-        "t.csv", index=False
-    )
+    frame = pd.DataFrame({name: cells, "z": np.sin(np.arange(len(cells))), "label": label})
+    frame.to_csv("t.csv", index=False)
     return make_dataset(read_table("t.csv"), Roles(**roles))
 
 
@@ -42,7 +41,8 @@ def dataset(cells, name="x", **roles):
 )
 def test_nines_are_missing_only_far_from_the_other_values(more, gaps):
     data = dataset(USUAL + more)
-    assert (np.isnan(data.rows.numbers[:, 0]).sum(), len(data.notes)) == (gaps, gaps > 0)
+    assert np.isnan(data.rows.numbers[:, 0]).sum() == gaps
+    assert len(data.notes) == (1 if gaps else 0)
     assert not np.isnan(dataset(USUAL + more, numeric=["x"]).rows.numbers).any()
 
 
@@ -61,7 +61,8 @@ def test_the_ends_of_calendars_are_missing(cell, year, missing):
 
 
 def test_a_model_remembers_what_stood_for_a_gap(cli, one_trial):
-    x, y = np.array(USUAL * 2, object), np.where(np.arange(120) % 4, "no", "yes").astype(object)
+    x = np.array(USUAL * 2, object)
+    y = np.where(np.arange(120) % 4, "no", "yes").astype(object)
     clean = pd.DataFrame({"x": x, "w": x[::-1], "city": ["Oslo", "Rome", "Lima"] * 40, "label": y})
     clean = clean.astype(object)
     marked = clean.copy()
@@ -72,7 +73,8 @@ def test_a_model_remembers_what_stood_for_a_gap(cli, one_trial):
         (2, [7], -1),
         (3, [9], "refused"),
     ]:
-        clean.iloc[rows, column], marked.iloc[rows, column] = "", mark
+        clean.iloc[rows, column] = ""
+        marked.iloc[rows, column] = mark
     clean.to_csv("clean.csv", index=False)
     marked.to_csv("marked.csv", index=False)
     assert one_trial("marked.csv", "--out", "run").exit_code == 2

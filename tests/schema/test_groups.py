@@ -17,13 +17,17 @@ def customers(seed=0, count=400, rows=8, flipped=0.0):
     rng = np.random.default_rng(seed)
     who = rng.permutation(np.repeat(np.arange(count), rows))
     X = pd.DataFrame(rng.normal(size=(count, 4))[who] + rng.normal(0, 0.02, (len(who), 4))).add_prefix("x")
-    return X, ((rng.random(count) < 0.2)[who] ^ (rng.random(len(who)) < flipped)).astype(int), who
+    positive = (rng.random(count) < 0.2)[who]
+    wrong = rng.random(len(who)) < flipped
+    return X, (positive ^ wrong).astype(int), who
 
 
 def shops(seed, first=0, rows=3000):
     """The risk lies in the shop alone, which its position gives away."""
-    rng, own = np.random.default_rng(seed), np.random.default_rng(first)
-    shop, risk, position = rng.integers(30, size=rows), np.tile([0.5, 0.02, 0.02], 10), own.normal(size=30)
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(30, size=rows)
+    risk = np.tile([0.5, 0.02, 0.02], 10)
+    position = np.random.default_rng(first).normal(size=30)
     X = pd.DataFrame({"shop_id": first + shop, "position": position[shop], "x": rng.normal(size=rows)})
     return X, (rng.random(rows) < risk[shop]).astype(int)
 
@@ -78,9 +82,8 @@ def test_the_claim_for_customers_is_chance_and_the_summary_says_how_to_overrule_
     assert "hardly varies within 'customer_id'" in summary
     overrule = summary.partition("overrule this with ")[2].splitlines()[0].split()
     cli("tune", "t.csv", *quick, *overrule, "--out", "overruled")
-    grouped, overruled = (
-        json.loads(Path(run, "result.json").read_text()) for run in ("grouped", "overruled")
-    )
+    grouped = json.loads(Path("grouped/result.json").read_text())
+    overruled = json.loads(Path("overruled/result.json").read_text())
     assert (grouped["data"]["group"], overruled["data"]["group"]) == ("customer_id", None)
     assert grouped["estimate"]["g_mean"]["value"] < 0.58 < 0.9 < overruled["estimate"]["g_mean"]["value"]
     assert overruled["unseen"]["customer_id"]["g_mean"]["value"] < 0.58
@@ -94,7 +97,8 @@ def test_a_shop_is_a_category_with_an_estimate_for_known_shops_and_one_for_new(s
     assert (run.result["data"]["group"], run.result["data"]["categorical"]) == (None, ["shop_id"])
     new = [shops(seed, first=100 * seed) for seed in range(1, 11)]
     new = pd.concat([X for X, _ in new]), np.concatenate([y for _, y in new])
-    known, unseen = run.result["estimate"]["g_mean"], run.result["unseen"]["shop_id"]["g_mean"]
+    known = run.result["estimate"]["g_mean"]
+    unseen = run.result["unseen"]["shop_id"]["g_mean"]
     assert known["low"] < measured(run.model, *shops(1))["g_mean"] < known["high"]
     assert unseen["low"] < measured(run.model, *new)["g_mean"] < unseen["high"] < known["low"]
 

@@ -15,7 +15,7 @@ def named(column, y=Y, **roles):
     """The rows that the column marks and the positives among them, if it gives the label away."""
     frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(y)), "column": column})
     dataset = make_dataset(table_from(frame), Roles(y, scored=False, **roles))
-    return [(marked, hits) for _, _, marked, hits in giveaways(dataset.rows, dataset.y)]
+    return [(leak.marked, leak.hits) for leak in giveaways(dataset.rows, dataset.y)]
 
 
 def marked(positives, negatives):

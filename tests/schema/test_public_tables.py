@@ -38,12 +38,10 @@ from autoimb.schema.roles import Roles
 )
 def test_files_as_their_users_hold_them(shared_data, name, options, rows, positive, count, dropped, leaks):
     data = make_dataset(read_table(shared_data / "raw" / name), Roles(**options))
-    assert (len(data.y), data.labels.texts[1], data.y.sum(), list(data.dropped)) == (
-        rows,
-        positive,
-        count,
-        dropped,
-    )
+    assert len(data.y) == rows
+    assert data.labels.texts[1] == positive
+    assert data.y.sum() == count
+    assert list(data.dropped) == dropped
     assert [note.split("--drop ")[1] for note in data.notes if "'pdays'" not in note] == leaks
 
 
@@ -60,17 +58,14 @@ def test_classes_of_two_rows_are_named(shared_data):
 def assert_read_as_pandas_does(paths):
     assert paths
     for path in paths:
-        data, frame = make_dataset(read_table(path)), pd.read_csv(path)
+        data = make_dataset(read_table(path))
+        frame = pd.read_csv(path)
         assert list(data.dropped) == [name for name in frame if frame[name].nunique() == 1], path
         assert not data.notes, path
-        assert (
-            frame[data.schema.numeric]
-            .astype(float)
-            .equals(pd.DataFrame(data.rows.numbers, columns=data.schema.numeric))
-        )
-        assert (
-            make_dataset(table_from(frame.drop(columns="class")), Roles(frame["class"])).digest == data.digest
-        )
+        numbers = pd.DataFrame(data.rows.numbers, columns=data.schema.numeric)
+        assert frame[data.schema.numeric].astype(float).equals(numbers)
+        from_frame = make_dataset(table_from(frame.drop(columns="class")), Roles(frame["class"]))
+        assert from_frame.digest == data.digest
 
 
 def test_the_examples_lose_no_measurement(examples):

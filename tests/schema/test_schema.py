@@ -110,7 +110,8 @@ def test_a_number_that_contradicts_the_training_mark_is_named():
 @pytest.mark.parametrize("training", [POINTS, POINTS.replace(",", ";").replace(".", ",")])
 @pytest.mark.parametrize("door", [",", ";", "\t", "frame"])
 def test_no_neighbour_changes_a_number(training, door):
-    schema, cells = trained(training), ["1,234", "1.234", "0,5", "0.5", "1.234,5", "$1,234", "12", 1.234]
+    schema = trained(training)
+    cells = ["1,234", "1.234", "0,5", "0.5", "1.234,5", "$1,234", "12", 1.234]
 
     def first(*values):
         frame = pd.DataFrame({"x": pd.Series(values, dtype=object), "day": "1970-01-01"})
@@ -120,7 +121,8 @@ def test_no_neighbour_changes_a_number(training, door):
             return features(schema, frame.to_csv(sep=door, index=False))[0][0]
 
     for cell in cells:
-        assert (alone := first(cell)) is not None
+        alone = first(cell)
+        assert alone is not None
         assert {first(cell, other) for other in cells} <= {alone, None}, cell
 
 
