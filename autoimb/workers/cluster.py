@@ -16,94 +16,127 @@ from typing import Any
 
 from autoimb.errors import InputError, RunError
 from autoimb.fitting.evaluator import FoldResult, Task
-from autoimb.workers.worker import Pickled, Worker, memory_share
+from autoimb.workers.serving import Pickled
+from autoimb.workers.worker import Worker, memory_share
 
-_PATIENCE = 10
-"""Seconds to wait for the scheduler, or for a worker when there is none."""
-_LOOK_EVERY, _ATTEMPTS = 2.0, 4
-_TRIP, _MOST_AT_ONCE = 0.2, 40
-"""The seconds of work that one trip to a worker should carry, and the most tasks that it may."""
+_TIMEOUT_SECONDS = 10
+"""How long to wait for the scheduler, or for a worker when there is none."""
+_REFRESH_SECONDS = 2.0
+_ATTEMPTS = 4
+_SECONDS_PER_TRIP = 0.2
+"""The work that one trip to a worker should carry."""
+_MAX_TASKS_PER_TRIP = 40
+_TRIPS_PER_THREAD = 2
+"""One trip is on its way through the scheduler while the other is worked on."""
 
 
 class _Shipment:
     """The pickled evaluator as a Dask worker holds it. When Dask lets go of it, its processes end."""
 
-    def __init__(self, evaluator: Pickled, memory: float | None) -> None:
-        self.evaluator, self.memory = evaluator, memory
-        self._workers: dict[int, Worker] = {}
+    def __init__(self, evaluator: Pickled, fit_memory: float | None) -> None:
+        self._evaluator = evaluator
+        self._fit_memory = fit_memory
+        self._worker_by_thread: dict[int, Worker] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        head, buffers = self.evaluator
-        return _Shipment, (
-            (head, [bytearray(memoryview(each).tobytes("A")) for each in buffers]),
-            self.memory,
-        )
+        buffers = [bytearray(memoryview(buffer).tobytes("A")) for buffer in self._evaluator.buffers]
+        return _Shipment, (Pickled(self._evaluator.head, buffers), self._fit_memory)
 
-    def run(self, tasks: bytes) -> bytes:
+    def run(self, pickled_tasks: bytes) -> bytes:
+        worker = self._worker_of_this_thread()
+        results = [worker.run(task) for task in pickle.loads(pickled_tasks)]
+        return pickle.dumps(results)
+
+    def _worker_of_this_thread(self) -> Worker:
         from distributed import get_worker
 
-        if (thread := threading.get_ident()) not in self._workers:
-            memory = memory_share(self.memory, get_worker().state.nthreads)
-            self._workers[thread] = Worker(self.evaluator, memory)
-            weakref.finalize(self, self._workers[thread].close)
-        return pickle.dumps(list(map(self._workers[thread].run, pickle.loads(tasks))))
+        thread = threading.get_ident()
+        if thread not in self._worker_by_thread:
+            memory_limit = memory_share(self._fit_memory, get_worker().state.nthreads)
+            worker = Worker(self._evaluator, memory_limit)
+            weakref.finalize(self, worker.close)
+            self._worker_by_thread[thread] = worker
+        return self._worker_by_thread[thread]
 
 
 class _Cluster:
-    """Each Dask worker gets a copy of the table under a key of its own.
+    """Sends tasks to the least busy Dask worker, each of which has the table under a key of its own.
 
     Dask's memory manager would drop the replicas of one key, and a single lost worker would then lose it.
     """
 
     def __init__(self, client: Any, shipment: _Shipment) -> None:
-        self._client, self._shipment, self._lock = client, shipment, threading.Lock()
+        self._client = client
+        self._shipment = shipment
+        self._lock = threading.Lock()
+        self._refreshed_at = -inf
+        self._seconds_per_task = 1.0
+        # These three go by the address of the Dask worker.
         self._copies: dict[str, Any] = {}
         self._threads: dict[str, int] = {}
-        self._busy, self._looked, self._seconds = Counter[str](), -inf, 1.0
+        self._open_trips = Counter[str]()
 
-    def look(self) -> int:
-        """Forgets the workers that have gone, and supplies new ones. Gives the number of threads."""
-        self._client.wait_for_workers(1, timeout=_PATIENCE)
-        self._threads, self._looked = self._client.nthreads(), time.monotonic()
-        self._copies = {worker: copy for worker, copy in self._copies.items() if worker in self._threads}
-        for worker in self._threads.keys() - self._copies.keys():
-            self._copies[worker] = self._client.scatter(
-                self._shipment, [worker], hash=False, timeout=_PATIENCE
-            )
+    @property
+    def n_threads(self) -> int:
         return sum(self._threads.values())
 
     @property
-    def at_once(self) -> int:
+    def tasks_per_trip(self) -> int:
         """Short tasks travel together, since each trip through the scheduler takes several milliseconds."""
-        return int(min(_MOST_AT_ONCE, 1 + _TRIP / self._seconds))
+        return int(min(_MAX_TASKS_PER_TRIP, 1 + _SECONDS_PER_TRIP / self._seconds_per_task))
+
+    def refresh(self) -> None:
+        """Forgets the workers that have gone, and sends the table to new ones."""
+        self._client.wait_for_workers(1, timeout=_TIMEOUT_SECONDS)
+        self._threads = self._client.nthreads()
+        self._refreshed_at = time.monotonic()
+        for address in self._copies.keys() - self._threads.keys():
+            del self._copies[address]
+        for address in self._threads.keys() - self._copies.keys():
+            self._copies[address] = self._client.scatter(
+                self._shipment, workers=[address], hash=False, timeout=_TIMEOUT_SECONDS
+            )
 
     def run(self, tasks: list[Task]) -> list[FoldResult]:
         with self._lock:
-            # The last worker may have gone between the two questions of the last look.
-            if not self._copies or time.monotonic() > self._looked + _LOOK_EVERY:
-                self.look()
-            worker = min(self._copies, key=lambda worker: self._busy[worker] / self._threads[worker])
-            self._busy[worker] += 1
-            copy, where = self._copies[worker], {"workers": [worker], "priority": -tasks[0].trial}
+            address = self._least_busy()
+            copy = self._copies[address]
+            self._open_trips[address] += 1
         try:
             # As bytes, lest Dask search the tasks for references to other tasks.
-            results = self._client.submit(
-                _Shipment.run, copy, pickle.dumps(tasks), pure=False, **where
-            ).result()
-            found: list[FoldResult] = pickle.loads(results)
-            self._seconds = (self._seconds + max(1e-6, *(result.seconds for result in found))) / 2
-            return found
+            trip = self._client.submit(
+                _Shipment.run,
+                copy,
+                pickle.dumps(tasks),
+                pure=False,
+                workers=[address],
+                priority=-tasks[0].trial,
+            )
+            results: list[FoldResult] = pickle.loads(trip.result())
         except Exception:
-            self._looked = -inf
+            # The worker may have gone, so the next trip asks which ones are left.
+            self._refreshed_at = -inf
             raise
         finally:
             with self._lock:
-                self._busy[worker] -= 1
+                self._open_trips[address] -= 1
+        longest = max(result.seconds for result in results)
+        self._seconds_per_task = (self._seconds_per_task + max(longest, 1e-6)) / 2
+        return results
+
+    def _least_busy(self) -> str:
+        # There are no copies if the last worker went while the last refresh was under way.
+        if not self._copies or time.monotonic() > self._refreshed_at + _REFRESH_SECONDS:
+            self.refresh()
+        return min(self._copies, key=lambda address: self._open_trips[address] / self._threads[address])
 
 
 class Remote:
+    """A slot of a pool whose tasks run on the cluster."""
+
     def __init__(self, cluster: _Cluster) -> None:
-        self.cluster, self._closed = cluster, False
+        self.cluster = cluster
+        self._closed = False
 
     def run_all(self, tasks: list[Task]) -> list[FoldResult]:
         for _ in range(_ATTEMPTS):
@@ -127,22 +160,26 @@ class Remote:
 
 @contextmanager
 def cluster_slots(
-    address: str, evaluator: Pickled, memory: float | None, at_once: int
-) -> Iterator[list[Any]]:
+    address: str, evaluator: Pickled, fit_memory: float | None, at_once: int
+) -> Iterator[list[Remote]]:
+    with _connect(address) as client:
+        cluster = _Cluster(client, _Shipment(evaluator, fit_memory))
+        try:
+            cluster.refresh()
+        except TimeoutError:
+            raise InputError(f"The Dask cluster has no workers; run `dask worker {address}`.") from None
+        except Exception as error:
+            raise RunError(f"The Dask cluster refused the table ({error}); install autoimb there.") from error
+        n_slots = min(at_once, _TRIPS_PER_THREAD * cluster.n_threads)
+        yield [Remote(cluster) for _ in range(n_slots)]
+
+
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--dask needs Dask; in the autoimb clone, run pip install ".[dask]".') from None
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        return Client(address, timeout=_TIMEOUT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}; start one there.") from error
-    with client:
-        try:
-            threads = (cluster := _Cluster(client, _Shipment(evaluator, memory))).look()
-        except TimeoutError:
-            raise InputError(f"The Dask cluster has no workers; run `dask worker {address}`.") from None
-        except Exception as error:
-            raise RunError(f"The Dask cluster refused the table ({error}); install autoimb there.") from error
-        # Two trips per thread hide the way through the scheduler.
-        yield [Remote(cluster) for _ in range(min(at_once, 2 * threads))]

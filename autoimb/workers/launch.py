@@ -1,39 +1,50 @@
-"""Where worker processes come from. It imports little, so that a command can call it before anything else.
+"""Starting worker processes. This module imports little, so that a command can call it before anything else.
 
-A worker's imports take longer than a small search. So on Linux one process does them, runs nothing else, and
-is forked for each worker. It never sees a row or a plugin, and serves until this process ends. Elsewhere
-forking is unsafe, and each worker is a new process.
+On Linux, workers are forked from a server that has done their imports (see `forkserver`). Elsewhere forking
+is unsafe, and each worker is a new process.
 """
 
 import atexit
-import gc
 import os
-import select
 import signal
 import socket
 import subprocess
 import sys
 import threading
-import traceback
 from contextlib import suppress
-from importlib import import_module
-from typing import IO, Any, NoReturn
+from dataclasses import dataclass
+from typing import IO
 
 from autoimb.processes import end, spawn
+from autoimb.workers.forkserver import ForkRequest
 
 FORKS = sys.platform == "linux"
-_WORKER = "autoimb.workers.worker"
+_STANDARD_ERROR = 2
+
+
+@dataclass(frozen=True)
+class _Standby:
+    """A process that was started ahead of need: the fork server, or else a spare worker."""
+
+    process: "subprocess.Popen[bytes]"
+    connection: socket.socket | None = None
+    """To the fork server."""
+
+
+_standby: dict[int, _Standby] = {}
+"""By the id of the process that started it, since a program that forks must not share it with its copies."""
 _lock = threading.RLock()
-_ahead: dict[int, tuple["subprocess.Popen[bytes]", socket.socket | None]] = {}
-"""The process that is forked and the line to it, or else a spare worker. By our own id, since a program that
-forks must not share it."""
 
 
 class Spawned:
-    def __init__(self, process: "subprocess.Popen[Any]") -> None:
+    """A worker that is a child of this process."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
         assert process.stdout
-        self._process, self.requests, self.answers = process, process.stdin, process.stdout
+        self._process = process
+        self.requests = process.stdin
+        self.answers = process.stdout
 
     def end(self) -> int:
         """Gives its exit code."""
@@ -42,25 +53,74 @@ class Spawned:
 
 
 class Forked:
+    """A worker that is a child of the fork server."""
+
     def __init__(self, server: socket.socket) -> None:
-        line, its_line = _blocking_pair()
-        self._leash, its_leash = _blocking_pair()
+        channel, worker_channel = _blocking_pair()
+        self._control, server_control = _blocking_pair()
         folder = os.open(".", os.O_PATH)
-        with line, its_line, its_leash:
-            self.requests: IO[bytes] = line.makefile("wb")
-            self.answers: IO[bytes] = line.makefile("rb")
+        with channel, worker_channel, server_control:
+            self.requests: IO[bytes] = channel.makefile("wb")
+            self.answers: IO[bytes] = channel.makefile("rb")
+            request = ForkRequest(
+                control=server_control.fileno(),
+                channel=worker_channel.fileno(),
+                stderr=_STANDARD_ERROR,
+                folder=folder,
+            )
             # If the server has just died, that shows as a worker that could not start.
             with suppress(OSError):
-                socket.send_fds(server, [b"."], [its_leash.fileno(), its_line.fileno(), 2, folder])
+                socket.send_fds(server, [b"."], request)
         os.close(folder)
-        self._code, self._ending = -int(signal.SIGKILL), threading.Lock()
+        self._exit_code = -int(signal.SIGKILL)
+        self._ending = threading.Lock()
 
     def end(self) -> int:
-        """Only the server, its parent, can learn the exit code."""
-        with self._ending, suppress(OSError, ValueError), self._leash:
-            self._leash.shutdown(socket.SHUT_WR)
-            self._code = int(self._leash.recv(16))
-        return self._code
+        """Gives its exit code. Only a parent can learn that, so the server ends the worker and tells us."""
+        with self._ending, suppress(OSError, ValueError), self._control:
+            self._control.shutdown(socket.SHUT_WR)
+            self._exit_code = int(self._control.recv(16))
+        return self._exit_code
+
+
+WorkerProcess = Spawned | Forked
+
+
+def get_ready() -> None:
+    """Gets the workers' imports under way."""
+    with _lock:
+        standby = _standby.get(os.getpid())
+        if standby is None or standby.process.poll() is not None:
+            stop()
+            _standby[os.getpid()] = _start_standby()
+
+
+def launch() -> WorkerProcess:
+    with _lock:
+        get_ready()
+        standby = _standby[os.getpid()]
+        if standby.connection:
+            return Forked(standby.connection)
+        del _standby[os.getpid()]
+        return Spawned(standby.process)
+
+
+@atexit.register
+def stop() -> None:
+    """Ends what `get_ready` started."""
+    if standby := _standby.pop(os.getpid(), None):
+        end(standby.process)
+        if standby.connection:
+            standby.connection.close()
+
+
+def _start_standby() -> _Standby:
+    if not FORKS:
+        return _Standby(spawn("autoimb.workers.serving"))
+    our_end, server_end = _blocking_pair()
+    with server_end:
+        server = spawn("autoimb.workers.forkserver", stdin=server_end, stdout=subprocess.DEVNULL)
+    return _Standby(server, our_end)
 
 
 def _blocking_pair() -> tuple[socket.socket, socket.socket]:
@@ -69,89 +129,3 @@ def _blocking_pair() -> tuple[socket.socket, socket.socket]:
     for each in pair:
         each.setblocking(True)
     return pair
-
-
-def get_ready() -> None:
-    """Gets the workers' imports under way."""
-    with _lock:
-        if (found := _ahead.get(os.getpid())) and found[0].poll() is None:
-            return
-        stop()
-        if FORKS:
-            ours, its = _blocking_pair()
-            with its:
-                _ahead[os.getpid()] = spawn(__name__, stdin=its, stdout=subprocess.DEVNULL), ours
-        else:
-            _ahead[os.getpid()] = spawn(_WORKER), None
-
-
-def launch() -> Spawned | Forked:
-    with _lock:
-        get_ready()
-        server = _ahead[os.getpid()][1]
-        return Forked(server) if server else Spawned(_ahead.pop(os.getpid())[0])
-
-
-@atexit.register
-def stop() -> None:
-    """Ends what `get_ready` started."""
-    if found := _ahead.pop(os.getpid(), None):
-        end(found[0])
-        if found[1]:
-            found[1].close()
-
-
-def serve() -> None:
-    """The server: forks a worker for each request, and ends it when its leash is let go."""
-    requests, parent, workers = socket.socket(fileno=os.dup(0)), os.getppid(), dict[int, int]()
-    inherited = list(os.environ)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    gc.disable()
-    # A worker tries again, and reports what is wrong.
-    with suppress(Exception):
-        import_module(_WORKER).import_libraries()
-    # Each worker gets the folder and the variables that the coordinator has by then.
-    os.chdir("/")
-    for name in inherited:
-        os.environ.pop(name, None)
-    while os.getppid() == parent:
-        for ready in select.select([requests.fileno(), *workers], [], [], 1)[0]:
-            if ready in workers:
-                _reap(workers.pop(ready), ready)
-                continue
-            if not (given := socket.recv_fds(requests, 1, 4)[1]):
-                os._exit(0)
-            leash, line, errors, folder = given
-            if not (pid := os.fork()):
-                _work(line, errors, folder, [requests.detach(), *workers, *given])
-            workers[leash] = pid
-            for descriptor in (line, errors, folder):
-                os.close(descriptor)
-
-
-def _reap(pid: int, leash: int) -> None:
-    """With its whole group, in case a plugin started processes of its own."""
-    os.kill(pid, signal.SIGKILL)
-    with suppress(OSError):
-        os.killpg(pid, signal.SIGKILL)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    with suppress(OSError):
-        os.write(leash, b"%d" % code)
-    os.close(leash)
-
-
-def _work(line: int, errors: int, folder: int, others: list[int]) -> NoReturn:
-    """As a spawned worker would, with the coordinator's present folder and standard error."""
-    try:
-        os.setsid()
-        os.fchdir(folder)
-        for stream, descriptor in enumerate((line, line, errors)):
-            os.dup2(descriptor, stream)
-        for descriptor in others:
-            os.close(descriptor)
-        import_module("numpy.random").seed()
-        import_module(_WORKER).serve()
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(1)

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import count
 from math import ceil, inf
 from queue import Empty, PriorityQueue
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
@@ -19,55 +19,89 @@ from autoimb.errors import RunError
 from autoimb.fitting.evaluator import Evaluator, FoldResult, Task
 from autoimb.threads import Answer, Item, cores
 from autoimb.workers.cluster import Remote, cluster_slots
-from autoimb.workers.worker import Worker, memory_share, pickled
+from autoimb.workers.serving import Pickled, pickled
+from autoimb.workers.worker import Worker, memory_share
 
-_LINGER, _VERY_MANY = 0.03, 20
+# The lowest priority goes first. That of an ordinary task is its trial's number.
+_CLOSING_PRIORITY = -1
+_LAST_TASK_PRIORITY = sys.maxsize
+_CHUNK_PRIORITY = inf
+
+_WAIT_SECONDS = 0.05
+_MANY_TASKS_PER_TRIP = 20
+_LINGER_SECONDS = 0.03
+"""How long a cluster's slot waits for one more task, if a trip can take many."""
+
 Slot: TypeAlias = "Worker | Remote | _InProcess"
 """Somewhere that tasks can run, be given up with `abandon`, and end with `close`."""
-_Share: TypeAlias = tuple[Future[list[Any]], Callable[[], list[Any]]]
+
+
+class _Job(NamedTuple):
+    """An entry of the queue. No two have the same `arrival`, so sorting looks no further."""
+
+    priority: float
+    arrival: int
+    work: Task | Callable[[], Any] | None
+    """None tells a slot that the pool is closed."""
+    future: Future[Any]
+
+
+class _Chunk(NamedTuple):
+    """Some of the items of `Pool.mapped`."""
+
+    compute: Callable[[], list[Any]]
+    future: Future[list[Any]]
+
+    def answers(self) -> list[Any]:
+        if self.future.exception():
+            # What a worker could not do fails here with its true cause, or else gets done.
+            return self.compute()
+        return self.future.result()
 
 
 class Pool:
-    def __init__(self, slots: Sequence[Slot], eager: bool = True) -> None:
-        self.slots, self._eager = slots, eager
-        self._waiting: PriorityQueue[tuple[float, int, Any, Any]] = PriorityQueue()
-        self._running: dict[Future[FoldResult], Slot] = {}
-        self._order, self._news, self._lock = count(), threading.Event(), threading.Lock()
+    """A thread for each slot takes jobs from one queue. Unless `eager`, workers start at their first job."""
+
+    def __init__(self, slots: Sequence[Slot], *, eager: bool = True) -> None:
+        self.slots = slots
+        self._eager = eager
+        self._queue = PriorityQueue[_Job]()
+        self._arrivals = count()
+        self._running: dict[Future[Any], Slot] = {}
+        self._lock = threading.Lock()
+        self._job_ended = threading.Event()
         for slot in slots:
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
     def submit(self, task: Task, last: bool = False) -> Future[FoldResult]:
         """Tasks that go `last` wait for all others, and then run in the order in which they came."""
-        future = Future[FoldResult]()
-        self._waiting.put((sys.maxsize if last else task.trial, next(self._order), task, future))
-        return future
+        return self._enqueue(_LAST_TASK_PRIORITY if last else task.trial, task)
 
     def mapped(
         self, function: Callable[[Item], Answer], items: Sequence[Item], size: int | None = None
     ) -> Iterator[Answer]:
-        """Like `map`, in shares of `size` items. The caller does each share that no idle worker has taken."""
-        helpers = min(sum(isinstance(slot, Worker) for slot in self.slots), cores()) * (cores() > 1)
-        shares, begun = deque[_Share](), deque[_Share]()
-        for share in slices(len(items), size or ceil(len(items) / (helpers + 1))):
-            shares.append((Future(), partial(_each, function, items[share])))
-        for future, work in shares if helpers else ():
-            self._waiting.put((inf, next(self._order), work, future))
-        while shares or begun:
-            if begun and (begun[0][0].done() or not shares):
-                future, work = begun.popleft()
-                # What a worker could not do fails here with its true cause, or else gets done.
-                yield from work() if future.exception() else future.result()
-                continue
-            future, work = shares.popleft()
-            if future.cancel():
-                future = Future()
-                future.set_result(work())
-            begun.append((future, work))
+        """Like `map`, in chunks of `size` items. The caller does each chunk that no idle worker has taken."""
+        n_helpers = self._n_helpers()
+        size = size or ceil(len(items) / (n_helpers + 1))
+        offered = deque[_Chunk]()
+        for part in slices(len(items), size):
+            compute = partial(_map_to_list, function, items[part])
+            future = self._enqueue(_CHUNK_PRIORITY, compute) if n_helpers else Future()
+            offered.append(_Chunk(compute, future))
+
+        begun = deque[_Chunk]()
+        while offered:
+            if begun and begun[0].future.done():
+                yield from begun.popleft().answers()
+            else:
+                begun.append(_compute_unless_taken(offered.popleft()))
+        while begun:
+            yield from begun.popleft().answers()
 
     def wait(self) -> None:
         """Until some task has ended since the last call, or for a moment."""
-        self._news.wait(0.05)
-        self._news.clear()
+        self._job_ended.wait(_WAIT_SECONDS)
+        self._job_ended.clear()
 
     def cancel(self, futures: Iterable[Future[FoldResult]]) -> None:
         with self._lock:
@@ -77,76 +111,112 @@ class Pool:
 
     def close(self) -> None:
         for _ in self.slots:
-            self._waiting.put((-1, next(self._order), None, None))
+            self._enqueue(_CLOSING_PRIORITY, None)
         for slot in self.slots:
             slot.close()
 
+    def _n_helpers(self) -> int:
+        """The workers that can compute while the caller does."""
+        if cores() < 2:
+            return 0
+        local_workers = [slot for slot in self.slots if isinstance(slot, Worker)]
+        return min(len(local_workers), cores())
+
+    def _enqueue(self, priority: float, work: Task | Callable[[], Any] | None) -> Future[Any]:
+        future = Future[Any]()
+        self._queue.put(_Job(priority, next(self._arrivals), work, future))
+        return future
+
     def _feed(self, slot: Slot) -> None:
         # No task waits for a worker that is still starting. One that cannot start says so at its first task.
-        with suppress(RunError, OSError, ValueError):
-            if isinstance(slot, Worker) and self._eager:
+        if self._eager and isinstance(slot, Worker):
+            with suppress(RunError, OSError, ValueError):
                 slot.start()
-        while (taken := self._take(slot)) is not None:
+        while jobs := self._take(slot):
             try:
-                for future, result in zip(taken, _run(slot, list(taken.values())), strict=True):
-                    future.set_result(result)
+                results = _run(slot, [job.work for job in jobs])
+                for job, result in zip(jobs, results, strict=True):
+                    job.future.set_result(result)
             except Exception as error:
-                for future in taken:
-                    future.set_exception(error)
+                for job in jobs:
+                    job.future.set_exception(error)
             with self._lock:
-                for future in taken:
-                    del self._running[future]
-            self._news.set()
+                for job in jobs:
+                    del self._running[job.future]
+            self._job_ended.set()
 
-    def _take(self, slot: Slot) -> dict[Future[FoldResult], Task] | None:
-        """The next task, or for a cluster this slot's share of short ones. None once the pool is closed."""
-        taken: dict[Future[FoldResult], Task] = {}
-        most = slot.cluster.at_once if isinstance(slot, Remote) else 1
+    def _take(self, slot: Slot) -> list[_Job]:
+        """Waits for one job, or for several short ones on a cluster. Empty once the pool is closed."""
+        most = slot.cluster.tasks_per_trip if isinstance(slot, Remote) else 1
         # Where the trip costs more than the tasks, it pays to wait for more of them rather than to share.
-        linger, sharing = (_LINGER, 0) if most > _VERY_MANY else (0, len(self.slots))
-        with suppress(Empty):
-            while len(taken) < most and len(taken) * sharing <= self._waiting.qsize():
-                _, _, task, future = self._waiting.get(timeout=linger if taken else None)
-                if task is None:
-                    return None
-                with self._lock:
-                    if future.set_running_or_notify_cancel():
-                        self._running[future], taken[future] = slot, task
-        return taken
+        lingering = most > _MANY_TASKS_PER_TRIP
+        patience = _LINGER_SECONDS if lingering else 0
+        jobs: list[_Job] = []
+        while len(jobs) < most:
+            has_its_share = len(jobs) * len(self.slots) > self._queue.qsize()
+            if has_its_share and not lingering:
+                break
+            try:
+                job = self._queue.get(timeout=patience if jobs else None)
+            except Empty:
+                break
+            if job.work is None:
+                return []
+            with self._lock:
+                if job.future.set_running_or_notify_cancel():
+                    self._running[job.future] = slot
+                    jobs.append(job)
+        return jobs
 
 
-def _run(slot: Slot, tasks: list[Any]) -> list[Any]:
+def _run(slot: Slot, work: list[Any]) -> list[Any]:
     if isinstance(slot, Remote):
-        return slot.run_all(tasks)
-    return [slot.call(t) if isinstance(slot, Worker) and callable(t) else slot.run(t) for t in tasks]
+        return slot.run_all(work)
+    (only,) = work
+    if isinstance(slot, Worker) and callable(only):
+        return [slot.call(only)]
+    return [slot.run(only)]
 
 
-def _each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return list(map(function, items))
+def _map_to_list(function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    return [function(item) for item in items]
+
+
+def _compute_unless_taken(chunk: _Chunk) -> _Chunk:
+    if not chunk.future.cancel():
+        return chunk
+    done = Future[list[Any]]()
+    done.set_result(chunk.compute())
+    return _Chunk(chunk.compute, done)
 
 
 class _InProcess:
     """For --jobs 0. Nothing here can stop a fit that hangs."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._busy = evaluator, threading.Lock()
-        self._libraries = ThreadpoolController().select(user_api="openmp")
+        self._evaluator = evaluator
+        self._busy = threading.Lock()
+        self._openmp = ThreadpoolController().select(user_api="openmp")
 
     def run(self, task: Task) -> FoldResult:
-        with self._busy, self._libraries.limit(limits=1):
+        with self._busy, self._openmp.limit(limits=1):
             return self._evaluator.run(task)
 
     def abandon(self) -> None:
         """A thread cannot be stopped."""
 
     def close(self) -> None:
+        """Waits for the running task."""
         with self._busy:
             pass
 
 
 def helpers(jobs: int | None) -> closing[Pool]:
-    """A pool only for `mapped`, which makes `jobs` processes with this one."""
-    return closing(Pool([Worker(pickled(None), inf) for _ in range((cores() if jobs is None else jobs) - 1)]))
+    """A pool only for `mapped`. Counting the caller, `jobs` processes compute."""
+    if jobs is None:
+        jobs = cores()
+    workers = [Worker(pickled(None), memory_limit=inf) for _ in range(jobs - 1)]
+    return closing(Pool(workers))
 
 
 @contextmanager
@@ -157,13 +227,22 @@ def open_pools(
 
     `at_once` is the most tasks that can be waiting at a time.
     """
-    jobs = min(cores() if jobs is None else jobs, at_once)
-    sent = pickled(evaluator) if jobs or dask else (b"", [])
-    memory = memory_share(fit_memory, jobs or 1)
-    slots: list[Slot] = [Worker(sent, memory) for _ in range(jobs)]
+    if jobs is None:
+        jobs = cores()
+    jobs = min(jobs, at_once)
+    # An evaluator that stays in this process need not be picklable.
+    to_send = pickled(evaluator) if jobs or dask else Pickled(b"", [])
+    local_slots: list[Slot]
+    if jobs:
+        memory_limit = memory_share(fit_memory, jobs)
+        local_slots = [Worker(to_send, memory_limit) for _ in range(jobs)]
+    else:
+        local_slots = [_InProcess(evaluator)]
+
     with ExitStack() as stack:
-        pool = local = stack.enter_context(closing(Pool(slots or [_InProcess(evaluator)], not dask)))
+        local_pool = stack.enter_context(closing(Pool(local_slots, eager=not dask)))
+        trial_pool = local_pool
         if dask:
-            remote = stack.enter_context(cluster_slots(dask, sent, fit_memory, at_once))
-            pool = stack.enter_context(closing(Pool(remote)))
-        yield pool, local
+            remote_slots = stack.enter_context(cluster_slots(dask, to_send, fit_memory, at_once))
+            trial_pool = stack.enter_context(closing(Pool(remote_slots)))
+        yield trial_pool, local_pool

@@ -45,14 +45,15 @@ def wait_for(condition):
 @pytest.fixture
 def cluster(tmp_path_factory):
     home = tmp_path_factory.mktemp("cluster")
-    file = ["--scheduler-file", home / "scheduler.json"]
-    worker = [*DASK, "worker", *file, *LOOPBACK, "--nthreads", "1", "--no-nanny"]
-    commands = [[*DASK, "scheduler", *file, *LOOPBACK, "--port", "0"], worker, worker]
+    scheduler_file = home / "scheduler.json"
+    meeting = ["--scheduler-file", scheduler_file]
+    worker = [*DASK, "worker", *meeting, *LOOPBACK, "--nthreads", "1", "--no-nanny"]
+    commands = [[*DASK, "scheduler", *meeting, *LOOPBACK, "--port", "0"], worker, worker]
     start = partial(subprocess.Popen, cwd=home, stderr=subprocess.DEVNULL)
     processes = list(map(start, commands))
     try:
-        wait_for(lambda: file[1].exists() and file[1].read_text().endswith("}"))
-        address = json.loads(file[1].read_text())["address"]
+        wait_for(lambda: scheduler_file.exists() and scheduler_file.read_text().endswith("}"))
+        address = json.loads(scheduler_file.read_text())["address"]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
         yield SimpleNamespace(
@@ -91,7 +92,8 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(cluster, 
             (t.strategy, t.state, t.score) for t in local.trials
         ]
         assert run.result["estimate"] == local.result["estimate"]
-    wait_for(lambda: len(psutil.Process(survivor.pid).children(recursive=True)) == launch.FORKS)
+    fork_servers = 1 if launch.FORKS else 0
+    wait_for(lambda: len(psutil.Process(survivor.pid).children(recursive=True)) == fork_servers)
 
 
 def test_a_search_outlives_every_worker_that_had_the_table(cluster, blobs, search):
@@ -105,7 +107,9 @@ def test_a_search_outlives_every_worker_that_had_the_table(cluster, blobs, searc
     done_by_then = []
     threading.Thread(target=replace_them).start()
     run = search(*blobs(), dask=cluster.address, out="run", trials=40)
-    assert (done_by_then[0] < 40, len(run.trials), [t.error for t in run.trials if t.error]) == (True, 40, [])
+    assert done_by_then[0] < 40
+    assert len(run.trials) == 40
+    assert [trial.error for trial in run.trials if trial.error] == []
 
 
 def test_a_wrong_address_leaves_no_run(blobs, search):

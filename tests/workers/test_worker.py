@@ -43,8 +43,10 @@ def test_a_hang_or_a_crash_costs_one_trial(blobs, search, capfd, monkeypatch, fo
     assert "crashed its process (exit code 7)" in errors["crash"]
     assert errors["none"] is errors["chatter"] is None
     printed = capfd.readouterr()
-    assert (printed.out, "hello 1" in printed.err) == ("", True)
-    assert len(set(psutil.Process().children(recursive=True)) - before) == forks
+    assert printed.out == ""
+    assert "hello 1" in printed.err
+    left_running = set(psutil.Process().children(recursive=True)) - before
+    assert len(left_running) == (1 if forks else 0)
 
 
 def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
@@ -57,25 +59,29 @@ def test_a_worker_that_outgrows_its_memory_is_stopped(blobs, search):
 
 @pytest.mark.parametrize("slow", ["classifier", "method"])
 def test_it_is_the_slow_part_that_is_dropped(blobs, search, slow):
+    def pause_if_slow(part, a):
+        # Each is quick at its default, so that having worked once does not clear it.
+        if part == slow and a > 0:
+            time.sleep(60)
+
+    def sample(X, y, rng, a):
+        pause_if_slow("method", a)
+        return X, y
+
     class Model:
-        def __init__(self, pause):
-            self.pause = pause
+        def __init__(self, a):
+            self.a = a
 
         def fit(self, X, y):
-            time.sleep(self.pause)
+            pause_if_slow("classifier", self.a)
 
         def decision_function(self, X):
             return X[:, 0]
 
-    # Each is quick at its default, so that having worked once does not clear it.
     space = {"a": autoimb.Float(0, 1, default=0)}
     plugins = [
-        autoimb.Sampler(
-            "method", lambda X, y, rng, a: time.sleep(60 * (slow == "method" and a > 0)) or (X, y), space
-        ),
-        autoimb.Classifier(
-            "classifier", lambda X, y, rng, a: Model(60 * (slow == "classifier" and a > 0)), space
-        ),
+        autoimb.Sampler("method", sample, space),
+        autoimb.Classifier("classifier", lambda X, y, rng, a: Model(a), space),
     ]
     names = {"methods": ("method",), "classifiers": ("classifier",)}
     run = search(*blobs(), plugins=plugins, **names, jobs=1, fit_time=1, trials=6, folds=2, batch=1)
