@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -13,6 +13,7 @@ from autoimb.cli import compare, evaluate, methods, predict, resample, threshold
 from autoimb.errors import InputError, RunError
 
 _YOUNG_OBJECTS = 50_000
+"""New objects between two garbage collections."""
 
 
 class _Commands(click.Group):
@@ -30,15 +31,19 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (InputError, RunError) as error:
-            click.echo(f"Error: {error}", err=True)
-            sys.exit(2 if isinstance(error, InputError) else 1)
+        except InputError as error:
+            _exit(f"Error: {error}", code=2)
+        except RunError as error:
+            _exit(f"Error: {error}", code=1)
         except MemoryError:
-            click.echo("Error: The memory ran out; use a sample of the rows, or fewer columns.", err=True)
-            sys.exit(1)
+            _exit("Error: The memory ran out; use a sample of the rows, or fewer columns.", code=1)
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            sys.exit(130)
+            _exit("Interrupted.", code=130)
+
+
+def _exit(message: str, code: int) -> NoReturn:
+    click.echo(message, err=True)
+    sys.exit(code)
 
 
 @click.group(
@@ -52,7 +57,14 @@ def main() -> None:
     """
 
 
-for _module in (tune, compare, methods, predict, evaluate, threshold, resample, tracking):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
-            main.add_command(_command)
+main.add_command(tune.tune)
+main.add_command(tune.refit)
+main.add_command(tune.rebuild)
+main.add_command(compare.compare)
+main.add_command(methods.methods)
+main.add_command(predict.predict)
+main.add_command(evaluate.evaluate)
+main.add_command(threshold.threshold)
+main.add_command(resample.resample)
+main.add_command(tracking.log)
+main.add_command(tracking.ui)

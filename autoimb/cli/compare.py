@@ -38,6 +38,6 @@ def compare(files: tuple[Path, ...], out: Path | None, **given: Any) -> None:
     """Compare methods with one classifier on identical folds."""
     if given["jobs"] != 1:
         get_ready()
-    from autoimb.cli.comparing import run
+    from autoimb.cli.comparing import run_comparison
 
-    run(files, out, given)
+    run_comparison(files, out, given)

@@ -24,13 +24,12 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @options.no_tracking
 def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> None:
     """Measure a run's model on labelled rows, beside what it expected."""
-    from autoimb.cli.tables import READING, say
+    from autoimb.cli.tables import dialect_of, say
     from autoimb.evaluating.evaluate import evaluate
     from autoimb.output.evaluation import summary
     from autoimb.output.report import render_evaluation
     from autoimb.output.tracking.afterwards import log_evaluation
     from autoimb.read.files import read_parts
-    from autoimb.read.layout import Dialect
     from autoimb.read.table import joined
     from autoimb.runs.records import dumps
     from autoimb.saved import load
@@ -38,21 +37,30 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
     if report:
         require_file_place(report, file)
         require_outside_run(report, run_dir)
-    model, dialect = load(run_dir, given["plugins"]), Dialect(**{name: given[name] for name in READING})
-    table = joined(list(read_parts(file, dialect, model.schema.expected())))
-    found = evaluate(
-        model, model.result, model.schema.table(table), given["target"], given["by"], given["weight"]
+    model = load(run_dir, given["plugins"])
+    parts = read_parts(file, dialect_of(given), model.schema.expected())
+    table = joined(list(parts))
+    evaluation = evaluate(
+        model,
+        model.result,
+        model.schema.table(table),
+        y=given["target"],
+        by=given["by"],
+        weight=given["weight"],
     )
-    page = render_evaluation(found, model.result)
+    page = render_evaluation(evaluation, model.result)
     if report:
         with atomic(report) as temporary:
             temporary.write_bytes(page.encode(errors="replace"))
-    say(f"Read {file.name}: {table.detected}.", *(f"Drift: {warning}" for warning in found.drift))
+
+    say(f"Read {file.name}: {table.detected}.")
+    for warning in evaluation.drift:
+        say(f"Drift: {warning}")
     if given["as_json"]:
-        click.echo(dumps(found, escaped=True), nl=False)
+        click.echo(dumps(evaluation, escaped=True), nl=False)
     else:
-        say(*summary(found, model.result), err=False)
+        say(*summary(evaluation, model.result), err=False)
     if report:
         say(f"Wrote {report}")
     if not given["no_tracking"]:
-        say(log_evaluation(run_dir, found, page, given["tracking_uri"], given["experiment"]))
+        say(log_evaluation(run_dir, evaluation, page, given["tracking_uri"], given["experiment"]))

@@ -1,23 +1,38 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Given = dict[str, Any]
+"""The values of a command's options and arguments, by name."""
 PATH = click.Path(path_type=Path)
 
 
 def _together(*options: Decorator) -> Decorator:
-    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+    """One decorator for several options, which --help lists in this order."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def names(_context: click.Context, _option: click.Parameter, value: str | None) -> tuple[str, ...]:
-    """Callback for a comma-separated list."""
-    return tuple(dict.fromkeys(name.strip() for name in (value or "").split(",") if name.strip()))
+    """Callback for a comma-separated list. It leaves out repeats."""
+    stripped = [name.strip() for name in (value or "").split(",")]
+    return tuple(dict.fromkeys(name for name in stripped if name))
+
+
+def was_typed(name: str) -> bool:
+    """Whether the running command got this option on its command line."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 reading = _together(
@@ -68,8 +83,12 @@ METRICS = (
     "specificity-at-recall:R or recall-at-flagged:SHARE."
 )
 
-_STORE = "MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]"
-tracking_uri = click.option("--tracking-uri", metavar="URI", envvar="MLFLOW_TRACKING_URI", help=_STORE)
+tracking_uri = click.option(
+    "--tracking-uri",
+    metavar="URI",
+    envvar="MLFLOW_TRACKING_URI",
+    help="MLflow store or server.  [default: MLFLOW_TRACKING_URI, else ./mlflow.db]",
+)
 
 experiment = click.option("--experiment", default="autoimb", show_default=True, help="MLflow experiment.")
 

@@ -3,12 +3,16 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli import options
 from autoimb.files import atomic, require_csv_place, require_outside_run, writing
+
+if TYPE_CHECKING:
+    from autoimb.output.predictions import Predictions
+    from autoimb.read.layout import Dialect
 
 
 @click.command()
@@ -29,42 +33,68 @@ from autoimb.files import atomic, require_csv_place, require_outside_run, writin
 )
 @options.plugins
 @options.reading
-def predict(run_dir: Path, file: Path, out: Path | None, threshold: float | None, **given: Any) -> None:
+def predict(
+    run_dir: Path,
+    file: Path,
+    out: Path | None,
+    threshold: float | None,
+    top: int | None,
+    reasons: int | None,
+    plugins: tuple[Path, ...],
+    **reading: Any,
+) -> None:
     """Apply a run's model to the rows of FILE.
 
     Writes CSV: the columns of FILE, then `prediction` and `probability`.
     """
     from autoimb.output.predictions import Predictions
     from autoimb.read.layout import Dialect
-    from autoimb.read.spelling import printable, shown
     from autoimb.results.operating import watch_of
     from autoimb.saved import load
 
-    out = None if out == Path("-") else out
+    if out == Path("-"):
+        out = None
     if out:
         require_csv_place(out, file)
         require_outside_run(out, run_dir)
-    top, reasons = given.pop("top"), given.pop("reasons") or 0
-    model, dialect = load(run_dir, given.pop("plugins")), Dialect(**given)
-    model = model if threshold is None else model.with_threshold(threshold)
-    done = Predictions(model, watch_of(model, model.result), top, reasons)
+    model = load(run_dir, plugins)
+    dialect = Dialect(**reading)
+    if threshold is not None:
+        model = model.with_threshold(threshold)
+
+    predictions = Predictions(model, watch_of(model, model.result), top, reasons or 0)
     if out:
         with atomic(out) as temporary, temporary.open("wb") as stream:
-            done.write(file, stream, dialect)
+            predictions.write(file, stream, dialect)
     else:
-        with writing(Path("standard output")):
-            try:
-                done.write(file, sys.stdout.buffer, dialect)
-                sys.stdout.buffer.flush()
-            except BrokenPipeError:
-                # The reader has all that it wants. Python would complain again when it flushes at exit.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                return
-    counts = "".join(f", {count:,} {shown(label)}" for label, count in done.labels.most_common())
-    click.echo(f"Read {file.name}: {done.detected}.", err=True)
-    first = f"the first {min(top, done.labels.total()):,} to " if top else ""
-    click.echo(
-        f"Predicted {done.labels.total():,} rows{counts}{f'; wrote {first}{out}' if out else ''}.", err=True
-    )
-    for warning in done.watch.warnings():
+        _print_rows(predictions, file, dialect)
+    _sum_up(predictions, file, out, top)
+
+
+def _print_rows(predictions: "Predictions", file: Path, dialect: "Dialect") -> None:
+    with writing(Path("standard output")):
+        try:
+            predictions.write(file, sys.stdout.buffer, dialect)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            # The reader has all that it wants. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(0)
+
+
+def _sum_up(predictions: "Predictions", file: Path, out: Path | None, top: int | None) -> None:
+    from autoimb.read.spelling import printable, shown
+
+    n_rows = predictions.labels.total()
+    sentence = f"Predicted {n_rows:,} rows"
+    for label, count in predictions.labels.most_common():
+        sentence += f", {count:,} {shown(label)}"
+    if out and top:
+        sentence += f"; wrote the first {min(top, n_rows):,} to {out}"
+    elif out:
+        sentence += f"; wrote {out}"
+
+    click.echo(f"Read {file.name}: {predictions.detected}.", err=True)
+    click.echo(f"{sentence}.", err=True)
+    for warning in predictions.watch.warnings():
         click.echo(printable(f"Drift: {warning}"), err=True)

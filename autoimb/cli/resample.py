@@ -1,13 +1,16 @@
 """`autoimb resample`"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli import options
 from autoimb.errors import InputError
 from autoimb.files import atomic, require_csv_place, require_file_place
+
+if TYPE_CHECKING:
+    from autoimb.resampling.table import Resampling
 
 
 @click.command()
@@ -29,11 +32,16 @@ def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any
     from autoimb.plugin import values
     from autoimb.resampling.rows import as_sampler
     from autoimb.resampling.table import Resampling
+    from autoimb.schema.dataset import make_dataset
 
     _check_places(file, out, plot)
-    sampler = as_sampler(tables.registry_of(given["plugins"]).named(method))
-    params, table = values.parse(sampler, given["settings"]), tables.read(file, given)
-    dataset = tables.introduced(tables.read_dataset(table, given, scored=False))
+    registry = tables.registry_of(given["plugins"])
+    sampler = as_sampler(registry.named(method))
+    params = values.parse(sampler, given["settings"])
+    table = tables.read(file, given)
+    dataset = make_dataset(table, tables.roles_of(given, scored=False))
+    tables.introduce(dataset)
+
     with neighbour_progress():
         resampling = Resampling(dataset, sampler, params, given["seed"])
         resampled = resampling.applied_to(table)
@@ -56,16 +64,18 @@ def _check_places(file: Path, out: Path, plot: Path | None) -> None:
         require_file_place(plot, file)
 
 
-def _show_counts(resampling: Any) -> None:
+def _show_counts(resampling: "Resampling") -> None:
     from rich.cells import cell_len, set_cell_size
 
     from autoimb.read.spelling import printable
 
     before, removed, added = resampling.counts()
-    labels = list(map(printable, resampling.dataset.labels.texts))
-    width = max(map(cell_len, ["class", *labels]))
+    after = before - removed + added
+    labels = [printable(text) for text in resampling.dataset.labels.texts]
+    width = max(cell_len(label) for label in ["class", *labels])
     click.echo(f"{'class':{width}} {'before':>10} {'removed':>10} {'added':>10} {'after':>10}")
-    for label, *counts in zip(labels, before, removed, added, before - removed + added, strict=True):
-        click.echo(" ".join([set_cell_size(label, width), *(f"{count:10,}" for count in counts)]))
+    for label, *counts in zip(labels, before, removed, added, after, strict=True):
+        cells = [f"{count:10,}" for count in counts]
+        click.echo(" ".join([set_cell_size(label, width), *cells]))
     if not removed.any() and not added.any():
         click.echo(f"{resampling.method.name} found nothing to add or remove.", err=True)

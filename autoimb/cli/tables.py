@@ -1,11 +1,11 @@
 """What the commands that learn from a table share: reading it, and saying what they understood."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
+from autoimb.cli.options import Given
 from autoimb.output.introduction import introduction
 from autoimb.plugin.registry import Plugins, Registry, load_registry
 from autoimb.read.files import read_table
@@ -38,20 +38,29 @@ def say(*lines: str, err: bool = True) -> None:
 
 
 def registry_of(plugins: Plugins) -> Registry:
-    say(*(registry := load_registry(plugins)).problems)
+    registry = load_registry(plugins)
+    say(*registry.problems)
     return registry
 
 
-def read(file: Path, given: Mapping[str, Any], expected: Expected = Expected()) -> Table:
-    return read_table(file, Dialect(**{name: given[name] for name in READING}), expected)
+def dialect_of(given: Given) -> Dialect:
+    return Dialect(**{name: given[name] for name in READING})
 
 
-def read_dataset(source: Path | Table, given: Mapping[str, Any], **changes: Any) -> Dataset:
-    roles = Roles(**{name: given[name] for name in COLUMNS if name in given} | changes)
-    expected = Expected(encoding=given.get("code_page"))
-    return make_dataset(read(source, given, expected) if isinstance(source, Path) else source, roles)
+def roles_of(given: Given, **changes: Any) -> Roles:
+    chosen = {name: given[name] for name in COLUMNS if name in given}
+    return Roles(**(chosen | changes))
 
 
-def introduced(dataset: Dataset) -> Dataset:
+def read(file: Path, given: Given, expected: Expected = Expected()) -> Table:
+    return read_table(file, dialect_of(given), expected)
+
+
+def read_dataset(file: Path, given: Given, **changes: Any) -> Dataset:
+    """`changes` overrule the fields of the `Roles` that were given."""
+    table = read(file, given, Expected(encoding=given.get("code_page")))
+    return make_dataset(table, roles_of(given, **changes))
+
+
+def introduce(dataset: Dataset) -> None:
     say(*introduction(dataset))
-    return dataset

@@ -1,12 +1,15 @@
 """autoimb threshold"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli import options
 from autoimb.errors import InputError
+
+if TYPE_CHECKING:
+    from autoimb.runs.records import Result
 
 
 @click.command()
@@ -22,11 +25,8 @@ from autoimb.errors import InputError
 def threshold(run_dir: Path, metric: str | None, save: bool, as_json: bool, **given: Any) -> None:
     """Show what each threshold would give, and choose another."""
     from autoimb.cli.tables import say
-    from autoimb.output import phrases, summary
     from autoimb.output.tracking.afterwards import log_again
-    from autoimb.results.trade_off import trade_off
     from autoimb.runs.folder import REPORT, RunFolder
-    from autoimb.runs.records import dumps
     from autoimb.saved import load
 
     if save and metric is None:
@@ -35,24 +35,43 @@ def threshold(run_dir: Path, metric: str | None, save: bool, as_json: bool, **gi
         )
     result = RunFolder(run_dir).finished()
     if metric is not None:
-        result = load(run_dir, given["plugins"]).choose_threshold(metric, save=save).result
-    points = trade_off(result)
+        model = load(run_dir, given["plugins"])
+        result = model.choose_threshold(metric, save=save).result
     if as_json:
-        chosen = {"threshold": result.best.threshold, "metric": result.objective, "saved": save}
-        click.echo(dumps(chosen | {"estimate": result.estimate, "table": points}, escaped=True), nl=False)
+        _show_json(result, saved=save)
     else:
-        lines = ["What each threshold would give on new rows", *summary.trade_off(points), ""]
-        rule = [] if phrases.money(result, result.estimate) else [phrases.rule(result)]
-        say(
-            *lines,
-            *rule,
-            *summary.expectation(result),
-            *(f"Note: {note}" for note in result.notes),
-            err=False,
-        )
+        _show_table(result)
+
     if save:
         say(f"Saved the threshold, its estimate and {run_dir / REPORT}.")
     elif metric is not None:
         say("Nothing was changed; add --save to keep this threshold.")
     if save and result.mlflow and not given["no_tracking"]:
         say(log_again(run_dir, given["tracking_uri"], given["experiment"], given["upload_rows"]))
+
+
+def _show_json(result: "Result", *, saved: bool) -> None:
+    from autoimb.results.trade_off import trade_off
+    from autoimb.runs.records import dumps
+
+    answer = {
+        "threshold": result.best.threshold,
+        "metric": result.objective,
+        "saved": saved,
+        "estimate": result.estimate,
+        "table": trade_off(result),
+    }
+    click.echo(dumps(answer, escaped=True), nl=False)
+
+
+def _show_table(result: "Result") -> None:
+    from autoimb.cli.tables import say
+    from autoimb.output import phrases, summary
+    from autoimb.results.trade_off import trade_off
+
+    lines = ["What each threshold would give on new rows", *summary.trade_off(trade_off(result)), ""]
+    if not phrases.money(result, result.estimate):
+        lines.append(phrases.rule(result))
+    lines.extend(summary.expectation(result))
+    lines.extend(f"Note: {note}" for note in result.notes)
+    say(*lines, err=False)

@@ -35,7 +35,8 @@ def log(
     with folder.locked(), Tracker(tracking_uri, experiment, upload_rows) as tracker:
         result = folder.result()
         tracker.follow(run_dir)
-        if (logged := tracker.finish()).problem or not logged.ids:
+        logged = tracker.finish()
+        if logged.problem or not logged.ids:
             raise RunError(logged.problem)
         if result is None:
             click.echo("This search has not finished, so only its trials are logged.", err=True)
@@ -47,8 +48,8 @@ def log(
     if register is not None:
         if logged.note or result is None:
             raise RunError("The model was not logged, so it cannot be registered.")
-        ids = logged.ids["experiment_id"], logged.ids["run_id"]
-        click.echo(f"Registered as {register_model(tracking_uri, register, *ids)}")
+        address = register_model(tracking_uri, register, logged.ids["experiment_id"], logged.ids["run_id"])
+        click.echo(f"Registered as {address}")
 
 
 @click.command()

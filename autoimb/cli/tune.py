@@ -2,14 +2,17 @@
 
 import time
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli import options
 from autoimb.workers.launch import get_ready
 
-_SECONDS = click.FloatRange(min=0, min_open=True)
+if TYPE_CHECKING:
+    from autoimb.output.tracking.tracker import Tracker
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
 _json = click.option("--json", "as_json", is_flag=True, help="Print result.json instead of the summary.")
 
 
@@ -17,7 +20,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.argument("file", type=options.PATH)
 @options.columns
 @options.validation
-@click.option("--time", type=_SECONDS, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
+@click.option("--time", type=_POSITIVE, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
 @click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=options.METRICS)
 @click.option("--miss-cost", metavar="COL", help="The amount that is lost if a positive row is missed.")
@@ -41,18 +44,19 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @options.jobs
 @click.option("--dask", metavar="ADDRESS", help="Run the trials on this Dask scheduler's cluster.")
 @click.option("--batch", type=click.IntRange(min=1), default=8, show_default=True, help="Trials at once.")
-@click.option("--fit-time", type=_SECONDS, metavar="SECONDS", help="Stop a fit that takes longer.")
-@click.option("--fit-memory", type=_SECONDS, metavar="GIB", help="Stop a worker that grows larger.")
+@click.option("--fit-time", type=_POSITIVE, metavar="SECONDS", help="Stop a fit that takes longer.")
+@click.option("--fit-memory", type=_POSITIVE, metavar="GIB", help="Stop a worker that grows larger.")
 @options.reading
 @options.tracking
 @options.upload_rows
 def tune(**given: Any) -> None:
     """Search for the best strategy for a table, and save its model."""
-    started = _begin(given)
+    _start_workers(given)
+    started = time.monotonic()
     with _tracker(given) as tracker:
-        from autoimb.cli.running import run
+        from autoimb.cli.running import run_search
 
-        run(given, started, tracker)
+        run_search(given, started, tracker)
 
 
 @click.command()
@@ -69,7 +73,8 @@ def tune(**given: Any) -> None:
 @options.upload_rows
 def refit(**given: Any) -> None:
     """Fit a run's recipe to newer rows, without searching."""
-    started = _begin(given)
+    _start_workers(given)
+    started = time.monotonic()
     with _tracker(given) as tracker:
         from autoimb.cli.running import run_refit
 
@@ -84,27 +89,26 @@ def refit(**given: Any) -> None:
 @options.jobs
 def rebuild(**given: Any) -> None:
     """Fit a run's model again from its table, without searching."""
-    started = _begin(given)
-    from autoimb.cli.running import run
+    _start_workers(given)
+    started = time.monotonic()
+    from autoimb.cli.running import run_search
 
-    run(given, started, searching=False)
+    run_search(given, started, searching=False)
 
 
-def _begin(given: dict[str, Any]) -> float:
-    """The workers' libraries load while this process loads its own and reads the table."""
+def _start_workers(given: options.Given) -> None:
+    """Early, so that their libraries load while this process loads its own and reads the table."""
     if given["jobs"] != 0:
         get_ready()
-    return time.monotonic()
 
 
-def _tracker(given: dict[str, Any]) -> Any:
+def _tracker(given: options.Given) -> "Tracker | nullcontext[None]":
     from autoimb.output.tracking.tracker import Tracker
 
     if given["no_tracking"]:
         return nullcontext()
     experiment = given["experiment"]
-    source = click.get_current_context().get_parameter_source("experiment")
-    if given.get("resume") and source is click.core.ParameterSource.DEFAULT:
+    if given.get("resume") and not options.was_typed("experiment"):
         # A resumed search goes on in the experiment that holds it.
         experiment = None
     return Tracker(given["tracking_uri"], experiment, given["upload_rows"])

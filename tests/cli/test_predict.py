@@ -88,7 +88,8 @@ def test_a_file_without_rows_gives_a_header(cli, run):
 @pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
 def test_rows_are_written_before_the_file_is_read_through(name, model, frame, monkeypatch):
     frame.to_parquet("new.parquet")
-    whole, parted = io.BytesIO(), io.BytesIO()
+    whole = io.BytesIO()
+    parted = io.BytesIO()
     Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), whole, Dialect())
     monkeypatch.setattr(delimited, "BLOCK", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
@@ -113,8 +114,14 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
 def test_top_gives_the_likeliest_rows_in_order_and_never_holds_many_more(cli, run, monkeypatch, top):
     every = printed(cli("predict", run, "new.csv", "--reasons", 2))
     monkeypatch.setattr(delimited, "BLOCK", 300)
-    held, join = [], predictions.joined
-    monkeypatch.setattr(predictions, "joined", lambda parts: held.append(sum(map(len, parts))) or join(parts))
+    held = []
+    join = predictions.joined
+
+    def counted(parts):
+        held.append(sum(map(len, parts)))
+        return join(parts)
+
+    monkeypatch.setattr(predictions, "joined", counted)
     found = printed(cli("predict", run, "new.csv", "--top", top, "--reasons", 2))
     expected = every.sort_values("probability", ascending=False, kind="stable", ignore_index=True)[:top]
     assert found.round(9).to_csv() == expected.round(9).to_csv()

@@ -14,6 +14,7 @@ from autoimb.resampling.table import Resampling
 from autoimb.schema.dataset import make_dataset
 
 ROSE = Path(__file__).parents[2] / "plugins" / "rose.py"
+QUICK = ("--trials", 1, "--jobs", 0, "--no-tracking")
 
 
 def read(path, **options):
@@ -182,25 +183,13 @@ def test_a_thinned_file_can_be_resampled_again_but_not_scored(customers, resampl
     assert len(resampled("none", file="thin.csv")[0]) == len(kept)
     for command in (["tune", "--trials", 1, "--jobs", 0], ["compare", "--methods", "none", "--repeats", 1]):
         refused = cli(*command, "thin.csv", "--no-tracking")
-        assert (refused.exit_code, "give the original file" in refused.stderr) == (2, True)
+        assert is_refused(refused)
         assert cli(*command, "thin.csv", "--no-tracking", "--drop", "autoimb_origin").exit_code == 0
 
 
 def test_a_run_that_was_made_on_a_thinned_file_is_still_rebuilt(customers, resampled, cli):
     resampled("random_under")
-    cli(
-        "tune",
-        "out.csv",
-        "--drop",
-        "autoimb_origin",
-        "--trials",
-        1,
-        "--jobs",
-        0,
-        "--no-tracking",
-        "--out",
-        "run",
-    )
+    cli("tune", "out.csv", "--drop", "autoimb_origin", "--out", "run", *QUICK)
     # Format 1 needed no --drop for that.
     header = json.loads(Path("run/run.json").read_text())
     header["options"]["drop"] = []

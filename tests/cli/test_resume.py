@@ -50,7 +50,8 @@ def running(table):
 
 
 def assert_ended(workers):
-    assert len(workers) == 2 + launch.FORKS
+    fork_servers = 1 if launch.FORKS else 0
+    assert len(workers) == 2 + fork_servers
     _, alive = psutil.wait_procs(workers, timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
@@ -110,7 +111,8 @@ def test_a_run_is_neither_overwritten_nor_mixed_with_another(cli, table):
     }
     for reason, arguments in refusals.items():
         done = cli("tune", *arguments, *HERE)
-        assert (done.exit_code, reason in done.stderr) == (2, True)
+        assert done.exit_code == 2
+        assert reason in done.stderr
     assert {file: file.read_bytes() for file in Path("run").glob("*.*")} == before
 
 
@@ -118,17 +120,26 @@ def test_a_stored_run_cannot_name_a_plugin_to_load(cli, table):
     Path("newcomer.py").write_text(NEWCOMER)
     cli("tune", table, *HERE, "--plugins", "newcomer.py", "--methods", "newcomer", "--trials", 1)
     done = cli("rebuild", "run", table)
-    assert (done.exit_code, "newcomer" in done.stderr.splitlines()[-1]) == (2, True)
+    assert done.exit_code == 2
+    assert "newcomer" in done.stderr.splitlines()[-1]
+
+
+def test_a_run_that_has_lost_an_option_is_refused(cli, table):
+    cli("tune", table, *HERE, *SPACE, "--trials", 1)
+    header = json.loads(Path("run/run.json").read_text())
+    del header["options"]["drop"]
+    Path("run/run.json").write_text(json.dumps(header))
+    done = cli("rebuild", "run", table, "--jobs", 0)
+    assert done.exit_code == 2
+    assert "lost its option 'drop'" in done.stderr
 
 
 def test_an_unwritable_folder_is_refused_before_the_search(cli, table):
     Path("file").touch()
     done = cli("tune", table, "--out", "file/run", "--no-tracking", "--jobs", 0)
-    assert (done.exit_code, "Cannot write file/run" in done.stderr, "Trial" in done.stderr) == (
-        1,
-        True,
-        False,
-    )
+    assert done.exit_code == 1
+    assert "Cannot write file/run" in done.stderr
+    assert "Trial" not in done.stderr
 
 
 def test_a_write_that_fails_midway_is_reported_and_the_trials_survive(cli, table):
@@ -137,7 +148,9 @@ def test_a_write_that_fails_midway_is_reported_and_the_trials_survive(cli, table
     )
     arguments = map(str, ["tune", table, *HERE, *SPACE, "--trials", 20])
     done = subprocess.run([sys.executable, "-B", "-c", limited, *arguments], capture_output=True, text=True)
-    assert (done.returncode, "Cannot write" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert done.returncode == 1
+    assert "Cannot write" in done.stderr
+    assert "Traceback" not in done.stderr
     assert 0 < len(RUN.records()) < 20
     assert cli("tune", table, *HERE, "--resume").exit_code == 0
     assert_no_repeats(20)
@@ -146,4 +159,6 @@ def test_a_write_that_fails_midway_is_reported_and_the_trials_survive(cli, table
 def test_a_disk_that_is_too_full_is_refused_before_the_search(cli, table, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**20))
     done = cli("tune", table, *HERE)
-    assert (done.exit_code, "1.0 MiB free" in done.stderr, RUN.started) == (1, True, False)
+    assert done.exit_code == 1
+    assert "1.0 MiB free" in done.stderr
+    assert not RUN.started

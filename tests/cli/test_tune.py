@@ -81,7 +81,9 @@ def test_bad_input_exits_2_with_one_sentence_and_leaves_nothing(cli, blobs, argu
     before = set(Path().iterdir())
     done = cli("tune", *arguments)
     error = done.stderr.splitlines()[-1]
-    assert (done.exit_code, done.stdout, error[:7]) == (2, "", "Error: ")
+    assert done.exit_code == 2
+    assert done.stdout == ""
+    assert error.startswith("Error: ")
     assert cause in error
     assert set(Path().iterdir()) == before
 
@@ -115,10 +117,10 @@ def test_on_noise_the_summary_and_the_report_open_by_saying_so(cli, blobs, shift
     first_paragraph = (
         Path("run/report.html").read_text().partition('<p class="answer">')[2].partition("</p>")[0]
     )
-    said = ["no better than chance" in text for text in (first_line, first_paragraph)]
-    assert (
-        said == [not json.loads(Path("run/result.json").read_text())["beats_chance"]] * 2 == [not shift] * 2
-    )
+    is_noise = shift == 0
+    assert json.loads(Path("run/result.json").read_text())["beats_chance"] != is_noise
+    for text in (first_line, first_paragraph):
+        assert ("no better than chance" in text) == is_noise
 
 
 def test_on_a_large_table_the_winner_leads_the_one_ranking(search, blobs):

@@ -37,6 +37,13 @@ def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
         stored |= {"threshold_metric": None, "diagnostics": stored["diagnostics"] | {"effects": []}}
 
 
+def _with_options_added_before_format_5(options: dict[str, Any]) -> dict[str, Any]:
+    """All at the last step, since releases saved an older run's result in their own format without them."""
+    repeatable: dict[str, Any] = {name: [] for name in ("categorical", "numeric", "text", "missing")}
+    single = dict.fromkeys(["sheet", "weight", "miss_cost", "alarm_cost", "code_page"])
+    return repeatable | single | options
+
+
 def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     data = stored["data"]
     # The group's columns were kept only as one phrase, and a name may hold an "and" of its own.
@@ -44,6 +51,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     one_name = "|".join([*map(re.escape, names), ".+?"])
     data["groups"] = re.findall(f"({one_name})(?: and |$)", data["group"]) if data["group"] else []
     if stored["options"]:
+        stored["options"] = _with_options_added_before_format_5(stored["options"])
         stored["options"] |= {"no_order": False, "label_delay": None, "features": [], "no_features": []}
     stored["settings"] |= {"features": [], "no_features": []}
     ours = {"provider": "autoimb", "version": stored["versions"]["autoimb"]}
