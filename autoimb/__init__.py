@@ -22,29 +22,37 @@ if TYPE_CHECKING:
     from autoimb.resampling.resampler import Resampler as Resampler
     from autoimb.saved import load as load
 
-_HOMES = {
-    "errors": "InputError RunError",
-    "estimators.search": "AutoImbClassifier",
-    "estimators.strategy": "StrategyClassifier",
-    "nearest": "neighbors",
-    "saved": "load",
-    "plugin.adapt": "adapt",
-    "plugin.blocks": "Block Output",
-    "plugin.check": "check_method",
-    "plugin.hooks": "hookimpl",
-    "plugin.kinds": "Classifier Ensemble Sampler Weighting",
-    "plugin.space": "RATIO Choice Float Int",
-    "resampling.resampler": "Resampler",
+_MODULE_OF = {
+    "InputError": "autoimb.errors",
+    "RunError": "autoimb.errors",
+    "AutoImbClassifier": "autoimb.estimators.search",
+    "StrategyClassifier": "autoimb.estimators.strategy",
+    "neighbors": "autoimb.nearest",
+    "adapt": "autoimb.plugin.adapt",
+    "Block": "autoimb.plugin.blocks",
+    "Output": "autoimb.plugin.blocks",
+    "check_method": "autoimb.plugin.check",
+    "hookimpl": "autoimb.plugin.hooks",
+    "Classifier": "autoimb.plugin.kinds",
+    "Ensemble": "autoimb.plugin.kinds",
+    "Sampler": "autoimb.plugin.kinds",
+    "Weighting": "autoimb.plugin.kinds",
+    "RATIO": "autoimb.plugin.space",
+    "Choice": "autoimb.plugin.space",
+    "Float": "autoimb.plugin.space",
+    "Int": "autoimb.plugin.space",
+    "Resampler": "autoimb.resampling.resampler",
+    "load": "autoimb.saved",
 }
-__all__ = sorted(name for names in _HOMES.values() for name in names.split())
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
     """Names resolve on first use, so that `autoimb --help` does not wait for scikit-learn."""
     if name == "__version__":
         return import_module("importlib.metadata").version("autoimb")
-    for home in (home for home, names in _HOMES.items() if name in names.split()):
-        return getattr(import_module(f"autoimb.{home}"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(_MODULE_OF[name]), name)
     raise AttributeError(f"module 'autoimb' has no attribute {name!r}")
 
 

@@ -1,4 +1,4 @@
-"""Names for array types, and counting within groups of equal items."""
+"""Names for array types, and the small functions on arrays that several layers need."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,10 +13,13 @@ Mask = NDArray[np.bool_]
 Rng = np.random.Generator
 Made = TypeVar("Made")
 
+_LARGEST_EXPONENT = 700
+"""The exponential overflows a little above this."""
+
 
 def sigmoid(x: Floats) -> Floats:
     """SciPy's `expit`, through NumPy's exponential, which is several times as quick."""
-    return np.asarray(1 / (1 + np.exp(np.minimum(-x, 700))))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-x, _LARGEST_EXPONENT))))
 
 
 def slices(length: int, step: int) -> list[slice]:
@@ -27,9 +30,11 @@ def slices(length: int, step: int) -> list[slice]:
 def turns(groups: Ints) -> Ints:
     """For each item, how many of its group come before it."""
     order = np.argsort(groups, kind="stable")
-    found = np.empty(len(groups), dtype=int)
-    found[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return found
+    in_order = groups[order]
+    group_starts = np.searchsorted(in_order, in_order)
+    earlier = np.empty(len(groups), dtype=int)
+    earlier[order] = np.arange(len(groups)) - group_starts
+    return earlier
 
 
 def equal_rows(X: Floats) -> tuple[Ints, Ints]:
@@ -38,9 +43,13 @@ def equal_rows(X: Floats) -> tuple[Ints, Ints]:
 
     # Adding 0.0 gives -0.0 the bytes of 0.0.
     cells = pa.py_buffer(np.ascontiguousarray(X + 0.0))
-    whole = pa.Array.from_buffers(pa.binary(X.shape[1] * X.itemsize), len(X), [None, cells])
-    sets = whole.dictionary_encode().indices.to_numpy().astype(int)
-    return np.flatnonzero(np.diff(np.maximum.accumulate(sets), prepend=-1)), sets
+    row_type = pa.binary(X.shape[1] * X.itemsize)
+    rows_as_bytes = pa.Array.from_buffers(row_type, len(X), [None, cells])
+    sets = rows_as_bytes.dictionary_encode().indices.to_numpy().astype(int)
+    # A set's first row is the one at which the highest number so far goes up.
+    highest_so_far = np.maximum.accumulate(sets)
+    first_rows = np.flatnonzero(np.diff(highest_so_far, prepend=-1))
+    return first_rows, sets
 
 
 def mixed(first: Ints, second: Ints) -> Ints:
@@ -53,17 +62,33 @@ def mixed(first: Ints, second: Ints) -> Ints:
 
 def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
     """Up to so many evenly spaced rows of each class, and weights that keep each class's total."""
-    members = (np.flatnonzero(y == c) for c in range(y.max() + 1))
-    rows = np.concatenate([own[:: 1 + len(own) // most] for own in members])
-    return rows, weight[rows] * np.bincount(y, weight)[y[rows]] / np.bincount(y[rows], weight[rows])[y[rows]]
+    rows_by_class = []
+    for label in range(y.max() + 1):
+        members = np.flatnonzero(y == label)
+        step = 1 + len(members) // most
+        rows_by_class.append(members[::step])
+    rows = np.concatenate(rows_by_class)
+    labels = y[rows]
+    class_total = np.bincount(y, weight)
+    kept_total = np.bincount(labels, weight[rows])
+    return rows, weight[rows] * class_total[labels] / kept_total[labels]
 
 
 def within_class(y: Ints, weight: Floats) -> Floats:
     """Each weight over the mean weight of its class."""
-    return np.asarray(weight * np.bincount(y)[y] / np.bincount(y, weight)[y])
+    class_size = np.bincount(y)
+    class_total = np.bincount(y, weight)
+    return np.asarray(weight * class_size[y] / class_total[y])
 
 
 def remembered(make: Callable[[Any], Made]) -> Callable[[Any], Made]:
-    """For what is worked out from a fitted part. It lives as long as that, and is never stored."""
-    kept = WeakKeyDictionary[Any, Made]()
-    return lambda part: kept[part] if part in kept else kept.setdefault(part, make(part))
+    """Caches a function of a fitted part. Each result lives as long as its part, and is never saved."""
+    cache = WeakKeyDictionary[Any, Made]()
+
+    def cached(part: Any) -> Made:
+        if part in cache:
+            return cache[part]
+        # If two threads get here at once, both use the result of the first.
+        return cache.setdefault(part, make(part))
+
+    return cached

@@ -12,6 +12,8 @@ from autoimb.errors import InputError, RunError
 
 _RUNS = Path("autoimb-runs")
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".zip", ".arff", ".json")
+_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".html")
+"""Files that a user may have had a command write into a run's folder."""
 
 
 @contextmanager
@@ -31,23 +33,33 @@ def atomic(path: Path, like: Path | None = None) -> Iterator[Path]:
     It keeps the mode and owner of the file that it replaces, which is `like` if that happens later.
     """
     target = path.resolve()
-    temporary, like = target.with_name(f".{os.getpid()}.{target.name}"), like or target
+    temporary = target.with_name(f".{os.getpid()}.{target.name}")
+    replaced = like or target
     try:
         with writing(path):
-            old = like.stat() if like.exists() else None
+            old = replaced.stat() if replaced.exists() else None
+            # The old file may be private, so the new one is too until it gets the same mode.
             temporary.touch(0o600 if old else 0o666)
             yield temporary
             with temporary.open("ab") as file:
                 os.fsync(file.fileno())
             if old:
-                for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
-                    with suppress(PermissionError):
-                        os.chown(temporary, owner, old.st_gid)
-                shutil.copymode(like, temporary)
+                _copy_owner(old, temporary)
+                shutil.copymode(replaced, temporary)
             temporary.replace(target)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _copy_owner(old: os.stat_result, path: Path) -> None:
+    """The group is set apart from the user, since it takes fewer rights to change."""
+    if not hasattr(os, "chown"):
+        return
+    with suppress(PermissionError):
+        os.chown(path, -1, old.st_gid)
+    with suppress(PermissionError):
+        os.chown(path, old.st_uid, old.st_gid)
 
 
 def new_folder(name: str) -> Path:
@@ -75,8 +87,9 @@ def require_file_place(path: Path, source: Path) -> None:
 
 def require_outside_run(path: Path, run_dir: Path) -> None:
     """Refuses to replace one of a run's own files."""
-    own = path.suffix.lower() not in (".csv", ".tsv", ".txt", ".html") or path.name == "report.html"
-    if own and path.exists() and path.resolve().is_relative_to(run_dir.resolve()):
+    if path.suffix.lower() in _OUTPUT_SUFFIXES and path.name != "report.html":
+        return
+    if path.exists() and path.resolve().is_relative_to(run_dir.resolve()):
         raise InputError(f"{path} is part of the run; choose another name.")
 
 

@@ -11,25 +11,44 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-_OURS = "autoimb-thread"
+_THREAD_PREFIX = "autoimb-thread"
 
 
-def mapped(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
-    """Like `map`, and only a few items ahead. With OMP_NUM_THREADS=1, as in a worker, it uses no thread."""
-    items = iter(items)
-    first = list(islice(items, 2))
-    nested = threading.current_thread().name.startswith(_OURS)
-    if len(first) < 2 or nested or os.environ.get("OMP_NUM_THREADS") == "1" or (count := cores()) < 2:
-        yield from map(function, chain(first, items))
+def mapped(
+    function: Callable[[Item], Answer], items: Iterable[Item], threaded: bool = True
+) -> Iterator[Answer]:
+    """Like `map`, on threads that work only a few items ahead.
+
+    Pass `threaded=False` where the work is too small to pay for starting them.
+    """
+    if not threaded:
+        return map(function, items)
+    return _map_on_threads(function, iter(items))
+
+
+def _map_on_threads(function: Callable[[Item], Answer], items: Iterator[Item]) -> Iterator[Answer]:
+    first_two = list(islice(items, 2))
+    items = chain(first_two, items)
+    if len(first_two) < 2 or not _has_spare_cores():
+        yield from map(function, items)
         return
+    n_threads = cores()
     # The threads of a BLAS library spin while they wait, which on a busy machine costs more than the work.
-    with _libraries().limit(limits=1), ThreadPoolExecutor(count, _OURS) as pool:
+    with _blas_libraries().limit(limits=1), ThreadPoolExecutor(n_threads, _THREAD_PREFIX) as pool:
         pending = deque[Future[Answer]]()
-        for item in chain(first, items):
+        for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > count:
+            if len(pending) > n_threads:
                 yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        for future in pending:
+            yield future.result()
+
+
+def _has_spare_cores() -> bool:
+    """Not inside another `mapped`, and not with OMP_NUM_THREADS=1, as in a worker process."""
+    nested = threading.current_thread().name.startswith(_THREAD_PREFIX)
+    limited = os.environ.get("OMP_NUM_THREADS") == "1"
+    return not nested and not limited and cores() > 1
 
 
 @cache
@@ -41,7 +60,7 @@ def cores() -> int:
 
 
 @cache
-def _libraries() -> Any:
+def _blas_libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -35,7 +35,8 @@ def test_a_replaced_file_keeps_its_mode_and_is_never_more_open(mode):
 
 
 def test_a_new_file_follows_the_umask():
-    os.umask(umask := os.umask(0))
+    umask = os.umask(0)
+    os.umask(umask)
     with atomic(Path("new.txt")) as temporary:
         temporary.write_text("new")
     assert Path("new.txt").stat().st_mode & 0o777 == 0o666 & ~umask

@@ -44,7 +44,8 @@ def test_a_cp1252_pipe_takes_every_output(blobs):
 def test_commands_are_quoted_for_cmd_on_windows(monkeypatch):
     words = ["autoimb", "predict", r"C:\My runs\R&D", "100% ^ (new)", 'say "hi"']
     monkeypatch.setattr(processes, "_WINDOWS", True)
-    assert mslex.split(line := processes.command_line(words)) == words
+    line = processes.command_line(words)
+    assert mslex.split(line) == words
     assert "'" not in line
 
 
