@@ -11,29 +11,36 @@ import numpy as np
 
 from autoimb.arrays import Floats
 from autoimb.fitting.fold_model import FoldModel
-from autoimb.folds.sample import Validation
-
-_QUANTILES = np.array([0.6, 0.95])
-"""They were chosen on earlier cuts of the benchmark's logs than it reports."""
-_SLACK = 0.1
-"""Standard deviations that are added to both spreads, since tied scores may have none."""
+from autoimb.folds.validation import Validation
+from autoimb.search.policy import AnchoringPolicy
 
 
 def anchored(
-    model: FoldModel, withheld: Floats, out_of_fold: Floats, rows: Validation, ordinary: int
+    model: FoldModel,
+    *,
+    withheld_scores: Floats,
+    ordinary_class: int,
+    out_of_fold: Floats,
+    rows: Validation,
+    policy: AnchoringPolicy,
 ) -> FoldModel:
-    """`withheld` has its scores of the withheld rows, which are of the class `ordinary`."""
-    own = rows.y == ordinary
-    classes = [1] if withheld.shape[1] == 1 else range(withheld.shape[1])
-    anchors = []
-    for c, now, usual in zip(
-        classes, withheld.T.astype(float), out_of_fold[own].T.astype(float), strict=True
-    ):
+    """All withheld rows are of the `ordinary_class`. `out_of_fold` has the scores of the `rows`."""
+    is_ordinary = rows.y == ordinary_class
+    n_columns = withheld_scores.shape[1]
+    classes = [1] if n_columns == 1 else range(n_columns)
+    zeros = []
+    steps = []
+    for column, c in enumerate(classes):
+        now = withheld_scores[:, column].astype(float)
+        in_folds = out_of_fold[is_ordinary, column].astype(float)
         # What counts is the side of those rows that faces the other classes.
-        levels = 1 - _QUANTILES if c == ordinary else _QUANTILES
-        found = np.quantile(now, levels, method="inverted_cdf")
-        wanted = np.quantile(usual, levels, weights=rows.weight[own], method="inverted_cdf")
-        slack = _SLACK * usual.std() + 1e-9
+        quantiles = np.array(policy.quantiles)
+        if c == ordinary_class:
+            quantiles = 1 - quantiles
+        found = np.quantile(now, quantiles, method="inverted_cdf")
+        wanted = np.quantile(in_folds, quantiles, weights=rows.weight[is_ordinary], method="inverted_cdf")
+        slack = policy.slack * in_folds.std() + 1e-9
         step = (np.ptp(found) + slack) / (np.ptp(wanted) + slack)
-        anchors.append((found.mean() - step * wanted.mean(), step))
-    return replace(model, anchors=np.transpose(anchors))
+        zeros.append(found.mean() - step * wanted.mean())
+        steps.append(step)
+    return replace(model, anchors=np.array([zeros, steps]))

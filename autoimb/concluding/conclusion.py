@@ -1,8 +1,7 @@
 """From a search's trials to its model and to what that model is worth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -13,7 +12,8 @@ from autoimb.drift.profile import Profile
 from autoimb.errors import RunError
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sample import REPEATS, Folds, Validation
+from autoimb.folds.folds import Folds
+from autoimb.folds.validation import Validation
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model, fold_probabilities
 from autoimb.scoring.intervals import Bounds
@@ -26,11 +26,11 @@ from autoimb.selection.newcomers import reconciled
 from autoimb.selection.recipe import Recipe, select
 from autoimb.workers.pool import Pool
 
-_VOTERS = 3000
-"""So many rows show how the folds' vote differs from them."""
+_VOTED_ROWS = 3000
+"""Enough rows to show how the mean of the folds' models differs from a single fold's."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Conclusion:
     trials: list[Trial]
     """In number order."""
@@ -47,6 +47,15 @@ class Conclusion:
     """By column, what its cautious part is made of."""
 
 
+@dataclass
+class _ForNewEntities:
+    """What serves the rows of entities that the table did not have, and how well."""
+
+    parts: list[Cautious] = field(default_factory=list)
+    strategies: dict[str, list[Strategy]] = field(default_factory=dict)
+    unseen: list[Unseen] = field(default_factory=list)
+
+
 def conclude(
     plan: Plan,
     trials: Sequence[Trial],
@@ -55,50 +64,30 @@ def conclude(
     all_rounders: Sequence[Strategy] = (),
 ) -> Conclusion:
     """A refit gives the `weights` of its blend, one per trial, and the strategies for the cautious parts."""
-    folds, objective, dataset = plan.folds, plan.settings.objective, plan.dataset
+    folds = plan.folds
     rows = folds.validation
-    trials = sorted(trials, key=lambda t: t.number)
-    if not (best_first := current(ranked(trials))):
-        cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
-        raise RunError(f"No trial succeeded; {cause}.")
+    objective = plan.settings.objective
+    min_weight = plan.sizing.min_blend_weight
+    trials = sorted(trials, key=lambda trial: trial.number)
     blend = dict(zip(trials, weights, strict=False)) or plan.settings.blend
-    selection = select(best_first, rows, np.ones(len(rows.y)), objective, blend, folds.least_weight)
+    selection = select(_best_first(trials), rows, np.ones(len(rows.y)), objective, blend, min_weight)
     recipe = selection.saved
     best = selection.single.members[0]
 
     # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
-    schedule = Schedule(plan, len(pool.slots), trials)
-    strategies = all_rounders or [trial.strategy for trial in schedule.all_rounders(best)]
-    start = partial(VariantSearch, plan, pool, strategies=strategies, best=best)
-    held_out = {column: start(variant) for column, variant in schedule.unseen(best).items()}
-    honest = folds.honest and start(folds.honest)
+    by_entity, honest = _start_variants(plan, pool, trials, best, all_rounders)
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped)
-    evidence, gain = bootstrap.evidence(selection, blend, folds.least_weight)
+    evidence, gain = bootstrap.evidence(selection, blend, min_weight)
 
-    parts, unseen, made_of = [], [], {}
-    for column in dataset.entities:
-        name = dataset.schema.described[column]
-        if column in held_out and (found := held_out[column].conclude()):
-            own, own_evidence, own_fits = found
-            models = [[own_fits.model(t, fold) for t in own.members] for fold in folds.unseen[column].saved]
-            parts.append(Cautious.of(name, dataset.rows[folds.learnt(folds.top_level)], models, own.decision))
-            unseen.append(
-                Unseen(name, replace(own_evidence, votes=_votes(models, own, own_evidence.rows, folds)))
-            )
-            made_of[name] = [trial.strategy for trial in own.members]
-        elif (new := folds.newcomers(column)) is not None and (among_new := evidence.of_rows(new)):
-            unseen.append(Unseen(name, among_new))
-
-    models = [[fits.model(trial, fold) for trial in recipe.members] for fold in folds.saved]
-    without = honest.conclude() if honest else None
-    evidence = replace(
-        evidence,
-        votes=_votes(models, recipe, rows, folds),
-        unseen=unseen,
-        honest=without[1] if without else None,
-    )
+    for_new = _for_new_entities(plan, by_entity, evidence)
+    models = fits.models(recipe.members, folds.saved)
+    evidence = replace(evidence, votes=_votes(models, recipe, rows, folds), unseen=for_new.unseen)
+    if honest and (without_giveaways := honest.conclude()):
+        evidence = replace(evidence, honest=without_giveaways.evidence)
     evidence = reconciled(evidence, objective)
+
+    dataset = plan.dataset
     model = Model(
         schema=dataset.schema,
         classes=dataset.labels.classes,
@@ -106,7 +95,7 @@ def conclude(
         folds=models,
         decision=evidence.saved[0].decision,
         profile=Profile.of(dataset, folds.relation),
-        cautious=parts,
+        cautious=for_new.parts,
     )
     validated = [fits.model(best, fold) for fold in folds.scored]
     for trial in trials:
@@ -121,23 +110,69 @@ def conclude(
         evidence=evidence,
         score_bounds=bootstrap.score_bounds,
         gain=gain,
-        cautious=made_of,
+        cautious=for_new.strategies,
     )
 
 
+def _best_first(trials: Sequence[Trial]) -> list[Trial]:
+    if best_first := current(ranked(trials)):
+        return best_first
+    cause = f"the first failed because {trials[0].error}" if trials else "continue with --resume"
+    raise RunError(f"No trial succeeded; {cause}.")
+
+
+def _start_variants(
+    plan: Plan, pool: Pool, trials: Sequence[Trial], best: Trial, strategies: Sequence[Strategy]
+) -> tuple[dict[int, VariantSearch], VariantSearch | None]:
+    """The searches that hold out entities, by column, and the one without the giveaways."""
+    schedule = Schedule(plan, len(pool.slots), trials)
+    if not strategies:
+        strategies = [trial.strategy for trial in schedule.all_rounders(best)]
+    # The winner's time is a guide to what a fit may take.
+    seconds = plan.seconds_per_refit(0, best.seconds)
+    by_entity = {
+        column: VariantSearch(plan, pool, variant, strategies, seconds)
+        for column, variant in schedule.unseen(best).items()
+    }
+    if plan.folds.honest is None:
+        return by_entity, None
+    return by_entity, VariantSearch(plan, pool, plan.folds.honest, strategies, seconds)
+
+
+def _for_new_entities(plan: Plan, searches: Mapping[int, VariantSearch], usual: Evidence) -> _ForNewEntities:
+    """An entity with a variant gets a cautious part. For another, the usual folds may have met new values."""
+    folds = plan.folds
+    found = _ForNewEntities()
+    for column in plan.dataset.entities:
+        name = plan.dataset.schema.described[column]
+        if column in searches and (own := searches[column].conclude()):
+            known = plan.dataset.rows[folds.saved_training_rows(folds.last_stage)]
+            votes = _votes(own.models, own.recipe, own.evidence.rows, folds)
+            found.parts.append(Cautious.of(name, known, own.models, own.recipe.decision))
+            found.strategies[name] = [trial.strategy for trial in own.recipe.members]
+            found.unseen.append(Unseen(name, replace(own.evidence, votes=votes)))
+            continue
+        newcomers = folds.newcomers(column, plan.policy.splits)
+        if newcomers is not None and (among_newcomers := usual.of_rows(newcomers)):
+            found.unseen.append(Unseen(name, among_newcomers))
+    return found
+
+
 def _votes(models: list[list[FoldModel]], recipe: Recipe, rows: Validation, folds: Folds) -> Votes | None:
-    """The sample thins out toward the unlikely rows, so that it suits any threshold."""
+    """What every fold's model says of a sample of the rows. None unless several vote on two classes."""
     if folds.y.max() > 1 or len(models) == 1:
         return None
     order = np.argsort(-recipe.probabilities[:, 0], kind="stable")
-    ranks = np.unique(np.geomspace(1, len(order), _VOTERS).astype(int) - 1)
-    ranks = ranks if len(order) > _VOTERS else np.arange(len(order))
+    ranks = np.arange(len(order))
+    if len(order) > _VOTED_ROWS:
+        # The sample thins out toward the unlikely rows, so that it suits any threshold.
+        ranks = np.unique(np.geomspace(1, len(order), _VOTED_ROWS).astype(int) - 1)
     picked = order[ranks]
-    voters = folds.rows[rows.rows[picked]]
+    sample = folds.rows[rows.rows[picked]]
     return Votes(
-        probabilities=fold_probabilities(models, recipe.decision, voters)[..., 0],
+        probabilities=fold_probabilities(models, recipe.decision, sample)[..., 0],
         shares=np.add.reduceat(rows.weight[order], ranks) / rows.weight.sum(),
         fold=rows.fold[picked] - rows.fold[0],
-        amount=voters.amount,
-        repeats=REPEATS if folds.repeats and recipe.members[0].stage else 1,
+        amount=sample.amount,
+        repeats=folds.repeats(recipe.members[0].stage),
     )

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 import cloudpickle
 import numpy as np
@@ -19,7 +19,7 @@ from autoimb.fitting.fitter import Fitter, binary_problems
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sample import Folds
+from autoimb.folds.folds import FeaturesKey, Folds
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.space import Facts
 
@@ -31,14 +31,14 @@ class Task:
     trial: int
     fold: int
     strategy: Strategy
-    level: int = 0
+    stage: int = 0
     seconds: float = inf
     """A worker is stopped after this long."""
     wanted: Wanted = "scores"
     """A model comes with its scores. Its features are large and shared, so they travel apart."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FoldResult:
     scores: Floats = field(default_factory=lambda: np.empty((0, 0)))
     before: tuple[int, ...] = (0, 0)
@@ -64,83 +64,116 @@ class Evaluator:
 
     matrices: Matrices
     methods: Mapping[str, Method]
-    _sent: set[tuple[int, int]] = field(default_factory=set)
+    _features_sent: set[FeaturesKey] = field(default_factory=set)
 
     @property
     def folds(self) -> Folds:
         return self.matrices.folds
 
-    def run(self, task: Task, on_stage: Callable[[str], None] = lambda name: None) -> FoldResult:
+    def run(self, task: Task, on_step: Callable[[str], None] = lambda name: None) -> FoldResult:
+        """`on_step` is told the name of each method or classifier that starts to run."""
         from sklearn import config_context
 
-        start, stages, name = time.perf_counter(), list[str](), task.strategy.name
+        start = time.perf_counter()
+        running = None
 
-        def enter(stage: str) -> None:
-            stages.append(stage)
-            on_stage(stage)
+        def enter(name: str) -> None:
+            nonlocal running
+            running = name
+            on_step(name)
 
         try:
             # A search tries poor settings on purpose, and their scores say what a warning would.
             with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True):
-                result = self._fit(task, enter)
+                result = self._result(task, enter)
         except BlockError as error:
             result = FoldResult(error=str(error), fatal=True)
         except (Exception, SystemExit) as error:
-            cause = f"raised {type(error).__name__}: {error}"
-            cause = "ran out of memory" if isinstance(error, MemoryError) else cause
-            message = str(error) if isinstance(error, MethodError) else f"{name} {cause}"
-            result = FoldResult(error=message, culprit=stages[-1] if stages else None)
+            result = FoldResult(error=_message(task.strategy, error), culprit=running)
         return replace(result, seconds=time.perf_counter() - start)
 
-    def _fit(self, task: Task, on_stage: Callable[[str], None]) -> FoldResult:
-        folds, strategy, where = self.folds, task.strategy, (task.level, task.fold)
+    def _result(self, task: Task, on_step: Callable[[str], None]) -> FoldResult:
         if task.wanted == "features":
-            return FoldResult(features=self._features(task))
-        dense = self.matrices.encoded(*where, strategy.scaling, "dense")
-        matrix = getattr(self.methods[strategy.names[-1]], "matrix", "dense")
-        own = dense if matrix == "dense" else self.matrices.encoded(*where, strategy.scaling, matrix)
-        rng = np.random.default_rng([self.matrices.seed, task.trial, task.fold])
-        fitter = Fitter(
-            strategy=strategy,
-            methods=self.methods,
-            columns=lambda: self.matrices.featured(*where).train,
-            stopping=lambda: self.matrices.stopping(*where),
-            dense=dense,
-            own=own,
-            weight=folds.train_weight(*where),
-            rng=rng,
-            on_stage=on_stage,
-        )
-        ys, signs = zip(*binary_problems(folds.y[folds.train(*where)], folds.y.max() + 1), strict=True)
-        with dense.graphs.active():
-            classifiers, sampled, unchanged = zip(*map(fitter.fit, ys), strict=True)
+            return FoldResult(features=self._pickled_features(task))
+        fitter = self._fitter(task, on_step)
+        y = self.folds.y[self.folds.train(task.stage, task.fold)]
+        problems = binary_problems(y, self.folds.y.max() + 1)
+        with fitter.dense.graphs.active():
+            fits = [fitter.fit(problem.y) for problem in problems]
         model = FoldModel(
-            features=Features(), encoder=own.encoder, classifiers=list(classifiers), signs=list(signs)
+            features=Features(),
+            encoder=fitter.own.encoder,
+            classifiers=[fit.classifier for fit in fits],
+            signs=[problem.sign for problem in problems],
         )
-        shape = own.valid.shape[0], len(ys)
-        on_stage(strategy.names[-1])
-        scores = model.matrix_scores(own.valid).astype(np.float32) if shape[0] else np.empty(shape)
-        if scores.shape != shape or not np.isfinite(scores).all():
-            raise MethodError(f"{strategy.name} did not give one finite score per row")
-        rarest = np.argmin([y.sum() for y in ys])
-        before, after = (tuple(np.bincount(labels[rarest]).tolist()) for labels in (ys, sampled))
-        result = FoldResult(scores, before, after, all(unchanged))
+
+        on_step(task.strategy.names[-1])
+        rarest = np.argmin([problem.y.sum() for problem in problems])
+        result = FoldResult(
+            scores=_checked_scores(model, fitter.own.valid, task.strategy),
+            before=tuple(np.bincount(problems[rarest].y).tolist()),
+            after=tuple(np.bincount(fits[rarest].y).tolist()),
+            unchanged=all(fit.unchanged for fit in fits),
+        )
         if task.wanted == "scores":
             return result
-        features = b"" if folds.rows_key(*where) in self._sent else self._features(task)
-        return replace(result, model=cloudpickle.dumps(model), features=features)
+        if self.folds.features_key(task.stage, task.fold) not in self._features_sent:
+            result = replace(result, features=self._pickled_features(task))
+        return replace(result, model=cloudpickle.dumps(model))
 
-    def _features(self, task: Task) -> bytes:
-        self._sent.add(self.folds.rows_key(task.level, task.fold))
-        return cloudpickle.dumps(self.matrices.featured(task.level, task.fold).features)
+    def _fitter(self, task: Task, on_step: Callable[[str], None]) -> Fitter:
+        strategy = task.strategy
+        dense = self.matrices.encoded(task.stage, task.fold, strategy.scaling, "dense")
+        own = dense
+        matrix = getattr(self.methods[strategy.names[-1]], "matrix", "dense")
+        if matrix != "dense":
+            own = self.matrices.encoded(task.stage, task.fold, strategy.scaling, matrix)
+        return Fitter(
+            strategy=strategy,
+            methods=self.methods,
+            columns=lambda: self.matrices.featured(task.stage, task.fold).train,
+            stopping=lambda: self.matrices.stopping(task.stage, task.fold),
+            dense=dense,
+            own=own,
+            weight=self.folds.train_weight(task.stage, task.fold),
+            rng=np.random.default_rng([self.matrices.seed, task.trial, task.fold]),
+            on_step=on_step,
+        )
+
+    def _pickled_features(self, task: Task) -> bytes:
+        self._features_sent.add(self.folds.features_key(task.stage, task.fold))
+        return cloudpickle.dumps(self.matrices.featured(task.stage, task.fold).features)
+
+
+def _checked_scores(model: FoldModel, X: Any, strategy: Strategy) -> Floats:
+    n_rows = X.shape[0]
+    shape = (n_rows, len(model.classifiers))
+    if not n_rows:
+        return np.empty(shape)
+    scores = model.matrix_scores(X).astype(np.float32)
+    if scores.shape != shape or not np.isfinite(scores).all():
+        raise MethodError(f"{strategy.name} did not give one finite score per row")
+    return scores
+
+
+def _message(strategy: Strategy, error: BaseException) -> str:
+    if isinstance(error, MethodError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"{strategy.name} ran out of memory"
+    return f"{strategy.name} raised {type(error).__name__}: {error}"
 
 
 def facts_of(folds: Folds) -> Facts:
-    """The least value of each over the first level's training rows. A fold's features add to the columns."""
+    """The least value of each over the first stage's training rows. A fold's features add to the columns."""
     trains = [folds.train(0, fold) for fold in folds.scored]
     smallest = min(trains, key=len)
     rows = folds.rows[smallest]
     plain = Encoder.fit(Columns.plain(rows.quantities, rows.categories), y=folds.y[smallest])
+    # Only its width is read.
     X = np.empty((0, max(1, plain.width + rows.texts.shape[1])))
-    each = [Facts.of(X, y) for train in trains for y, _ in binary_problems(folds.y[train], folds.y.max() + 1)]
-    return Facts(**{name: min(vars(facts)[name] for facts in each) for name in vars(each[0])})
+    each = []
+    for train in trains:
+        for problem in binary_problems(folds.y[train], folds.y.max() + 1):
+            each.append(vars(Facts.of(X, problem.y)))
+    return Facts(**{name: min(facts[name] for facts in each) for name in each[0]})

@@ -13,8 +13,8 @@ from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.features.featurizer import Featurizer
+from autoimb.folds.folds import Folds, Stage
 from autoimb.folds.inner import stopping_split
-from autoimb.folds.sample import Folds
 from autoimb.nearest import NeighborCache
 from autoimb.plugin.block_calls import prepare
 from autoimb.schema.rows import Rows
@@ -71,78 +71,97 @@ class Matrices:
     seed: int
     featurizer: Featurizer
     _prepared: dict[int, _Prepared] = field(default_factory=dict)
+    """By a stage's number of rows, since stages with the same rows share it."""
     _featured: OrderedDict[object, Featured] = field(default_factory=OrderedDict)
     _encoded: OrderedDict[object, Encoded] = field(default_factory=OrderedDict)
 
-    def featured(self, level: int, fold: int) -> Featured:
-        def make() -> Featured:
-            folds, train = self.folds, self.folds.given(level, fold)
-            variant = folds.variant(fold)
-            features, columns = self.featurizer.fit(
-                self._rows(level, train),
-                folds.y[train],
-                variant.relation[train],
-                self.seed,
-                measures=folds.measures,
-                ignored=variant.ignored,
-            )
-            if (withheld := folds.withheld(level, fold)) is not None:
-                # Their rates are then as old as a new row's.
-                return Featured(features, columns[~withheld], columns[withheld])
-            return Featured(
-                features, columns, features.transform(self._rows(level, folds.splits[fold].valid))
-            )
+    def featured(self, stage: int, fold: int) -> Featured:
+        key = self.folds.features_key(stage, fold)
+        return self._cached(self._featured, key, lambda: self._fit_features(stage, fold))
 
-        return self._cached(self._featured, self.folds.rows_key(level, fold), make)
+    def encoded(self, stage: int, fold: int, scaling: str, matrix: str) -> Encoded:
+        key = (self.folds.features_key(stage, fold), scaling, matrix)
+        return self._cached(self._encoded, key, lambda: self._encode(stage, fold, scaling, matrix))
 
-    def encoded(self, level: int, fold: int, scaling: str, matrix: str) -> Encoded:
-        def make() -> Encoded:
-            found = self.featured(level, fold)
-            y, weight = self.folds.y[self.folds.train(level, fold)], self.folds.train_weight(level, fold)
-            encoder = Encoder.fit(
-                found.train,
-                scaling=scaling,
-                matrix=matrix,
-                y=y,
-                weight=weight,
-                policy=self.featurizer.policy.encoding,
-            )
-            train, valid = encoder.transform(found.train), encoder.transform(found.valid)
-            if matrix == "dense":
-                train.flags.writeable = valid.flags.writeable = False
-            return Encoded(
-                encoder, train, valid, NeighborCache(train if matrix == "dense" else np.empty((0, 0)))
-            )
-
-        return self._cached(self._encoded, (self.folds.rows_key(level, fold), scaling, matrix), make)
-
-    def stopping(self, level: int, fold: int) -> tuple[Mask, Mask] | None:
+    def stopping(self, stage: int, fold: int) -> tuple[Mask, Mask] | None:
         """Of a fold's training rows: those to train on and those to stop on, if it matters which."""
         folds = self.folds
-        train = folds.train(level, fold)
+        train = folds.train(stage, fold)
         return stopping_split(folds.y[train], folds.variant(fold).relation[train], self.seed)
 
-    def _rows(self, level: int, places: Ints) -> Rows:
-        """With what the blocks prepare. They do that once for all rows that train at a level or validate."""
-        table = self.folds.rows
-        level = self.folds.rows_key(level, 0)[0]
-        if level not in self._prepared:
-            used = self.folds.levels <= level
-            used[np.concatenate([split.valid for split in self.folds.splits])] = True
-            prepared = prepare(self.featurizer.blocks, table if used.all() else table[used]).prepared
-            self._prepared[level] = _Prepared(np.flatnonzero(used), prepared)
-        return replace(replace(table, prepared={})[places], prepared=self._prepared[level].at(places))
+    def _fit_features(self, stage: int, fold: int) -> Featured:
+        folds = self.folds
+        train = folds.feature_rows(stage, fold)
+        variant = folds.variant(fold)
+        features, columns = self.featurizer.fit(
+            self._rows(folds.stages[stage], train),
+            folds.y[train],
+            variant.relation[train],
+            self.seed,
+            measures=folds.measures,
+            ignored=variant.ignored,
+        )
+        withheld = folds.withheld(stage, fold)
+        if withheld is not None:
+            # As training rows, they have target encodings from labels as old as a new row's will be.
+            return Featured(features, train=columns[~withheld], valid=columns[withheld])
+        valid = self._rows(folds.stages[stage], folds.splits[fold].valid)
+        return Featured(features, train=columns, valid=features.transform(valid))
+
+    def _encode(self, stage: int, fold: int, scaling: str, matrix: str) -> Encoded:
+        featured = self.featured(stage, fold)
+        encoder = Encoder.fit(
+            featured.train,
+            scaling=scaling,
+            matrix=matrix,
+            y=self.folds.y[self.folds.train(stage, fold)],
+            weight=self.folds.train_weight(stage, fold),
+            policy=self.featurizer.policy.encoding,
+        )
+        train = encoder.transform(featured.train)
+        valid = encoder.transform(featured.valid)
+        if matrix != "dense":
+            # Only methods search for neighbours, and they see the dense matrix.
+            return Encoded(encoder, train, valid, NeighborCache(np.empty((0, 0))))
+        # Trials share these, so none may change them.
+        train.flags.writeable = False
+        valid.flags.writeable = False
+        return Encoded(encoder, train, valid, NeighborCache(train))
+
+    def _rows(self, stage: Stage, places: Ints) -> Rows:
+        """With what the blocks prepare."""
+        if stage.n_rows not in self._prepared:
+            self._prepared[stage.n_rows] = self._prepare(stage)
+        rows = replace(self.folds.rows, prepared={})[places]
+        return replace(rows, prepared=self._prepared[stage.n_rows].at(places))
+
+    def _prepare(self, stage: Stage) -> _Prepared:
+        """Once for all rows that train at the stage, or that validate."""
+        used = stage.rows.copy()
+        for split in self.folds.splits:
+            used[split.valid] = True
+        rows = self.folds.rows if used.all() else self.folds.rows[used]
+        return _Prepared(np.flatnonzero(used), prepare(self.featurizer.blocks, rows).prepared)
 
     def _cached(self, cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:
         if key not in cache:
-            room = max(_CACHE_BYTES - self.folds.rows.numbers.nbytes, _CACHE_BYTES // 2)
-            # The new entry is likely to be as large as the largest.
-            while cache and sum(sizes := [kept.size for kept in cache.values()]) + max(sizes) > room:
-                cache.popitem(last=False)
+            self._make_room(cache)
             cache[key] = make()
         cache.move_to_end(key)
         return cache[key]
 
+    def _make_room(self, cache: OrderedDict[object, Any]) -> None:
+        """Drops the entries that have gone unused the longest."""
+        room = max(_CACHE_BYTES - self.folds.rows.numbers.nbytes, _CACHE_BYTES // 2)
+        while cache:
+            sizes = [kept.size for kept in cache.values()]
+            # The new entry is likely to be as large as the largest.
+            if sum(sizes) + max(sizes) <= room:
+                return
+            cache.popitem(last=False)
+
 
 def _bytes(matrix: Any) -> int:
-    return int(matrix.size * (12 if issparse(matrix) else 8))
+    # A sparse matrix stores an index beside each value.
+    per_value = 12 if issparse(matrix) else 8
+    return int(matrix.size * per_value)

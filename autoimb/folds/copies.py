@@ -5,34 +5,55 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Ints, turns
+from autoimb.arrays import Ints, Mask, turns
+from autoimb.folds.policy import SplitPolicy
 from autoimb.read.table import FEW
 from autoimb.schema.rows import Rows
 
-_MIXED = 0.2  # Set by hand.
-"""Copies have one label. If this share of the minority equals mostly rows of another class, it is chance."""
+_INSPECTED_ROWS = 5000
+_MIN_DIFFERENT_ROWS = 50
+_POSSIBLE_PER_DIFFERENT_ROW = 3
 
 
-def originals(rows: Rows, y: Ints) -> Ints:
+def originals(rows: Rows, y: Ints, policy: SplitPolicy = SplitPolicy()) -> Ints:
     """A number per row, in order of first appearance, that a row shares with its copies."""
     equal = rows.equal_rows()
+    # The rows of a case are equal, and have the same label too.
     case = pd.factorize(equal * (y.max() + 1) + y)[0]
-    alike, minority = np.bincount(case)[case], y != np.bincount(y).argmax()
-    mixed = np.mean((np.bincount(equal)[equal] - alike > alike - 1)[minority])
-    run = alike.copy()
-    # A majority row that occurs far more often than others is a common case, which new rows will repeat.
-    natural = ~minority & (alike > FEW * np.median(np.bincount(case)))
-    natural |= mixed >= _MIXED or not _varied(rows, equal.max() + 1)
-    for c in np.unique(y[natural]):
+    occurrences = np.bincount(case)[case]
+    turn = turns(case)
+    by_chance = _equal_by_chance(rows, y, equal, case, policy)
+
+    unit_size = occurrences.copy()
+    for c in np.unique(y[by_chance]):
         # Even so, if each of many different rows occurs a multiple of n times, the rows were copied n times.
-        counts = alike[(y == c) & (turns(case) == 0)]
-        run[natural & (y == c)] = np.gcd.reduce(counts) if len(counts) >= FEW / 2 else 1
-    return np.asarray(pd.factorize(case * len(y) + turns(case) // run)[0])
+        counts = occurrences[(y == c) & (turn == 0)]
+        unit_size[by_chance & (y == c)] = np.gcd.reduce(counts) if len(counts) >= FEW / 2 else 1
+    return np.asarray(pd.factorize(case * len(y) + turn // unit_size)[0])
 
 
-def _varied(rows: Rows, different: int) -> bool:
+def _equal_by_chance(rows: Rows, y: Ints, equal: Ints, case: Ints, policy: SplitPolicy) -> Mask:
+    """The rows whose equals are separate cases, and not copies."""
+    case_sizes = np.bincount(case)
+    occurrences = case_sizes[case]
+    minority = y != np.bincount(y).argmax()
+    agreeing = occurrences - 1
+    conflicting = np.bincount(equal)[equal] - occurrences
+    conflicting_share = np.mean((conflicting > agreeing)[minority])
+    if conflicting_share >= policy.max_conflicting_share or not _varied(rows, int(equal.max()) + 1):
+        return np.ones(len(y), bool)
+    # A majority row that occurs far more often than others is a common case, which new rows will repeat.
+    return np.asarray(~minority & (occurrences > FEW * np.median(case_sizes)))
+
+
+def _varied(rows: Rows, different_rows: int) -> bool:
     """Whether the columns allow many more rows than the table has different ones."""
-    values = [np.unique(column) for column in rows[:: max(1, len(rows) // 5000)].columns]
+    sample = rows[:: max(1, len(rows) // _INSPECTED_ROWS)]
+    values = [np.unique(column) for column in sample.columns]
     continuous = any(len(column) > FEW and np.any(column % 1 > 0) for column in values)
-    worded = any(len(set(texts[:5000])) > FEW for texts in rows.texts.T)
-    return continuous or worded or (different > 50 and prod(map(len, values)) >= 3 * int(different))
+    worded = any(len(set(texts[:_INSPECTED_ROWS])) > FEW for texts in rows.texts.T)
+    if continuous or worded:
+        return True
+    if different_rows <= _MIN_DIFFERENT_ROWS:
+        return False
+    return prod(len(column) for column in values) >= _POSSIBLE_PER_DIFFERENT_ROW * different_rows

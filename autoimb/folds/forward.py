@@ -3,18 +3,9 @@
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.folds.dealing import Split, deal
-from autoimb.folds.relation import AHEAD, MEMORY, Relation, moments
-
-_FIRST, _LAST = 0.5, 1 / (1 + AHEAD)
-"""The shares of the table that the first and the last fold train on. The last looks `AHEAD` to its end."""
-_ONE_ORIGIN = 0.6
-_MOST_PURGED = 0.25
-_PERIODS = 12
-_NEWEST, _FEWEST_NEWEST, _MOST_NEWEST = 0.1, 1500, 0.4
-"""The share of the rows that count as the newest; their least number; and their largest share."""
-_ORDINARY = (300, 5000)
-"""Fewer among the newest rows would add more noise than time does, and more are not needed."""
+from autoimb.folds.policy import ForwardPolicy
+from autoimb.folds.relation import Relation, moments
+from autoimb.folds.stratified import Split, stratified_group_folds
 
 
 def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list[Split]:
@@ -22,18 +13,18 @@ def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list
 
     The stretches overlap, so that every fold is tried at all ages. A row is validated by one of them.
     """
+    policy = relation.forward
     time = np.asarray(relation.time)
-    shares = np.linspace(_FIRST, _LAST, n_folds)
+    shares = np.linspace(policy.first_origin, policy.last_origin, n_folds)
     origins, first = np.unique(_origins(time, y, shares), return_index=True)
-    ends = moments(time, y, np.minimum(shares[first] + 1 - _LAST, 1))
+    ends = moments(time, y, np.minimum(shares[first] + 1 - policy.last_origin, 1))
+    # No row may fall between one stretch and the next.
     ends = np.maximum(ends, np.append(origins[1:], np.inf))
-    oldest = ends.searchsorted(time)
-    choices = origins.searchsorted(time) - oldest
-    draws = np.random.default_rng([seed, 6]).random(relation.units.max() + 1)[relation.units]
-    fold = np.where(choices > 0, oldest + (draws * choices).astype(int), -1)
-    splits = [_after(origin, np.flatnonzero(fold == f), y, relation) for f, origin in enumerate(origins)]
+
+    fold = _validating_fold(time, relation.units, origins, ends, seed)
+    splits = [_split_at(origin, np.flatnonzero(fold == f), y, relation) for f, origin in enumerate(origins)]
     known = np.sum(_known(origins[0] - relation.delay, y, relation))
-    if len(splits[0].train) < (1 - _MOST_PURGED) * known:
+    if len(splits[0].train) < (1 - policy.max_purged_share) * known:
         # Groups that last would leave next to nothing to train on.
         return held_out_forward(y, relation, n_folds, seed)
     return [split for split in splits if len(split.valid)]
@@ -42,12 +33,12 @@ def forward_splits(y: Ints, relation: Relation, n_folds: int, seed: int) -> list
 def held_out_forward(y: Ints, relation: Relation, n_folds: int, seed: int) -> list[Split]:
     """Each fold is validated on the later rows of its own units, and trains on the earlier rows of others."""
     time = np.asarray(relation.time)
-    origin = float(_origins(time, y, np.array([_ONE_ORIGIN]))[0])
+    origin = float(_origins(time, y, np.array([relation.forward.held_out_origin]))[0])
     later = np.flatnonzero(time > origin)
     if not len(later):
         return []
-    fold = deal(y[later], relation[later].units, n_folds, seed)
-    return [_after(origin, later[fold == f], y, relation) for f in np.unique(fold)]
+    fold = stratified_group_folds(y[later], relation[later].units, n_folds, seed)
+    return [_split_at(origin, later[fold == f], y, relation) for f in np.unique(fold)]
 
 
 def final_split(y: Ints, relation: Relation) -> Split:
@@ -55,31 +46,43 @@ def final_split(y: Ints, relation: Relation) -> Split:
     return Split(np.flatnonzero(_known(np.inf, y, relation)), np.arange(0))
 
 
-def recent_ordinary(time: Floats, y: Ints) -> Mask:
+def recent_ordinary(time: Floats, y: Ints, policy: ForwardPolicy) -> Mask:
     """Every other row of the largest class among the newest. A small table has none to spare."""
-    count = int(min(max(_NEWEST * len(y), _FEWEST_NEWEST), _MOST_NEWEST * len(y)))
+    wanted = max(policy.newest_share * len(y), policy.min_newest_rows)
+    count = int(min(wanted, policy.max_newest_share * len(y)))
     newest = np.argsort(time, kind="stable")[len(y) - count :]
     ordinary = newest[y[newest] == np.bincount(y).argmax()]
     found = np.zeros(len(y), bool)
-    if len(ordinary) >= _ORDINARY[0]:
-        found[ordinary[1 :: 2 + len(ordinary) // _ORDINARY[1]]] = True
+    if len(ordinary) >= policy.min_ordinary_rows:
+        step = 2 + len(ordinary) // policy.max_withheld_rows
+        found[ordinary[1::step]] = True
     return found
 
 
-def periods(time: Floats, y: Ints) -> Ints:
+def periods(time: Floats, y: Ints, policy: ForwardPolicy = ForwardPolicy()) -> Ints:
     """Per row, its stretch of time, numbered from 0. They are equally long by `moments`."""
-    cuts = moments(time, y, np.arange(1, _PERIODS) / _PERIODS)
+    cuts = moments(time, y, np.arange(1, policy.periods) / policy.periods)
     return np.asarray(np.unique(cuts.searchsorted(time), return_inverse=True)[1])
 
 
 def _origins(time: Floats, y: Ints, shares: Floats) -> Floats:
     """Before the last moment, so that something is left to validate on."""
-    return np.minimum(moments(time, y, shares), time[time < time.max()].max(initial=-np.inf))
+    last_but_one = time[time < time.max()].max(initial=-np.inf)
+    return np.minimum(moments(time, y, shares), last_but_one)
 
 
-def _after(origin: float, valid: Ints, y: Ints, relation: Relation) -> Split:
+def _validating_fold(time: Floats, units: Ints, origins: Floats, ends: Floats, seed: int) -> Ints:
+    """Per row, one of the folds whose stretch it lies in, or -1. The rows of a unit share their draw."""
+    oldest = ends.searchsorted(time)
+    choices = origins.searchsorted(time) - oldest
+    draws = np.random.default_rng([seed, 6]).random(units.max() + 1)[units]
+    return np.where(choices > 0, oldest + (draws * choices).astype(int), -1)
+
+
+def _split_at(origin: float, valid: Ints, y: Ints, relation: Relation) -> Split:
     known = _known(origin - relation.delay, y, relation)
-    return Split(np.flatnonzero(known & ~np.isin(relation.units, relation.units[valid])), valid)
+    of_validated_unit = np.isin(relation.units, relation.units[valid])
+    return Split(np.flatnonzero(known & ~of_validated_unit), valid)
 
 
 def _known(until: float, y: Ints, relation: Relation) -> Mask:
@@ -89,4 +92,5 @@ def _known(until: float, y: Ints, relation: Relation) -> Mask:
     if not relation.forgets:
         return known
     passed = np.average(known, weights=1 / np.bincount(y)[y])
-    return known & (time >= moments(time, y, max(0.0, passed - MEMORY)))
+    oldest = moments(time, y, max(0.0, passed - relation.forward.memory))
+    return known & (time >= oldest)

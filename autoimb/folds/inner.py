@@ -1,17 +1,16 @@
-"""Splits within one fold's training rows: for what is learnt from labels, and for stopping early."""
+"""Splits within one fold's training rows: for features that use the labels, and for stopping early."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.folds.dealing import deal
-from autoimb.folds.relation import AHEAD, Relation, moments
-
-_FOLDS = 5
+from autoimb.folds.relation import Relation, moments
+from autoimb.folds.stratified import stratified_group_folds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Inner:
     """Whose labels may go into a training row's features. It stands to them as a new row will to all."""
 
@@ -23,19 +22,20 @@ class Inner:
     """Views by blocks."""
 
     @classmethod
-    def of_folds(cls, fold: Ints) -> "Inner":
+    def of_folds(cls, fold: Ints) -> Self:
         """Each row sees the other folds."""
-        return cls(fold, fold, ~np.eye(fold.max() + 1, dtype=bool))
+        return cls(block=fold, view=fold, sees=~np.eye(fold.max() + 1, dtype=bool))
 
 
 def inner_folds(y: Ints, relation: Relation, seed: int, periods: int) -> Inner:
     """In time, the rows are cut into so many `periods`, and each sees those that ended long enough ago."""
     if relation.time is None:
-        return Inner.of_folds(deal(y, relation.units, _FOLDS, seed))
-    earlier = _earlier(relation.time, relation.delay, seed, periods)
+        return Inner.of_folds(_random_folds(y, relation, seed))
+    earlier = _earlier(relation.time, relation, seed, periods)
     if not relation.grouped:
         return earlier
-    others = Inner.of_folds(deal(y, relation.units, _FOLDS, seed))
+    # A row sees only what is both earlier and of other groups.
+    others = Inner.of_folds(_random_folds(y, relation, seed))
     count = len(others.sees)
     return Inner(
         block=earlier.block * count + others.block,
@@ -44,23 +44,29 @@ def inner_folds(y: Ints, relation: Relation, seed: int, periods: int) -> Inner:
     )
 
 
-def _earlier(time: Floats, delay: float, seed: int, periods: int) -> Inner:
-    ends = np.unique(np.quantile(time, np.arange(1, periods + 1) / periods, method="lower"))
-    ordered = np.sort(time)
-    # A new row finds the labels anything from just known to a whole `AHEAD` older. Ages count rows.
-    ages = np.random.default_rng([seed, 7]).uniform(0, AHEAD * len(time), len(time)).astype(int)
-    newest = ordered.searchsorted(time) - 1 - ages
-    until = np.where(newest >= 0, ordered[np.maximum(newest, 0)], -np.inf) - delay
-    sees = np.tri(len(ends) + 1, len(ends), -1, dtype=bool)
-    return Inner(block=ends.searchsorted(time), view=ends.searchsorted(until, "right"), sees=sees)
-
-
 def stopping_split(y: Ints, relation: Relation, seed: int) -> tuple[Mask, Mask] | None:
-    """The rows to train on and the fifth to stop on. None where any fifth will do."""
+    """The rows to train on, and one inner fold to stop on. None where any rows will do."""
     if relation.time is not None:
-        origin = moments(relation.time, y, 1 - 1 / _FOLDS)
+        origin = moments(relation.time, y, 1 - 1 / relation.inner_folds)
         return relation.time <= origin - relation.delay, relation.time > origin
     if relation.grouped:
-        held = deal(y, relation.units, _FOLDS, seed) == 0
+        held = _random_folds(y, relation, seed) == 0
         return ~held, held
     return None
+
+
+def _random_folds(y: Ints, relation: Relation, seed: int) -> Ints:
+    return stratified_group_folds(y, relation.units, relation.inner_folds, seed)
+
+
+def _earlier(time: Floats, relation: Relation, seed: int, periods: int) -> Inner:
+    ends = np.unique(np.quantile(time, np.arange(1, periods + 1) / periods, method="lower"))
+    ordered = np.sort(time)
+    # A new row may come right after training or at the end of the model's use, so each training row gets
+    # labels of a random age in that range. Ages count rows.
+    max_age = relation.forward.ahead * len(time)
+    ages = np.random.default_rng([seed, 7]).uniform(0, max_age, len(time)).astype(int)
+    newest = ordered.searchsorted(time) - 1 - ages
+    until = np.where(newest >= 0, ordered[np.maximum(newest, 0)], -np.inf) - relation.delay
+    sees = np.tri(len(ends) + 1, len(ends), -1, dtype=bool)
+    return Inner(block=ends.searchsorted(time), view=ends.searchsorted(until, "right"), sees=sees)

@@ -1,17 +1,16 @@
 """How new rows will stand to the rows that a model learns from. Every split follows it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints
+from autoimb.folds.policy import ForwardPolicy, SplitPolicy
 
-AHEAD = 1 / 3
-"""A model is taken to be used for this share of the time that its table covers."""
-MEMORY = 0.4
-"""The share of the table that a model learns from where old rows mislead."""
+AHEAD = ForwardPolicy.ahead
+MEMORY = ForwardPolicy.memory
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Relation:
 
     units: Ints
     """A group, or a row with its copies. No unit is on both sides of a split."""
+    _: KW_ONLY
     grouped: bool = False
     """Some units have rows that are more than copies of each other."""
     time: Floats | None = None
@@ -28,9 +28,11 @@ class Relation:
     span: float = 0.0
     """The time that the whole table covers, also where these are only some of its rows."""
     forgets: bool = False
-    """Old rows mislead, so a model learns only from the newest `MEMORY` of the table."""
+    """Old rows mislead, so a model learns only from the newest part of the table, `forward.memory`."""
     clock: Floats | None = None
     """A time that makes no difference to the splits. New rows will be later in it all the same."""
+    forward: ForwardPolicy = ForwardPolicy()
+    inner_folds: int = SplitPolicy.inner_folds
 
     @property
     def any_time(self) -> Floats | None:

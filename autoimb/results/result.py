@@ -4,12 +4,15 @@ import time
 import uuid
 from collections import Counter
 from dataclasses import asdict, replace
+from typing import get_args
 
 import numpy as np
 
 from autoimb.concluding.conclusion import Conclusion
 from autoimb.features.uses import column_uses
-from autoimb.folds.sample import REPEATS
+from autoimb.folds.folds import Folds
+from autoimb.plugin.kinds import Method
+from autoimb.plugin.registry import Origin, Registry
 from autoimb.plugin.space import Choice, Int
 from autoimb.results import diagnostics
 from autoimb.results.effects import effects
@@ -20,10 +23,14 @@ from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
 from autoimb.search.space import BASELINE
-from autoimb.search.trial import Trial, current, dropped, leaders, never_worked, ranked
+from autoimb.search.trial import State, Trial, current, dropped, leaders, never_worked, ranked
 
-_EFFECTS = 6
-_FEW = 30
+_MAX_FAILURES = 10
+_MAX_EFFECTS = 6
+_MIN_IMPORTANCE = 0.0005
+_MIN_SHARE_OF_LEADER = 1 / 25
+"""A column's effect is drawn only with this share of the leading column's importance."""
+_FEW_VALIDATED_ROWS = 30
 """Under this many rows of a class, the summary explains the width of the intervals."""
 
 
@@ -59,32 +66,32 @@ def describe(dataset: Dataset) -> Data:
 def make_header(
     plan: Plan, command: str | None, options: Options, earlier: Header | None, refit: Refit | None
 ) -> Header:
-    charted = {
-        name: records.Charted(name, parameter.label, parameter.log, isinstance(parameter, Int))
-        for method in plan.registry.methods.values()
-        for name, parameter in method.space.items()
-        if not isinstance(parameter, Choice) and parameter.label
-    }
-
-    def origin(block: str) -> records.Provider:
-        found = plan.registry.blocks[block].origin
-        return {"provider": found.provider, "version": found.version}
-
-    searched = {**plan.space.methods, **plan.space.classifiers}.values()
-    return Header(
+    """A run that goes on keeps the identity of its `earlier` header."""
+    searched = {**plan.space.methods, **plan.space.classifiers}
+    blocks = {block.name: plan.registry.blocks[block.name].origin for block in plan.featurizer.blocks}
+    header = Header(
         format=records.FORMAT,
-        id=earlier.id if earlier else uuid.uuid4().hex,
-        started=earlier.started if earlier else time.time(),
-        command=earlier.command if earlier and earlier.refit else command,
+        id=uuid.uuid4().hex,
+        started=time.time(),
+        command=command,
         options=options,
         data=describe(plan.dataset),
         settings=asdict(plan.settings),
         versions=plan.versions,
-        providers=(earlier.providers if earlier else {})
-        | {method.name: {"provider": method.provider, "version": method.version} for method in searched},
-        blocks={block.name: origin(block.name) for block in plan.featurizer.blocks},
-        charted=list(charted.values()),
-        refit=earlier.refit if earlier else refit,
+        providers={method.name: _provider(method) for method in searched.values()},
+        blocks={name: _provider(origin) for name, origin in blocks.items()},
+        charted=_charted(plan.registry),
+        refit=refit,
+    )
+    if earlier is None:
+        return header
+    return replace(
+        header,
+        id=earlier.id,
+        started=earlier.started,
+        command=earlier.command if earlier.refit else command,
+        providers=earlier.providers | header.providers,
+        refit=earlier.refit,
     )
 
 
@@ -92,75 +99,128 @@ def make_result(
     header: Header, plan: Plan, found: Conclusion, interrupted: bool, started: float, explain: bool
 ) -> Result:
     """`explain` adds what the report says of the columns."""
-    trials, best, model = found.trials, found.best, found.model
-
-    def entry(trial: Trial) -> Entry:
-        low, high = found.score_bounds.get(trial.number, (None, None))
-        figures = {name: getattr(trial, name) for name in ("score", "metrics", "resamples")}
-        return Entry(**vars(trial.strategy), trial=trial.number, low=low, high=high, **figures)
+    trials = found.trials
+    model = found.model
+    if header.command and not header.refit:
+        # A count of trials repeats on any machine, where a time limit does not.
+        header = replace(header, command=f"{header.command} --trials {trials[-1].number + 1}")
 
     ranking = current(ranked(trials))
-    baseline = (t for t in sorted(ranking, key=lambda t: t.number) if tuple(t.strategy.names) == BASELINE)
-    members, importance = (
-        list(map(entry, found.recipe.members)),
-        diagnostics.importance(found.validated, plan) if explain else [],
-    )
-    leading = [
-        each.column for each in importance[:_EFFECTS] if each.drop > max(0.0005, importance[0].drop / 25)
-    ]
-    failures = Counter((t.strategy.method, t.error) for t in trials if t.error)
-    # A count of trials repeats on any machine, where a time limit does not.
-    count = "" if header.refit else f" --trials {trials[-1].number + 1}"
+    best_by_method = leaders(ranking, lambda trial: trial.strategy.method)
+    baselines = [trial for trial in ranking if trial.strategy.names == BASELINE.names]
+    baseline = min(baselines, key=lambda trial: trial.number, default=None)
+    not_resampling = [trial for trial in ranking if not trial.resamples]
+    states = Counter(trial.state for trial in trials)
+    columns = model.schema.described + model.schema.texts
+
+    # `estimated` fills in the fields that are left empty here.
     bare = Result(
-        **vars(replace(header, command=header.command and header.command + count)),
+        **vars(header),
         metric=records.Objective.record(plan.settings.objective.metric),
         threshold_metric=None,
-        best=records.Best(**vars(best.strategy), trial=best.number, threshold=None),
-        blend=records.Blend(members, model.decision.weights.tolist(), {}) if len(members) > 1 else None,
+        best=records.Best(**vars(found.best.strategy), trial=found.best.number, threshold=None),
+        blend=_blend(found),
         uses=column_uses(model.schema, [fold[0].features for fold in model.folds]),
         beats_chance=False,
         estimate={},
         recalls={},
         unseen={},
         cautious=found.cautious,
-        giveaways=[
-            (model.schema.described + model.schema.texts)[column] for column in plan.dataset.giveaways
-        ],
+        giveaways=[columns[column] for column in plan.dataset.giveaways],
         without_giveaways={},
         validation=scheme_of(plan.dataset, plan.folds, list(found.cautious)),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
-        leaderboard=[entry(trial) for trial in leaders(ranking, lambda trial: trial.strategy.method)],
-        baseline=next(map(entry, baseline), None),
-        without_resampling=next((entry(trial) for trial in ranking if not trial.resamples), None),
-        trials={state: sum(t.state == state for t in trials) for state in ("complete", "pruned", "failed")},
-        failures=[records.Failure(*cause, count) for cause, count in failures.most_common(10)],
+        leaderboard=[_entry(trial, found) for trial in best_by_method],
+        baseline=_entry(baseline, found) if baseline else None,
+        without_resampling=_entry(not_resampling[0], found) if not_resampling else None,
+        trials={state: states[state] for state in get_args(State)},
+        failures=_failures(trials),
         skipped=plan.space.without(never_worked(trials) | dropped(trials)).skipped,
         folds=len(plan.folds.scored),
-        sampled=plan.folds.n_levels > 1,
-        notes=[*plan.folds.notes, *_levels(plan, found), *_few(plan)],
+        sampled=plan.sizing.sampled,
+        notes=_notes(plan, found),
         interrupted=interrupted,
-        diagnostics=records.Diagnostics([], [], importance, effects(leading, found, plan) if leading else []),
+        diagnostics=_diagnostics(plan, found) if explain else records.Diagnostics([], [], [], []),
         seconds=0.0,
         mlflow=None,
     )
     return replace(estimated(bare, found.evidence), seconds=time.monotonic() - started)
 
 
-def _levels(plan: Plan, found: Conclusion) -> list[str]:
-    folds, again = plan.folds, sum(trial.stage > 0 for trial in found.trials)
-    if folds.n_levels == 1:
-        return [f"The {again} finalists were scored again on {REPEATS} repeats of the folds."] * (again > 1)
-    sizes = [len(folds.learnt(trial.stage)) for trial in found.recipe.members]
-    most = len(folds.learnt(folds.top_level))
-    if min(sizes) == most:
-        return [f"The saved model learnt from all {most:,} rows."]
-    rows = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
-    return [f"The saved strategies learnt from {rows} of {most:,} rows; a larger budget would allow more."]
+def _provider(origin: Method | Origin) -> records.Provider:
+    return {"provider": origin.provider, "version": origin.version}
 
 
-def _few(plan: Plan) -> list[str]:
-    counts = np.bincount(plan.folds.validation.y)
-    label = plan.dataset.labels.texts[counts.argmin()]
-    return [f"The intervals are wide, as only {counts.min()} rows of {label!r} were validated."] * bool(
-        counts.min() < _FEW
+def _charted(registry: Registry) -> list[records.Charted]:
+    """The numeric parameters that have a label, once for each name."""
+    charted = {}
+    for method in registry.methods.values():
+        for name, parameter in method.space.items():
+            if not isinstance(parameter, Choice) and parameter.label:
+                is_whole = isinstance(parameter, Int)
+                charted[name] = records.Charted(name, parameter.label, parameter.log, is_whole)
+    return list(charted.values())
+
+
+def _entry(trial: Trial, found: Conclusion) -> Entry:
+    low, high = found.score_bounds.get(trial.number, (None, None))
+    assert trial.score is not None
+    return Entry(
+        **vars(trial.strategy),
+        trial=trial.number,
+        score=trial.score,
+        low=low,
+        high=high,
+        metrics=trial.metrics,
+        resamples=trial.resamples,
     )
+
+
+def _blend(found: Conclusion) -> records.Blend | None:
+    if len(found.recipe.members) == 1:
+        return None
+    members = [_entry(trial, found) for trial in found.recipe.members]
+    return records.Blend(members, found.model.decision.weights.tolist(), {})
+
+
+def _failures(trials: list[Trial]) -> list[records.Failure]:
+    causes = Counter((trial.strategy.method, trial.error) for trial in trials if trial.error)
+    commonest = causes.most_common(_MAX_FAILURES)
+    return [records.Failure(method, error, count) for (method, error), count in commonest]
+
+
+def _diagnostics(plan: Plan, found: Conclusion) -> records.Diagnostics:
+    """The importance of the columns, and the effects of those that matter most."""
+    importance = diagnostics.importance(found.validated, plan)
+    leading = []
+    for each in importance[:_MAX_EFFECTS]:
+        if each.drop > max(_MIN_IMPORTANCE, _MIN_SHARE_OF_LEADER * importance[0].drop):
+            leading.append(each.column)
+    return records.Diagnostics([], [], importance, effects(leading, found, plan) if leading else [])
+
+
+def _notes(plan: Plan, found: Conclusion) -> list[str]:
+    notes = list(plan.folds.notes)
+    finalists = sum(trial.stage > 0 for trial in found.trials)
+    if plan.sizing.sampled:
+        notes.append(_note_on_training_rows(plan.folds, found.recipe.members))
+    elif finalists > 1:
+        repeats = plan.sizing.repeats
+        notes.append(f"The {finalists} finalists were scored again on {repeats} repeats of the folds.")
+
+    counts = np.bincount(plan.folds.validation.y)
+    if counts.min() < _FEW_VALIDATED_ROWS:
+        label = plan.dataset.labels.texts[counts.argmin()]
+        notes.append(f"The intervals are wide, as only {counts.min()} rows of {label!r} were validated.")
+    return notes
+
+
+def _note_on_training_rows(folds: Folds, members: list[Trial]) -> str:
+    sizes = [len(folds.saved_training_rows(trial.stage)) for trial in members]
+    most = len(folds.saved_training_rows(folds.last_stage))
+    if min(sizes) == most:
+        return f"The saved model learnt from all {most:,} rows."
+    rows = f"{min(sizes):,}"
+    if max(sizes) > min(sizes):
+        rows += f" to {max(sizes):,}"
+    return f"The saved strategies learnt from {rows} of {most:,} rows; a larger budget would allow more."

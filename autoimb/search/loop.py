@@ -4,6 +4,8 @@ import signal
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from math import inf
 
@@ -11,12 +13,8 @@ from autoimb.search.plan import Plan
 from autoimb.search.proposer import Proposer
 from autoimb.search.running import RunningTrial
 from autoimb.search.schedule import Schedule
-from autoimb.search.trial import OnTrial, Trial, contenders, current, ranked
+from autoimb.search.trial import OnTrial, Trial
 from autoimb.workers.pool import Pool
-
-_EXPLORING, _FIRST_TRIALS = 0.35, 7
-"""The least share of the time, and the fewest trials, that a large table spends on candidates. The first few
-of the portfolio bring more than further rows do."""
 
 
 class Search:
@@ -24,90 +22,133 @@ class Search:
         """`start` is the `time.monotonic()` from which the time limit counts."""
         self.trials = {trial.number: trial for trial in earlier}
         self.interrupted = False
-        self._plan, self._pool, self._on_trial, self._started = plan, pool, on_trial, start
+        self._plan = plan
+        self._pool = pool
+        self._on_trial = on_trial
+        self._started = start
+        self._deadline = start + plan.settings.time_limit
         self._proposer = Proposer(plan, self.trials.values())
+        self._schedule = Schedule(plan, len(pool.slots), self.trials.values())
         self._running: dict[int, RunningTrial] = {}
         # An interrupted search leaves gaps.
         self._numbers = (number for number in count() if number not in self.trials)
-        self._schedule, self._start_up = Schedule(plan, len(pool.slots), self.trials.values()), 0.0
+        self._seconds_to_first_trial = 0.0
+        self._finalists: list[Trial] = []
+        self._seconds_to_finish = 0.0
         self._review()
 
     def run(self) -> None:
-        """Ctrl-C stops it between two trials, never halfway through storing one."""
-        on_main = threading.current_thread() is threading.main_thread()
-        previous = on_main and signal.signal(signal.SIGINT, lambda *_: setattr(self, "interrupted", True))
+        settings = self._plan.settings
+        sizing = self._plan.sizing
+        with self._catching_ctrl_c():
+            self._try_candidates(
+                sizing.candidates(settings.trial_limit), stop_for_finalists=sizing.reserves_time_for_finalists
+            )
+            # New scores may change who the finalists are.
+            while self._run_finalists():
+                pass
+            if settings.trials or not sizing.ends_after_finalists:
+                self._try_candidates(settings.trial_limit, stop_for_finalists=False)
+
+    @contextmanager
+    def _catching_ctrl_c(self) -> Iterator[None]:
+        """Ctrl-C then stops the search between two trials, never halfway through storing one."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            self.interrupted = True
+
+        previous = signal.signal(signal.SIGINT, interrupt)
         try:
-            self._run(self._plan.settings.trial_limit, self._started + self._plan.settings.time_limit)
+            yield
         finally:
-            if on_main:
-                signal.signal(signal.SIGINT, previous)
+            signal.signal(signal.SIGINT, previous)
 
-    def _run(self, limit: float, deadline: float) -> None:
-        candidates, settings = self._schedule.candidates, self._plan.settings
-        self._explore(candidates, deadline, until_finals=self._plan.folds.n_levels > 1)
-        while self._promote(limit, deadline):
-            pass
-        # A small table is now done, unless a number of trials was asked for.
-        if settings.trials or not self._plan.folds.repeats:
-            self._explore(limit, deadline)
-
-    def _explore(self, limit: float, deadline: float, until_finals: bool = False) -> None:
+    def _try_candidates(self, limit: float, *, stop_for_finalists: bool) -> None:
         """Each trial is proposed knowing all but the `batch - 1` before it, with any number of workers."""
-        window, batch, exhausted = deque[int](), self._plan.settings.batch, False
-        while not self._is_over(deadline) and not (until_finals and self._finals_are_due(deadline)):
-            if len(window) == batch and window[0] in self.trials:
-                self._proposer.tell(self.trials[window.popleft()])
-            if len(window) < batch and len(self.trials) + len(self._running) < limit and not exhausted:
+        batch = self._plan.settings.batch
+        untold: deque[int] = deque()
+        exhausted = False
+        while not self._is_over():
+            if stop_for_finalists and self._finalists_are_due():
+                break
+            if len(untold) == batch and untold[0] in self.trials:
+                self._proposer.tell(self.trials[untold.popleft()])
+            if len(untold) < batch and self._has_room(limit) and not exhausted:
                 number = next(self._numbers)
-                if proposal := self._proposer.ask(number):
-                    window.append(number)
-                    self._running[number] = RunningTrial(self._plan, self._pool, number, *proposal)
-                exhausted = proposal is None
+                if self._start_candidate(number):
+                    untold.append(number)
+                else:
+                    exhausted = True
             elif self._running:
                 self._collect()
             else:
                 break
+
         for number, running in reversed(self._running.items()):
             self._proposer.retract(number, running.strategy)
-        self._abandon()
-        for number in filter(self.trials.__contains__, window):
-            self._proposer.tell(self.trials[number])
+        self._cancel_running()
+        for number in untold:
+            if number in self.trials:
+                self._proposer.tell(self.trials[number])
 
-    def _finals_are_due(self, deadline: float) -> bool:
+    def _start_candidate(self, number: int) -> bool:
+        """False if nothing is left to try."""
+        proposal = self._proposer.ask(number)
+        if proposal is None:
+            return False
+        self._running[number] = RunningTrial(
+            self._plan, self._pool, number, proposal.strategy, cutoff=proposal.cutoff
+        )
+        return True
+
+    def _finalists_are_due(self) -> bool:
         """Whether the finalists need what time is left, and can do something with it."""
-        spare = deadline - time.monotonic() - self._reserve
-        if (
-            len(self.trials) < _FIRST_TRIALS
-            or deadline == inf
-            or spare > (1 - _EXPLORING) * (deadline - self._started)
-        ):
+        policy = self._plan.policy.schedule
+        if self._deadline == inf or len(self.trials) < policy.min_candidates:
             return False
-        # The margin is for the trial that is running now.
-        needed = 1.2 * self._schedule.seconds_to_top(self._finalists)
-        return spare < needed and any(self._schedule.promotions(self._finalists[:1], spare))
+        spare = self._spare_seconds()
+        if spare > (1 - policy.min_candidate_share) * self._plan.settings.time_limit:
+            return False
+        if spare >= policy.finalist_margin * self._schedule.seconds_to_promote(self._finalists):
+            return False
+        return any(self._schedule.promotions(self._finalists[:1], spare))
 
-    def _promote(self, limit: float, deadline: float) -> bool:
-        """Runs the finalists again at a higher level, as far as there is time. False if none ran."""
-        if self._is_over(deadline) or len(self.trials) >= limit:
+    def _run_finalists(self) -> bool:
+        """Runs them again at a later stage, as far as there is time. False if none ran."""
+        limit = self._plan.settings.trial_limit
+        if self._is_over() or not self._has_room(limit):
             return False
-        finalists = [t for t in self._schedule.finalists() if self._proposer.space.allows(t.strategy)]
+        space = self._proposer.space
+        finalists = [trial for trial in self._schedule.finalists() if space.allows(trial.strategy)]
         done = {(trial.strategy.key, trial.stage) for trial in self.trials.values()}
-        for trial, level in self._schedule.promotions(finalists, deadline - time.monotonic() - self._reserve):
-            if (trial.strategy.key, level) not in done and len(self.trials) + len(self._running) < limit:
-                number, seconds = next(self._numbers), self._plan.seconds_again(trial, level)
-                self._running[number] = RunningTrial(
-                    self._plan, self._pool, number, trial.strategy, None, level, seconds
-                )
-        ran = bool(self._running)
-        while self._running and not self._is_over(deadline):
+        for trial, stage in self._schedule.promotions(finalists, self._spare_seconds()):
+            if (trial.strategy.key, stage) not in done and self._has_room(limit):
+                self._start_finalist(trial, stage)
+        if not self._running:
+            return False
+        while self._running and not self._is_over():
             self._collect()
-        self._abandon()
-        return ran
+        self._cancel_running()
+        return True
+
+    def _start_finalist(self, trial: Trial, stage: int) -> None:
+        number = next(self._numbers)
+        seconds = self._plan.seconds_per_refit(stage, trial.seconds)
+        self._running[number] = RunningTrial(
+            self._plan, self._pool, number, trial.strategy, stage=stage, seconds_per_fit=seconds
+        )
 
     def _collect(self) -> None:
         self._pool.wait()
-        for trial in filter(None, [running.advance() for running in self._running.values()]):
-            self._start_up = self._start_up or time.monotonic() - self._started
+        outcomes = [running.advance() for running in self._running.values()]
+        for trial in outcomes:
+            if trial is None:
+                continue
+            if not self._seconds_to_first_trial:
+                self._seconds_to_first_trial = time.monotonic() - self._started
             self.trials[trial.number] = trial
             del self._running[trial.number]
             self._on_trial(trial)
@@ -116,20 +157,31 @@ class Search:
 
     def _review(self) -> None:
         """Lets go of the models that can no longer win, and works out how much time the others still need."""
-        best_first, schedule, folds = current(ranked(self.trials.values())), self._schedule, self._plan.folds
-        hopeful = contenders(best_first, self._plan.settings.blend)
-        for trial in {*self.trials.values()} - {*hopeful}:
+        contenders = self._schedule.contenders()
+        for trial in set(self.trials.values()) - set(contenders):
             trial.models.clear()
-        timed = self._plan.settings.time_limit < inf
-        # On a small table the leaders stand in for the finalists, which take longer to find.
-        self._finalists = schedule.finalists() if timed and folds.n_levels > 1 else hopeful
-        self._reserve = schedule.seconds_to_finish(self._finalists)
+        if self._deadline < inf and self._plan.sizing.reserves_time_for_finalists:
+            self._finalists = self._schedule.finalists()
+        else:
+            # The finalists take longer to find, and here the contenders can stand in for them.
+            self._finalists = contenders
+        self._seconds_to_finish = self._schedule.seconds_to_finish(self._finalists)
 
-    def _abandon(self) -> None:
+    def _cancel_running(self) -> None:
         while self._running:
-            self._running.popitem()[1].cancel()
+            _, running = self._running.popitem()
+            running.cancel()
 
-    def _is_over(self, deadline: float) -> bool:
-        """However little time there is, the first trial gets to finish."""
-        reserve = self._reserve + self._plan.settings.finishing_reserve(self._start_up)
-        return self.interrupted or (0 in self.trials and time.monotonic() + reserve > deadline)
+    def _has_room(self, limit: float) -> bool:
+        return len(self.trials) + len(self._running) < limit
+
+    def _spare_seconds(self) -> float:
+        return self._deadline - time.monotonic() - self._seconds_to_finish
+
+    def _is_over(self) -> bool:
+        if self.interrupted:
+            return True
+        # However little time there is, the first trial gets to finish.
+        if 0 not in self.trials:
+            return False
+        return self._spare_seconds() < self._plan.settings.finishing_reserve(self._seconds_to_first_trial)

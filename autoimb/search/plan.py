@@ -5,49 +5,59 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from typing import Self
 
 from autoimb.errors import InputError
 from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Evaluator, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sample import Folds, make_folds
+from autoimb.folds.folds import Folds, Stage
+from autoimb.folds.making import make_folds
+from autoimb.folds.sizes import Sizing
+from autoimb.folds.staging import staged
 from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.fingerprints import fingerprints
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import Facts
 from autoimb.relations.examine import examined
 from autoimb.schema.dataset import Dataset
+from autoimb.search.policy import Policy
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
-from autoimb.search.space import SearchSpace, make_space
-from autoimb.search.trial import Trial
+from autoimb.search.space import SearchSpace, load_portfolio, make_space
 from autoimb.workers.pool import Pool, open_pools
 
-_VALIDATED = 40_000
-"""Rows per class that a large table is scored on. A rate's standard error is then at most 0.0025."""
-_VALIDATED_FOR_PRECISION = 120_000  # Set by hand.
-"""Measures that count false alarms against hits hinge on the rare highest-scoring majority rows."""
+_METRICS_OF_RATES = ("g_mean", "balanced_accuracy", "roc_auc")
+"""These need only each class's own rate of errors. The others count false alarms against hits."""
+_PATIENCE = 5
+"""A strategy that is known to work gets so many times as long, so that it is not lost to a busy moment."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     dataset: Dataset
     settings: Settings
+    policy: Policy
     registry: Registry
     featurizer: Featurizer
     folds: Folds
+    sizing: Sizing
     facts: Facts
     space: SearchSpace
     versions: dict[str, str]
     hashes: dict[str, str]
     """By name: a hash of a method's code, and of all else that its scores depend on."""
 
+    @property
+    def stages(self) -> list[Stage]:
+        return self.folds.stages
+
     @cached_property
     def pruner(self) -> Pruner:
-        return Pruner(self.folds.validation, self.settings.objective)
+        return Pruner(self.folds.validation, self.settings.objective, self.policy.pruning)
 
-    def prepared(self) -> "Plan":
+    def prepared(self) -> Self:
         """With the work of its slow blocks done, so that no worker repeats it."""
         slow = [block for block in self.featurizer.blocks if block.slow]
         if not slow:
@@ -55,9 +65,8 @@ class Plan:
         return replace(self, folds=replace(self.folds, rows=prepare(slow, self.folds.rows)))
 
     def evaluator(self) -> Evaluator:
-        return Evaluator(
-            Matrices(self.folds, self.settings.seed, self.featurizer), self.registry.everything()
-        )
+        matrices = Matrices(self.folds, self.settings.seed, self.featurizer)
+        return Evaluator(matrices, self.registry.everything())
 
     def pools(self) -> AbstractContextManager[tuple[Pool, Pool]]:
         """The pool for trials and the pool on this machine."""
@@ -73,44 +82,81 @@ class Plan:
         """A trial that records another was computed by other code, or on other folds."""
         return "-".join(self.hashes.get(name, "absent") for name in strategy.names)
 
-    def seconds_per_fit(self, level: int) -> float:
+    def too_slow(self, strategy: Strategy, stage: int) -> bool:
+        """Whether a stage has more rows than the method or the classifier declares that it can take."""
+        rows = self.folds.size(stage)
+        return any(part.too_slow(rows) for part in self.space.parts(strategy))
+
+    def seconds_per_fit(self, stage: int) -> float:
+        """The time limit of a candidate's fit."""
         classes = len(self.dataset.labels.classes)
-        width = max(self.facts.n_columns * (1 if classes == 2 else classes), len(self.dataset.numeric))
-        return self.settings.seconds_per_fit(self.folds.size(level) * (width + self._letters))
+        score_columns = 1 if classes == 2 else classes
+        width = max(self.facts.n_columns * score_columns, len(self.dataset.numeric))
+        cells = self.folds.size(stage) * (width + self._letters_per_row)
+        return self.settings.seconds_per_fit(cells)
+
+    def seconds_per_refit(self, stage: int, took: float = 0.0) -> float:
+        """The same for a strategy that has run before, in a trial that `took` so many seconds."""
+        return _PATIENCE * max(self.seconds_per_fit(stage), took)
 
     @cached_property
-    def _letters(self) -> int:
-        """In the texts of a usual row."""
+    def _letters_per_row(self) -> int:
         texts = self.folds.rows.texts[:: 1 + len(self.folds.rows) // 1000]
         return sum(map(len, texts.ravel())) // len(texts)
 
-    def seconds_again(self, trial: Trial, level: int) -> float:
-        """Per fit of a trial that has run before, and should not be lost to a busy moment."""
-        return 5 * max(self.seconds_per_fit(level), trial.seconds)
+
+def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: Policy = Policy()) -> Plan:
+    _require_objective_fits(dataset, settings)
+    featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features), policy.features)
+    dataset = examined(dataset, settings.folds, settings.seed)
+    folds, sizing = _search_folds(dataset, settings, policy)
+    facts = facts_of(folds)
+
+    fold_rows = folds.size(0)
+    portfolio = load_portfolio(policy.sizes.portfolio_for(fold_rows))
+    space = make_space(registry, settings, facts, fold_rows, portfolio=portfolio, policy=policy.search)
+
+    versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
+    shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']} {policy!r}".encode()
+    codes = fingerprints(registry, featurizer.blocks)
+    return Plan(
+        dataset=dataset,
+        settings=settings,
+        policy=policy,
+        registry=registry,
+        featurizer=featurizer,
+        folds=folds,
+        sizing=sizing,
+        facts=facts,
+        space=space,
+        versions=versions,
+        hashes={name: hashlib.sha256(shared + code).hexdigest()[:12] for name, code in codes.items()},
+    )
 
 
-def make_plan(dataset: Dataset, settings: Settings, registry: Registry) -> Plan:
-    metric, classes = settings.objective.metric, len(dataset.labels.classes)
-    if (dataset.rows.amount is None) != (settings.alarm_cost is None):
+def _require_objective_fits(dataset: Dataset, settings: Settings) -> None:
+    amount = dataset.rows.amount
+    if (amount is None) != (settings.alarm_cost is None):
         raise InputError("--miss-cost COL and --alarm-cost C go together; give both.")
-    if metric.needs_two_classes and classes > 2:
+    if settings.objective.metric.needs_two_classes and len(dataset.labels.classes) > 2:
         name = "--miss-cost" if settings.alarm_cost else settings.metric
         raise InputError(f"{name} needs two classes; name the rare ones with --positive.")
-    if dataset.rows.amount is not None and not dataset.rows.amount @ dataset.y:
+    if amount is not None and amount @ dataset.y == 0:
         raise InputError(
             "Every positive row has an amount of 0, so no miss costs anything; check --miss-cost."
         )
-    featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features))
-    by_rates = metric.name in ("g_mean", "balanced_accuracy", "roc_auc")
-    validated = _VALIDATED if by_rates else _VALIDATED_FOR_PRECISION
-    dataset = examined(dataset, settings.folds, settings.seed)
-    folds = make_folds(dataset, settings.folds, settings.seed, validated)
-    if len(dataset.numeric) > featurizer.policy.encoding.wide:
+
+
+def _search_folds(dataset: Dataset, settings: Settings, policy: Policy) -> tuple[Folds, Sizing]:
+    plain = make_folds(dataset, settings.folds, settings.seed, policy=policy.splits, forward=policy.forward)
+    folds, sizing = staged(
+        plain,
+        dataset,
+        settings.seed,
+        sizes=policy.sizes,
+        policy=policy.splits,
+        needs_precision=settings.objective.metric.name not in _METRICS_OF_RATES,
+    )
+    if len(dataset.numeric) > policy.features.encoding.wide:
         folds.notes.append("Wide table: each fold keeps the numeric columns that tell most.")
-    facts = facts_of(folds)
-    space = make_space(registry, settings, facts, folds.size(0))
-    versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
-    shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']}".encode()
-    codes = fingerprints(registry, featurizer.blocks).items()
-    hashes = {name: hashlib.sha256(shared + code).hexdigest()[:12] for name, code in codes}
-    return Plan(dataset, settings, registry, featurizer, folds, facts, space, versions, hashes)
+    return folds, sizing

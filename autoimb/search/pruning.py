@@ -3,31 +3,35 @@
 import numpy as np
 
 from autoimb.arrays import Floats
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Objective
-
-_ENOUGH = 25
-"""Rows of the rarest class on which a trial may be judged early. Set by hand."""
-_MARGIN = 0.06
-"""Over the square root of that count. Set by hand: trials that differ on one in 16 of n positives have
-G-means whose difference has a standard error near 0.12/√n, and losing a near-tie costs little."""
+from autoimb.search.policy import PruningPolicy
 
 
 class Pruner:
-    def __init__(self, rows: Validation, objective: Objective) -> None:
-        self._rows, self._objective = rows, objective
-        early = (rows.y[rows.fold <= fold] for fold in range((rows.fold[-1] + 1) // 2))
-        counts = [np.bincount(y, minlength=rows.y.max() + 1).min() for y in early]
-        self.folds = next((fold + 1 for fold, count in enumerate(counts) if count >= _ENOUGH), len(counts))
+    def __init__(self, rows: Validation, objective: Objective, policy: PruningPolicy) -> None:
+        self._rows = rows
+        self._objective = objective
+        self._policy = policy
+        self.early_folds = 0
         """After how many folds a trial is judged."""
-        self._count = counts[self.folds - 1] if counts else 0
-        self.possible = self._count >= 3
+        self._rare_rows = 0
+        """Of the rarest class, in those folds."""
+        n_folds = rows.fold[-1] + 1
+        while self.early_folds < n_folds // 2 and self._rare_rows < policy.enough_rare_rows:
+            self.early_folds += 1
+            y = rows.y[rows.fold < self.early_folds]
+            self._rare_rows = np.bincount(y, minlength=rows.y.max() + 1).min()
+
+    @property
+    def possible(self) -> bool:
+        return self._rare_rows >= self._policy.min_rare_rows
 
     def value(self, scores: Floats) -> float:
         """The objective on the rows of the early folds."""
-        early = slice(np.sum(self._rows.fold < self.folds))
+        early = slice(np.sum(self._rows.fold < self.early_folds))
         return float(self._objective.value(scores[early].astype(float), *self._rows.cases(early)))
 
     def cutoff(self, leaders: list[float]) -> float:
         """The value under which a trial has little hope, given those of the leading trials."""
-        return float(np.median(leaders) - _MARGIN / np.sqrt(self._count))
+        return float(np.median(leaders) - self._policy.margin / np.sqrt(self._rare_rows))

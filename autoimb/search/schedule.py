@@ -1,8 +1,4 @@
-"""What a search does with its time, by the size of the table.
-
-It first tries candidates. Then its finalists run again at a higher level: on more rows of a large table, or
-on repeated folds of a small one, where more candidates would only be told apart by luck.
-"""
+"""Which trials run again at a later stage, and how long the rest of a search will take."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,19 +6,10 @@ from math import ceil, inf
 
 import numpy as np
 
-from autoimb.folds.sample import Variant
+from autoimb.folds.folds import Variant
 from autoimb.scoring.blending import MOST_MEMBERS, Blending
 from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
-
-_CANDIDATES, _PER_POSITIVE = 80, 0.5
-"""Candidates that a small table can tell apart. Set by hand, so that every method gets its turn first."""
-_FAMILIES = 4
-"""On a small table the leaders of so many families are finalists, besides the members of the blend."""
-_UNSEEN = 0.1
-"""The share of the time limit that the cautious parts may take."""
-_GROWTH = 1.3
-"""More rows take more than their share of time, since boosting runs longer on them."""
 
 
 @dataclass(frozen=True)
@@ -32,86 +19,116 @@ class Schedule:
     trials: Collection[Trial]
     """A view that grows with the search."""
 
-    @property
-    def candidates(self) -> float:
-        """How many trials come before the finalists."""
-        folds, limit = self.plan.folds, self.plan.settings.trial_limit
-        if folds.n_levels > 1:
-            return limit - min(MOST_MEMBERS + 1, limit // 3) if limit < inf else inf
-        positives = np.bincount(folds.y).min()
-        return min(limit, _CANDIDATES + int(_PER_POSITIVE * positives) if folds.repeats else inf)
+    def contenders(self) -> list[Trial]:
+        """Those that the saved model may be made of."""
+        best_first = current(ranked(self.trials))
+        return contenders(best_first, self.plan.settings.blend, self.plan.policy.contenders)
 
     def finalists(self) -> list[Trial]:
-        """Those that the saved model would rest on, the one that counts most first."""
-        best_first, rows = current(ranked(self.trials)), self.plan.folds.validation
-        found = pool = contenders(best_first, self.plan.settings.blend)
-        if len(pool) > 1:
-            blending = Blending.of([np.asarray(trial.scores) for trial in pool], rows.y, rows.weight)
-            found = [pool[i] for i in blending.weights(np.arange(len(pool)), self.plan.folds.least_weight)[0]]
-        rivals = leaders(best_first)[: _FAMILIES if self.plan.folds.repeats else 1]
-        return list(dict.fromkeys([*found, *rivals]))
+        """Those that the saved model would rest on, the one that counts most first, and their rivals."""
+        rivals = leaders(current(ranked(self.trials)))[: self.plan.sizing.finalist_families]
+        return list(dict.fromkeys([*self._blend_members(), *rivals]))
 
     def promotions(self, finalists: Sequence[Trial], spare: float) -> Iterator[tuple[Trial, int]]:
-        """Each finalist with the highest level for which `spare` seconds are still enough."""
+        """Each finalist with the last stage for which `spare` seconds are still enough."""
         for trial in finalists:
-            for level in self._levels(trial):
-                if (seconds := self.seconds(trial, level)) < spare:
+            for stage in reversed(self._later_stages(trial)):
+                seconds = self._seconds_at(trial, stage)
+                if seconds < spare:
                     spare -= seconds
-                    yield trial, level
+                    yield trial, stage
                     break
 
-    def seconds_to_top(self, finalists: Sequence[Trial]) -> float:
-        return sum(self.seconds(trial, level) for trial in finalists for level in self._levels(trial)[:1])
-
-    def seconds(self, trial: Trial, level: int) -> float:
-        """How long the workers would need to run a trial again."""
-        folds = self.plan.folds
-        growth = _GROWTH * folds.size(level) / trial.train_rows if folds.n_levels > 1 else 1
-        return self._per_fit(trial) * growth * ceil(len(folds.scored_at(level)) / self.workers)
+    def seconds_to_promote(self, finalists: Sequence[Trial]) -> float:
+        """To run each at the last stage that is open to it."""
+        seconds = 0.0
+        for trial in finalists:
+            if stages := self._later_stages(trial):
+                seconds += self._seconds_at(trial, stages[-1])
+        return seconds
 
     def seconds_to_finish(self, finalists: Sequence[Trial]) -> float:
         """For the fits that the model and its estimate still need, beyond what may follow the time limit."""
-        folds, seconds = self.plan.folds, 0.0
-        for trial in finalists[:MOST_MEMBERS]:
-            rows = sum(len(folds.given(trial.stage, f)) for f in folds.saved if f not in trial.models)
-            seconds += self._per_fit(trial) * _GROWTH * rows / trial.train_rows
-        for best in ranked(finalists)[:1]:
-            variants = [*self.unseen(best).values(), *filter(None, [folds.honest])]
-            seconds += sum(self._seconds_for(variant, best) for variant in variants)
-        # On a large table, drawing the estimate takes up all of that.
-        overtime = 0.05 * self.plan.settings.time_limit * (folds.n_levels == 1)
+        time_limit = self.plan.settings.time_limit
+        if time_limit == inf or not finalists:
+            return 0.0
+        seconds = sum(self._seconds_to_save(trial) for trial in finalists[:MOST_MEMBERS])
+        best = ranked(finalists)[0]
+        for variant in [*self.unseen(best).values(), self.plan.folds.honest]:
+            if variant is not None:
+                seconds += self._seconds_for_variant(variant, best)
+        overtime = self.plan.sizing.overtime_share * time_limit
         return max(0.0, seconds / self.workers - overtime)
 
     def unseen(self, best: Trial) -> dict[int, Variant]:
         """The entities for which there is time to make a cautious part. The first always has."""
-        unseen, allowed = self.plan.folds.unseen, _UNSEEN * self.plan.settings.time_limit * self.workers
-        seconds = np.cumsum([self._seconds_for(variant, best) for variant in unseen.values()])
-        return dict(list(unseen.items())[: max(1, int(np.sum(seconds < allowed)))])
+        allowed = self.plan.policy.schedule.cautious_share * self.plan.settings.time_limit * self.workers
+        chosen: dict[int, Variant] = {}
+        seconds = 0.0
+        for column, variant in self.plan.folds.unseen.items():
+            seconds += self._seconds_for_variant(variant, best)
+            if chosen and seconds >= allowed:
+                break
+            chosen[column] = variant
+        return chosen
 
     def all_rounders(self, best: Trial) -> list[Trial]:
-        """What is tried on a variant: the winner, and the best of the two families that were tried first.
+        """What is tried on a variant: the winner, and the best of the families that were tried first.
 
         Those are a plain model and the portfolio's first, and serve where the winner has only memorised.
         """
-        first_level = ranked(trial for trial in self.trials if not trial.stage)
-        in_turn = leaders(sorted(first_level, key=lambda trial: trial.number))
-        families = [trial.family for trial in in_turn[:2]]
-        others = [trial for trial in leaders(first_level) if trial.family in families]
+        candidates = ranked(trial for trial in self.trials if trial.stage == 0)
+        in_order_tried = leaders(sorted(candidates, key=lambda trial: trial.number))
+        earliest = in_order_tried[: self.plan.policy.schedule.all_rounder_families]
+        families = [trial.family for trial in earliest]
+        others = [trial for trial in leaders(candidates) if trial.family in families]
         return leaders([first_run(best, self.trials), *others])
 
-    def _seconds_for(self, variant: Variant, best: Trial) -> float:
-        """A new fold needs its own features. Those took most of the first trial's time."""
-        first = min(self.trials, key=lambda each: each.number)
-        per_fold = self._per_fit(first) + sum(map(self._per_fit, self.all_rounders(best)))
+    def _blend_members(self) -> list[Trial]:
+        """Heaviest first."""
+        among = self.contenders()
+        if len(among) <= 1:
+            return among
+        rows = self.plan.folds.validation
+        blending = Blending.of([np.asarray(trial.scores) for trial in among], rows.y, rows.weight)
+        chosen, _ = blending.weights(np.arange(len(among)), self.plan.sizing.min_blend_weight)
+        return [among[i] for i in chosen]
+
+    def _later_stages(self, trial: Trial) -> list[int]:
+        """Those open to it."""
+        if not self.plan.space.allows(trial.strategy):
+            return []
+        stages = []
+        for stage in range(trial.stage + 1, len(self.plan.stages)):
+            if not (self._adds_rows(trial, stage) and self.plan.too_slow(trial.strategy, stage)):
+                stages.append(stage)
+        return stages
+
+    def _adds_rows(self, trial: Trial, stage: int) -> bool:
+        return self.plan.stages[stage].n_rows > self.plan.stages[trial.stage].n_rows
+
+    def _seconds_at(self, trial: Trial, stage: int) -> float:
+        """How long the workers would need to run a trial again."""
+        rounds = ceil(len(self.plan.stages[stage].splits) / self.workers)
+        if self._adds_rows(trial, stage):
+            return rounds * self._seconds_on_rows(trial, self.plan.folds.size(stage))
+        return rounds * self._seconds_per_fit(trial)
+
+    def _seconds_to_save(self, trial: Trial) -> float:
+        """To fit those of its saved models that the search has not kept."""
+        folds = self.plan.folds
+        missing = [fold for fold in folds.saved if fold not in trial.models]
+        rows = sum(len(folds.feature_rows(trial.stage, fold)) for fold in missing)
+        return self._seconds_on_rows(trial, rows)
+
+    def _seconds_for_variant(self, variant: Variant, best: Trial) -> float:
+        # A new fold needs its own features. Those took most of the first trial's time.
+        first = min(self.trials, key=lambda trial: trial.number)
+        per_fold = sum(self._seconds_per_fit(trial) for trial in [first, *self.all_rounders(best)])
         return per_fold * len({*variant.scored, *variant.saved})
 
-    def _per_fit(self, trial: Trial) -> float:
-        return trial.seconds / len(self.plan.folds.scored_at(trial.stage))
+    def _seconds_on_rows(self, trial: Trial, rows: int) -> float:
+        return self._seconds_per_fit(trial) * self.plan.policy.schedule.slowdown * rows / trial.train_rows
 
-    def _levels(self, trial: Trial) -> list[int]:
-        """Those open to it, highest first."""
-        folds, space = self.plan.folds, self.plan.space
-        if not space.allows(trial.strategy):
-            return []
-        parts, levels = space.parts(trial.strategy), range(folds.top_level, trial.stage, -1)
-        return [n for n in levels if folds.repeats or not any(part.too_slow(folds.size(n)) for part in parts)]
+    def _seconds_per_fit(self, trial: Trial) -> float:
+        return trial.seconds / len(self.plan.stages[trial.stage].splits)

@@ -11,9 +11,10 @@ from autoimb.scoring.goal import Metric
 
 DEFAULT_TIME = 60.0
 DEFAULT_TRIALS = 300
+_LEAST_VALUES = {"trials": 1, "jobs": 0, "seed": 0, "folds": 2, "batch": 1}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     """The options of `autoimb tune`, under the same names."""
 
@@ -36,7 +37,7 @@ class Settings:
     dask: str | None = None
 
     def __post_init__(self) -> None:
-        for name, least in {"trials": 1, "jobs": 0, "seed": 0, "folds": 2, "batch": 1}.items():
+        for name, least in _LEAST_VALUES.items():
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and least <= int(value)):
                 raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
@@ -47,7 +48,8 @@ class Settings:
         for name in ("fixed_threshold", "blend"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        if (Metric.parse(self.metric) != Metric() or self.fixed_threshold) and self.alarm_cost:
+        other_metric = Metric.parse(self.metric) != Metric()
+        if self.alarm_cost and (other_metric or self.fixed_threshold):
             raise InputError(
                 "--miss-cost and --alarm-cost set the objective and the rule for flagging; "
                 "leave out --metric and --fixed-threshold."
@@ -55,16 +57,21 @@ class Settings:
 
     @cached_property
     def objective(self) -> Objective:
-        money = Metric("savings", alarm_cost=float(self.alarm_cost)) if self.alarm_cost else None
-        return Objective(money or Metric.parse(self.metric), self.fixed_threshold)
+        if self.alarm_cost:
+            return Objective(Metric("savings", alarm_cost=float(self.alarm_cost)), self.fixed_threshold)
+        return Objective(Metric.parse(self.metric), self.fixed_threshold)
 
     @property
     def time_limit(self) -> float:
-        return self.time or (inf if self.trials else DEFAULT_TIME)
+        if self.time:
+            return self.time
+        return inf if self.trials else DEFAULT_TIME
 
     @property
     def trial_limit(self) -> float:
-        return self.trials or (inf if self.time else DEFAULT_TRIALS)
+        if self.trials:
+            return self.trials
+        return inf if self.time else DEFAULT_TRIALS
 
     @property
     def overtime(self) -> float:
@@ -77,4 +84,7 @@ class Settings:
 
     def seconds_per_fit(self, cells: int) -> float:
         """How long one fold of a trial may take, on training rows with this many cells."""
-        return self.fit_time or min(max(4.0, self.time_limit / 10), 60.0) + cells / 1e6
+        if self.fit_time:
+            return self.fit_time
+        by_time_limit = min(max(4.0, self.time_limit / 10), 60.0)
+        return by_time_limit + cells / 1e6

@@ -10,57 +10,59 @@ from typing import Any, Self, TypeVar
 from autoimb.errors import InputError
 from autoimb.features.encoder import SCALINGS
 from autoimb.fitting.strategy import Strategy
+from autoimb.folds.sizes import SizePolicy
 from autoimb.plugin.calls import Params
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import EmptyRange, Facts, defaults, narrow
+from autoimb.search.policy import SearchPolicy
 from autoimb.search.settings import Settings
 
-BASELINE = ("none", "logistic")
-PORTFOLIO, SMALL = Path(__file__).with_name("portfolio.json"), 3000
-"""benchmarks/portfolio.py writes it: one list for folds of up to so many rows, and one for larger ones."""
-_BEFORE_CONTROL = 4
-"""So many strategies bring nearly all that the portfolio does."""
-_MEMBER_COST = 5
-"""An ensemble fits its classifier many times over, so it is given the cheap ones if there are any."""
+BASELINE = Strategy("none", "logistic")
+PORTFOLIO = Path(__file__).with_name("portfolio.json")
+"""benchmarks/portfolio.py writes it, with one list for small tables and one for large ones."""
+SMALL = SizePolicy.small_portfolio_rows
+_USUAL_SCALING = SCALINGS[0]
 
 Kind = TypeVar("Kind", bound=Method)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchSpace:
     """Methods and classifiers, cheapest first, with their ranges narrowed to the table."""
 
     methods: dict[str, Method]
     classifiers: dict[str, Classifier]
     skipped: dict[str, str]
-    learnt: Sequence[Sequence[Any]] = ()
-    """The arguments of `strategy`, for each entry of the portfolio."""
+    """By name, why a method or classifier is left out."""
+    portfolio: Sequence[Strategy]
+    """Strategies that were found to be good together, not yet narrowed to the table."""
+    policy: SearchPolicy
 
     def partners(self, method: Method) -> list[str]:
         """The classifiers that can go with a method."""
-        able = [n for n, c in self.classifiers.items() if not mismatch(method, c)]
-        cheap = [name for name in able if self.classifiers[name].cost <= _MEMBER_COST]
         if not takes_classifier(method):
             return []
-        return cheap if cheap and isinstance(method, Ensemble) else able
+        able = [name for name, classifier in self.classifiers.items() if not mismatch(method, classifier)]
+        if not isinstance(method, Ensemble):
+            return able
+        cheap = [name for name in able if self.classifiers[name].cost <= self.policy.max_member_cost]
+        return cheap or able
 
     def without(self, reasons: Mapping[str, str]) -> Self:
         """Also leaves out the methods that then have no classifier."""
-        classifiers = {name: c for name, c in self.classifiers.items() if name not in reasons}
+        classifiers = {name: kept for name, kept in self.classifiers.items() if name not in reasons}
         space = replace(self, classifiers=classifiers)
-        lonely = {
-            name: next((str(mismatch(method, c)) for c in classifiers.values()), "no classifier is left")
-            for name, method in self.methods.items()
-            if takes_classifier(method) and not space.partners(method)
-        }
-        skipped = {**lonely, **self.skipped, **reasons}
+        skipped = {**space._methods_without_partner(), **self.skipped, **reasons}
         methods = {name: method for name, method in self.methods.items() if name not in skipped}
         return replace(space, methods=methods, skipped=skipped)
 
     def allows(self, strategy: Strategy) -> bool:
-        method = self.methods.get(strategy.method)
-        return method is not None and (strategy.classifier or "") in (self.partners(method) or [""])
+        if strategy.method not in self.methods:
+            return False
+        if partners := self.partners(self.methods[strategy.method]):
+            return strategy.classifier in partners
+        return not strategy.classifier
 
     def parts(self, strategy: Strategy) -> list[Method]:
         method = self.methods[strategy.method]
@@ -74,84 +76,122 @@ class SearchSpace:
         return self.narrowed(strategy) if self.allows(strategy) else None
 
     def narrowed(self, strategy: Strategy) -> Strategy:
-        first, *second = map(_within, self.parts(strategy), (strategy.params, strategy.classifier_params))
-        return replace(strategy, params=first, classifier_params=second[0] if second else {})
+        params = _within_ranges(self.methods[strategy.method], strategy.params)
+        classifier_params = {}
+        if strategy.classifier:
+            classifier = self.classifiers[strategy.classifier]
+            classifier_params = _within_ranges(classifier, strategy.classifier_params)
+        return replace(strategy, params=params, classifier_params=classifier_params)
 
-    def portfolio(self) -> Iterator[Strategy]:
-        """The baseline, and then the strategies that were found to be good together."""
-        baseline: Sequence[Any] = BASELINE[0], {}, BASELINE[1], {}, SCALINGS[0]
-        found = [strategy for entry in [baseline, *self.learnt] if (strategy := self.strategy(*entry))]
+    def opening(self) -> Iterator[Strategy]:
+        """The baseline, and then the portfolio."""
+        found = [self.narrowed(strategy) for strategy in [BASELINE, *self.portfolio] if self.allows(strategy)]
+        not_resampling = {method.name for method in [*self._no_method(), *self._weightings()]}
+        resamplers = [each for each in found if each.classifier and each.method not in not_resampling]
         # With one resampler's control among them, even a short search has a verdict on resampling.
-        plain = {method.name for methods in self._without_resampling() for method in methods}
-        resamplers = [strategy for strategy in found if strategy.classifier and strategy.method not in plain]
-        control = [control for strategy in resamplers[:1] for control in self.controls(strategy)][:1]
-        return chain(found[:_BEFORE_CONTROL], control, found[_BEFORE_CONTROL:])
+        if resamplers and (controls := self.controls(resamplers[0])):
+            found.insert(self.policy.trials_before_control, controls[0])
+        return iter(found)
 
     def introductions(self) -> Iterator[Strategy]:
         """Between them they use every method and every classifier."""
-        plain, weightings = self._without_resampling()
-        hosts = {
-            name: host
-            for name in self.classifiers
-            for host in reversed([*weightings, *plain] or list(self.methods.values()))
-            if name in self.partners(host)
-        }
-        usual = [self._start(host, name) for name, host in hosts.items()]
-        methods = (self._start(m, self._first_partner(m)) for m in self.methods.values())
-        variants = (
-            self._start(host, name, params, scaling)
-            for scaling in reversed(SCALINGS)
-            for name, host in hosts.items()
-            for params in [*self.classifiers[name].starts, {}]
-            if scaling == SCALINGS[0] or self.classifiers[name].scaled
-        )
-        # Taking turns gives even a short search some of each. After a portfolio, which has its own variants,
-        # the methods wait for nothing.
-        if self.learnt:
-            return chain(_in_turns(methods, usual), variants)
-        return chain(usual, _in_turns(methods, variants))
+        hosts = self._hosts()
+        of_methods = [self._start(method, self._first_partner(method)) for method in self.methods.values()]
+        of_classifiers = [self._start(host, name) for name, host in hosts.items()]
+        other_starts = self._other_starts(hosts)
+        # Taking turns gives even a short search some of each. A portfolio has already tried a range of
+        # classifiers, so after one the methods need not wait for them.
+        if self.portfolio:
+            return chain(_in_turns(of_methods, of_classifiers), other_starts)
+        return chain(of_classifiers, _in_turns(of_methods, other_starts))
 
-    def controls(self, strategy: Strategy) -> Iterator[Strategy]:
+    def controls(self, strategy: Strategy) -> list[Strategy]:
         """The same classifier with the same parameters, on the rows as they are."""
-        for methods in self._without_resampling():
-            yield from (replace(strategy, method=m.name, params=defaults(m.space)) for m in methods[:1])
+        methods = [*self._no_method(), *self._weightings()[:1]]
+        return [replace(strategy, method=method.name, params=defaults(method.space)) for method in methods]
 
-    def _without_resampling(self) -> tuple[list[Method], list[Method]]:
-        methods = self.methods.values()
-        return [m for m in methods if m.name == BASELINE[0]], [m for m in methods if isinstance(m, Weighting)]
+    def _methods_without_partner(self) -> dict[str, str]:
+        reasons = {}
+        for name, method in self.methods.items():
+            if takes_classifier(method) and not self.partners(method):
+                mismatches = [str(mismatch(method, classifier)) for classifier in self.classifiers.values()]
+                reasons[name] = mismatches[0] if mismatches else "no classifier is left"
+        return reasons
+
+    def _no_method(self) -> list[Method]:
+        """The method that does nothing, if it is searched."""
+        return [method for method in self.methods.values() if method.name == BASELINE.method]
+
+    def _weightings(self) -> list[Method]:
+        return [method for method in self.methods.values() if isinstance(method, Weighting)]
+
+    def _hosts(self) -> dict[str, Method]:
+        """By classifier, the method that it is first tried with: one that does not resample, if any."""
+        preferred = [*self._weightings(), *self._no_method()] or list(self.methods.values())
+        hosts = {}
+        for name in self.classifiers:
+            for method in preferred:
+                if name in self.partners(method):
+                    hosts[name] = method
+                    break
+        return hosts
+
+    def _other_starts(self, hosts: Mapping[str, Method]) -> Iterator[Strategy]:
+        """Each classifier at its declared starts and its defaults, with each scaling that matters to it."""
+        for scaling in reversed(SCALINGS):
+            for name, host in hosts.items():
+                classifier = self.classifiers[name]
+                if classifier.scaled or scaling == _USUAL_SCALING:
+                    for params in [*classifier.starts, {}]:
+                        yield self._start(host, name, params, scaling)
 
     def _first_partner(self, method: Method) -> str | None:
         partners = self.partners(method)
-        return BASELINE[1] if BASELINE[1] in partners else next(iter(partners), None)
+        if BASELINE.classifier in partners:
+            return BASELINE.classifier
+        return partners[0] if partners else None
 
     def _start(
-        self, method: Method, classifier: str | None, params: Params | None = None, scaling: str = SCALINGS[0]
+        self,
+        method: Method,
+        classifier: str | None,
+        params: Params | None = None,
+        scaling: str = _USUAL_SCALING,
     ) -> Strategy:
-        own = {**defaults(self.classifiers[classifier].space), **(params or {})} if classifier else {}
-        return Strategy(method.name, classifier, defaults(method.space), own, scaling)
+        """At the defaults, but for the classifier's `params`."""
+        classifier_params = {}
+        if classifier:
+            classifier_params = {**defaults(self.classifiers[classifier].space), **(params or {})}
+        return Strategy(method.name, classifier, defaults(method.space), classifier_params, scaling)
 
 
-def _in_turns(*sources: Iterable[Strategy]) -> Iterator[Strategy]:
-    return filter(None, chain.from_iterable(zip_longest(*sources)))
+def load_portfolio(name: str) -> list[Strategy]:
+    entries = json.loads(PORTFOLIO.read_text())[name]
+    return [
+        Strategy(method, classifier, params, classifier_params, scaling)
+        for method, params, classifier, classifier_params, scaling in entries
+    ]
 
 
-def _within(method: Method, params: Params) -> dict[str, Any]:
-    def nearest(value: Any, parameter: Any) -> Any:
-        return value if value in parameter else min(max(value, parameter.low), parameter.high)
-
-    return {name: nearest(params.get(name, p.default), p) for name, p in method.space.items()}
-
-
-def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) -> SearchSpace:
+def make_space(
+    registry: Registry,
+    settings: Settings,
+    facts: Facts,
+    fold_rows: int,
+    *,
+    portfolio: Sequence[Strategy],
+    policy: SearchPolicy,
+) -> SearchSpace:
+    """The portfolio is left out if the user names methods or classifiers."""
     named = {*settings.methods, *settings.classifiers}
-    methods: list[Method] = [*map(registry.method, settings.methods or registry.methods)]
-    classifiers = [*map(registry.classifier, settings.classifiers or registry.classifiers)]
+    methods: list[Method] = [registry.method(name) for name in settings.methods or registry.methods]
+    classifiers = [registry.classifier(name) for name in settings.classifiers or registry.classifiers]
     skipped: dict[str, str] = {}
 
     def usable(candidates: Iterable[Kind]) -> dict[str, Kind]:
         kept = {}
         for method in sorted(candidates, key=lambda method: (method.cost, method.name)):
-            if reason := method.name not in named and _not_by_default(method, settings, rows):
+            if method.name not in named and (reason := _why_not_by_default(method, settings, fold_rows)):
                 skipped[method.name] = reason
                 continue
             try:
@@ -160,19 +200,43 @@ def make_space(registry: Registry, settings: Settings, facts: Facts, rows: int) 
                 skipped[method.name] = str(error)
         return kept
 
-    learnt = [] if named else json.loads(PORTFOLIO.read_text())["large" if rows > SMALL else "small"]
-    space = SearchSpace(usable(methods), usable(classifiers), skipped, learnt).without({})
+    space = SearchSpace(
+        methods=usable(methods),
+        classifiers=usable(classifiers),
+        skipped=skipped,
+        portfolio=[] if named else portfolio,
+        policy=policy,
+    )
+    # This leaves out the methods that no classifier suits.
+    space = space.without({})
     if not space.methods:
-        reasons = "; ".join(f"{m.name}: {space.skipped[m.name]}" for m in methods[:3])
+        reasons = "; ".join(f"{method.name}: {space.skipped[method.name]}" for method in methods[:3])
         raise InputError(f"No chosen method applies to this table ({reasons}); name others with --methods.")
     return space
 
 
-def _not_by_default(method: Method, settings: Settings, rows: int) -> str | None:
+def _why_not_by_default(method: Method, settings: Settings, fold_rows: int) -> str | None:
     if not method.by_default:
         return "searched only when named"
-    if method.too_slow(rows):
+    if method.too_slow(fold_rows):
         return f"too slow above {method.max_rows:,} training rows; name it to run it anyway"
     if settings.classifiers and not takes_classifier(method):
         return "it has its own classifier, not one of those chosen"
     return None
+
+
+def _in_turns(*sources: Iterable[Strategy]) -> Iterator[Strategy]:
+    for turn in zip_longest(*sources):
+        yield from (strategy for strategy in turn if strategy is not None)
+
+
+def _within_ranges(method: Method, params: Params) -> dict[str, Any]:
+    """Every parameter: the allowed value nearest to the given one, or else the default."""
+
+    def nearest(value: Any, parameter: Any) -> Any:
+        return value if value in parameter else min(max(value, parameter.low), parameter.high)
+
+    return {
+        name: nearest(params.get(name, parameter.default), parameter)
+        for name, parameter in method.space.items()
+    }

@@ -7,7 +7,7 @@ classifier's parameters. Each has a fixed space, so TPE draws its parameters joi
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
@@ -22,34 +22,50 @@ from autoimb.search.space import SearchSpace
 from autoimb.search.trial import Trial
 
 _NUMBER = "a number"
-_STARTUP = 5  # Half of Optuna's default, since each study sees only some of the trials.
-"""Random draws before TPE takes over a study, so that it does not settle around the defaults."""
+"""A number that may also be a word, such as "auto", comes with a choice between this and its words."""
 
-Ranges = dict[str, BaseDistribution]
-Point = tuple[Ranges, dict[str, Any]]
+Distributions = dict[str, BaseDistribution]
+
+
+class _StudyParams(NamedTuple):
+    """Where a strategy lies in one study."""
+
+    distributions: Distributions
+    params: dict[str, Any]
+
+
+class _OptunaOutcome(NamedTuple):
+    state: TrialState
+    value: float | None
+    intermediate_values: dict[int, float]
 
 
 class Study:
     def __init__(self, space: SearchSpace, seed: int, trials: Iterable[Trial] = ()) -> None:
         trials = list(trials)
+        self._space = space
         # A resumed study must not draw the same numbers again.
-        self._space, self._rng = space, np.random.default_rng([seed, len(trials)])
-        self._studies: dict[str, optuna.Study] = defaultdict(lambda: _study(int(self._rng.integers(2**31))))
+        self._rng = np.random.default_rng([seed, len(trials)])
+        self._studies: dict[str, optuna.Study] = {}
         self._asked: dict[int, dict[str, optuna.Trial]] = defaultdict(dict)
+        """By trial number and study."""
         for trial in trials:
             self.tell(trial)
 
     def ask_method(self, number: int) -> tuple[Method, str]:
         """A method and a scaling."""
-        drawn = self._ask(number, _top(self._space))
+        drawn = self._ask(number, _method_and_scaling(self._space))
         return self._space.methods[drawn["method"]], drawn["scaling"]
 
     def ask(self, number: int, method: Method, scaling: str, classifier: str | None = None) -> Strategy:
         """The rest of a strategy."""
-        if classifier is None:
-            classifier = next(iter(self._ask(number, _partners(self._space, method)).values()), None)
-        own = self._values(number, self._space.classifiers[classifier]) if classifier else {}
-        return Strategy(method.name, classifier, self._values(number, method), own, scaling)
+        if classifier is None and (choice := _classifier_choice(self._space, method)):
+            (classifier,) = self._ask(number, choice).values()
+        classifier_params = {}
+        if classifier:
+            classifier_params = self._ask_params(number, self._space.classifiers[classifier])
+        params = self._ask_params(number, method)
+        return Strategy(method.name, classifier, params, classifier_params, scaling)
 
     def forget(self, number: int) -> None:
         """What was drawn will not be run."""
@@ -58,111 +74,151 @@ class Study:
 
     def tell(self, trial: Trial) -> None:
         asked = self._asked.pop(trial.number, {})
-        for ranges, params in _points(self._space, trial.strategy):
-            study, running = self._studies[" ".join(ranges)], asked.get(" ".join(ranges))
-            if running is None:
-                _add(study, trial, ranges, params)
-                continue
-            state, value, steps = _outcome(trial)
-            for step, early in steps.items():
-                running.report(early, step)
-            study.tell(running, value, state)
+        outcome = _outcome(trial)
+        for place in _in_each_study(self._space, trial.strategy):
+            name = _study_name(place.distributions)
+            study = self._study(name)
+            if name in asked:
+                for step, value in outcome.intermediate_values.items():
+                    asked[name].report(value, step)
+                study.tell(asked[name], outcome.value, outcome.state)
+            else:
+                _add(study, trial, place)
 
-    def _ask(self, number: int, ranges: Ranges) -> dict[str, Any]:
-        if not ranges:
+    def _study(self, name: str) -> optuna.Study:
+        if name not in self._studies:
+            seed = int(self._rng.integers(2**31))
+            self._studies[name] = _new_study(seed, self._space.policy.startup_trials)
+        return self._studies[name]
+
+    def _ask(self, number: int, distributions: Distributions) -> dict[str, Any]:
+        if not distributions:
             return {}
-        asked = self._asked[number][" ".join(ranges)] = self._studies[" ".join(ranges)].ask(ranges)
+        name = _study_name(distributions)
+        asked = self._study(name).ask(distributions)
+        self._asked[number][name] = asked
         return asked.params
 
-    def _values(self, number: int, method: Method) -> dict[str, Any]:
-        drawn = self._ask(number, _ranges(method))
-        words = {key[:-3]: kind for key, kind in drawn.items() if key.endswith(" is") and kind != _NUMBER}
-        return {name: (drawn | words)[f"{method.name}.{name}"] for name in method.space}
+    def _ask_params(self, number: int, method: Method) -> dict[str, Any]:
+        drawn = self._ask(number, _distributions(method))
+        params = {}
+        for name in method.space:
+            word = drawn.get(_word_key(method, name), _NUMBER)
+            params[name] = drawn[_key(method, name)] if word == _NUMBER else word
+        return params
 
 
 def as_one_study(space: SearchSpace, trials: Iterable[Trial]) -> optuna.Study:
     """All trials with all their parameters, for a user to look at."""
-    study = _study(0)
+    study = _new_study(0, space.policy.startup_trials)
     for trial in trials:
-        if points := _points(space, trial.strategy):
-            ranges, params = (dict(ChainMap(*parts)) for parts in zip(*points, strict=True))
-            _add(study, trial, ranges, params)
+        if places := _in_each_study(space, trial.strategy):
+            distributions = dict(ChainMap(*(place.distributions for place in places)))
+            params = dict(ChainMap(*(place.params for place in places)))
+            _add(study, trial, _StudyParams(distributions, params))
     return study
 
 
-def _study(seed: int) -> optuna.Study:
-    level = optuna.logging.get_verbosity()
+def _new_study(seed: int, startup_trials: int) -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup_trials)
     study = optuna.create_study(direction="maximize", sampler=sampler, study_name="autoimb")
-    optuna.logging.set_verbosity(level)
+    optuna.logging.set_verbosity(verbosity)
     return study
 
 
-def _outcome(trial: Trial) -> tuple[TrialState, float | None, dict[int, float]]:
-    """TPE ignores failures, so they are told as pruned before the first step, which it ranks last."""
+def _study_name(distributions: Distributions) -> str:
+    return " ".join(distributions)
+
+
+def _outcome(trial: Trial) -> _OptunaOutcome:
     if trial.state == "complete":
-        return TrialState.COMPLETE, trial.score, {}
-    return TrialState.PRUNED, None, {} if trial.score is None else {0: trial.score}
+        return _OptunaOutcome(TrialState.COMPLETE, trial.score, {})
+    if trial.score is None:
+        # TPE ignores failures, so they are told as pruned before the first step, which it ranks last.
+        return _OptunaOutcome(TrialState.PRUNED, None, {})
+    return _OptunaOutcome(TrialState.PRUNED, None, {0: trial.score})
 
 
-def _add(study: optuna.Study, trial: Trial, ranges: Ranges, params: dict[str, Any]) -> None:
+def _add(study: optuna.Study, trial: Trial, place: _StudyParams) -> None:
     """For a trial that the study was not asked for."""
-    state, value, steps = _outcome(trial)
-    ranges, notes = {name: ranges[name] for name in params}, {"trial": trial.number, "error": trial.error}
+    outcome = _outcome(trial)
     # A plugin's ranges may have changed since the trial ran.
     with suppress(ValueError):
-        outcome = {"state": state, "value": value, "intermediate_values": steps, "user_attrs": notes}
-        study.add_trial(create_trial(params=params, distributions=ranges, **outcome))  # type: ignore[arg-type]
+        finished = create_trial(
+            params=place.params,
+            distributions={name: place.distributions[name] for name in place.params},
+            state=outcome.state,
+            value=outcome.value,
+            intermediate_values=outcome.intermediate_values,
+            user_attrs={"trial": trial.number, "error": trial.error},
+        )
+        study.add_trial(finished)
 
 
-def _points(space: SearchSpace, strategy: Strategy) -> list[Point]:
+def _in_each_study(space: SearchSpace, strategy: Strategy) -> list[_StudyParams]:
     """Where a strategy lies in each of the studies that it belongs to."""
     if not space.allows(strategy):
         return []
-    parts = space.parts(strategy)
-    partners = _partners(space, parts[0])
-    points: list[Point] = [
-        (_top(space), {"method": strategy.method, "scaling": strategy.scaling}),
-        (partners, dict.fromkeys(partners, strategy.classifier)),
+    method = space.methods[strategy.method]
+    choice = _classifier_choice(space, method)
+    places = [
+        _StudyParams(_method_and_scaling(space), {"method": strategy.method, "scaling": strategy.scaling}),
+        _StudyParams(choice, dict.fromkeys(choice, strategy.classifier)),
+        _in_own_study(method, strategy.params),
     ]
-    for method, values in zip(parts, [strategy.params, strategy.classifier_params], strict=False):
-        points.append((_ranges(method), _params(method, values)))
-    return [point for point in points if point[0]]
+    if strategy.classifier:
+        places.append(_in_own_study(space.classifiers[strategy.classifier], strategy.classifier_params))
+    return [place for place in places if place.distributions]
 
 
-def _top(space: SearchSpace) -> Ranges:
-    return {"method": CategoricalDistribution([*space.methods]), "scaling": CategoricalDistribution(SCALINGS)}
-
-
-def _partners(space: SearchSpace, method: Method) -> Ranges:
-    partners = space.partners(method)
-    name = "classifier" if partners == list(space.classifiers) else f"classifier for {method.kind}"
-    return {name: CategoricalDistribution(partners)} if partners else {}
-
-
-def _ranges(method: Method) -> Ranges:
-    """A number that may also be a word, such as "auto", comes with the choice between those."""
-    ranges: Ranges = {}
-    for name, parameter in method.space.items():
-        key = f"{method.name}.{name}"
-        if isinstance(parameter, Choice):
-            ranges[key] = CategoricalDistribution(parameter.options)
-        elif isinstance(parameter, Int):
-            ranges[key] = IntDistribution(parameter.low, parameter.high, log=parameter.log)
-        else:
-            ranges[key] = FloatDistribution(parameter.low, parameter.high, log=parameter.log)
-            if parameter.also:
-                ranges[f"{key} is"] = CategoricalDistribution([_NUMBER, *parameter.also])
-    return ranges
-
-
-def _params(method: Method, values: Mapping[str, Any]) -> dict[str, Any]:
+def _in_own_study(method: Method, values: Mapping[str, Any]) -> _StudyParams:
     params = {}
     for name, parameter in method.space.items():
-        value, words = values.get(name, parameter.default), getattr(parameter, "also", ())
+        value = values.get(name, parameter.default)
+        words = getattr(parameter, "also", ())
         if words:
-            params[f"{method.name}.{name} is"] = value if value in words else _NUMBER
+            params[_word_key(method, name)] = value if value in words else _NUMBER
         if value not in words:
-            params[f"{method.name}.{name}"] = value
-    return params
+            params[_key(method, name)] = value
+    return _StudyParams(_distributions(method), params)
+
+
+def _method_and_scaling(space: SearchSpace) -> Distributions:
+    return {
+        "method": CategoricalDistribution(list(space.methods)),
+        "scaling": CategoricalDistribution(SCALINGS),
+    }
+
+
+def _classifier_choice(space: SearchSpace, method: Method) -> Distributions:
+    """A kind of method that only some classifiers suit has a study of its own for them."""
+    partners = space.partners(method)
+    if not partners:
+        return {}
+    name = "classifier" if partners == list(space.classifiers) else f"classifier for {method.kind}"
+    return {name: CategoricalDistribution(partners)}
+
+
+def _distributions(method: Method) -> Distributions:
+    found: Distributions = {}
+    for name, parameter in method.space.items():
+        key = _key(method, name)
+        if isinstance(parameter, Choice):
+            found[key] = CategoricalDistribution(parameter.options)
+        elif isinstance(parameter, Int):
+            found[key] = IntDistribution(parameter.low, parameter.high, log=parameter.log)
+        else:
+            found[key] = FloatDistribution(parameter.low, parameter.high, log=parameter.log)
+            if parameter.also:
+                found[_word_key(method, name)] = CategoricalDistribution([_NUMBER, *parameter.also])
+    return found
+
+
+def _key(method: Method, parameter: str) -> str:
+    return f"{method.name}.{parameter}"
+
+
+def _word_key(method: Method, parameter: str) -> str:
+    return f"{_key(method, parameter)} is"

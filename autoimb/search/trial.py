@@ -8,17 +8,30 @@ from typing import Literal
 from autoimb.arrays import Floats
 from autoimb.fitting.strategy import Strategy
 
-_PER_FAMILY, _CONTENDERS = 3, 18
-"""The trials that a blend is chosen from. A wider choice did no better on the benchmark's tables."""
+_STRIKES_TO_DROP = 3
+_STRIKES_PER_STOP = 2
+"""An error is one strike. One that cost a worker its process counts more."""
+
+State = Literal["complete", "pruned", "failed"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
+class ContenderPolicy:
+    """The trials that a blend is chosen from. A wider choice did no better on the benchmark's tables."""
+
+    total: int = 18
+    per_family: int = 3
+    very_best: int = 6
+    """So many get in by their score alone. For the other places the families take turns."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Trial:
     number: int
     strategy: Strategy
     stage: int
-    """Above 0, it ran again on more rows of a large table, or on repeated folds of a small one."""
-    state: Literal["complete", "pruned", "failed"]
+    """Its place in `Plan.stages`. Above 0, it is a finalist that ran again."""
+    state: State
     seconds: float
     finished: float
     provider: str
@@ -61,7 +74,10 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
     return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
 
 
-def leaders(best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambda t: t.family) -> list[Trial]:
+def leaders(
+    best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambda trial: trial.family
+) -> list[Trial]:
+    """The first of each family, or of whatever else they are grouped `by`."""
     first: dict[Hashable, Trial] = {}
     for trial in best_first:
         first.setdefault(by(trial), trial)
@@ -69,45 +85,64 @@ def leaders(best_first: Iterable[Trial], by: Callable[[Trial], Hashable] = lambd
 
 
 def current(best_first: Sequence[Trial]) -> list[Trial]:
-    """Without the trials that ran again at a higher level."""
-    highest = {t.strategy.key: t.stage for t in sorted(best_first, key=lambda t: t.stage) if t.stage}
-    return [t for t in best_first if not highest or t.stage >= highest.get(t.strategy.key, 0)]
+    """Without the trials that ran again at a later stage."""
+    last_stage: dict[str, int] = {}
+    for trial in best_first:
+        if trial.stage > 0:
+            key = trial.strategy.key
+            last_stage[key] = max(trial.stage, last_stage.get(key, 0))
+    # Keys take time to make, and most of a search has nothing to look up.
+    if not last_stage:
+        return list(best_first)
+    return [trial for trial in best_first if trial.stage >= last_stage.get(trial.strategy.key, 0)]
 
 
 def first_run(trial: Trial, trials: Iterable[Trial]) -> Trial:
-    """The same strategy at the lowest level at which it ran."""
-    same = (t for t in ranked(trials) if t.family == trial.family and t.strategy == trial.strategy)
-    return min(same, key=lambda t: t.stage, default=trial)
+    """The same strategy at the earliest stage at which it ran."""
+    same = [other for other in ranked(trials) if other.strategy == trial.strategy]
+    return min(same, key=lambda other: other.stage, default=trial)
 
 
-def contenders(best_first: Sequence[Trial], blend: bool) -> list[Trial]:
+def contenders(
+    best_first: Sequence[Trial], blend: bool, policy: ContenderPolicy = ContenderPolicy()
+) -> list[Trial]:
     """The trials that the saved model may be made of: the very best, and then some of every family."""
-    seen, turns = Counter[str](), {}
+    if not blend:
+        return list(best_first[:1])
+    taken: Counter[str] = Counter()
+    rank_in_family = {}
     for trial in best_first:
-        if (turn := seen[trial.family]) < _PER_FAMILY:
-            seen[trial.family], turns[trial] = turn + 1, turn
-    leading = list(turns)[: _CONTENDERS // 3]
-    return list(dict.fromkeys([*leading, *sorted(turns, key=turns.__getitem__)]))[
-        : _CONTENDERS if blend else 1
-    ]
+        family = trial.family
+        if taken[family] < policy.per_family:
+            rank_in_family[trial] = taken[family]
+            taken[family] += 1
+    very_best = list(rank_in_family)[: policy.very_best]
+    families_in_turn = sorted(rank_in_family, key=lambda trial: rank_in_family[trial])
+    return list(dict.fromkeys([*very_best, *families_in_turn]))[: policy.total]
 
 
 def dropped(trials: Iterable[Trial]) -> dict[str, str]:
-    """The methods and classifiers that caused three errors running, or two stops, and why."""
-    strikes: dict[str, int] = {}
+    """The methods and classifiers that kept failing with no success in between, and why."""
+    strikes: Counter[str] = Counter()
     reasons = {}
-    for trial in (trial for trial in trials if not trial.stale):
+    for trial in trials:
+        if trial.stale:
+            continue
         if not trial.error:
-            strikes |= dict.fromkeys(trial.strategy.names, 0)
-        elif name := trial.culprit:
-            strikes[name] = strikes.get(name, 0) + (2 if trial.stopped else 1)
-            if strikes[name] >= 3:
-                reasons[name] = f"dropped after it kept failing: {trial.error}"
+            for name in trial.strategy.names:
+                strikes[name] = 0
+        elif trial.culprit:
+            strikes[trial.culprit] += _STRIKES_PER_STOP if trial.stopped else 1
+            if strikes[trial.culprit] >= _STRIKES_TO_DROP:
+                reasons[trial.culprit] = f"dropped after it kept failing: {trial.error}"
     return reasons
 
 
 def never_worked(trials: Sequence[Trial]) -> dict[str, str]:
     """Optuna learns to avoid what fails, often before it has failed enough to be dropped."""
     worked = {name for trial in trials if not trial.error for name in trial.strategy.names}
-    failed = (t for t in trials if t.culprit not in worked and not t.stale)
-    return {t.culprit: f"all its trials failed: {t.error}" for t in failed if t.culprit}
+    reasons = {}
+    for trial in trials:
+        if trial.culprit and trial.culprit not in worked and not trial.stale:
+            reasons[trial.culprit] = f"all its trials failed: {trial.error}"
+    return reasons

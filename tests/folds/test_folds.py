@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from autoimb.errors import InputError
-from autoimb.folds.sample import make_folds
+from autoimb.folds.making import make_folds
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from autoimb.features.codes import Code
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 import autoimb
+from autoimb.blocks.target_encoding import target_encodings
 from autoimb.fitting.evaluator import Task
 from autoimb.folds.inner import inner_folds
+from autoimb.folds.making import make_folds
 from autoimb.folds.relation import Relation
-from autoimb.folds.sample import make_folds
+from autoimb.plugin.blocks import Training
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
@@ -71,8 +72,10 @@ def test_a_training_rows_rate_comes_from_labels_that_were_known_before_it(groupe
     X, y, day = log(0)
     shop = pd.factorize(X["shop"])[0]
     units = np.arange(len(y)) % 50 if grouped else np.arange(len(y))
-    inner = inner_folds(y, Relation(units, grouped, day * 1.0, delay=10), 0, 16)
-    _, lifts = Code.fit([0], [shop], y[:, None], inner, np.ones(len(y)))
+    relation = Relation(units, grouped=grouped, time=day * 1.0, delay=10)
+    inner = inner_folds(y, relation, seed=0, periods=16)
+    training = Training(y=y, weight=np.ones(len(y)), seed=0, relation=relation)
+    _, cross_fitted = target_encodings(shop, training, inner, prior_rows=20)
     ages = []
     for row in range(0, len(y), 10):
         seen = inner.sees[inner.view[row]][inner.block]
@@ -81,8 +84,9 @@ def test_a_training_rows_rate_comes_from_labels_that_were_known_before_it(groupe
         usual = (y[seen].sum() + 0.5) / (seen.sum() + 1)
         alike = y[seen & (shop == shop[row])]
         rate = (alike.sum() + 20 * usual) / (len(alike) + 20)
-        assert lifts[row, 0] == pytest.approx(logit(rate) - logit(usual), abs=1e-8)
-        ages += [day[row] - 10 - day[seen].max()] if seen.any() else []
+        assert cross_fitted[row, 0] == pytest.approx(logit(rate) - logit(usual), abs=1e-8)
+        if seen.any():
+            ages.append(day[row] - 10 - day[seen].max())
     # New rows come up to a third of the 200 days later.
     assert np.mean(ages) == pytest.approx(33, abs=10)
 

@@ -17,7 +17,8 @@ def fail(X, y, rng, **_):
 def test_no_validation_row_reaches_a_sampler_or_the_scaler(blobs, search):
     X, y = blobs()
     X["x3"] = np.random.default_rng(1).permutation(len(y)) + 0.5
-    trained, scored = [], []
+    trained = []
+    scored = []
 
     class Spy:
         def fit(self, X, y):
@@ -27,8 +28,12 @@ def test_no_validation_row_reaches_a_sampler_or_the_scaler(blobs, search):
             scored.append((self.rows, X[:, 3]))
             return X[:, 0]
 
+    def spy(X, y, rng):
+        trained.append(X)
+        return X, y
+
     plugins = [
-        autoimb.Sampler("spy", lambda X, y, rng: trained.append(X) or (X, y)),
+        autoimb.Sampler("spy", spy),
         autoimb.Classifier("watcher", lambda X, y, rng: Spy()),
     ]
     search(X, y, plugins=plugins, methods=("spy",), classifiers=("watcher",), trials=1)
@@ -64,12 +69,8 @@ def test_any_number_of_workers_gives_the_same_run(blobs, search):
 
 def test_sixty_trials_try_every_method_and_classifier_that_applies(blobs, search):
     run = search(*blobs((100, 20)), methods=(), classifiers=(), trials=60, folds=2)
-    tried = {
-        name
-        for t in run.trials
-        if t.state == "complete"
-        for name in (t.strategy.method, t.strategy.classifier)
-    }
+    complete = [trial for trial in run.trials if trial.state == "complete"]
+    tried = {name for trial in complete for name in trial.strategy.names}
     assert tried >= {name for name, method in load_registry().everything().items() if method.by_default}
     assert run.trials[0].strategy.name == "none + logistic"
 
@@ -107,17 +108,11 @@ def test_a_search_in_which_everything_fails_says_why(blobs, search):
 
 
 def test_a_small_space_is_not_searched_twice(blobs, search):
-    run = search(
-        *blobs(),
-        methods=("none",),
-        classifiers=("plain",),
-        trials=50,
-        plugins=[
-            autoimb.Classifier(
-                "plain", lambda X, y, rng: load_registry().classifiers["logistic"].function(X, y, rng, C=1)
-            )
-        ],
-    )
+    def plain(X, y, rng):
+        return load_registry().classifiers["logistic"].function(X, y, rng, C=1)
+
+    plugins = [autoimb.Classifier("plain", plain)]
+    run = search(*blobs(), plugins=plugins, methods=("none",), classifiers=("plain",), trials=50)
     assert [trial.strategy.scaling for trial in run.trials if not trial.stage] == ["standard", "quantile"]
 
 

@@ -15,9 +15,8 @@ from autoimb.search.space import PORTFOLIO
 def test_the_portfolio_for_the_tables_size_follows_the_baseline(blobs, search, size, counts):
     run = search(*blobs(counts), methods=(), classifiers=(), trials=4)
     entries = json.loads(PORTFOLIO.read_text())[size]
-    assert [(t.strategy.method, t.strategy.classifier) for t in run.trials[1:]] == [
-        (e[0], e[2]) for e in entries[:3]
-    ]
+    expected = [(method, classifier) for method, _, classifier, _, _ in entries[:3]]
+    assert [(t.strategy.method, t.strategy.classifier) for t in run.trials[1:]] == expected
 
 
 def test_every_entry_of_the_portfolio_lies_in_its_spaces():
@@ -32,8 +31,10 @@ def test_a_small_table_spends_extra_time_on_repeated_folds_and_then_ends(blobs, 
     X, y = blobs((180, 20), shift=1.5)
     settings = {"methods": ("none", "random_under"), "classifiers": ("logistic", "tree")}
     run = search(X, y, **settings, trials=None, time=3600)
-    candidates, again = run.trials[:90], run.trials[90:]
-    assert ({t.stage for t in candidates}, {t.stage for t in again}) == ({0}, {1})
+    candidates = run.trials[:90]
+    again = run.trials[90:]
+    assert {t.stage for t in candidates} == {0}
+    assert {t.stage for t in again} == {1}
     assert {t.strategy.key for t in again} <= {t.strategy.key for t in candidates}
     members = run.result["blend"]["members"] if run.result["blend"] else [run.result["best"]]
     assert max(member["trial"] for member in members) >= 90
@@ -57,8 +58,10 @@ def test_repeats_average_out_the_luck_of_the_folds(blobs, search):
     run = search(
         *blobs((900, 100)), plugins=[lucky], methods=("none",), classifiers=("lucky",), trials=None, time=3600
     )
-    once, repeated = (next(t.scores for t in run.trials if t.stage == level) for level in (0, 1))
-    assert (once.var(), repeated.var()) == (pytest.approx(2, abs=0.3), pytest.approx(1.2, abs=0.15))
+    once = next(t.scores for t in run.trials if t.stage == 0)
+    repeated = next(t.scores for t in run.trials if t.stage == 1)
+    assert once.var() == pytest.approx(2, abs=0.3)
+    assert repeated.var() == pytest.approx(1.2, abs=0.15)
 
 
 def test_a_large_table_ends_on_all_its_rows_and_its_winner_is_not_fitted_twice(blobs, search):
