@@ -4,12 +4,19 @@ import numpy as np
 import pytest
 
 from autoimb.drift.fingerprint import Fingerprint
-from autoimb.schema.rows import Rows
+from autoimb.schema.rows import Names, Rows
 
 
 def rows_of(numbers):
-    n = len(numbers)
-    return Rows(numbers * 1.0, np.empty((n, 0)), np.empty((n, 0), int), np.empty((n, 0), object), np.ones(n))
+    n_rows, n_columns = numbers.shape
+    return Rows(
+        names=Names(numbers=[f"x{i}" for i in range(n_columns)]),
+        numbers=numbers.astype(float),
+        dates=np.empty((n_rows, 0)),
+        categories=np.empty((n_rows, 0), int),
+        texts=np.empty((n_rows, 0), object),
+        weight=np.ones(n_rows),
+    )
 
 
 def measurements(rng, n):
@@ -64,7 +71,8 @@ def test_the_training_table_is_found_between_new_rows(make):
 @pytest.mark.parametrize("make", [measurements, one_common_row, some_thousand_rows, counts])
 def test_of_a_shuffled_table_the_new_rows_remain(make):
     rng = np.random.default_rng(0)
-    training, new = make(rng, 2000), make(rng, 600)
+    training = make(rng, 2000)
+    new = make(rng, 600)
     table = rng.permutation(np.vstack([training, new]))
     remaining = table[~recognised(training, table)]
     assert len(remaining) == pytest.approx(600, abs=2)
@@ -82,7 +90,8 @@ def test_a_common_row_is_left_out_in_proportion_and_from_each_class_alike():
     rng = np.random.default_rng(0)
     training = one_common_row(rng, 4000)
     table = np.vstack([training[:1000], one_common_row(rng, 1000)])
-    y, common = np.arange(2000) // 1500, ~table.any(axis=1)
+    y = np.arange(2000) // 1500
+    common = ~table.any(axis=1)
     found = recognised(training, table, y)
     assert found[:1000][~common[:1000]].all()
     for label in (0, 1):
@@ -98,6 +107,7 @@ def test_a_part_of_the_training_table_is_all_training_rows(copies):
 def test_every_kind_of_cell_counts_but_not_its_last_digits():
     rng = np.random.default_rng(0)
     rows = Rows(
+        names=Names(numbers=["a", "b"], dates=["day"], categories=["kind"], texts=["remark"]),
         numbers=np.where(rng.random((300, 2)) < 0.1, np.nan, rng.normal(size=(300, 2))),
         dates=20_000 + rng.integers(10**6, size=(300, 1)) / 86400,
         categories=rng.integers(3, size=(300, 1)),

@@ -13,12 +13,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def table(rows, seed):
     rng = np.random.default_rng(seed)
-    y = (rng.random(rows) < 0.08) * 1
+    y = (rng.random(rows) < 0.08).astype(int)
     cells = {
         "signal": rng.normal(2.5 * y),
         "income": rng.lognormal(10, 1, rows).round(2),
         "gappy": np.where(rng.random(rows) < 0.3, np.nan, rng.normal(size=rows)),
-        "flag": (rng.random(rows) < 0.03) * 1,
+        "flag": (rng.random(rows) < 0.03).astype(int),
         "plan": rng.choice(["free", "plus", "pro"], rows, p=[0.6, 0.3, 0.1]),
         "town": [f"T{n}" for n in rng.zipf(1.3, rows)],
         "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(100 * seed + rng.integers(100, size=rows), "D"),
@@ -68,7 +68,8 @@ def test_it_names_the_one_column_that_changed(model, column, change, words):
 
 
 def test_its_figures_are_those_of_the_rows(model):
-    old, X = table(3000, 0)[0], table(1000, 1)[0].eval("income = income * 3")
+    old = table(3000, 0)[0]
+    X = table(1000, 1)[0].eval("income = income * 3")
     words = model.drift(X)[0].replace(",", "").split()
     cut = float(words[words.index("above") + 1])
     assert (words[4], words[-3]) == (f"{np.mean(X.income > cut):.0%}", f"{np.mean(old.income > cut):.0%}")
