@@ -1,23 +1,24 @@
 """Recognising a model's training rows in another table, without keeping them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import mmh3
 import numpy as np
 from scipy.special import bdtrc, gammaincinv
 
-from autoimb.arrays import Ints, Mask, mixed, slices, turns
+from autoimb.arrays import Floats, Ints, Mask, mixed, slices, turns
 from autoimb.schema.rows import Rows
 
 _KEYS_PER_ROW = 4096
 """One in so many of all conceivable rows has a training row's key. So a key takes two bytes, and a search
 through the values that an ID might have finds far more wrong ones than right ones."""
 _FALSE_ALARMS = 1e-3
+"""About the most often that a table of new rows is taken to hold training rows."""
 _SELDOM = 5
-"""The most times that a row occurs which is repeated, but not common."""
+"""A row that training had at most so many times is seldom, and one that it had more often is common."""
 _NEGLIGIBLE = 0.02
-"""If chance explains a smaller share of the matches, the key alone settles it for a seldom row."""
+"""If chance explains a smaller share of the matches, every match of a seldom row is a training row."""
 _BLOCK_CELLS = 1_000_000
 
 
@@ -53,16 +54,22 @@ class Fingerprint:
         """Where the table stands in one piece (Rabin and Karp). That shows even if all rows are common."""
         size = len(self.steps)
         found = np.zeros(len(hashes), bool)
-        if len(hashes) >= size:
-            powers = _powers(len(hashes))
-            sums = np.r_[np.uint64(0), np.cumsum(hashes * powers)]
-            windows = sums[size:] - sums[:-size]
-            for start in np.flatnonzero(windows == powers[: len(windows)] * np.uint64(self.checksum)):
-                found[start : start + size] = True
+        if len(hashes) < size:
+            return found
+        powers = _powers(len(hashes))
+        sums = np.r_[np.uint64(0), np.cumsum(hashes * powers)]
+        windows = sums[size:] - sums[:-size]
+        checksum_at_start = powers[: len(windows)] * np.uint64(self.checksum)
+        for start in np.flatnonzero(windows == checksum_at_start):
+            found[start : start + size] = True
         return found
 
     def _scattered(self, hashes: Ints, y: Ints) -> Mask:
-        """Training rows in any order and number. Those that training had only once show if there are any."""
+        """Training rows in any order and number.
+
+        Whether there are any is judged by the singles, the rows that training had only once, since new rows
+        seldom equal those by chance.
+        """
         size = len(self.steps)
         known, counts = np.unique(np.cumsum(self.steps, dtype=np.int64), return_counts=True)
         keys = _keys(hashes, size)
@@ -73,22 +80,22 @@ class Fingerprint:
         # If many different rows all occur a multiple of n times, the table was copied n times.
         cases = counts // np.gcd.reduce(counts) if len(counts) > 10 else counts
         single = cases == 1
-        singles = int(single.sum())
-        found = np.count_nonzero(seen[single])
-        usual, most = _share_found_by_chance(cases, hashes)
-        if not found or bdtrc(found - 1, singles, most) > _FALSE_ALARMS:
+        n_singles = int(single.sum())
+        n_found = np.count_nonzero(seen[single])
+        usual_chance, most_chance = _share_found_by_chance(cases, hashes)
+        if not n_found or bdtrc(n_found - 1, n_singles, most_chance) > _FALSE_ALARMS:
             return np.zeros(len(hashes), bool)
         if matched.all() and len(hashes) <= size:
             return np.asarray(matched)
 
-        # A common row is left out as often as the training rows that are here would hold it.
-        share_here = (found / singles - usual) / (1 - usual)
+        # The singles show what share of the training table is here, and so how many copies of a common row.
+        share_here = (n_found / n_singles - usual_chance) / (1 - usual_chance)
         quota = np.ceil(share_here * counts)
-        if usual * singles < _NEGLIGIBLE * found:
+        if usual_chance * n_singles < _NEGLIGIBLE * n_found:
             # More repeats than chance explains are training rows that the table has twice.
-            repeated = seen[single].sum() - found > most * singles
+            n_repeats = seen[single].sum() - n_found
             seldom = cases <= _SELDOM
-            quota[seldom] = np.inf if repeated else counts[seldom]
+            quota[seldom] = np.inf if n_repeats > most_chance * n_singles else counts[seldom]
         return np.asarray(matched & (_turns_across_classes(keys, y) < quota[place]))
 
 
@@ -102,7 +109,8 @@ def _share_found_by_chance(cases: Ints, hashes: Ints) -> tuple[float, float]:
     if_alike = 2 * pair_bounds * len(hashes) / cases.sum()
     # New rows may all come from the corner of the table in which rows repeat. Then they repeat each other
     # too, which bounds how often the two tables meet (Cauchy and Schwarz).
-    new_pairs = np.count_nonzero(np.unique(hashes, return_counts=True)[1] == 2)
+    _, new_counts = np.unique(hashes, return_counts=True)
+    new_pairs = np.count_nonzero(new_counts == 2)
     if_crowded = 2 * np.sqrt(pair_bounds * new_pairs)
     hits_each = np.maximum(if_alike, if_crowded) / max(1, np.count_nonzero(cases == 1))
     usual, most = -np.expm1(-hits_each)
@@ -111,8 +119,9 @@ def _share_found_by_chance(cases: Ints, hashes: Ints) -> tuple[float, float]:
 
 def _turns_across_classes(keys: Ints, y: Ints) -> Ints:
     """Each row's turn among equal rows, such that the first few have the mix of classes that all have."""
-    kind = np.unique(keys * (y.max() + 1) + y, return_inverse=True)[1]
-    order = np.argsort((turns(kind) + 0.5) / np.bincount(kind)[kind], kind="stable")
+    _, key_and_class = np.unique(keys * (y.max() + 1) + y, return_inverse=True)
+    share_before = (turns(key_and_class) + 0.5) / np.bincount(key_and_class)[key_and_class]
+    order = np.argsort(share_before, kind="stable")
     found = np.empty(len(keys), int)
     found[order] = turns(keys[order])
     return found
@@ -124,14 +133,31 @@ def _row_hashes(rows: Rows) -> Ints:
     factors = mixed(np.arange(1, width + 1, dtype=np.uint64), np.zeros(1, np.uint64))
     sums = np.zeros(len(rows), np.uint64)
     for block in slices(len(rows), _BLOCK_CELLS // width):
-        with np.errstate(over="ignore"):
-            numbers = rows.numbers[block].astype(np.float32) + np.float32(0)
-        numbers[np.isnan(numbers)] = np.inf
-        seconds = np.nan_to_num(np.rint(rows.dates[block] * 86400), nan=2.0**62)
-        texts = np.vectorize(lambda text: mmh3.hash(text.strip()), otypes=[np.int64])(rows.texts[block])
-        cells: list[Ints] = [numbers.view(np.int32), seconds.astype(np.int64), rows.categories[block], texts]
+        cells = [
+            _number_bits(rows.numbers[block]),
+            _whole_seconds(rows.dates[block]),
+            rows.categories[block],
+            _text_hashes(rows.texts[block]),
+        ]
         sums[block] = np.hstack(cells).astype(np.uint64) @ factors
     return mixed(sums, np.ones(1, np.uint64))
+
+
+def _number_bits(numbers: Floats) -> Ints:
+    with np.errstate(over="ignore"):
+        # Adding 0 turns -0 into 0.
+        rounded = numbers.astype(np.float32) + np.float32(0)
+    # NaN has many patterns of bits, and infinity has one.
+    rounded[np.isnan(rounded)] = np.inf
+    return rounded.view(np.int32)
+
+
+def _whole_seconds(days: Floats) -> Ints:
+    return np.nan_to_num(np.rint(days * 86400), nan=2.0**62).astype(np.int64)
+
+
+def _text_hashes(texts: Any) -> Ints:
+    return np.asarray(np.vectorize(lambda text: mmh3.hash(text.strip()), otypes=[np.int64])(texts))
 
 
 def _keys(hashes: Ints, training_rows: int) -> Ints:

@@ -16,14 +16,20 @@ from autoimb.schema.rows import UNSEEN, Rows
 from autoimb.schema.schema import Schema
 
 STEPS = 10
-EMPTY, NEW = STEPS, STEPS + 1
-"""A column's line of shares has the `STEPS` that say where its values lie, and then these two."""
-_ROWS, _CELLS = 5000, 2_000_000
+"""A column is described by a line of shares. So many say where its values lie, and two more follow."""
+EMPTY = STEPS
+"""The place in that line of the share of empty cells."""
+NEW = STEPS + 1
+"""The place of the share of unseen categories or unusual words."""
+_CELLS = 2_000_000
+"""About how many cells are looked at, which sets the rows per class between the two bounds below."""
+_MIN_ROWS = 200
+_MAX_ROWS = 5000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Profile:
-    """Columns are in the order of `Rows.columns`, and then come the texts."""
+    """Columns are in the order of `Schema.names.all`."""
 
     cuts: Floats
     """Per number, date and text: quantiles. A text counts by its length."""
@@ -42,44 +48,35 @@ class Profile:
 
     @classmethod
     def of(cls, dataset: Dataset, relation: Relation) -> Self:
-        units = relation.units
         schema = dataset.schema
-        every = dataset.rows
-        cases = units.max() + 1
-        most = int(np.clip(_CELLS / len(schema.columns) / len(dataset.labels.texts), 200, _ROWS))
-        # In random order, since a table's rows may come in cycles.
-        order = np.random.default_rng(0).permutation(len(every))
-        picked, weight = thinned(dataset.y[order], every.weight[order], most)
-        plain = thinned(dataset.y[order], np.ones(len(every)), most)[1]
-        rows = every[order[picked]]
-        # Half of the cases give the usual words, and the others show how many words of a new row are not.
-        held_out = np.random.default_rng(0).permutation(cases)[units[order[picked]]] % 2 == 1
-
-        rising = [schema.described[column] for column in AgeingPolicy().rising(every.quantities, relation)]
-        bound_to_move = {*schema.dates, *rising, dataset.order_by, *dataset.group_columns}
-        counts = [np.bincount(codes, minlength=STEPS) for codes in every.categories.T]
-        common = [np.argsort(-own, kind="stable")[:STEPS] for own in counts]
-        bare = cls(
+        n_cases = relation.units.max() + 1
+        picked, weights = _sample(dataset)
+        rows = dataset.rows[picked]
+        profile = cls(
             cuts=_cuts(_measured(rows)),
-            common=np.array(common, int).reshape(-1, STEPS),
+            common=_commonest_codes(dataset.rows),
             shares=np.empty(0),
-            steady=np.flatnonzero([name not in bound_to_move for name in schema.described + schema.texts]),
-            cases=float(min(cases, len(rows))),
-            rows_per_case=float(len(every) / cases),
-            fingerprint=Fingerprint.of(every),
+            steady=_steady_columns(dataset, relation),
+            cases=float(min(n_cases, len(rows))),
+            rows_per_case=float(len(dataset.rows) / n_cases),
+            fingerprint=Fingerprint.of(dataset.rows),
         )
-        shares = np.array([bare.shares_of(schema, rows, each) for each in (plain, weight)])
-        for i, codes in enumerate(every.categories.T, len(schema.numeric + schema.dates)):
-            shares[:, i, NEW] = _new_share(codes, relation)
+        shares = np.array([profile.shares_of(schema, rows, weight) for weight in weights])
+
+        # No training row has anything that training never saw, so the shares to expect of that are estimated.
+        first_category = len(schema.numeric + schema.dates)
+        for column, codes in enumerate(dataset.rows.categories.T, first_category):
+            shares[:, column, NEW] = _new_share(codes, relation)
+        # Half of the cases give the usual words, and the others show how many words of a new row are not.
+        shuffled_case = np.random.default_rng(0).permutation(n_cases)[relation.units[picked]]
+        held_out = shuffled_case % 2 == 1
         vocabularies = []
-        for i, texts in enumerate(rows.texts.T, len(schema.described)):
-            vocabularies.append(usual_words(texts[~held_out]))
-            unusual = unusual_shares(texts[held_out], vocabularies[-1])
-            filled = ~np.isnan(_lengths(texts[held_out]))
-            weights = np.array([plain, weight])[:, held_out]
-            of_filled = weights @ unusual / (weights @ filled) if filled.any() else 1.0
-            shares[:, i, NEW] = of_filled * (1 - shares[:, i, EMPTY])
-        return replace(bare, shares=shares, vocabularies=vocabularies)
+        for column, texts in enumerate(rows.texts.T, len(schema.described)):
+            usual = usual_words(texts[~held_out])
+            vocabularies.append(usual)
+            of_filled = _unusual_share_of_filled(texts[held_out], usual, weights[:, held_out])
+            shares[:, column, NEW] = of_filled * (1 - shares[:, column, EMPTY])
+        return replace(profile, shares=shares, vocabularies=vocabularies)
 
     def learnt_from(self, rows: Rows, y: Ints | None = None) -> Mask | None:
         """Which rows came from the training table, or None if a model of an older format cannot tell.
@@ -91,50 +88,100 @@ class Profile:
 
     def drawn_from(self, rows: Rows) -> bool:
         """Whether the rows have every value that a cut lies at, as the training rows do."""
-        each = zip(self.cuts, _measured(rows).T, strict=True)
-        return all(np.all(np.isin(cuts, values) | np.isnan(cuts)) for cuts, values in each)
+        for cuts, values in zip(self.cuts, _measured(rows).T, strict=True):
+            if not np.all(np.isin(cuts, values) | np.isnan(cuts)):
+                return False
+        return True
 
     def shares_of(self, schema: Schema, rows: Rows, weight: Floats) -> Floats:
         """Per column: the shares of its filled cells up to each cut, or in each common category; and the
         shares of all its cells that are EMPTY and NEW. A text is as new as its words are."""
-        values, weight = _measured(rows), weight / weight.sum()
-        quantities = len(schema.numeric + schema.dates)
+        weight = weight / weight.sum()
+        values = _measured(rows)
+        n_quantities = len(schema.numeric + schema.dates)
         below = [weight @ (values <= cuts) for cuts in self.cuts.T]
-        measured = np.column_stack([*below, weight @ np.isnan(values), np.zeros(values.shape[1])])
+        empty = weight @ np.isnan(values)
+        measured = np.column_stack([*below, empty, np.zeros(len(empty))])
         for i, usual in enumerate(self.vocabularies or []):
-            measured[quantities + i, NEW] = weight @ unusual_shares(rows.texts[:, i], usual)
-        levels = np.zeros((len(self.common), STEPS + 2))
+            measured[n_quantities + i, NEW] = weight @ unusual_shares(rows.texts[:, i], usual)
+
+        categorical = np.zeros((len(self.common), STEPS + 2))
         for i, codes in enumerate(rows.categories.T):
             gaps = np.isin(codes, schema.gaps(i))
-            levels[i] = weight @ np.column_stack(
-                [(codes[:, None] == self.common[i]) & ~gaps[:, None], gaps, codes == UNSEEN]
-            )
-        found = np.vstack([measured[:quantities], levels, measured[quantities:]])
-        found[:, :STEPS] /= np.maximum(1 - found[:, [EMPTY]], 1e-9)
-        return found
+            in_common = (codes[:, None] == self.common[i]) & ~gaps[:, None]
+            categorical[i] = weight @ np.column_stack([in_common, gaps, codes == UNSEEN])
+
+        return among_filled(np.vstack([measured[:n_quantities], categorical, measured[n_quantities:]]))
+
+
+def among_filled(shares: Floats) -> Floats:
+    """Lines of shares of all cells, with their `STEPS` made shares of the filled cells."""
+    found = shares.copy()
+    found[:, :STEPS] /= np.maximum(1 - shares[:, [EMPTY]], 1e-9)
+    return found
+
+
+def _sample(dataset: Dataset) -> tuple[Ints, Floats]:
+    """Some rows of each class, and two lines of weights: for the rows as they stood, and as weighted."""
+    affordable = _CELLS / len(dataset.schema.columns) / len(dataset.labels.texts)
+    per_class = int(np.clip(affordable, _MIN_ROWS, _MAX_ROWS))
+    # In random order, since a table's rows may come in cycles.
+    order = np.random.default_rng(0).permutation(len(dataset.rows))
+    y = dataset.y[order]
+    picked, weighted = thinned(y, dataset.rows.weight[order], per_class)
+    _, as_they_stood = thinned(y, np.ones(len(y)), per_class)
+    return order[picked], np.array([as_they_stood, weighted])
+
+
+def _commonest_codes(rows: Rows) -> Ints:
+    counts = [np.bincount(codes, minlength=STEPS) for codes in rows.categories.T]
+    commonest = [np.argsort(-of_column, kind="stable")[:STEPS] for of_column in counts]
+    return np.array(commonest, int).reshape(-1, STEPS)
+
+
+def _steady_columns(dataset: Dataset, relation: Relation) -> Ints:
+    names = dataset.schema.names.all
+    rising = [names[column] for column in AgeingPolicy().rising(dataset.rows.quantities, relation)]
+    bound_to_move = {*dataset.schema.dates, *rising, dataset.order_by, *dataset.group_columns}
+    return np.flatnonzero([name not in bound_to_move for name in names])
+
+
+def _unusual_share_of_filled(texts: Any, usual: Ints, weights: Floats) -> Floats | float:
+    """Per line of weights, the mean share of unusual words in the texts that are not empty."""
+    filled = ~np.isnan(_lengths(texts))
+    if not filled.any():
+        return 1.0
+    return np.asarray(weights @ unusual_shares(texts, usual) / (weights @ filled))
 
 
 def _new_share(codes: Ints, relation: Relation) -> float:
     """Of new rows, those that will have a category which the table lacks."""
     # A value that only one case has would have been new without that case (Good and Turing).
-    cases = relation.units.max() + 1
-    holders = np.bincount(pd.unique(codes.astype(int) * cases + relation.units) // cases)
+    n_cases = relation.units.max() + 1
+    once_per_case = pd.unique(codes.astype(int) * n_cases + relation.units) // n_cases
+    holders = np.bincount(once_per_case)
     share = float(np.mean(holders[codes] == 1))
     if relation.time is None:
         return share
     later = relation.time > np.quantile(relation.time, 1 / (1 + AHEAD))
-    return max(share, float(np.mean(~np.isin(codes[later], codes[~later])))) if later.any() else share
+    if not later.any():
+        return share
+    new_later = ~np.isin(codes[later], codes[~later])
+    return max(share, float(np.mean(new_later)))
 
 
 def _cuts(values: Floats) -> Floats:
     levels = (np.arange(STEPS) + 0.5) / STEPS
     present = np.sum(~np.isnan(values), axis=0)
-    return np.take_along_axis(np.sort(values, axis=0), (levels[:, None] * present).astype(int), axis=0).T
+    places = (levels[:, None] * present).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), places, axis=0).T
 
 
 def _measured(rows: Rows) -> Floats:
+    """The columns that have cuts: numbers, dates and the lengths of texts."""
     return np.hstack([rows.quantities, _lengths(rows.texts)])
 
 
 def _lengths(texts: Any) -> Floats:
+    """NaN for an empty text."""
     return np.asarray(np.vectorize(lambda text: len(text.strip()) or np.nan, otypes=[float])(texts))

@@ -21,7 +21,8 @@ _LETTERS = 300
 def usual_words(texts: Any) -> Ints:
     """The buckets of the words that most texts have. As in the model's terms, no word is in the clear."""
     row, bucket = _words(texts)
-    buckets, holders = np.unique(np.unique(row * BUCKETS + bucket) % BUCKETS, return_counts=True)
+    once_per_text = np.unique(row * BUCKETS + bucket) % BUCKETS
+    buckets, holders = np.unique(once_per_text, return_counts=True)
     commonest = np.argsort(-holders, kind="stable")[:_MOST_WORDS]
     return buckets[commonest[holders[commonest] >= _FEWEST_ROWS]].astype(np.int32)
 
@@ -37,9 +38,11 @@ def _words(texts: Any) -> tuple[Ints, Ints]:
     """Each word's row and bucket. In a script without spaces, a letter is a word."""
     starts = pc.utf8_slice_codeunits(pa.array(texts, pa.large_string()), 0, _LETTERS)
     plain = pc.utf8_lower(pc.utf8_normalize(starts, "NFKD"))
-    split = pc.split_pattern_regex(pc.replace_substring_regex(plain, UNSPACED, r" \0 "), r"[^\pL\pM\pN]+")
+    spaced = pc.replace_substring_regex(plain, UNSPACED, r" \0 ")
+    split = pc.split_pattern_regex(spaced, r"[^\pL\pM\pN]+")
     words = pc.list_flatten(split)
     filled = pc.not_equal(words, "")
     found = words.filter(filled).dictionary_encode()
     buckets = np.array([mmh3.hash(word) % BUCKETS for word in found.dictionary.to_pylist()], int)
-    return pc.list_parent_indices(split).filter(filled).to_numpy(), buckets[found.indices.to_numpy()]
+    row = pc.list_parent_indices(split).filter(filled).to_numpy()
+    return row, buckets[found.indices.to_numpy()]

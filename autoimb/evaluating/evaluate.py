@@ -1,12 +1,13 @@
 """A model's measures on labelled rows, beside those that its run expected."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from autoimb.arrays import Ints
+from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.evaluating.measuring import Answers, measure
 from autoimb.evaluating.segments import segments
@@ -14,7 +15,7 @@ from autoimb.evaluating.verdicts import agrees, verdicts
 from autoimb.model.model import Model, Scored
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
-from autoimb.results.operating import watch_of
+from autoimb.results.operating import has_other_threshold, watch_of
 from autoimb.runs.evaluation import Evaluation, Measured
 from autoimb.runs.records import Interval, Result
 from autoimb.schema.added import own_name
@@ -25,6 +26,27 @@ from autoimb.schema.roles import ORIGIN, Roles, real_rows, side_column, weighed_
 from autoimb.scoring.metrics import confusion
 
 
+@dataclass(frozen=True, kw_only=True)
+class _LabelledRows:
+    """The rows of a table that are measured."""
+
+    places: Ints
+    """In the table."""
+    y: Ints
+    weight: Floats
+    left_out: dict[str, int]
+    """By reason, the number of other rows."""
+
+    def only(self, kept: Ints, reason: str) -> Self:
+        """`reason` says why the others are left out."""
+        return type(self)(
+            places=self.places[kept],
+            y=self.y[kept],
+            weight=self.weight[kept],
+            left_out=self.left_out | {reason: len(self.y) - len(kept)},
+        )
+
+
 def evaluate(
     model: Model, result: Result, table: Table, y: Any = None, by: Any = None, weight: Any = None
 ) -> Evaluation:
@@ -32,80 +54,109 @@ def evaluate(
 
     Rows that the model learnt from are left out, unless there are no others.
     """
-    data = result.data
-    y, by, weight = (own_name(table, given) for given in (y, by, weight))
-    labels = side_column(table, _target(model, result, table) if y is None else y, "y")
-    column = None if by is None else side_column(table, by, "by")
-    weight = table.lookup(data.weight) if weight is None else weight
-    real = real_rows(table, Roles(scored=False))
-    weighed, weights = weighed_rows(table, weight, real)
-    truth = match_labels(labels.take(weighed), data.labels)
-    labelled = truth >= 0
-    if not labelled.any():
-        raise InputError(
-            f"No row of {table.name} has a label in {shown(labels.names[0])}; for such rows use predict."
-        )
-    kept = weighed[labelled]
-    weights = weights[labelled]
-    truth = truth[labelled]
-    left_out = rows_left_out(len(table), len(real), len(weighed), len(kept))
+    y = own_name(table, y)
+    by = own_name(table, by)
+    weight = own_name(table, weight)
+    if y is None:
+        y = _target(model, result, table)
+    labels = side_column(table, y, "y")
+    by_column = None if by is None else side_column(table, by, "by")
+    if weight is None:
+        weight = table.lookup(result.data.weight)
+    rows = _labelled_rows(table, labels, weight, result)
 
-    scored = model.scored(table.take(kept))
-    learnt = model.profile.learnt_from(scored.rows, truth) if model.profile else None
+    scored = model.scored(table.take(rows.places))
+    learnt = model.profile.learnt_from(scored.rows, rows.y) if model.profile else None
     training_rows = learnt is not None and bool(learnt.all())
     if learnt is not None and learnt.any() and not training_rows:
-        left_out["the model learnt from them"] = int(learnt.sum())
         new = np.flatnonzero(~learnt)
-        kept = kept[new]
-        weights = weights[new]
-        truth = truth[new]
+        rows = rows.only(new, "the model learnt from them")
         scored = Scored(
-            scored.table.take(new), scored.rows[new], scored.probabilities[new], scored.classes[new]
+            table=scored.table.take(new),
+            rows=scored.rows[new],
+            probabilities=scored.probabilities[new],
+            classes=scored.classes[new],
         )
 
-    watch = watch_of(model, result)
-    watch.add(scored.rows, scored.classes)
     answers = Answers(
-        y=truth,
-        said=scored.classes,
+        y=rows.y,
+        predicted=scored.classes,
         probabilities=scored.probabilities,
-        weight=weights,
-        units=_units(scored.table, data.groups),
-        amount=np.zeros(len(kept)) if scored.rows.amount is None else scored.rows.amount,
+        weight=rows.weight,
+        units=_units(scored.table, result.data.groups),
+        amount=np.zeros(len(rows.y)) if scored.rows.amount is None else scored.rows.amount,
     )
     decisive = list(dict.fromkeys([result.objective.name, "sensitivity", "specificity", "precision"]))
     overall = _measured(table.name, answers, result, decisive)
-    place, names = segments(column.take(kept), model.schema) if column else (truth, [])
-    threshold = model.threshold
-    if isinstance(threshold, dict):
-        threshold = dict(zip(model.labels, threshold.values(), strict=True))
+    by_segment = []
+    if by_column:
+        segment, names = segments(by_column.take(rows.places), model.schema)
+        by_segment = [
+            _measured(name, answers[segment == i], result, decisive) for i, name in enumerate(names)
+        ]
+
+    watch = watch_of(model, result)
+    watch.add(scored.rows, scored.classes)
     return Evaluation(
         **vars(overall),
         expected=result.estimate,
         decisive=decisive,
         training_rows=training_rows,
-        threshold=threshold,
-        confusion=confusion(truth, scored.classes, len(model.classes)).astype(int).tolist(),
-        left_out=left_out,
-        by=column.names[0] if column else None,
-        segments=[_measured(name, answers[place == i], result, decisive) for i, name in enumerate(names)],
+        threshold=_threshold(model),
+        confusion=confusion(rows.y, scored.classes, len(model.classes)).astype(int).tolist(),
+        left_out=rows.left_out,
+        by=by_column.names[0] if by_column else None,
+        segments=by_segment,
         drift=watch.warnings(),
         notes=list(_notes(model, result, scored, overall, weight, training_rows)),
     )
 
 
+def _labelled_rows(table: Table, labels: Table, weight: Any, result: Result) -> _LabelledRows:
+    real = real_rows(table, Roles(scored=False))
+    weighed, weights = weighed_rows(table, weight, real)
+    y = match_labels(labels.take(weighed), result.data.labels)
+    has_label = y >= 0
+    if not has_label.any():
+        raise InputError(
+            f"No row of {table.name} has a label in {shown(labels.names[0])}; for such rows use predict."
+        )
+    places = weighed[has_label]
+    return _LabelledRows(
+        places=places,
+        y=y[has_label],
+        weight=weights[has_label],
+        left_out=rows_left_out(len(table), len(real), len(weighed), len(places)),
+    )
+
+
+def _threshold(model: Model) -> float | dict[str, float] | None:
+    """With more than two classes it is by label as written, since a record's keys are texts."""
+    threshold = model.threshold
+    if isinstance(threshold, dict):
+        return dict(zip(model.labels, threshold.values(), strict=True))
+    return threshold
+
+
 def _units(table: Table, groups: list[str]) -> Ints:
     """Rows that share a value in any of the run's group columns are drawn together."""
-    present = filter(None, map(table.lookup, groups))
-    each = [read_groups(table.select([table.find(name)])) for name in present]
-    return reduce(join, each) if each else np.arange(len(table))
+    by_column = []
+    for group in groups:
+        if name := table.lookup(group):
+            by_column.append(read_groups(table.select([table.find(name)])))
+    if not by_column:
+        return np.arange(len(table))
+    return reduce(join, by_column)
 
 
 def _target(model: Model, result: Result, table: Table) -> str:
-    name, columns = result.data.target, model.schema.columns
+    """The table's column of labels. Without a header, it is the one at the place that it had in training."""
+    name = result.data.target
+    columns = model.schema.columns
     if not table.named and name in columns and len(table.names) == len(columns):
         return table.names[columns.index(name)]
-    if not table.named or not (found := table.lookup(name)):
+    found = table.lookup(name) if table.named else None
+    if not found:
         raise InputError(
             f"{table.name} has no column {shown(name)} with the true labels; add it or give --target."
         )
@@ -131,17 +182,17 @@ def _notes(
     model: Model, result: Result, scored: Scored, overall: Measured, weight: Any, training_rows: bool
 ) -> Iterator[str]:
     data = result.data
+    same_counts = overall.class_counts == data.class_counts
     if training_rows:
         yield "These are rows that the model learnt from. To check it, give rows that it has not seen."
-    elif overall.class_counts == data.class_counts and (
-        not model.profile or model.profile.drawn_from(scored.rows)
-    ):
+    elif same_counts and (not model.profile or model.profile.drawn_from(scored.rows)):
         yield "These look like the rows that the model learnt from, on which it does better than on new ones."
     if ORIGIN in scored.table.names:
         yield "resample wrote this file. If it removed rows, these figures will not hold on real ones."
     if data.weight and weight is None:
         yield f"The run was weighted by {shown(data.weight)}. These rows lack it, so each counts once."
-    if len(model.classes) == 2 and model.threshold != result.best.threshold:
+    if has_other_threshold(model, result):
         yield "The threshold has been changed, and the expected figures are for the run's own."
-    for label in (label for label, count in overall.class_counts.items() if not count):
-        yield f"No row is {shown(label)}, so some measures cannot be worked out."
+    for label, count in overall.class_counts.items():
+        if not count:
+            yield f"No row is {shown(label)}, so some measures cannot be worked out."

@@ -6,82 +6,115 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from autoimb.arrays import Floats, Ints, Mask
+from autoimb.arrays import Floats, Ints, Mask, Rng
 from autoimb.scoring.goal import Metric
-from autoimb.scoring.intervals import Bounds, bounds, counted_rates
+from autoimb.scoring.intervals import DRAWS, Bounds, bounds, counted_rates, effective_cases
 from autoimb.scoring.metrics import confusion, divide, one_against_rest, ranking, rankings
 
-_DRAWS, _BLOCKS, _LEVELS = 1000, 400, 100
-"""Units are drawn in so many blocks, and ranked in so many levels per class. Both only bound the time."""
+_BLOCKS = 400
+"""Units are drawn in at most so many blocks. It only bounds the time."""
+_LEVELS = 100
+"""On a draw, the probabilities of a class are rounded to so many quantiles. It only bounds the time."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Answers:
-    """Per row."""
+    """Each field has an entry per row."""
 
     y: Ints
-    said: Ints
+    predicted: Ints
     probabilities: Floats
     weight: Floats
     units: Ints
     amount: Floats
 
     def __getitem__(self, rows: Mask) -> Self:
-        return type(self)(*(kind[rows] for kind in vars(self).values()))
+        return type(self)(**{name: values[rows] for name, values in vars(self).items()})
+
+
+class _BayesianBootstrap:
+    """Each draw gives every block of units a random weight."""
+
+    def __init__(self, units: Ints, rng: Rng) -> None:
+        _, unit = np.unique(units, return_inverse=True)
+        self._block = rng.permutation(unit.max() + 1)[unit] % _BLOCKS
+        self._block_weights = rng.exponential(size=(DRAWS, self._block.max() + 1))
+
+    def totals(self, cell: Ints, n_cells: int, values: Floats) -> Floats:
+        """Draws by cells: the sum of the rows' values in each."""
+        by_block = csr_array((values, (self._block, cell)), (self._block_weights.shape[1], n_cells))
+        return np.asarray(self._block_weights @ by_block)
+
+    def confusions(self, y: Ints, predicted: Ints, n_classes: int, weight: Floats) -> Floats:
+        return self.totals(y * n_classes + predicted, n_classes**2, weight).reshape(-1, n_classes, n_classes)
 
 
 def measure(answers: Answers, metric: Metric) -> dict[str, Bounds]:
     """The intervals are those of a Bayesian bootstrap of the units, widened to what the counts allow."""
-    y, weight, k, rng = (
-        answers.y,
-        answers.weight,
-        max(2, answers.probabilities.shape[1]),
-        np.random.default_rng(0),
-    )
-    _, units = np.unique(answers.units, return_inverse=True)
-    block = rng.permutation(units.max() + 1)[units] % _BLOCKS
-    drawn = rng.exponential(size=(_DRAWS, block.max() + 1))
+    n_classes = max(2, answers.probabilities.shape[1])
+    rng = np.random.default_rng(0)
+    bootstrap = _BayesianBootstrap(answers.units, rng)
+    matrix = confusion(answers.y, answers.predicted, n_classes, answers.weight)
+    drawn_matrices = bootstrap.confusions(answers.y, answers.predicted, n_classes, answers.weight)
 
-    def totals(cell: Ints, cells: int, values: Floats) -> Floats:
-        """Draws by cells."""
-        return np.asarray(drawn @ csr_array((values, (block, cell)), (drawn.shape[1], cells)))
+    rates = divide(matrix, matrix.sum(axis=1, keepdims=True))
+    cases = effective_cases(answers.y, answers.weight, answers.units, n_classes)
+    counted_matrices = counted_rates(rates, cases, rng) * drawn_matrices.sum(axis=2, keepdims=True)
+    drawn = metric.measures(drawn_matrices)
+    counted = metric.measures(counted_matrices)
+    found = {
+        name: bounds(value, drawn[name], counted[name]) for name, value in metric.measures(matrix).items()
+    }
 
-    matrix, matrices = (
-        confusion(y, answers.said, k, weight),
-        totals(y * k + answers.said, k * k, weight).reshape(-1, k, k),
-    )
-    rates = counted_rates(divide(matrix, matrix.sum(axis=1, keepdims=True)), y, weight, units, rng)
-    exact, *spreads = map(metric.measures, (matrix, matrices, rates * matrices.sum(axis=2, keepdims=True)))
-    found = {name: bounds(exact[name], *(each[name] for each in spreads)) for name in exact}
     if metric.alarm_cost:
-        stakes = weight * answers.amount
-        sums = metric.money(matrix, confusion(y, answers.said, 2, stakes))
-        spread = metric.money(matrices, totals(y * 2 + answers.said, 4, stakes).reshape(-1, 2, 2))
-        found |= {name: bounds(sums[name], spread[name]) for name in sums}
-    if not matrix.sum(axis=1).all():
-        return {name: found[name] for name in _defined(matrix) if name in found}
-    coarse = []
-    for score, truth in zip(
-        answers.probabilities.T, one_against_rest(y, answers.probabilities.shape[1]).T, strict=True
-    ):
-        cuts = np.unique(
-            [np.quantile(score[truth == c], np.linspace(0, 1, _LEVELS), method="lower") for c in (0, 1)]
-        )
-        cells = np.arange(2 * len(cuts))
-        coarse.append(
-            ranking(
-                cells // 2 * 1.0, cells % 2, totals(2 * cuts.searchsorted(score) + truth, len(cells), weight)
-            )
-        )
-    for name, area in rankings(answers.probabilities, y, weight).items():
-        areas = np.mean([each[name] for each in coarse], axis=0)
-        found[name] = bounds(area, np.clip(areas - areas.mean() + area, 0, 1))
-    return {name: found[name] for name in found if name != "precision" or matrix[:, 1:].any()}
+        stakes = answers.weight * answers.amount
+        money = metric.money(matrix, confusion(answers.y, answers.predicted, 2, stakes))
+        drawn_amounts = bootstrap.confusions(answers.y, answers.predicted, 2, stakes)
+        drawn_money = metric.money(drawn_matrices, drawn_amounts)
+        found |= {name: bounds(value, drawn_money[name]) for name, value in money.items()}
+
+    has_every_class = matrix.sum(axis=1).all()
+    if not has_every_class:
+        return {name: found[name] for name in _still_defined(matrix) if name in found}
+    if not matrix[:, 1:].any():
+        # No row is flagged.
+        del found["precision"]
+    return found | _areas(answers, bootstrap)
 
 
-def _defined(matrix: Floats) -> list[str]:
+def _areas(answers: Answers, bootstrap: _BayesianBootstrap) -> dict[str, Bounds]:
+    """The draws rank rounded probabilities, so they give only the spread around the exact area."""
+    truth = one_against_rest(answers.y, answers.probabilities.shape[1])
+    by_column = [
+        _drawn_areas(p, y, answers.weight, bootstrap)
+        for p, y in zip(answers.probabilities.T, truth.T, strict=True)
+    ]
+    found = {}
+    for name, area in rankings(answers.probabilities, answers.y, answers.weight).items():
+        drawn = np.mean([each[name] for each in by_column], axis=0)
+        found[name] = bounds(area, np.clip(drawn - drawn.mean() + area, 0, 1))
+    return found
+
+
+def _drawn_areas(p: Floats, y: Ints, weight: Floats, bootstrap: _BayesianBootstrap) -> dict[str, Floats]:
+    """The rows of one class at one level of probability are ranked as a single row with their weight."""
+    quantiles = np.linspace(0, 1, _LEVELS)
+    levels = np.unique([np.quantile(p[y == label], quantiles, method="lower") for label in (0, 1)])
+    n_cells = 2 * len(levels)
+    cell_weights = bootstrap.totals(2 * levels.searchsorted(p) + y, n_cells, weight)
+    cell_level, cell_label = np.divmod(np.arange(n_cells), 2)
+    return ranking(cell_level.astype(float), cell_label, cell_weights)
+
+
+def _still_defined(matrix: Floats) -> list[str]:
     """The measures that still mean something when a class has no rows."""
     if len(matrix) > 2:
         return ["flagged"]
-    own = {"sensitivity": matrix[1].any(), "specificity": matrix[0].any(), "precision": matrix[:, 1].any()}
-    return [*filter(own.get, own), "flagged", "cost", "money_saved"]
+    names = []
+    if matrix[1].any():
+        names.append("sensitivity")
+    if matrix[0].any():
+        names.append("specificity")
+    if matrix[:, 1].any():
+        names.append("precision")
+    return [*names, "flagged", "cost", "money_saved"]

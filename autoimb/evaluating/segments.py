@@ -13,10 +13,12 @@ from autoimb.schema.dates import looks_like_dates, read_dates
 from autoimb.schema.ranges import EMPTY, number, ranges
 from autoimb.schema.schema import Schema, checked_days
 
-_MOST = 50
+_MOST_SEGMENTS = 50
+_MOST_MONTHS = 100
 _RANGES = 5
+_LEADING_ZERO = r"^\s*0\d+\s*$"
 _CODE_DIGITS = 9
-"""Whole numbers of one length, at least this, are codes if they repeat."""
+"""Whole numbers that all have the same length are codes, if they are at least so long and repeat."""
 
 
 def segments(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
@@ -35,10 +37,15 @@ def segments(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
 
 def _months(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
     orders = dict(zip(schema.dates, schema.date_orders, strict=True))
-    days = checked_days(column, orders.get(column.names[0]) or read_dates(column.columns[0]).order)
+    order = orders.get(column.names[0]) or read_dates(column.columns[0]).order
+    days = checked_days(column, order)
     months = np.nan_to_num(np.floor(days)).astype("M8[D]").astype("M8[M]").astype(float)
     months[np.isnan(days)] = np.nan
-    return ranges(months, np.ones(len(column)), 2 * _MOST, lambda month: str(np.datetime64(int(month), "M")))
+    return ranges(months, np.ones(len(column)), _MOST_MONTHS, _month_name)
+
+
+def _month_name(month: float) -> str:
+    return str(np.datetime64(int(month), "M"))
 
 
 def _without_exponents(cells: Cells) -> Cells:
@@ -59,14 +66,17 @@ def _is_measurement(texts: pa.Array, values: Floats, rows: int) -> bool:
     if np.any(values % 1):
         # Versions such as 1.1 and 1.10 would be one number.
         versions = len(np.unique(values)) < len(values)
-        return len(values) > (_MOST if versions else FEW)
-    if len(values) <= _MOST or matches(texts, r"^\s*0\d+\s*$").any():
+        return len(values) > (_MOST_SEGMENTS if versions else FEW)
+    if len(values) <= _MOST_SEGMENTS or matches(texts, _LEADING_ZERO).any():
         return False
     digits = {len(f"{value:.0f}") for value in (values.min(), values.max())}
-    return not (len(digits) == 1 and min(digits) >= _CODE_DIGITS and len(values) <= rows / 2)
+    long_and_even = len(digits) == 1 and min(digits) >= _CODE_DIGITS
+    repeated = len(values) <= rows / 2
+    return not (long_and_even and repeated)
 
 
 def _ranges(values: Floats) -> tuple[Ints, list[str]]:
+    """The ends are written in full where rounding would confuse two ranges, or would need an exponent."""
     even = np.ones(len(values))
     place, names = ranges(values, even, _RANGES, number)
     if len(set(names)) < len(names) or any("e+" in name for name in names):
@@ -80,13 +90,18 @@ def _as_written(texts: pa.Array, rows: Ints, values: Floats) -> tuple[Ints, list
     # NA may be North America.
     words = np.array([text.isalpha() for text in spelt]) & ~np.isnan(values)
     written = np.where(is_missing(texts) & ~words, EMPTY, spelt)
-    level = pd.factorize(np.array([category_key(text) for text in written]))[0]
-    first = np.unique(level, return_index=True)[1]
-    commonest = np.argsort(-np.bincount(level[rows]), kind="stable")[:_MOST]
-    shown = commonest[np.lexsort([written[first[commonest]], values[first[commonest]]])]
-    place = np.full(len(first), len(shown))
-    place[shown] = np.arange(len(shown))
-    names = written[first[shown]].tolist()
-    if len(first) > _MOST:
+
+    # Texts that differ only in spelling are one category, which is named after the first of them.
+    category, _ = pd.factorize(np.array([category_key(text) for text in written]))
+    _, first_text = np.unique(category, return_index=True)
+    name = written[first_text]
+    value = values[first_text]
+
+    commonest = np.argsort(-np.bincount(category[rows]), kind="stable")[:_MOST_SEGMENTS]
+    shown = commonest[np.lexsort([name[commonest], value[commonest]])]
+    segment = np.full(len(name), len(shown))
+    segment[shown] = np.arange(len(shown))
+    names = name[shown].tolist()
+    if len(name) > _MOST_SEGMENTS:
         names.append("(all others)")
-    return place[level[rows]], names
+    return segment[category[rows]], names

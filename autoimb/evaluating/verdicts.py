@@ -24,17 +24,22 @@ def verdicts(measured: dict[str, Interval], expected: dict[str, Interval], fewes
 
 
 def agrees(found: dict[str, Verdict], decisive: list[str], fewest: int) -> bool:
-    """A better ranking agrees, as the saved model often beats the folds' models, which gave the estimate.
-    So does a better rate of one class alone, since nothing shows what it has cost the other."""
+    """Whether nothing in the verdicts speaks against the run.
+
+    A better ranking agrees, as the saved model often beats the folds' models, which gave the estimate.
+    """
     if any(found.get(name) == "lower" for name in [*decisive, *RANKING]):
         return False
-    return not (fewest and any(found.get(name) == "higher" for name in decisive))
+    if not fewest:
+        # A better rate of one class agrees, since no row shows what it has cost the missing class.
+        return True
+    return not any(found.get(name) == "higher" for name in decisive)
 
 
 def _verdict(measured: Interval, expected: Interval) -> Verdict:
-    """The interval of their difference is made of the two that face each other (Newcombe)."""
-    low, high = sorted([measured, expected], key=lambda interval: interval.value)
-    noise = np.hypot(low.high - low.value, high.value - high.low)
-    if high.value - low.value <= max(noise, _NEAR * abs(expected.value)):
+    """Their difference is as noisy as the halves of the intervals that face each other (Newcombe)."""
+    lower, higher = sorted([measured, expected], key=lambda interval: interval.value)
+    noise = np.hypot(lower.high - lower.value, higher.value - higher.low)
+    if higher.value - lower.value <= max(noise, _NEAR * abs(expected.value)):
         return "as expected"
-    return "higher" if high is measured else "lower"
+    return "higher" if higher is measured else "lower"

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,35 +19,61 @@ from autoimb.search.plan import Plan
 
 FLAGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 """Shares of the rows at which a curve has a point."""
-_POINTS, _CALIBRATION_BINS = 60, 8
-_SHUFFLED_COLUMNS, _SHUFFLED_ROWS, _SHUFFLING_SECONDS = 25, 600, 0.6
+_CURVE_POINTS = 60
+_CALIBRATION_BINS = 8
+_SHUFFLED_ROWS = 600
+_MIN_SHUFFLED_COLUMNS = 3
+_MAX_SHUFFLED_COLUMNS = 25
+_SHUFFLING_SECONDS = 0.6
 
 
 def curves(p: Floats, y: Ints, weight: Floats, chosen: list[float], classes: list[Label]) -> list[Curves]:
-    """For the positive class, or for each of more than two classes against the rest."""
+    """For the positive class, or for each of more than two classes against the rest.
+
+    `chosen` has the run's threshold for each, at which its curves get a point.
+    """
     labels = classes if len(classes) > 2 else classes[1:]
-    return list(
-        map(partial(_curves, weight), labels, p.T, metrics.one_against_rest(y, len(labels)).T, chosen)
+    truth = metrics.one_against_rest(y, len(labels))
+    return [_curves(label, p[:, i], truth[:, i], weight, chosen[i]) for i, label in enumerate(labels)]
+
+
+def _curves(label: Label, p: Floats, y: Ints, weight: Floats, chosen: float) -> Curves:
+    thresholds = _curve_thresholds(p, y, weight, chosen)
+    measures = Metric().measures(confusions(p, y, weight, thresholds))
+    lines = {name: values.round(7).tolist() for name, values in measures.items()}
+    return Curves(
+        label=label,
+        share=float(np.average(y, weights=weight)),
+        thresholds=thresholds.tolist(),
+        sensitivity=lines["sensitivity"],
+        specificity=lines["specificity"],
+        precision=lines["precision"],
+        g_mean=lines["g_mean"],
+        calibration=_calibration(p, y, weight),
     )
 
 
-def _curves(weight: Floats, label: Label, p: Floats, y: Ints, chosen: float) -> Curves:
-    even = expit(np.linspace(logit(np.quantile(p, 0.02)), logit(p.max()), _POINTS))
-    steps = np.quantile(p[y == 1], np.linspace(0, 1, _POINTS), method="lower")
-    flagged = np.quantile(p, 1 - np.array(FLAGGED), weights=weight, method="inverted_cdf")
-    thresholds = np.unique([each for each in (*even, *steps, *flagged, chosen) if each <= p.max()])
-    found = Metric().measures(confusions(p, y, weight, thresholds))
-    lines = {n: found[n].round(7).tolist() for n in ("sensitivity", "specificity", "precision", "g_mean")}
-    share = float(np.average(y, weights=weight))
-    return Curves(label, share, thresholds.tolist(), **lines, calibration=_calibration(p, y, weight))
+def _curve_thresholds(p: Floats, y: Ints, weight: Floats, chosen: float) -> Floats:
+    """Each of them flags at least one row."""
+    even_in_log_odds = expit(np.linspace(logit(np.quantile(p, 0.02)), logit(p.max()), _CURVE_POINTS))
+    even_in_recall = np.quantile(p[y == 1], np.linspace(0, 1, _CURVE_POINTS), method="lower")
+    at_round_shares = np.quantile(p, 1 - np.array(FLAGGED), weights=weight, method="inverted_cdf")
+    thresholds = np.unique(np.concatenate([even_in_log_odds, even_in_recall, at_round_shares, [chosen]]))
+    return np.asarray(thresholds[thresholds <= p.max()])
 
 
 def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
     """Bins hold equal shares of the expected positives; equal shares of the rows would all lie near 0."""
     levels = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
-    bins = np.searchsorted(np.quantile(p, levels, weights=weight * p, method="inverted_cdf"), p, side="right")
-    totals = zip(*(np.bincount(bins, weight * values).tolist() for values in (1, p, y)), strict=True)
-    return [{"rows": n, "predicted": said / n, "observed": seen / n} for n, said, seen in totals if n]
+    edges = np.quantile(p, levels, weights=weight * p, method="inverted_cdf")
+    bins = np.searchsorted(edges, p, side="right")
+    rows = np.bincount(bins, weight).tolist()
+    predicted = np.bincount(bins, weight * p).tolist()
+    observed = np.bincount(bins, weight * y).tolist()
+    return [
+        {"rows": rows[i], "predicted": predicted[i] / rows[i], "observed": observed[i] / rows[i]}
+        for i in np.flatnonzero(rows)
+    ]
 
 
 def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
@@ -56,25 +81,30 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
 
     Texts and the columns most related to the label on their own go first, and the rest if time is left.
     """
-    deadline, rng = time.monotonic() + _SHUFFLING_SECONDS, np.random.default_rng([plan.settings.seed, 3])
-    valid = plan.folds.validation
-    order = rng.permutation(len(valid.y))
-    picked = np.sort(order[turns(valid.y[order]) < _SHUFFLED_ROWS // (valid.y.max() + 1)])
-    rows, y, fold = plan.folds.rows[valid.rows[picked]], valid.y[picked], valid.fold[picked]
+    deadline = time.monotonic() + _SHUFFLING_SECONDS
+    rng = np.random.default_rng([plan.settings.seed, 3])
+    validation = plan.folds.validation
+    per_class = _SHUFFLED_ROWS // (validation.y.max() + 1)
+    order = rng.permutation(len(validation.y))
+    picked = np.sort(order[turns(validation.y[order]) < per_class])
+    y, weight, _ = validation.cases(picked)
+    fold = validation.fold[picked]
+    blocks = [block for model in models for block in model.features.blocks]
+    rows = prepare(blocks, plan.folds.rows[validation.rows[picked]])
 
-    rows = prepare([block for model in models for block in model.features.blocks], rows)
-
-    def area(rows: Rows) -> float:
+    def roc_auc(rows: Rows) -> float:
         scores = np.concatenate([fold_scores([models[f]], rows[fold == f])[0] for f in np.unique(fold)])
-        return float(metrics.rankings(scores, y, valid.weight[picked])["roc_auc"])
+        return float(metrics.rankings(scores, y, weight)["roc_auc"])
 
-    whole, found = area(rows), []
-    names = plan.dataset.schema.described + plan.dataset.schema.texts
-    related = [*(_relatedness(values, y) for values in rows.columns), *[np.inf] * rows.texts.shape[1]]
-    for column in np.argsort(np.negative(related))[:_SHUFFLED_COLUMNS]:
+    unshuffled = roc_auc(rows)
+    names = plan.dataset.schema.names.all
+    priority = np.full(len(names), np.inf)
+    priority[: len(rows.columns)] = [_relatedness(values, y) for values in rows.columns]
+    found = []
+    for column in np.argsort(-priority)[:_MAX_SHUFFLED_COLUMNS]:
         shuffled = rows.shuffled(names[column], rng.permutation(len(rows)))
-        found.append(Importance(names[column], whole - area(shuffled)))
-        if time.monotonic() > deadline and len(found) >= 3:
+        found.append(Importance(names[column], drop=unshuffled - roc_auc(shuffled)))
+        if time.monotonic() > deadline and len(found) >= _MIN_SHUFFLED_COLUMNS:
             break
     return sorted(found, key=lambda entry: -entry.drop)
 
@@ -82,8 +112,12 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
 def _relatedness(values: Any, y: Ints) -> float:
     """Chi-squared per degree of freedom between the label and a column, numbers cut at their quartiles."""
     if values.dtype.kind == "f":
-        values = np.searchsorted(np.sort(values)[len(y) * np.arange(1, 4) // 4], values)
-    level, classes = np.unique(values, return_inverse=True)[1], y.max() + 1
-    table = np.bincount(level * classes + y, minlength=(level.max() + 1) * classes).reshape(-1, classes)
-    expected = np.outer(table.sum(1), table.sum(0)) / len(y)
-    return float(((table - expected) ** 2 / expected).sum() / max(1, level.max()))
+        quartiles = np.sort(values)[len(y) * np.arange(1, 4) // 4]
+        values = np.searchsorted(quartiles, values)
+    _, codes = np.unique(values, return_inverse=True)
+    n_values = codes.max() + 1
+    n_classes = y.max() + 1
+    observed = np.bincount(codes * n_classes + y, minlength=n_values * n_classes).reshape(-1, n_classes)
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(y)
+    chi_squared = ((observed - expected) ** 2 / expected).sum()
+    return float(chi_squared / max(1, n_values - 1))

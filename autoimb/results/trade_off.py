@@ -1,18 +1,17 @@
 """The table of what each threshold would give."""
 
-from dataclasses import KW_ONLY, dataclass
-
-import numpy as np
+from dataclasses import dataclass
 
 from autoimb.errors import InputError
 from autoimb.results import diagnostics
-from autoimb.runs.records import Result
+from autoimb.runs.records import Curves, Result
 
 _RECALLS = (0.25, 0.5, 0.8, 0.9, 0.95)
-_OF_POINT = ("flagged", "sensitivity", "precision", "specificity")
+_NEARLY_AS_MANY = 0.92
+"""A higher threshold gets a line of its own only if it flags less than this share of a lower one's rows."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Point:
     threshold: float
     flagged: float
@@ -20,7 +19,6 @@ class Point:
     precision: float
     lift: float
     specificity: float
-    _: KW_ONLY
     chosen: bool
 
 
@@ -28,36 +26,59 @@ def trade_off(result: Result) -> list[Point]:
     """At round shares of flagged rows and of recall, and at the run's threshold. The highest comes first."""
     require_two_classes(result)
     (curves,) = result.diagnostics.curves
-    thresholds, recall, specificity = map(
-        np.array, (curves.thresholds, curves.sensitivity, curves.specificity)
-    )
-    flagged = curves.share * recall + (1 - curves.share) * (1 - specificity)
-    lines = (
-        thresholds,
-        flagged,
-        recall,
-        curves.precision,
-        np.divide(curves.precision, curves.share),
-        specificity,
-    )
-    rows, points = np.column_stack(lines).tolist(), list[Point]()
+    points = []
     if isinstance(result.best.threshold, float):
-        share, found, right, passed = (result.estimate[name].value for name in _OF_POINT)
-        points.append(
-            Point(result.best.threshold, share, found, right, right / curves.share, passed, chosen=True)
-        )
-    for line, rounds in ((flagged, diagnostics.FLAGGED), (recall, _RECALLS)):
-        # Of equally near points, the last flags the fewest rows.
-        for i in (len(line) - 1 - int(np.abs(line - value)[::-1].argmin()) for value in rounds):
-            new = Point(*rows[i], chosen=False)
-            points += [new] * all(_apart(new, point) for point in points)
+        points.append(_chosen_point(result.best.threshold, result, curves.share))
+
+    on_curve = _curve_points(curves)
+    # Of equally near points `min` takes the first, which in this order flags the fewest rows.
+    on_curve.reverse()
+    wanted = [min(on_curve, key=lambda point: abs(point.flagged - share)) for share in diagnostics.FLAGGED]
+    wanted += [min(on_curve, key=lambda point: abs(point.recall - recall)) for recall in _RECALLS]
+    for new in wanted:
+        if all(_apart(new, point) for point in points):
+            points.append(new)
     return sorted(points, key=lambda point: -point.threshold)
+
+
+def _chosen_point(threshold: float, result: Result, rare_share: float) -> Point:
+    """It has the figures of the estimate, and not those of the curve."""
+    estimate = result.estimate
+    return Point(
+        threshold=threshold,
+        flagged=estimate["flagged"].value,
+        recall=estimate["sensitivity"].value,
+        precision=estimate["precision"].value,
+        lift=estimate["precision"].value / rare_share,
+        specificity=estimate["specificity"].value,
+        chosen=True,
+    )
+
+
+def _curve_points(curves: Curves) -> list[Point]:
+    """The lowest threshold comes first."""
+    points = []
+    for i, threshold in enumerate(curves.thresholds):
+        recall = curves.sensitivity[i]
+        specificity = curves.specificity[i]
+        point = Point(
+            threshold=threshold,
+            flagged=curves.share * recall + (1 - curves.share) * (1 - specificity),
+            recall=recall,
+            precision=curves.precision[i],
+            lift=curves.precision[i] / curves.share,
+            specificity=specificity,
+            chosen=False,
+        )
+        points.append(point)
+    return points
 
 
 def _apart(a: Point, b: Point) -> bool:
     """Whether both are worth a line. The estimate and the curve can disagree between near thresholds."""
     high, low = sorted([a, b], key=lambda point: -point.threshold)
-    return high.threshold > low.threshold and high.flagged < 0.92 * low.flagged and high.recall <= low.recall
+    flags_fewer = high.flagged < _NEARLY_AS_MANY * low.flagged
+    return high.threshold > low.threshold and flags_fewer and high.recall <= low.recall
 
 
 def require_two_classes(result: Result) -> None:

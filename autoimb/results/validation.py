@@ -1,6 +1,7 @@
 """The record of what a run's estimate is for."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,12 +16,11 @@ from autoimb.selection.estimate import Outlook
 def scheme_of(dataset: Dataset, folds: Folds, entities: list[str]) -> Scheme:
     """`entities` are the columns for whose new values there is an estimate of its own."""
     timeline = dataset.timeline
-    ahead = None
-    if (age := folds.validation.age) is not None:
-        ahead = float(np.mean([age[folds.validation.fold == fold].max() for fold in folds.scored]))
+    ahead = _time_ahead(folds)
+    scope = _later_scope(dataset, timeline, ahead or 0) if timeline else _alike_scope(dataset, entities)
     return Scheme(
-        kind="forward" if timeline else "random" if dataset.groups is None else "grouped",
-        scope=_later(dataset, timeline, ahead or 0) if timeline else _alike(dataset, entities),
+        kind=_kind(dataset),
+        scope=scope,
         no_order=dataset.no_order,
         order_given=bool(timeline and timeline.given),
         unit=timeline.unit if timeline else None,
@@ -33,10 +33,25 @@ def scheme_of(dataset: Dataset, folds: Folds, entities: list[str]) -> Scheme:
 
 
 def with_ages(scheme: Scheme, outlook: Outlook) -> Scheme:
-    return replace(scheme, ages=[Age(*each) for each in outlook.by_age()])
+    ages = [Age(start=each.start, end=each.end, estimate=each.measures) for each in outlook.by_age()]
+    return replace(scheme, ages=ages)
 
 
-def _later(dataset: Dataset, timeline: Timeline, ahead: float) -> str:
+def _kind(dataset: Dataset) -> Literal["random", "grouped", "forward"]:
+    if dataset.timeline:
+        return "forward"
+    return "random" if dataset.groups is None else "grouped"
+
+
+def _time_ahead(folds: Folds) -> float | None:
+    """In time order, how far a fold's validation rows reach past its training rows, on average."""
+    rows = folds.validation
+    if rows.age is None:
+        return None
+    return float(np.mean([rows.age[rows.fold == fold].max() for fold in folds.scored]))
+
+
+def _later_scope(dataset: Dataset, timeline: Timeline, ahead: float) -> str:
     rows = f"later rows of a {shown(dataset.group)} never seen" if dataset.group else "later rows"
     reach = f"up to {timeline.span(ahead)} past the last {shown(timeline.column)} that the model learnt from"
     if timeline.delay_given:
@@ -51,7 +66,7 @@ def _later(dataset: Dataset, timeline: Timeline, ahead: float) -> str:
     )
 
 
-def _alike(dataset: Dataset, entities: list[str]) -> str:
+def _alike_scope(dataset: Dataset, entities: list[str]) -> str:
     if dataset.group:
         rows = f"rows of a {shown(dataset.group)} never seen"
     elif dataset.groups is not None:

@@ -14,14 +14,19 @@ from autoimb.arrays import Floats, Ints, sigmoid, thinned
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import one_against_rest
 
-MOST_MEMBERS, _EVENNESS = 5, 10.0
-"""The second pulls the weights toward each other. Replayed on both suites, neither more members nor a pull
-from 1 to 40 made a difference."""
+MOST_MEMBERS = 5
+"""On both benchmark suites, more members made no difference."""
+EVENNESS = 10.0
+"""How hard the weights are pulled toward each other. On both suites, anything from 1 to 40 did as well."""
+KEPT_PER_STEP = 0.8
+"""The share of the candidates that stay each time that a blend is cut down."""
 LEAST_WEIGHT = 0.04
-_ROWS, _EDGE = 10_000, 12.0
-"""The rows that are enough for a few weights, and the log-odds past which a member is not believed."""
-_RAREST = -8.0
-"""The log-odds of a class below which that edge moves down with it, so that its rows are still told apart."""
+_ROWS = 10_000
+"""Enough to fit a few weights."""
+_MAX_LOG_ODDS = 12.0
+"""A member is not believed past this, in either direction."""
+_RARE_LOG_ODDS = -8.0
+"""For a class rarer than this, the lower cap moves down too, so that its rows are still told apart."""
 
 
 @dataclass(frozen=True)
@@ -34,35 +39,64 @@ class Blending:
     @classmethod
     def of(cls, candidates: Sequence[Floats], y: Ints, weight: Floats) -> Self:
         rows, weight = thinned(y, weight, _ROWS // (y.max() + 1))
-        scores = np.array([each[rows] for each in candidates], float).transpose(2, 0, 1)
-        parts = [
-            _quadratic(*pair, weight)
-            for pair in zip(scores, one_against_rest(y[rows], len(scores)).T, strict=True)
-        ]
-        return cls(*(np.sum(part, axis=0) for part in zip(*parts, strict=True)))
+        scores = np.array([each[rows] for each in candidates], float)
+        by_column = scores.transpose(2, 0, 1)
+        truth = one_against_rest(y[rows], len(by_column))
+        curvatures = []
+        pulls = []
+        for column, labels in zip(by_column, truth.T, strict=True):
+            curvature, pull = _quadratic(column, labels, weight)
+            curvatures.append(curvature)
+            pulls.append(pull)
+        return cls(curvature=np.sum(curvatures, axis=0), pull=np.sum(pulls, axis=0))
 
-    def weights(self, among: Ints, least: float = LEAST_WEIGHT) -> tuple[Ints, Floats]:
-        """The few candidates that earn a place, heaviest first, and their weights, which add up to 1."""
+    def weights(
+        self,
+        among: Ints,
+        least_weight: float = LEAST_WEIGHT,
+        *,
+        max_members: int = MOST_MEMBERS,
+        evenness: float = EVENNESS,
+        kept_per_step: float = KEPT_PER_STEP,
+    ) -> tuple[Ints, Floats]:
+        """The few candidates that earn a place, heaviest first, and their weights, which add up to 1.
+
+        The lightest are dropped and the rest fitted again, until few enough are left and none is too light.
+        """
+        while len(among) > 1:
+            fitted = self._fitted(among, evenness)
+            heaviest_first = np.argsort(-fitted, kind="stable")
+            if len(among) <= max_members and fitted.min() > least_weight * fitted.sum():
+                return among[heaviest_first], fitted[heaviest_first] / fitted.sum()
+            n_kept = min(np.count_nonzero(fitted), int(len(among) * kept_per_step), len(among) - 1)
+            among = among[np.sort(heaviest_first[: max(1, n_kept)])]
+        return among, np.ones(1)
+
+    def _fitted(self, among: Ints, evenness: float) -> Floats:
+        """The weights, none below 0, with the least sum of the loss and a penalty on their variance."""
         from scipy.optimize import nnls
 
-        while len(among) > 1:
-            even = _EVENNESS * (np.eye(len(among)) - 1 / len(among)) + 1e-6 * np.eye(len(among))
-            root = np.linalg.cholesky(self.curvature[np.ix_(among, among)] + even)
-            found = nnls(root.T, np.linalg.solve(root, self.pull[among]))[0]
-            order = np.argsort(-found, kind="stable")
-            if len(among) <= MOST_MEMBERS and found.min() > least * found.sum():
-                return among[order], found[order] / found.sum()
-            among = among[np.sort(order[: max(1, min(np.count_nonzero(found), len(among) * 4 // 5))])]
-        return among, np.ones(1)
+        identity = np.eye(len(among))
+        penalty = evenness * (identity - 1 / len(among)) + 1e-6 * identity
+        root = np.linalg.cholesky(self.curvature[np.ix_(among, among)] + penalty)
+        return np.asarray(nnls(root.T, np.linalg.solve(root, self.pull[among]))[0])
 
 
 def _quadratic(scores: Floats, y: Ints, weight: Floats) -> tuple[Floats, Floats]:
+    """The curvature and the pull of one score column. `scores` is candidates by rows."""
+    class_log_odds = np.log(weight @ y) - np.log(weight @ (1 - y))
+    lowest = -_MAX_LOG_ODDS + min(0, class_log_odds - _RARE_LOG_ODDS)
     lines = platt(scores, y, weight)
-    lowest = -_EDGE + min(0, np.log(weight @ y) - np.log(weight @ (1 - y)) - _RAREST)
-    odds = np.clip(scores * lines[:, :1] + lines[:, 1:], lowest, _EDGE)
-    slope, intercept = platt(mean := odds.mean(axis=0), y, weight)
-    p = sigmoid(np.clip(slope * mean + intercept, lowest, _EDGE))
-    bend = weight * p * (1 - p)
+    log_odds = np.clip(scores * lines[:, :1] + lines[:, 1:], lowest, _MAX_LOG_ODDS)
+
+    # The step starts from the calibrated mean of the members.
+    mean = log_odds.mean(axis=0)
+    slope, intercept = platt(mean, y, weight)
+    p = sigmoid(np.clip(slope * mean + intercept, lowest, _MAX_LOG_ODDS))
+    hessian = weight * p * (1 - p)
+
     # Centring leaves the intercept free.
-    odds -= (odds @ bend / bend.sum())[:, None]
-    return (odds * bend) @ odds.T, odds @ (weight * (y - p) + bend * slope * odds.mean(axis=0))
+    log_odds -= (log_odds @ hessian / hessian.sum())[:, None]
+    curvature = (log_odds * hessian) @ log_odds.T
+    pull = log_odds @ (weight * (y - p) + hessian * slope * log_odds.mean(axis=0))
+    return curvature, pull

@@ -1,34 +1,53 @@
 """95% intervals from draws of a measure."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Rng
 
 TAILS = (2.5, 97.5)
+DRAWS = 1000
 
-Bounds = tuple[float, float, float]
-"""A value, and the ends of its interval."""
+
+class Bounds(NamedTuple):
+    """A value, and the ends of its interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 def bounds(value: Any, *spreads: Any) -> Bounds:
-    """As wide as the widest of some sets of draws."""
-    ends = [float(value), *np.concatenate([np.percentile(spread, TAILS) for spread in spreads]).tolist()]
-    return float(value), min(ends), max(ends)
+    """The narrowest interval that holds the value and the middle 95% of each set of draws."""
+    ends = [float(value)]
+    for spread in spreads:
+        ends += np.percentile(spread, TAILS).tolist()
+    return Bounds(float(value), low=min(ends), high=max(ends))
 
 
-def counted_rates(rates: Floats, y: Ints, weight: Floats, units: Ints, rng: Rng) -> Floats:
+def effective_cases(y: Ints, weight: Floats, units: Ints, n_classes: int) -> Floats:
+    """Per class, the number of independent cases that its rows are worth.
+
+    The rows of a unit are one case, and cases of unequal weight prove as much as fewer equal ones (Kish).
+    """
+    cases = np.zeros(n_classes)
+    for label in np.unique(y):
+        _, unit = np.unique(units[y == label], return_inverse=True)
+        unit_weight = np.bincount(unit, weight[y == label]) / np.bincount(unit)
+        cases[label] = unit_weight.sum() ** 2 / (unit_weight @ unit_weight)
+    return cases
+
+
+def counted_rates(rates: Floats, cases: Floats, rng: Rng) -> Floats:
     """Draws of each class's rates, as far as the number of its cases leaves them open.
 
     A handful of positives that were all found give bootstrap draws that all agree. Counting alone says how
     little that proves, so an interval is never narrower than these draws.
     """
-    k, seen = len(rates), np.zeros(len(rates))
-    for c in np.unique(y):
-        _, unit = np.unique(units[y == c], return_inverse=True)
-        # Cases of unequal weight prove as much as fewer equal ones (Kish).
-        each = np.bincount(unit, weight[y == c]) / np.bincount(unit)
-        seen[c] = each.sum() ** 2 / (each @ each)
-    prior = (1 + np.eye(k) * (k - 2)) / (2 * k - 2)
-    return np.stack([rng.dirichlet(a, 1000) for a in rates * seen[:, None] + prior], axis=1)
+    n_classes = len(rates)
+    # Jeffreys' prior: half a case is right, and half a case is shared among the wrong answers.
+    prior = np.full((n_classes, n_classes), 0.5 / (n_classes - 1))
+    np.fill_diagonal(prior, 0.5)
+    counts = rates * cases[:, None] + prior
+    return np.stack([rng.dirichlet(of_class, DRAWS) for of_class in counts], axis=1)

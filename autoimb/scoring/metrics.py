@@ -37,13 +37,17 @@ def recalls(matrix: Floats) -> Floats:
 
 def _mcc(matrix: Floats) -> Floats:
     shares = matrix / matrix.sum((-2, -1), keepdims=True)
-    true, said = shares.sum(-1), shares.sum(-2)
-    spread = (1 - (true**2).sum(-1)) * (1 - (said**2).sum(-1))
-    return divide(_hits(shares).sum(-1) - (true * said).sum(-1), np.sqrt(np.maximum(spread, 0)))
+    true = shares.sum(-1)
+    predicted = shares.sum(-2)
+    covariance = _hits(shares).sum(-1) - (true * predicted).sum(-1)
+    variances = (1 - (true**2).sum(-1)) * (1 - (predicted**2).sum(-1))
+    return divide(covariance, np.sqrt(np.maximum(variances, 0)))
 
 
 def _false_alarm_rates(matrix: Floats) -> Floats:
-    return divide(matrix.sum(-2) - _hits(matrix), matrix.sum((-2, -1))[..., None] - matrix.sum(-1))
+    false_alarms = matrix.sum(-2) - _hits(matrix)
+    of_other_classes = matrix.sum((-2, -1))[..., None] - matrix.sum(-1)
+    return divide(false_alarms, of_other_classes)
 
 
 MEASURES: dict[str, Callable[[Floats], Floats]] = {
@@ -63,10 +67,13 @@ average each class against the rest. A row is flagged if it is not assigned to c
 def ranking(score: Floats, y: Ints, weight: Floats) -> dict[str, Floats]:
     """ROC-AUC and PR-AUC (average precision) of binary labels, for one weight vector or a stack of them."""
     order = np.argsort(-score)
-    ends = np.flatnonzero(np.r_[np.diff(score[order]) != 0, True])
+    last_of_ties = np.flatnonzero(np.r_[np.diff(score[order]) != 0, True])
     weight = weight[..., order]
-    tp, fp = (np.cumsum(weight * (y[order] == c), axis=-1, dtype=float)[..., ends] for c in (1, 0))
-    new_tp, new_fp = np.diff(tp, prepend=0), np.diff(fp, prepend=0)
+    y = y[order]
+    tp = np.cumsum(weight * (y == 1), axis=-1, dtype=float)[..., last_of_ties]
+    fp = np.cumsum(weight * (y == 0), axis=-1, dtype=float)[..., last_of_ties]
+    new_tp = np.diff(tp, prepend=0)
+    new_fp = np.diff(fp, prepend=0)
     return {
         "roc_auc": divide((new_fp * (tp - new_tp / 2)).sum(-1), tp[..., -1] * fp[..., -1]),
         "pr_auc": divide((new_tp * divide(tp, tp + fp)).sum(-1), tp[..., -1]),
@@ -82,7 +89,8 @@ def rankings(scores: Floats, y: Ints, weight: Floats) -> dict[str, Floats]:
 
 def one_against_rest(y: Ints, n_columns: int) -> Ints:
     """The 0/1 label that each score column is about."""
-    return (y[:, None] == (np.arange(n_columns) if n_columns > 1 else 1)).astype(int)
+    classes = np.arange(n_columns) if n_columns > 1 else 1
+    return (y[:, None] == classes).astype(int)
 
 
 def f_beta(matrix: Floats, beta: float) -> Floats:
@@ -93,9 +101,10 @@ def f_beta(matrix: Floats, beta: float) -> Floats:
 def costs(matrix: Floats, at_stake: Floats, alarms: Floats) -> dict[str, Floats]:
     """`at_stake` is what the positives cost if missed, and `alarms` what rows cost if flagged. Like a row of
     the matrix, each has those that were passed and then those that were flagged."""
-    cost, rows = at_stake[..., 0] + alarms[..., 1], matrix.sum((-2, -1))
+    cost = at_stake[..., 0] + alarms[..., 1]
     # Savings are against the cheaper of flagging every row and flagging none.
-    return {"savings": 1 - divide(cost, np.minimum(alarms.sum(-1), at_stake.sum(-1))), "cost": cost / rows}
+    baseline = np.minimum(alarms.sum(-1), at_stake.sum(-1))
+    return {"savings": 1 - divide(cost, baseline), "cost": cost / matrix.sum((-2, -1))}
 
 
 def _hits(matrix: Floats) -> Floats:

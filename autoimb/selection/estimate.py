@@ -12,24 +12,28 @@ from scipy.special import stdtrit
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.relation import moments
-from autoimb.folds.sample import Validation
-from autoimb.scoring.decision import Decision, Objective
-from autoimb.scoring.intervals import Bounds, bounds, counted_rates
+from autoimb.scoring.decision import Objective
+from autoimb.scoring.intervals import Bounds, bounds, counted_rates, effective_cases
 from autoimb.scoring.metrics import recalls
 from autoimb.selection.evidence import Choice, Evidence
+from autoimb.selection.judging import Judged, class_rates, judged, share_flagged, weights_as_table
 
-_POOLED = 1e5
+_CURVE_ROWS = 1e5
 """Draws times rows behind the report's curves; more would not show in a chart."""
-_AHEAD = 1.5
+_MIN_CURVE_DRAWS = 3
+_MAX_CURVE_DRAWS = 40
+_AHEAD_SPREAD = 1.5
 """How many times as far the periods ahead stray from the estimate as those that a draw leaves out. The
 estimate rests on n periods, about 0.6 n lie ahead, and a draw leaves out 0.37 n, which gives
 √((1 + 1/0.6) / (1/0.37 − 1)) = 1.3. The rest allows for neighbouring periods being alike, and was set on
 earlier cuts of the benchmark's logs than it reports."""
-_AGES, _RARE_PER_AGE = 4, 15
-_UNBOUNDED = ("savings", "cost", "money_saved")
+_AHEAD_QUANTILES = (np.arange(200) + 0.5) / 200
+_MAX_AGE_RANGES = 4
+_MIN_RARE_PER_AGE = 15
+_UNBOUNDED_MEASURES = ("savings", "cost", "money_saved")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
     measures: dict[str, Bounds]
     recalls: list[Bounds]
@@ -37,20 +41,13 @@ class Estimate:
     """Per true class, the share of its rows expected in each predicted class."""
 
 
-@dataclass(frozen=True)
-class Judged:
-    rates: Floats
+@dataclass(frozen=True, kw_only=True)
+class AgeRange:
+    """What to expect while the model's age lies between two ends."""
+
+    start: float
+    end: float
     measures: dict[str, float]
-    flagged: float
-    """The share of all rows, and not only of those that it was judged on."""
-    totals: Floats
-    """Per class, the weight of the rows that it was judged on."""
-
-
-def judged(objective: Objective, decision: Decision, p: Floats, rows: Validation, left: Mask) -> Judged:
-    y, weight, amount = rows.cases(left)
-    matrix, measures = objective.judge(decision, p[left], y, _as_table(rows, y, weight), amount)
-    return Judged(_rates(matrix), measures, _flagged(decision, p, rows), np.bincount(y, weight).astype(float))
 
 
 @dataclass(frozen=True)
@@ -62,125 +59,174 @@ class Outlook:
 
     @cached_property
     def saved(self) -> Estimate:
-        votes, decision = self.evidence.votes, self.evidence.saved[0].decision
-        more = votes.more_flagged(decision) if votes else 0.0
-        return self._estimate(self.evidence.saved, more)
+        votes = self.evidence.votes
+        choices = self.evidence.saved
+        more_flagged = votes.more_flagged(choices[0].decision) if votes else 0.0
+        return self._estimate(choices, more_flagged)
 
     @cached_property
     def single(self) -> Estimate:
-        return self._estimate(self.evidence.single, 0.0)
+        return self._estimate(self.evidence.single, more_flagged=0.0)
 
-    def by_age(self) -> list[tuple[float, float, dict[str, float]]]:
-        """For some ranges of the model's age: their ends, and the estimate moved as far as they differ."""
+    def by_age(self) -> list[AgeRange]:
+        """Each range gets the estimate, moved by as much as the range's own rows differ from all rows."""
         rows = self.evidence.rows
-        count = min(_AGES, np.bincount(rows.y).min() // _RARE_PER_AGE)
-        if rows.age is None or count < 2:
+        n_ranges = min(_MAX_AGE_RANGES, np.bincount(rows.y).min() // _MIN_RARE_PER_AGE)
+        if rows.age is None or n_ranges < 2:
             return []
         choice = self.evidence.saved[0]
         p = self.evidence.probabilities(choice)
 
-        def measured(own: Mask) -> dict[str, float]:
-            return judged(self.objective, choice.decision, p, rows, own).measures
+        def measured(among: Mask) -> dict[str, float]:
+            return judged(self.objective, choice.decision, p, rows, among).measures
 
         overall = measured(np.ones(len(p), bool))
-        shifts = {name: self.saved.measures[name][0] - value for name, value in overall.items()}
-        step = np.unique(moments(rows.age, rows.y, np.arange(1, count) / count)).searchsorted(rows.age)
+        shifts = {name: self.saved.measures[name].value - value for name, value in overall.items()}
+        cuts = np.unique(moments(rows.age, rows.y, np.arange(1, n_ranges) / n_ranges))
+        range_of_row = cuts.searchsorted(rows.age)
         found = []
-        for own in (step == each for each in np.unique(step)):
-            if len(np.unique(rows.y[own])) == rows.y.max() + 1:
-                moved = {name: float(_within(name, v + shifts[name])) for name, v in measured(own).items()}
-                found.append((float(rows.age[own].min()), float(rows.age[own].max()), moved))
+        for each in np.unique(range_of_row):
+            inside = range_of_row == each
+            has_every_class = len(np.unique(rows.y[inside])) == rows.y.max() + 1
+            if not has_every_class:
+                continue
+            ages = rows.age[inside]
+            moved = {name: float(_clipped(name, v + shifts[name])) for name, v in measured(inside).items()}
+            found.append(AgeRange(start=float(ages.min()), end=float(ages.max()), measures=moved))
         return found
 
     def left_out(self) -> tuple[Floats, Ints, Floats]:
         """Probabilities, labels and weights of the rows that some draws left out, by those draws' recipes."""
-        evidence, rows = self.evidence, self.evidence.rows
-        left = evidence.counts[: int(np.clip(_POOLED / len(rows.y), 3, 40))] == 0
-        p = [evidence.probabilities(c)[own] for c, own in zip(evidence.saved[1:], left, strict=False)]
-        y, weight, _ = rows.cases(np.nonzero(left)[1])
-        return np.vstack(p), y, _as_table(rows, y, weight)
+        evidence = self.evidence
+        rows = evidence.rows
+        n_draws = int(np.clip(_CURVE_ROWS / len(rows.y), _MIN_CURVE_DRAWS, _MAX_CURVE_DRAWS))
+        left_by_draw = evidence.counts[:n_draws] == 0
+        p = [
+            evidence.probabilities(choice)[left]
+            for choice, left in zip(evidence.saved[1:], left_by_draw, strict=False)
+        ]
+        y, weight, _ = rows.cases(np.nonzero(left_by_draw)[1])
+        return np.vstack(p), y, weights_as_table(rows, y, weight)
 
     def _estimate(self, choices: list[Choice], more_flagged: float) -> Estimate:
-        """Of the model made from the first choice, which flags a share more than its fold models do."""
-        evidence, rows, decision = self.evidence, self.evidence.rows, choices[0].decision
-        each = [
-            judged(self.objective, choice.decision, evidence.probabilities(choice), rows, counts == 0)
-            for choice, counts in zip(choices[1:], evidence.counts, strict=True)
+        """Of the model made from the first choice, which flags `more_flagged` more than its fold models."""
+        evidence = self.evidence
+        draws = [
+            judged(self.objective, choice.decision, evidence.probabilities(choice), evidence.rows, left)
+            for choice, left in zip(choices[1:], evidence.counts == 0, strict=True)
         ]
-        change, own = np.zeros((len(each), *each[0].rates.shape)), evidence.probabilities(choices[0])
-        if own.shape[1] == 1:
-            # The draws' thresholds scatter, and the saved model has just one. So each draw is moved along the
-            # curve to the share of rows that the saved model flags. No label takes part in that.
-            order = np.argsort(-own[:, 0] * (np.asarray(rows.amount) if decision.alarm_cost else 1))
-            p, weight = own[order, 0], rows.weight[order]
-            shares = np.append(0, weight.cumsum() / weight.sum())
-            ends = [_flagged(decision, own, rows) + more_flagged, *(j.flagged for j in each)]
-            for c, expected in enumerate([weight * (1 - p), weight * p]):
-                reached = np.interp(ends, shares, np.append(0, expected.cumsum() / expected.sum()))
-                change[:, c] = np.outer(reached[0] - reached[1:], [-1, 1])
-        return self._summed_up(each, change)
+        return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged))
 
-    def _summed_up(self, each: list[Judged], change: Floats) -> Estimate:
-        """`change` moves each draw's rates."""
+    def _shifts_to_saved(self, saved: Choice, draws: list[Judged], more_flagged: float) -> Floats:
+        """Per draw, how its rates would change if it flagged as many rows as the saved model does.
+
+        The draws' thresholds scatter, and the saved model has just one. So each draw is moved along the ROC
+        curve that the saved model's probabilities imply. No label takes part in that.
+        """
         rows = self.evidence.rows
+        shifts = np.zeros((len(draws), *draws[0].rates.shape))
+        probabilities = self.evidence.probabilities(saved)
+        if probabilities.shape[1] > 1:
+            # More than two classes have no curve to move along.
+            return shifts
+
+        priority = probabilities[:, 0]
+        if saved.decision.alarm_cost:
+            priority = priority * np.asarray(rows.amount)
+        order = np.argsort(-priority)
+        p = probabilities[order, 0]
+        weight = rows.weight[order]
+
+        flagged = _running_share(weight)
+        flagged_by_saved = share_flagged(saved.decision, probabilities, rows) + more_flagged
+        flagged_by_draws = [draw.flagged for draw in draws]
+        for label, expected in enumerate([weight * (1 - p), weight * p]):
+            curve = _running_share(expected)
+            more = np.interp(flagged_by_saved, flagged, curve) - np.interp(flagged_by_draws, flagged, curve)
+            shifts[:, label, 0] = -more
+            shifts[:, label, 1] = more
+        return shifts
+
+    def _summed_up(self, draws: list[Judged], shifts: Floats) -> Estimate:
+        """The mean of the draws, in an interval that is as wide as the widest source of doubt makes it."""
+        rows = self.evidence.rows
+        metric = self.objective.metric
         totals = np.bincount(rows.y, rows.weight)
-        drawn, others = self._without_luck(each, totals / totals.sum())
-        rates = _rates((drawn + change).mean(axis=0))
-        counted = counted_rates(rates, rows.y, rows.weight, rows.units, self._rng())
-        stacks = rates, _rates(drawn + change), counted, drawn
-        found = [self.objective.metric.measures(stack * totals[:, None]) for stack in stacks]
-        spreads = {name: [stack[name] for stack in found] for name in found[0]}
-        spreads |= {name: [values.mean(), values] for name, values in others.items() if name not in spreads}
-        by_class = [list(own) for own in zip(*(recalls(stack).T for stack in stacks), strict=True)]
+        drawn_rates, drawn_measures = self._without_luck(draws, totals / totals.sum())
+        rates = class_rates((drawn_rates + shifts).mean(axis=0))
+
+        rng = np.random.default_rng([self.evidence.seed, 5])
+        cases = effective_cases(rows.y, rows.weight, rows.units, len(totals))
+        shifted = class_rates(drawn_rates + shifts)
+        counted = counted_rates(rates, cases, rng)
+        rate_spreads = [shifted, counted, drawn_rates]
+        measure_spreads = [metric.measures(each * totals[:, None]) for each in rate_spreads]
+
+        values = metric.measures(rates * totals[:, None])
+        spreads = {name: [each[name] for each in measure_spreads] for name in values}
+        for name, drawn in drawn_measures.items():
+            if name not in values:
+                # The areas under the curves and the sums of money do not follow from the rates.
+                values[name] = drawn.mean()
+                spreads[name] = [drawn]
+
         if rows.period is not None:
             # The share of the rare class changes with time too, and precision with it.
-            own_totals = np.array([j.totals for j in each])[..., None]
-            varying = others | self.objective.metric.measures(drawn * own_totals)
-            for name, own in spreads.items():
-                own.append(_within(name, self._ahead(own[0], varying[name])))
-            for own in by_class:
-                own.append(self._ahead(own[0], own[-1]).clip(0, 1))
-        measures = {name: bounds(*own) for name, own in spreads.items()}
-        return Estimate(measures, [bounds(*own) for own in by_class], rates)
+            drawn_totals = np.array([draw.totals for draw in draws])
+            by_period = drawn_measures | metric.measures(drawn_rates * drawn_totals[..., None])
+            for name, value in values.items():
+                spreads[name].append(_clipped(name, self._ahead(value, by_period[name])))
 
-    def _without_luck(self, each: list[Judged], shares: Floats) -> tuple[Floats, dict[str, Floats]]:
+        return Estimate(
+            measures={name: bounds(value, *spreads[name]) for name, value in values.items()},
+            recalls=self._recalls(rates, rate_spreads, drawn_rates),
+            rates=rates,
+        )
+
+    def _recalls(self, rates: Floats, rate_spreads: list[Floats], drawn_rates: Floats) -> list[Bounds]:
+        recall_spreads = [recalls(each) for each in rate_spreads]
+        drawn = recalls(drawn_rates)
+        found = []
+        for label, value in enumerate(recalls(rates)):
+            spreads = [each[:, label] for each in recall_spreads]
+            if self.evidence.rows.period is not None:
+                spreads.append(self._ahead(value, drawn[:, label]).clip(0, 1))
+            found.append(bounds(value, *spreads))
+        return found
+
+    def _without_luck(self, draws: list[Judged], class_shares: Floats) -> tuple[Floats, dict[str, Floats]]:
         """The draws' rates and measures, moved toward guessing by as much as an earlier search was lucky."""
-        rates = np.array([j.rates for j in each])
-        measures = {name: np.array([j.measures[name] for j in each]) for name in each[0].measures}
-        if optimism := self.evidence.optimism:
+        rates = np.array([draw.rates for draw in draws])
+        measures = {name: np.array([draw.measures[name] for draw in draws]) for name in draws[0].measures}
+        optimism = self.evidence.optimism
+        if optimism:
+            # The part of the lead over guessing that was luck.
             luck = optimism / max(measures["roc_auc"].mean() - 0.5, optimism)
-            rates = rates - luck * (rates.mean(axis=0) - shares @ rates.mean(axis=0))
-            guessing = shares[1] if len(shares) == 2 else shares.mean()
+            mean_rates = rates.mean(axis=0)
+            guessed_rates = class_shares @ mean_rates
+            rates = rates - luck * (mean_rates - guessed_rates)
+
             measures["roc_auc"] = (measures["roc_auc"] - optimism).clip(0, 1)
-            lead = measures["pr_auc"].mean() - guessing
+            guessed_pr_auc = class_shares[1] if len(class_shares) == 2 else class_shares.mean()
+            lead = measures["pr_auc"].mean() - guessed_pr_auc
             measures["pr_auc"] = (measures["pr_auc"] - luck * lead).clip(0, 1)
-        return _rates(rates), measures
+        return class_rates(rates), measures
 
     def _ahead(self, value: Floats, drawn: Floats) -> Floats:
-        """Quantiles of what the periods to come will give. Only a few periods show how those vary."""
-        freedom = max(2, len(np.unique(np.asarray(self.evidence.rows.period))) - 1)
-        return np.asarray(value + _AHEAD * drawn.std() * stdtrit(freedom, (np.arange(200) + 0.5) / 200))
-
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng([self.evidence.seed, 5])
+        """Quantiles of what the periods to come will give: Student's t, as only a few show how they vary."""
+        n_periods = len(np.unique(np.asarray(self.evidence.rows.period)))
+        freedom = max(2, n_periods - 1)
+        return np.asarray(value + _AHEAD_SPREAD * drawn.std() * stdtrit(freedom, _AHEAD_QUANTILES))
 
 
-def _within(name: str, values: Floats | float) -> Floats:
+def _running_share(weight: Floats) -> Floats:
+    """The share of the weight in the first 0, 1, 2, ... rows."""
+    return np.append(0, weight.cumsum() / weight.sum())
+
+
+def _clipped(name: str, values: Floats | float) -> Floats:
     """Held to what the measure can be."""
-    if name in _UNBOUNDED:
+    if name in _UNBOUNDED_MEASURES:
         return np.asarray(values)
-    return np.asarray(np.clip(values, -1 if name == "mcc" else 0, 1))
-
-
-def _as_table(rows: Validation, y: Ints, weight: Floats) -> Floats:
-    """Rows left out are weighted to the table's class shares, on which precision and costs depend."""
-    return np.asarray(weight * (np.bincount(rows.y, rows.weight) / np.bincount(y, weight))[y])
-
-
-def _flagged(decision: Decision, p: Floats, rows: Validation) -> float:
-    return float(np.average(decision.classes(p, rows.amount) > 0, weights=rows.weight))
-
-
-def _rates(matrix: Floats) -> Floats:
-    matrix = np.maximum(matrix, 0)
-    return np.asarray(matrix / matrix.sum(axis=-1, keepdims=True))
+    lowest = -1 if name == "mcc" else 0
+    return np.asarray(np.clip(values, lowest, 1))

@@ -9,8 +9,8 @@ from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.sample import Validation
 from autoimb.scoring.decision import Decision, Objective, pooled
 
-_VOTES = 40
-"""Draws of the folds that a row is put to."""
+_FOLD_DRAWS = 40
+"""How often fold models are drawn for a row, to see how often a single one flags it."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,16 @@ class Choice:
     decision: Decision
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Votes:
     """What each of the saved model's folds says of a weighted sample of the validation rows."""
 
     probabilities: Floats
     """Folds by rows."""
     shares: Floats
+    """Of the table, the share that each row stands for."""
     fold: Ints
+    """The fold that each row was left out of."""
     amount: Floats | None
     repeats: int
     """The fold models behind one out-of-fold score."""
@@ -40,15 +42,17 @@ class Votes:
         Where many rows are alike, a vote takes all of a block that only some folds flag, or none of it. Each
         row is put to the folds that trained on it, so that having seen it does not pass for a difference.
         """
-        found, rows = self.probabilities, len(self.fold)
+        n_folds, n_rows = self.probabilities.shape
         threshold = decision.thresholds[0]
         if decision.alarm_cost:
             threshold = decision.alarm_cost / np.maximum(np.asarray(self.amount), 1e-300)
-        others = np.random.default_rng(0).integers(1, len(found), size=(self.repeats, _VOTES, rows))
-        singly = np.mean(
-            pooled(found[(self.fold + others) % len(found), np.arange(rows)]) >= threshold, axis=0
-        )
-        return float(self.shares @ ((pooled(found) >= threshold) - singly))
+
+        offsets = np.random.default_rng(0).integers(1, n_folds, size=(self.repeats, _FOLD_DRAWS, n_rows))
+        other_folds = (self.fold + offsets) % n_folds
+        drawn = self.probabilities[other_folds, np.arange(n_rows)]
+        flagged_singly = np.mean(pooled(drawn) >= threshold, axis=0)
+        flagged_by_vote = pooled(self.probabilities) >= threshold
+        return float(self.shares @ (flagged_by_vote - flagged_singly))
 
 
 @dataclass(frozen=True)
@@ -83,34 +87,46 @@ class Evidence:
 
     def tuned(self, objective: Objective) -> Self:
         """With every threshold chosen again for another objective, on the rows that chose it before."""
-        counts = [np.ones(len(self.rows.y), int), *self.counts]
-
-        def again(choice: Choice, counts: Ints) -> Choice:
-            y, weight, _ = self.rows.cases(drawn := counts > 0)
-            p = self.probabilities(choice)[drawn]
-            return Choice(choice.members, objective.tuned(choice.decision, p, y, weight * counts[drawn]))
-
-        saved, single = (list(map(again, choices, counts)) for choices in (self.saved, self.single))
-        return replace(self, saved=saved, single=single, honest=self.honest and self.honest.tuned(objective))
+        return replace(
+            self,
+            saved=self._tuned(self.saved, objective),
+            single=self._tuned(self.single, objective),
+            honest=self.honest.tuned(objective) if self.honest else None,
+        )
 
     def deciding_like(self, rule: Decision) -> Self:
         """With the rule's thresholds or costs in every choice."""
-        saved = [
-            replace(c, decision=replace(c.decision, thresholds=rule.thresholds, alarm_cost=rule.alarm_cost))
-            for c in self.saved
-        ]
+        saved = []
+        for choice in self.saved:
+            decision = replace(choice.decision, thresholds=rule.thresholds, alarm_cost=rule.alarm_cost)
+            saved.append(Choice(choice.members, decision))
         return replace(self, saved=saved)
 
-    def of_rows(self, rows: Mask) -> "Evidence | None":
+    def of_rows(self, among: Mask) -> "Evidence | None":
         """With the draws that left out some of these rows in every class. None if no draw did."""
-        own = self.rows[rows]
-        counts = self.counts[:, rows]
-        classes = np.eye(self.rows.y.max() + 1)[own.y]
-        usable = np.flatnonzero(((counts == 0) @ classes).all(axis=1))
+        rows = self.rows[among]
+        counts = self.counts[:, among]
+        in_class = np.eye(self.rows.y.max() + 1)[rows.y]
+        left_per_class = (counts == 0) @ in_class
+        usable = np.flatnonzero(left_per_class.all(axis=1))
         if not len(usable):
             return None
-        saved = [self.saved[0], *(self.saved[1 + draw] for draw in usable)]
-        scores = [each[rows] for each in self.scores]
         return Evidence(
-            rows=own, scores=scores, counts=counts[usable], saved=saved, single=[], seed=self.seed
+            rows=rows,
+            scores=[each[among] for each in self.scores],
+            counts=counts[usable],
+            saved=[self.saved[0], *(self.saved[1 + draw] for draw in usable)],
+            single=[],
+            seed=self.seed,
         )
+
+    def _tuned(self, choices: list[Choice], objective: Objective) -> list[Choice]:
+        every_row_once = np.ones(len(self.rows.y), int)
+        found = []
+        for choice, counts in zip(choices, [every_row_once, *self.counts], strict=False):
+            drawn = counts > 0
+            y, weight, _ = self.rows.cases(drawn)
+            p = self.probabilities(choice)[drawn]
+            decision = objective.tuned(choice.decision, p, y, weight * counts[drawn])
+            found.append(Choice(choice.members, decision))
+        return found

@@ -7,17 +7,15 @@ from scipy.special import expit, logit
 
 from autoimb.arrays import Floats
 from autoimb.scoring.decision import Objective
+from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold, confusions
 from autoimb.selection.evidence import Evidence, Unseen
-
-_KNOWN = 4.0
-"""How many times as much the known entities count as the new ones."""
-_WORTH_IT = 0.02
-"""The threshold moves only for so much more of the objective on new entities."""
-_STEPS = 21
+from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
 
 
-def reconciled(evidence: Evidence, objective: Objective) -> Evidence:
+def reconciled(
+    evidence: Evidence, objective: Objective, policy: SelectionPolicy = DEFAULT_POLICY
+) -> Evidence:
     """With the threshold moved toward the newcomers' best, as far as that costs the others next to nothing.
 
     Where known entities are told apart almost perfectly, a wide range of thresholds serves them equally
@@ -27,7 +25,7 @@ def reconciled(evidence: Evidence, objective: Objective) -> Evidence:
     decision = first.decision
     movable = len(decision.thresholds) == 1 and not (decision.alarm_cost or objective.fixed_threshold)
     if evidence.unseen and movable:
-        decision = replace(decision, thresholds=_shared_threshold(evidence, objective))
+        decision = replace(decision, thresholds=_shared_threshold(evidence, objective.metric, policy))
     return replace(
         evidence,
         saved=[replace(first, decision=decision), *evidence.saved[1:]],
@@ -35,21 +33,29 @@ def reconciled(evidence: Evidence, objective: Objective) -> Evidence:
     )
 
 
-def _shared_threshold(evidence: Evidence, objective: Objective) -> Floats:
-    def log_odds(each: Evidence) -> Floats:
-        return np.asarray(logit(each.probabilities(each.saved[0])[:, 0]))
+def _shared_threshold(evidence: Evidence, metric: Metric, policy: SelectionPolicy) -> Floats:
+    """It tries log-odds from the known entities' best to the best for the first column's new ones."""
+    unmoved = evidence.saved[0].decision.thresholds
+    newcomers = evidence.unseen[0].evidence
+    known_best = logit(unmoved[0])
+    _, new_best = best_threshold(_log_odds(newcomers), newcomers.rows.y, newcomers.rows.weight, metric)
+    tried = np.sort(np.linspace(known_best, new_best, policy.newcomer_steps))
+    start = 0 if known_best <= new_best else -1
 
-    def reached(each: Evidence, thresholds: Floats) -> Floats:
-        return objective.metric.of(confusions(log_odds(each), each.rows.y, each.rows.weight, thresholds))
-
-    usual = evidence.saved[0].decision.thresholds
-    leading = evidence.unseen[0].evidence
-    wanted = best_threshold(log_odds(leading), leading.rows.y, leading.rows.weight, objective.metric)[1]
-    tried = np.sort(np.linspace(logit(usual[0]), wanted, _STEPS))
-    start = 0 if logit(usual[0]) <= wanted else -1
-    known = reached(evidence, tried)
-    new = np.mean([np.maximum(reached(each.evidence, tried), 0) for each in evidence.unseen], axis=0)
+    on_known = _reached(evidence, metric, tried)
+    by_column = [np.maximum(_reached(each.evidence, metric, tried), 0) for each in evidence.unseen]
+    on_new = np.mean(by_column, axis=0)
     # A value below 0 breaks the objective's limit, which no gain on newcomers makes up for.
-    together = np.where(known >= min(0, known[start]), _KNOWN * known + new, -np.inf)
-    best = together.argmax()
-    return expit(tried[[best]]) if new[best] - new[start] > _WORTH_IT else usual
+    allowed = on_known >= min(0, on_known[start])
+    best = np.where(allowed, policy.known_weight * on_known + on_new, -np.inf).argmax()
+    if on_new[best] - on_new[start] > policy.min_newcomer_gain:
+        return np.asarray(expit(tried[[best]]))
+    return unmoved
+
+
+def _reached(evidence: Evidence, metric: Metric, thresholds: Floats) -> Floats:
+    return metric.of(confusions(_log_odds(evidence), evidence.rows.y, evidence.rows.weight, thresholds))
+
+
+def _log_odds(evidence: Evidence) -> Floats:
+    return np.asarray(logit(evidence.probabilities(evidence.saved[0])[:, 0]))

@@ -1,4 +1,4 @@
-"""The one selection. The saved model makes it on all validation rows, and the estimate on each draw."""
+"""Selecting what is saved: on all validation rows for the model, and on each draw for the estimate."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +10,7 @@ from autoimb.folds.sample import Validation
 from autoimb.scoring.blending import LEAST_WEIGHT, Blending
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.search.trial import Trial, contenders
-
-_CLEARLY = 0.2
-"""Over the root of the rarest class's rows, or in time order of the periods: how far the best single trial
-must lead a blend to be kept. It was picked on these very rows, so a small lead is luck."""
+from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
 
 
 @dataclass(frozen=True)
@@ -32,45 +29,84 @@ class Selection:
     saved: Recipe
 
 
+class Selector:
+    """Makes recipes on one draw. `counts` says how often each validation row is in it."""
+
+    def __init__(self, rows: Validation, counts: Floats, objective: Objective) -> None:
+        self._objective = objective
+        self._periods = rows.period
+        self._drawn = np.flatnonzero(counts)
+        self._counts = counts[self._drawn]
+        self._y, weight, self._amount = rows.cases(self._drawn)
+        self._weight = weight * self._counts
+
+    def alone(self, trial: Trial) -> Recipe:
+        return self._recipe([trial], np.ones(1))
+
+    def given(self, weights: Mapping[Trial, float]) -> Selection:
+        """A blend whose weights are kept as they are. Its first trial counts as the best."""
+        best = next(iter(weights))
+        members = [trial for trial in weights if weights[trial]]
+        members.sort(key=lambda trial: -weights[trial])
+        shares = np.array([weights[trial] for trial in members])
+        return Selection(single=self.alone(best), saved=self._recipe(members, shares))
+
+    def best(self, candidates: list[Trial], least_weight: float, policy: SelectionPolicy) -> Selection:
+        """A blend of the candidates, unless the first of them is clearly better alone."""
+        single = self.alone(candidates[0])
+        blend = self._blend(candidates, least_weight, policy)
+        if blend is None or self._reached(single) > self._reached(blend) + self._margin(policy):
+            return Selection(single=single, saved=single)
+        return Selection(single=single, saved=blend)
+
+    def _blend(self, candidates: list[Trial], least_weight: float, policy: SelectionPolicy) -> Recipe | None:
+        """None if only one candidate earns a place."""
+        if len(candidates) == 1:
+            return None
+        scores = [np.asarray(trial.scores)[self._drawn] for trial in candidates]
+        chosen, shares = Blending.of(scores, self._y, self._weight).weights(
+            np.arange(len(candidates)),
+            least_weight,
+            max_members=policy.max_members,
+            evenness=policy.evenness,
+            kept_per_step=policy.kept_per_step,
+        )
+        if len(chosen) == 1:
+            return None
+        return self._recipe([candidates[i] for i in chosen], shares)
+
+    def _recipe(self, members: list[Trial], shares: Floats) -> Recipe:
+        scores = [np.asarray(trial.scores, float) for trial in members]
+        drawn_scores = [each[self._drawn] for each in scores]
+        decision = self._objective.decide(drawn_scores, self._y, self._weight, shares)
+        return Recipe(members, decision, decision.probabilities(scores))
+
+    def _reached(self, recipe: Recipe) -> float:
+        probabilities = recipe.probabilities[self._drawn]
+        return self._objective.reached(recipe.decision, probabilities, self._y, self._weight, self._amount)
+
+    def _margin(self, policy: SelectionPolicy) -> float:
+        if self._periods is not None:
+            return float(policy.single_margin / np.sqrt(self._periods.max() + 1))
+        rarest_rows = np.bincount(self._y, self._counts).min()
+        return float(policy.single_margin / np.sqrt(rarest_rows))
+
+
 def select(
     best_first: list[Trial],
     rows: Validation,
     counts: Floats,
-    goal: Objective,
+    objective: Objective,
     blend: bool | Mapping[Trial, float],
-    least: float = LEAST_WEIGHT,
+    least_weight: float = LEAST_WEIGHT,
+    policy: SelectionPolicy = DEFAULT_POLICY,
 ) -> Selection:
     """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts.
 
-    A `blend` of weights by trial is kept as it is, and its first trial counts as the best. Otherwise a
-    member needs a weight of `least`.
+    `blend` says whether to look for a blend, each of whose members then needs `least_weight`. A refit has
+    its blend already, and gives the weights by trial.
     """
-    drawn = np.flatnonzero(counts)
-    y, weight, amount = rows.cases(drawn)
-    weight = weight * counts[drawn]
-
-    def recipe(members: list[Trial], shares: Floats) -> Recipe:
-        scores = [np.asarray(trial.scores, float) for trial in members]
-        decision = goal.decide([each[drawn] for each in scores], y, weight, shares)
-        return Recipe(members, decision, decision.probabilities(scores))
-
+    selector = Selector(rows, counts, objective)
     if isinstance(blend, Mapping):
-        single, members = (
-            recipe([*blend][:1], np.ones(1)),
-            sorted(filter(blend.get, blend), key=lambda t: -blend[t]),
-        )
-        return Selection(single, recipe(members, np.array([blend[trial] for trial in members])))
-    single, pool = recipe(best_first[:1], np.ones(1)), contenders(best_first, blend)
-    if len(pool) == 1:
-        return Selection(single, single)
-    blending = Blending.of([np.asarray(trial.scores)[drawn] for trial in pool], y, weight)
-    chosen, shares = blending.weights(np.arange(len(pool)), least)
-    if len(chosen) == 1:
-        return Selection(single, single)
-    mixed = recipe([pool[i] for i in chosen], shares)
-    alone, together = (
-        goal.reached(r.decision, r.probabilities[drawn], y, weight, amount) for r in (single, mixed)
-    )
-    cases = np.bincount(y, counts[drawn]).min() if rows.period is None else rows.period.max() + 1
-    margin = _CLEARLY / np.sqrt(cases)
-    return Selection(single, single if alone > together + margin else mixed)
+        return selector.given(blend)
+    return selector.best(contenders(best_first, blend), least_weight, policy)

@@ -11,7 +11,7 @@ import autoimb
 from autoimb.evaluating.evaluate import evaluate
 from autoimb.evaluating.measuring import Answers, measure
 from autoimb.output.agreement import headline
-from autoimb.runs.migrations import MIGRATIONS
+from autoimb.runs.migrations.records import MIGRATIONS
 from autoimb.runs.records import Interval
 from autoimb.scoring.goal import Metric
 
@@ -51,7 +51,8 @@ def evaluated(cli, run):
 
 def by_scikit_learn(y, said, p, weight=None):
     w = {"sample_weight": weight}
-    se, sp = metrics.recall_score(y, said, **w), metrics.recall_score(y, said, pos_label=0, **w)
+    se = metrics.recall_score(y, said, **w)
+    sp = metrics.recall_score(y, said, pos_label=0, **w)
     return {
         "g_mean": (se * sp) ** 0.5,
         "sensitivity": se,
@@ -73,10 +74,9 @@ def values(measures):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_figures_are_scikit_learns_overall_and_by_month(evaluated, run, table, weighted):
     new = table(seed=1).assign(w=np.random.default_rng(0).integers(1, 5, 2000) if weighted else 1)
-    found, said = (
-        evaluated(new, "--by", "day", *["--weight", "w"] * weighted),
-        autoimb.load(run).predict_frame(new),
-    )
+    options = ["--weight", "w"] if weighted else []
+    found = evaluated(new, "--by", "day", *options)
+    said = autoimb.load(run).predict_frame(new)
     month = "2025-" + new.day.str[3:5]
     assert [segment["name"] for segment in found["segments"]] == ["2025-01", "2025-02", "2025-03"]
     for part in [found, *found["segments"]]:
@@ -97,15 +97,26 @@ def test_a_model_that_has_gone_stale_does_not_agree(evaluated, table):
 
 @pytest.mark.parametrize("copies", [1, 6])
 def test_the_intervals_cover_the_truth_also_for_rows_in_groups(copies):
-    rng, covered, widths = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    covered = []
+    widths = []
     truth = {"sensitivity": 0.8413, "specificity": 0.8413, "roc_auc": 0.9214}
     for _ in range(100):
-        y = (rng.random(500) < 0.1) * 1
-        score, units = rng.normal(2 * y).repeat(copies), np.arange(500).repeat(copies)
+        y = (rng.random(500) < 0.1).astype(int)
+        score = rng.normal(2 * y).repeat(copies)
+        units = np.arange(500).repeat(copies)
         ones = np.ones(len(units))
-        found = measure(Answers(y[units], (score > 1) * 1, score[:, None], ones, units, ones), Metric())
-        covered.append([found[name][1] <= value <= found[name][2] for name, value in truth.items()])
-        widths.append(found["specificity"][2] - found["specificity"][1])
+        answers = Answers(
+            y=y[units],
+            predicted=(score > 1).astype(int),
+            probabilities=score[:, None],
+            weight=ones,
+            units=units,
+            amount=ones,
+        )
+        found = measure(answers, Metric())
+        covered.append([found[name].low <= value <= found[name].high for name, value in truth.items()])
+        widths.append(found["specificity"].high - found["specificity"].low)
     assert np.mean(covered, axis=0).min() >= 0.89
     assert np.mean(widths) == pytest.approx(2 * 1.96 * (0.8413 * 0.1587 / 450) ** 0.5, rel=0.1)
 

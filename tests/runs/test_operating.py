@@ -22,7 +22,8 @@ def fresh(blobs):
 
 @pytest.fixture(scope="module")
 def tuned(blobs, cli, tmp_path_factory):
-    folder, (X, y) = tmp_path_factory.mktemp("operating"), blobs((5400, 600))
+    folder = tmp_path_factory.mktemp("operating")
+    X, y = blobs((5400, 600))
     X.assign(label=y).to_csv(folder / "train.csv", index=False)
     assert cli("tune", folder / "train.csv", "--trials", 3, *QUICK, "--out", folder / "run").exit_code == 0
     return folder
@@ -51,11 +52,13 @@ def test_f_beta_is_scikit_learns():
 def test_an_objective_holds_on_new_rows_and_its_estimate_too(blobs, search, fresh, metric, searched):
     if searched:
         run = search(*blobs((5400, 600)), metric=metric, trials=2)
-        model, estimate = run.model, run.result["estimate"]
+        model = run.model
+        estimate = run.result["estimate"]
     else:
         model = autoimb.load("run").choose_threshold(metric)
         estimate = model.estimate
-    (X, y), said = fresh, model.predict(fresh[0])
+    X, y = fresh
+    said = model.predict(fresh[0])
     if metric.startswith("f-beta"):
         best = max(fbeta_score(y, X.x0 > cut, beta=2) for cut in np.linspace(0.5, 2, 16))
         assert fbeta_score(y, said, beta=2) > best - 0.01
@@ -70,8 +73,11 @@ def test_an_objective_holds_on_new_rows_and_its_estimate_too(blobs, search, fres
 
 @pytest.mark.usefixtures("_run")
 def test_each_line_of_the_table_holds_on_new_rows_and_looking_changes_nothing(cli, fresh):
-    before, (X, y), model = contents(), fresh, autoimb.load("run")
-    table, p = json.loads(cli("threshold", "run", "--json").stdout)["table"], model.predict_proba(X)[:, 1]
+    before = contents()
+    X, y = fresh
+    model = autoimb.load("run")
+    table = json.loads(cli("threshold", "run", "--json").stdout)["table"]
+    p = model.predict_proba(X)[:, 1]
     assert table == model.thresholds().to_dict("records")
     assert [line["threshold"] for line in table if line["chosen"]] == [model.threshold]
     for line in (line for line in table if line["flagged"] > 0.015):
@@ -88,11 +94,13 @@ def test_each_line_of_the_table_holds_on_new_rows_and_looking_changes_nothing(cl
 
 @pytest.mark.usefixtures("_run")
 def test_a_saved_threshold_needs_no_table_and_outlives_a_rebuild_a_resume_and_a_refit(cli, fresh):
-    old, table = autoimb.load("run"), Path("train.csv").rename("hidden.csv")
+    old = autoimb.load("run")
+    table = Path("train.csv").rename("hidden.csv")
     printed = json.loads(
         cli("threshold", "run", "--metric", "recall-at-flagged:0.02", "--save", "--json").stdout
     )
-    new, X = autoimb.load("run"), fresh[0]
+    new = autoimb.load("run")
+    X = fresh[0]
     assert new.threshold == new.result.best.threshold == printed["threshold"] > old.threshold
     assert new.estimate == printed["estimate"]
     np.testing.assert_array_equal(new.predict_proba(X), old.predict_proba(X))
@@ -128,8 +136,11 @@ def test_the_estimate_at_a_chosen_threshold_is_not_flattered_by_that_choice(blob
     ],
 )
 def test_a_wrong_call_changes_nothing(cli, options, message):
-    before, done = contents(), cli("threshold", "run", *options)
-    assert (done.exit_code, message in done.stderr, contents() == before) == (2, True, True)
+    before = contents()
+    done = cli("threshold", "run", *options)
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert contents() == before
 
 
 def test_three_classes_have_no_threshold(blobs, search, cli):

@@ -37,7 +37,8 @@ def test_platt_rises_and_keeps_the_share_of_positives_on_odd_scores(change):
 
 def test_confusions_match_scikit_learn_for_stacked_weights():
     score, y, _ = gaussians(80, 20)
-    score, thresholds = score.round(), np.array([-9, 0, 1, 1.5, 9])
+    score = score.round()
+    thresholds = np.array([-9, 0, 1, 1.5, 9])
     weights = np.random.default_rng(0).poisson(1, (3, 100)).astype(float)
     expected = [[confusion_matrix(y, score >= t, sample_weight=w) for t in thresholds] for w in weights]
     np.testing.assert_allclose(confusions(score, y, weights, thresholds), expected)
@@ -64,7 +65,8 @@ def test_the_threshold_keeps_the_least_precision_and_little_more():
 
 
 def test_smoothing_finds_a_better_threshold_than_the_highest_step():
-    smoothed, raw = [], []
+    smoothed = []
+    raw = []
     for seed in range(60):
         score, y, weight = gaussians(500, 15, seed)
         smoothed.append(best_threshold(score, y, weight, Metric())[1])
@@ -95,7 +97,8 @@ def test_a_fixed_threshold_is_the_classifiers_own():
 def test_with_many_classes_the_tuned_rule_finds_the_rare_ones():
     y = np.repeat([0, 1, 2], [3000, 300, 60])
     scores = np.random.default_rng(0).normal(1.5 * np.eye(3)[y])
-    objective, weight = Objective(Metric()), np.ones(len(y))
+    objective = Objective(Metric())
+    weight = np.ones(len(y))
     decision = objective.decide([scores], y, weight)
     _, found = objective.judge(decision, decision.probabilities([scores]), y, weight)
     likeliest = confusion_matrix(y, decision.probabilities([scores]).argmax(axis=1)).astype(float)
@@ -104,10 +107,13 @@ def test_with_many_classes_the_tuned_rule_finds_the_rare_ones():
 
 @pytest.mark.parametrize("metric", ["g-mean", "f-value", "mcc"])
 def test_with_many_classes_the_rule_comes_near_a_brute_force_search(metric):
-    y, metric = np.repeat([0, 1, 2], [9000, 900, 300]), Metric.parse(metric)
-    scores, weight = np.random.default_rng(0).normal(np.diag([1, 1.5, 2.5])[y]), np.ones(len(y))
+    y = np.repeat([0, 1, 2], [9000, 900, 300])
+    metric = Metric.parse(metric)
+    scores = np.random.default_rng(0).normal(np.diag([1, 1.5, 2.5])[y])
+    weight = np.ones(len(y))
     decision = Objective(metric).decide([scores], y, weight)
-    probabilities, grid = decision.probabilities([scores]), np.geomspace(0.01, 2, 25)
+    probabilities = decision.probabilities([scores])
+    grid = np.geomspace(0.01, 2, 25)
     best = max(
         metric.of(confusion(y, (probabilities / [1, a, b]).argmax(axis=1), 3)) for a in grid for b in grid
     )

@@ -12,7 +12,8 @@ from autoimb.scoring.metrics import confusion, ranking
 @pytest.mark.parametrize("seed", range(5))
 def test_measures_match_scikit_learn(seed, n_classes):
     rng = np.random.default_rng(seed)
-    y, weight = rng.integers(n_classes, size=200), rng.uniform(0.5, 3, 200)
+    y = rng.integers(n_classes, size=200)
+    weight = rng.uniform(0.5, 3, 200)
     said = np.where(rng.random(200) < 0.6, y, rng.integers(n_classes, size=200))
     found = Metric().measures(confusion(y, said, n_classes, weight))
 
@@ -31,7 +32,8 @@ def test_measures_match_scikit_learn(seed, n_classes):
 def test_areas_match_scikit_learn_with_ties_and_stacked_weights(seed):
     rng = np.random.default_rng(seed)
     y = rng.integers(2, size=150)
-    score, weights = (y + rng.normal(size=150)).round(1), rng.poisson(1, (3, 150)).astype(float)
+    score = (y + rng.normal(size=150)).round(1)
+    weights = rng.poisson(1, (3, 150)).astype(float)
     found = ranking(score, y, weights)
     for weight, roc, pr in zip(weights, found["roc_auc"], found["pr_auc"], strict=True):
         assert roc == pytest.approx(reference.roc_auc_score(y, score, sample_weight=weight))
@@ -40,13 +42,9 @@ def test_areas_match_scikit_learn_with_ties_and_stacked_weights(seed):
 
 def test_always_answering_majority_scores_zero():
     found = Metric().measures(np.array([[90.0, 0], [10, 0]]))
-    assert [found[name] for name in ("g_mean", "precision", "f_value", "mcc", "specificity")] == [
-        0,
-        0,
-        0,
-        0,
-        1,
-    ]
+    for name in ("g_mean", "precision", "f_value", "mcc"):
+        assert found[name] == 0
+    assert found["specificity"] == 1
 
 
 def test_costs():

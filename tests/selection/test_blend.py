@@ -55,7 +55,8 @@ def one_column(index):
 @pytest.mark.parametrize("blend", [True, False])
 def test_a_blend_is_saved_where_it_is_better_and_the_estimate_is_its_own(search, blend):
     scores, y = views([1, 1], 12_000)
-    X, names = np.hstack(scores), ("column0", "column1")
+    X = np.hstack(scores)
+    names = ("column0", "column1")
     run = search(
         X[:3000],
         y[:3000],
@@ -88,10 +89,8 @@ def test_the_summary_leads_with_the_best_strategy_and_single_is_kept_for_a_repea
     quick = ["tune", examples / "vehicle.csv", "--trials", 6, "--jobs", 0, "--no-tracking"]
     summary = cli(*quick, "--out", "blend").stdout
     assert summary.startswith("Best of 6 trials")
-    for member, weight in zip(
-        *map(json.loads(Path("blend/result.json").read_text())["blend"].get, ("members", "weights")),
-        strict=True,
-    ):
+    blend = json.loads(Path("blend/result.json").read_text())["blend"]
+    for member, weight in zip(blend["members"], blend["weights"], strict=True):
         assert f"{weight:.0%} {member['method']}" in summary
     assert "blend of" not in cli(*quick, "--single", "--out", "single").stdout
     assert "--single" in json.loads(Path("single/result.json").read_text())["command"]

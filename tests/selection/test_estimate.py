@@ -6,6 +6,8 @@ from scipy.special import expit, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 import autoimb
+from autoimb.selection.draws import draws
+from autoimb.selection.policy import SelectionPolicy
 
 WIDE = {
     "methods": ("none", "smote", "random_under", "bmrm"),
@@ -99,7 +101,8 @@ def test_a_sampler_that_changes_nothing_is_recorded_and_not_credited(blobs, sear
 
 
 def test_threshold_and_estimate_follow_the_metric(blobs, search):
-    (X, y), (new, truth) = blobs((2850, 150)), blobs((28_500, 1500), seed=1)
+    X, y = blobs((2850, 150))
+    new, truth = blobs((28_500, 1500), seed=1)
     metrics = ["cost:200", "g-mean", "cost:5", "recall-at-precision:0.7"]
     runs = [search(X, y, metric=metric, trials=2) for metric in metrics]
     said = [run.model.predict(new) for run in runs]
@@ -147,7 +150,8 @@ def test_a_large_table_is_sampled_weighted_back_and_its_leader_moves_up(blobs, s
 
 
 def test_many_classes_of_three_rows_each_still_get_an_estimate(blobs, search, monkeypatch):
-    monkeypatch.setattr("autoimb.selection.draws._DRAWS", (10, 10))
+    few = SelectionPolicy(min_draws=10, max_draws=10)
+    monkeypatch.setattr("autoimb.selection.bootstrap.draws", lambda rows, rng, _: draws(rows, rng, few))
     run = search(*blobs((3,) * 45, shift=9, columns=44), trials=1)
     assert run.result["estimate"]["sensitivity"]["value"] > 0.5
 
@@ -169,10 +173,12 @@ def test_on_few_distinct_rows_the_estimate_describes_the_saved_model(search, mea
         X = rng.integers(2, size=(rows, 4))
         return X, (rng.random(rows) < expit(X @ [1.2, 0.8, 0.5, 0] - 3.2)).astype(int)
 
-    new, errors = flags(20_000, 99), []
+    new = flags(20_000, 99)
+    errors = []
     for seed in range(6):
         run = search(*flags(1000, seed), methods=("none",), classifiers=(classifier,), trials=1)
-        claimed, truth = run.result["estimate"]["specificity"], measured(run.model, *new)["specificity"]
+        claimed = run.result["estimate"]["specificity"]
+        truth = measured(run.model, *new)["specificity"]
         assert claimed["low"] <= truth <= claimed["high"]
         errors.append(claimed["value"] - truth)
     assert np.abs(errors).mean() < 0.03
@@ -225,7 +231,8 @@ def test_precision_is_covered_with_20_positives_in_200_000_rows(blobs, search):
     for seed in range(6):
         run = search(*blobs((199_980, 20), shift=4, seed=seed), methods=("class_weight",), trials=2)
         said = run.model.predict(new[0])
-        found, mistaken = 20 * said[new[1] == 1].mean(), 199_980 * said[new[1] == 0].mean()
+        found = 20 * said[new[1] == 1].mean()
+        mistaken = 199_980 * said[new[1] == 0].mean()
         claimed = run.result["estimate"]["precision"]
         assert claimed["low"] <= found / (found + mistaken) <= claimed["high"]
 
