@@ -51,3 +51,11 @@ def counted_rates(rates: Floats, cases: Floats, rng: Rng) -> Floats:
     np.fill_diagonal(prior, 0.5)
     counts = rates * cases[:, None] + prior
     return np.stack([rng.dirichlet(of_class, DRAWS) for of_class in counts], axis=1)
+
+
+def counted_totals(totals: Floats, cases: Floats, rng: Rng) -> Floats:
+    """Draws by classes: each class's total weight, as far as the number of its cases leaves it open.
+
+    Another table would have more or fewer rare rows, and precision rises and falls with their share.
+    """
+    return totals * rng.gamma(cases, size=(DRAWS, len(cases))) / cases

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.relation import moments
 from autoimb.scoring.decision import Objective
-from autoimb.scoring.intervals import Bounds, bounds, counted_rates, effective_cases
+from autoimb.scoring.intervals import Bounds, bounds, counted_rates, counted_totals, effective_cases
 from autoimb.scoring.metrics import recalls
 from autoimb.selection.evidence import Choice, Evidence
 from autoimb.selection.judging import Judged, class_rates, judged, share_flagged, weights_as_table
@@ -151,7 +151,7 @@ class Outlook:
         """The mean of the draws, in an interval that is as wide as the widest source of doubt makes it."""
         rows = self.evidence.rows
         metric = self.objective.metric
-        totals = np.bincount(rows.y, rows.weight)
+        totals = np.bincount(rows.y, rows.weight).astype(float)
         drawn_rates, drawn_measures = self._without_luck(draws, totals / totals.sum())
         rates = class_rates((drawn_rates + shifts).mean(axis=0))
 
@@ -160,7 +160,13 @@ class Outlook:
         shifted = class_rates(drawn_rates + shifts)
         counted = counted_rates(rates, cases, rng)
         rate_spreads = [shifted, counted, drawn_rates]
-        measure_spreads = [metric.measures(each * totals[:, None]) for each in rate_spreads]
+        # The bootstrap's draws keep the table's class shares, so the counted ones vary those too.
+        matrix_spreads = [
+            shifted * totals[:, None],
+            counted * counted_totals(totals, cases, rng)[:, :, None],
+            drawn_rates * totals[:, None],
+        ]
+        measure_spreads = [metric.measures(matrices) for matrices in matrix_spreads]
 
         values = metric.measures(rates * totals[:, None])
         spreads = {name: [each[name] for each in measure_spreads] for name in values}

@@ -6,7 +6,12 @@ from scipy.special import expit, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 import autoimb
+from autoimb.folds.sample import Validation
+from autoimb.scoring.decision import Decision, Objective
+from autoimb.scoring.goal import Metric
 from autoimb.selection.draws import draws
+from autoimb.selection.estimate import Outlook
+from autoimb.selection.evidence import Choice, Evidence
 from autoimb.selection.policy import SelectionPolicy
 
 WIDE = {
@@ -235,6 +240,39 @@ def test_precision_is_covered_with_20_positives_in_200_000_rows(blobs, search):
         mistaken = 199_980 * said[new[1] == 0].mean()
         claimed = run.result["estimate"]["precision"]
         assert claimed["low"] <= found / (found + mistaken) <= claimed["high"]
+
+
+def evidence_of_a_fixed_rule(y, score, rng):
+    """The rule flags the scores above 0, on every draw."""
+    n_rows = len(y)
+    rows = Validation(
+        rows=np.arange(n_rows),
+        y=y,
+        weight=np.ones(n_rows),
+        units=np.arange(n_rows),
+        fold=np.zeros(n_rows, int),
+        amount=None,
+    )
+    counts = draws(rows, rng, SelectionPolicy(min_draws=10, max_draws=10))
+    rule = Decision(calibration=np.array([[[1.0, 0.0]]]), thresholds=np.array([0.5]), weights=np.ones(1))
+    choices = [Choice([0], rule)] * (1 + len(counts))
+    return Evidence(rows=rows, scores=[score[:, None]], counts=counts, saved=choices, single=[], seed=0)
+
+
+def test_with_recall_near_1_the_intervals_allow_for_the_luck_in_the_share_of_positives():
+    share = 0.04
+    false_alarm_rate = 0.2
+    flagged = share + (1 - share) * false_alarm_rate
+    precision = share / flagged
+    truth = {"precision": precision, "f_value": 2 * precision / (1 + precision), "flagged": flagged}
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(150):
+        y = (rng.random(2000) < share).astype(int)
+        score = np.where((y == 1) | (rng.random(len(y)) < false_alarm_rate), 5.0, -5.0)
+        found = Outlook(evidence_of_a_fixed_rule(y, score, rng), Objective(Metric())).saved.measures
+        covered.append([found[name].low <= value <= found[name].high for name, value in truth.items()])
+    assert np.mean(covered, axis=0).min() >= 0.92
 
 
 def test_the_curves_of_noise_do_not_flatter_the_winner(blobs, search):
