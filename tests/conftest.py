@@ -81,14 +81,15 @@ def search():
     from autoimb.schema.dataset import make_dataset
     from autoimb.schema.roles import Roles
     from autoimb.search.plan import make_plan
+    from autoimb.search.policy import Policy
     from autoimb.search.settings import Settings
     from autoimb.tuning import Destination, tune
 
-    def run(X, y, *, plugins=(), out=None, resume=False, **given):
+    def run(X, y, *, plugins=(), out=None, resume=False, policy=Policy(), **given):
         quick = {"jobs": 0, "trials": 4, "methods": ("none", "smote"), "classifiers": ("logistic",)}
         roles = Roles(y, **{name: given.pop(name) for name in vars(Roles()) if name in given})
         plan = make_plan(
-            make_dataset(table_from(X), roles), Settings(**quick | given), load_registry(plugins)
+            make_dataset(table_from(X), roles), Settings(**quick | given), load_registry(plugins), policy
         )
         done = tune(plan, Destination(Path(out), resume) if out else None)
         return SimpleNamespace(

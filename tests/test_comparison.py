@@ -14,7 +14,7 @@ from autoimb.comparing import statistics
 from autoimb.comparing.comparison import MEASURES, Comparison
 from autoimb.comparing.design import Design, parse_settings
 from autoimb.comparing.fitting import compare
-from autoimb.folds.sample import make_folds
+from autoimb.folds.making import make_folds
 from autoimb.folds.split import inner_splits
 from autoimb.output.comparisons import alike
 from autoimb.plugin.registry import load_registry

@@ -19,7 +19,8 @@ from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sample import Folds, make_folds
+from autoimb.folds.folds import Folds
+from autoimb.folds.making import make_folds
 from autoimb.folds.split import inner_splits
 from autoimb.plugin.kinds import takes_classifier
 from autoimb.plugin.space import Facts

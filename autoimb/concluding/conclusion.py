@@ -68,16 +68,17 @@ def conclude(
     rows = folds.validation
     objective = plan.settings.objective
     min_weight = plan.sizing.min_blend_weight
+    policy = plan.policy.selection
     trials = sorted(trials, key=lambda trial: trial.number)
     blend = dict(zip(trials, weights, strict=False)) or plan.settings.blend
-    selection = select(_best_first(trials), rows, np.ones(len(rows.y)), objective, blend, min_weight)
+    selection = select(_best_first(trials), rows, np.ones(len(rows.y)), objective, blend, min_weight, policy)
     recipe = selection.saved
     best = selection.single.members[0]
 
     # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
     by_entity, honest = _start_variants(plan, pool, trials, best, all_rounders)
-    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped)
+    bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped, policy)
     evidence, gain = bootstrap.evidence(selection, blend, min_weight)
 
     for_new = _for_new_entities(plan, by_entity, evidence)
@@ -85,7 +86,7 @@ def conclude(
     evidence = replace(evidence, votes=_votes(models, recipe, rows, folds), unseen=for_new.unseen)
     if honest and (without_giveaways := honest.conclude()):
         evidence = replace(evidence, honest=without_giveaways.evidence)
-    evidence = reconciled(evidence, objective)
+    evidence = reconciled(evidence, objective, policy)
 
     dataset = plan.dataset
     model = Model(

@@ -10,7 +10,7 @@ from autoimb.arrays import Floats, Ints, Mask, thinned
 from autoimb.drift.fingerprint import Fingerprint
 from autoimb.drift.vocabulary import unusual_shares, usual_words
 from autoimb.features.ageing import AgeingPolicy
-from autoimb.folds.relation import AHEAD, Relation
+from autoimb.folds.relation import Relation
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import UNSEEN, Rows
 from autoimb.schema.schema import Schema
@@ -163,7 +163,7 @@ def _new_share(codes: Ints, relation: Relation) -> float:
     share = float(np.mean(holders[codes] == 1))
     if relation.time is None:
         return share
-    later = relation.time > np.quantile(relation.time, 1 / (1 + AHEAD))
+    later = relation.time > np.quantile(relation.time, 1 / (1 + relation.forward.ahead))
     if not later.any():
         return share
     new_later = ~np.isin(codes[later], codes[~later])

@@ -14,7 +14,7 @@ from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import settled
-from autoimb.folds.sample import unsplit
+from autoimb.folds.making import unsplit
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.typed import is_frame

@@ -31,7 +31,7 @@ class Association:
         """In time order, a value counts only by how far its risk carries over from one period to another."""
         rare = np.asarray(y != np.bincount(y).argmax(), float)
         if relation.time is not None:
-            return cls(rare, periods(relation.time, y), in_time=True)
+            return cls(rare, periods(relation.time, y, relation.forward), in_time=True)
         units_repeat = relation.units.max() + 1 < len(y)
         return cls(rare, relation.units if units_repeat else None)
 

@@ -9,8 +9,6 @@ import pandas as pd
 from autoimb.arrays import Floats, Ints
 from autoimb.folds.policy import ForwardPolicy, SplitPolicy
 
-AHEAD = ForwardPolicy.ahead
-MEMORY = ForwardPolicy.memory
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from autoimb.arrays import Ints
-from autoimb.scoring.blending import LEAST_WEIGHT, MOST_MEMBERS
+from autoimb.scoring.blending import LEAST_WEIGHT, BlendPolicy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +85,7 @@ class SizePolicy:
     validation_rows_for_precision: int = 120_000
     """Measures that count false alarms against hits hinge on the rare highest-scoring majority rows.
     Set by hand."""
-    large_finalist_trials: int = MOST_MEMBERS + 1
+    large_finalist_trials: int = BlendPolicy.max_members + 1
     """The members of the blend, and the best single strategy."""
     large_entity_folds: int = 3
 

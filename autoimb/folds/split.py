@@ -63,8 +63,7 @@ def split_rows(
     return splits, notes
 
 
-def can_split(dataset: Dataset, n_folds: int, seed: int) -> bool:
-    relation, _ = relation_of(dataset)
+def can_split(dataset: Dataset, relation: Relation, n_folds: int, seed: int) -> bool:
     return not _shortage(dataset, _splits(dataset.y, relation, n_folds, seed), relation.units)
 
 

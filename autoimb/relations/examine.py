@@ -8,8 +8,9 @@ import numpy as np
 from autoimb.arrays import Ints
 from autoimb.features.association import Association
 from autoimb.folds.copies import originals
-from autoimb.folds.dealing import deal
-from autoimb.folds.relation import MEMORY, Relation, moments
+from autoimb.folds.stratified import stratified_group_folds
+from autoimb.folds.policy import ForwardPolicy, SplitPolicy
+from autoimb.folds.relation import Relation, moments
 from autoimb.folds.split import can_split, relation_of
 from autoimb.read.spelling import shown
 from autoimb.relations.copies.near_copies import near_copies
@@ -23,16 +24,15 @@ from autoimb.schema.dataset import Dataset
 from autoimb.schema.groups import join
 from autoimb.schema.times import Timeline
 
-_DEFAULT_POLICY = RelationPolicy()
 _DEALT_FOLDS = 5
 """Groups are dealt into so many folds, of which the probe holds some out."""
 
 
-def examined(dataset: Dataset, n_folds: int, seed: int, policy: RelationPolicy = _DEFAULT_POLICY) -> Dataset:
+def examined(dataset: Dataset, n_folds: int, seed: int, policy: RelationPolicy = RelationPolicy(), splits: SplitPolicy = SplitPolicy(), forward: ForwardPolicy = ForwardPolicy()) -> Dataset:
     """With its time, groups and entities, and without the rows that would mislead."""
-    examiner = _Examiner(n_folds, seed, policy)
+    examiner = _Examiner(n_folds=n_folds, seed=seed, policy=policy, splits=splits, forward=forward)
     dataset = examiner.without_made_up(dataset)
-    dataset = replace(dataset, originals=originals(dataset.rows, dataset.y))
+    dataset = replace(dataset, originals=originals(dataset.rows, dataset.y, splits))
     if dataset.timeline:
         dataset = examiner.with_given_time(dataset, dataset.timeline)
     else:
@@ -50,8 +50,11 @@ class _TimeSigns:
 
     dataset: Dataset
     timeline: Timeline
-    seed: int
-    policy: RelationPolicy
+    examiner: "_Examiner"
+
+    @property
+    def policy(self) -> RelationPolicy:
+        return self.examiner.policy
 
     @cached_property
     def unfinished_end(self) -> float:
@@ -84,16 +87,25 @@ class _TimeSigns:
         if self.timeline.evident:
             # New rows will be later in it, whether or not that makes a difference to the splits.
             dataset = replace(dataset, harmless_time=self.timeline)
-        return Probe.of(dataset, _relation(dataset), self.seed, self.policy.probe)
+        return self.examiner.probe(dataset)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Examiner:
     """The steps of `examined`. Each gives the dataset back as it was, if it finds nothing."""
 
     n_folds: int
     seed: int
     policy: RelationPolicy
+    splits: SplitPolicy
+    forward: ForwardPolicy
+
+    def relation(self, dataset: Dataset) -> Relation:
+        relation, _ = relation_of(dataset, self.splits, self.forward)
+        return relation
+
+    def probe(self, dataset: Dataset) -> Probe:
+        return Probe.of(dataset, self.relation(dataset), self.seed, self.policy.probe)
 
     def without_made_up(self, dataset: Dataset) -> Dataset:
         found = made_up(dataset.rows, dataset.y, self.policy.oversampling)
@@ -106,7 +118,7 @@ class _Examiner:
         return dataset.without(found, "made by oversampling", note)
 
     def with_given_time(self, dataset: Dataset, timeline: Timeline) -> Dataset:
-        signs = _TimeSigns(dataset, timeline, self.seed, self.policy)
+        signs = _TimeSigns(dataset, timeline, self)
         if self._can_split(dataset):
             dataset = self._with_late_labels(dataset, signs.unfinished_end)
         return self._forgetting(dataset, signs)
@@ -121,7 +133,7 @@ class _Examiner:
             in_time = replace(dataset, timeline=timeline)
             if not self._can_split(in_time):
                 continue
-            signs = _TimeSigns(dataset, timeline, self.seed, self.policy)
+            signs = _TimeSigns(dataset, timeline, self)
             matters = signs.time_matters()
             if matters:
                 in_time = self._with_late_labels(in_time, signs.unfinished_end)
@@ -134,13 +146,13 @@ class _Examiner:
         """Rows still resemble each other without their ID, and then a model cannot tell the strangers."""
         if not dataset.hidden_groups:
             return dataset
-        relation = _relation(dataset)
+        relation = self.relation(dataset)
         association = Association.of(dataset.y, relation)
         for name, groups in dataset.hidden_groups.items():
             if association.z_score(groups) < self.policy.min_group_z:
                 continue
             units = join(relation.units, groups)
-            fold = deal(dataset.y, units, _DEALT_FOLDS, self.seed)
+            fold = stratified_group_folds(dataset.y, units, _DEALT_FOLDS, self.seed)
             held_out = fold < _DEALT_FOLDS * self.policy.probe.held_out_share
             flattery = Probe.of(dataset, relation, self.seed, self.policy.probe).flattery(held_out)
             if flattery and flattery.is_sure(self.policy.probe):
@@ -150,12 +162,12 @@ class _Examiner:
                     "never seen."
                 )
                 dataset = dataset.grouped(units, name, note)
-                relation = _relation(dataset)
+                relation = self.relation(dataset)
                 association = Association.of(dataset.y, relation)
         return dataset
 
     def with_entities(self, dataset: Dataset) -> Dataset:
-        association = Association.of(dataset.y, _relation(dataset))
+        association = Association.of(dataset.y, self.relation(dataset))
         return replace(dataset, entities=find_entities(dataset, association, self.policy.entities))
 
     def with_near_copies(self, dataset: Dataset) -> Dataset:
@@ -172,7 +184,7 @@ class _Examiner:
         return self.with_entities(grouped) if self._can_split(grouped) else dataset
 
     def _can_split(self, dataset: Dataset) -> bool:
-        return can_split(dataset, self.n_folds, self.seed)
+        return can_split(dataset, self.relation(dataset), self.n_folds, self.seed)
 
     def _with_late_labels(self, dataset: Dataset, unfinished: float) -> Dataset:
         """Without an end of this length, whose labels are still coming in, and with a gap for their delay."""
@@ -218,10 +230,10 @@ class _Examiner:
         forgetful = replace(dataset, forgets=True)
         if not signs.rules_move or not self._can_split(forgetful):
             return dataset
-        probe = Probe.of(dataset, _relation(dataset), self.seed, self.policy.probe)
+        probe = self.probe(dataset)
         if not may_forget(probe, self.policy.recency):
             return dataset
-        since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - MEMORY)))
+        since = timeline.moment(float(moments(timeline.values, dataset.y, 1 - self.forward.memory)))
         note = (
             f"The rules change steadily with {shown(timeline.column)}, so the model learns only from the "
             f"rows since {since}."
@@ -240,8 +252,3 @@ class _Examiner:
             if settles(sets, owner[copied], share) and settles(owner[copied], sets, share):
                 return True
         return False
-
-
-def _relation(dataset: Dataset) -> Relation:
-    relation, _ = relation_of(dataset)
-    return relation

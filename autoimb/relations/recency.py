@@ -6,7 +6,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.folds.forward import periods
-from autoimb.folds.relation import MEMORY, moments
+from autoimb.folds.relation import moments
 from autoimb.relations.probe import Probe
 from autoimb.schema.times import rank_correlation
 
@@ -30,7 +30,7 @@ class RecencyPolicy:
 def rules_move(probe: Probe, time: Floats, policy: RecencyPolicy) -> bool:
     """Whether some number's effect has moved steadily and far. `time` is that of all the table's rows."""
     time = time[probe.sample]
-    period = periods(time, probe.y)
+    period = periods(time, probe.y, probe.relation.forward)
     moving = (values for values in probe.rows.numbers.T if _has_trend(values, probe.y, period, policy))
     return any(abs(rank_correlation(values, time)) < policy.max_time_correlation for values in moving)
 
@@ -39,7 +39,7 @@ def may_forget(probe: Probe, policy: RecencyPolicy) -> bool:
     """Whether a cheap model does about as well on later rows, or better, without the oldest."""
     relation = probe.relation
     time = np.asarray(relation.time)
-    shares = np.array([policy.training_share - MEMORY, policy.training_share])
+    shares = np.array([policy.training_share - relation.forward.memory, policy.training_share])
     start, origin = moments(time, probe.y, shares)
     known = time <= origin - relation.delay
     recent = known & (time > start - relation.delay)

@@ -6,7 +6,7 @@ import numpy as np
 
 from autoimb.arrays import Floats
 from autoimb.drift.watch import Watch
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.model.model import Model
 from autoimb.results import diagnostics
 from autoimb.results.validation import with_ages
@@ -17,7 +17,7 @@ from autoimb.scoring.goal import Metric
 from autoimb.selection.estimate import Estimate, Outlook
 from autoimb.selection.evidence import Evidence
 from autoimb.selection.newcomers import reconciled
-from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 
 _MISSED = "Expect a "
 """How the note on a limit that is missed begins."""
@@ -36,7 +36,7 @@ class Finished:
     """None with more than two classes, which have no threshold to move."""
     result: Result
 
-    def moved(self, metric: Metric, policy: SelectionPolicy = DEFAULT_POLICY) -> "Finished":
+    def moved(self, metric: Metric, policy: SelectionPolicy = SelectionPolicy()) -> "Finished":
         """To the threshold that is best for another objective. The estimate covers that choice too."""
         assert self.evidence
         objective = Objective(metric)

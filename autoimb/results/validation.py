@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from autoimb.folds.sample import Folds
+from autoimb.folds.folds import Folds
 from autoimb.read.spelling import listed, shown
 from autoimb.runs.records import Age, Scheme
 from autoimb.schema.dataset import Dataset

@@ -13,7 +13,7 @@ from autoimb.drift.profile import Profile
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.fitting.fold_model import FoldModel
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model
 from autoimb.plugin.block_storage import stored_fields

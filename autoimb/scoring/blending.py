@@ -14,12 +14,6 @@ from autoimb.arrays import Floats, Ints, sigmoid, thinned
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import one_against_rest
 
-MOST_MEMBERS = 5
-"""On both benchmark suites, more members made no difference."""
-EVENNESS = 10.0
-"""How hard the weights are pulled toward each other. On both suites, anything from 1 to 40 did as well."""
-KEPT_PER_STEP = 0.8
-"""The share of the candidates that stay each time that a blend is cut down."""
 LEAST_WEIGHT = 0.04
 _ROWS = 10_000
 """Enough to fit a few weights."""
@@ -27,6 +21,16 @@ _MAX_LOG_ODDS = 12.0
 """A member is not believed past this, in either direction."""
 _RARE_LOG_ODDS = -8.0
 """For a class rarer than this, the lower cap moves down too, so that its rows are still told apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlendPolicy:
+    max_members: int = 5
+    """On both benchmark suites, more members made no difference."""
+    evenness: float = 10.0
+    """How hard the weights are pulled toward each other. On both suites, 1 to 40 all did as well."""
+    kept_per_step: float = 0.8
+    """The share of the candidates that stay each time that a blend is cut down."""
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,18 @@ class Blending:
         self,
         among: Ints,
         least_weight: float = LEAST_WEIGHT,
-        *,
-        max_members: int = MOST_MEMBERS,
-        evenness: float = EVENNESS,
-        kept_per_step: float = KEPT_PER_STEP,
+        policy: BlendPolicy = BlendPolicy(),
     ) -> tuple[Ints, Floats]:
         """The few candidates that earn a place, heaviest first, and their weights, which add up to 1.
 
         The lightest are dropped and the rest fitted again, until few enough are left and none is too light.
         """
         while len(among) > 1:
-            fitted = self._fitted(among, evenness)
+            fitted = self._fitted(among, policy.evenness)
             heaviest_first = np.argsort(-fitted, kind="stable")
-            if len(among) <= max_members and fitted.min() > least_weight * fitted.sum():
+            if len(among) <= policy.max_members and fitted.min() > least_weight * fitted.sum():
                 return among[heaviest_first], fitted[heaviest_first] / fitted.sum()
-            n_kept = min(np.count_nonzero(fitted), int(len(among) * kept_per_step), len(among) - 1)
+            n_kept = min(np.count_nonzero(fitted), int(len(among) * policy.kept_per_step), len(among) - 1)
             among = among[np.sort(heaviest_first[: max(1, n_kept)])]
         return among, np.ones(1)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from autoimb.features.featurizer import FeaturePolicy
 from autoimb.folds.policy import ForwardPolicy, SplitPolicy
 from autoimb.folds.sizes import SizePolicy
+from autoimb.relations.policy import RelationPolicy
+from autoimb.scoring.blending import BlendPolicy
 from autoimb.search.trial import ContenderPolicy
 
 
@@ -58,6 +60,30 @@ class SchedulePolicy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SelectionPolicy:
+    """What is saved, and the draws on which that choice is made again."""
+
+    contenders: ContenderPolicy = field(default_factory=ContenderPolicy)
+    blend: BlendPolicy = field(default_factory=BlendPolicy)
+    single_margin: float = 0.2
+    """How far the best single trial must lead the blend to be saved in its place. It was picked on the very
+    rows that compare the two, so a small lead is luck. The margin is divided by the square root of the
+    rarest class's rows, or in time order of the periods."""
+
+    known_weight: float = 4.0
+    """In their shared threshold, known entities count so many times as much as new ones."""
+    min_newcomer_gain: float = 0.02
+    """The threshold moves only if the objective on new entities gains more than this."""
+    newcomer_steps: int = 21
+    """The thresholds that are tried, from the known entities' best to the new ones' best."""
+
+    min_draws: int = 30
+    """Bootstrap draws of a large table. Its measures vary little, so it needs fewer."""
+    max_draws: int = 100
+    """Bootstrap draws of a small table."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AnchoringPolicy:
     quantiles: tuple[float, float] = (0.6, 0.95)
     """Where the scores are made to agree. Chosen on earlier cuts of the benchmark's logs than it reports."""
@@ -72,9 +98,10 @@ class Policy:
     sizes: SizePolicy = field(default_factory=SizePolicy)
     splits: SplitPolicy = field(default_factory=SplitPolicy)
     forward: ForwardPolicy = field(default_factory=ForwardPolicy)
+    relations: RelationPolicy = field(default_factory=RelationPolicy)
     features: FeaturePolicy = field(default_factory=FeaturePolicy)
     search: SearchPolicy = field(default_factory=SearchPolicy)
     pruning: PruningPolicy = field(default_factory=PruningPolicy)
     schedule: SchedulePolicy = field(default_factory=SchedulePolicy)
-    contenders: ContenderPolicy = field(default_factory=ContenderPolicy)
+    selection: SelectionPolicy = field(default_factory=SelectionPolicy)
     anchoring: AnchoringPolicy = field(default_factory=AnchoringPolicy)

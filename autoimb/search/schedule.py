@@ -7,7 +7,7 @@ from math import ceil, inf
 import numpy as np
 
 from autoimb.folds.folds import Variant
-from autoimb.scoring.blending import MOST_MEMBERS, Blending
+from autoimb.scoring.blending import Blending
 from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
 
@@ -22,7 +22,7 @@ class Schedule:
     def contenders(self) -> list[Trial]:
         """Those that the saved model may be made of."""
         best_first = current(ranked(self.trials))
-        return contenders(best_first, self.plan.settings.blend, self.plan.policy.contenders)
+        return contenders(best_first, self.plan.settings.blend, self.plan.policy.selection.contenders)
 
     def finalists(self) -> list[Trial]:
         """Those that the saved model would rest on, the one that counts most first, and their rivals."""
@@ -52,7 +52,7 @@ class Schedule:
         time_limit = self.plan.settings.time_limit
         if time_limit == inf or not finalists:
             return 0.0
-        seconds = sum(self._seconds_to_save(trial) for trial in finalists[:MOST_MEMBERS])
+        seconds = sum(self._seconds_to_save(trial) for trial in finalists[: self.plan.policy.selection.blend.max_members])
         best = ranked(finalists)[0]
         for variant in [*self.unseen(best).values(), self.plan.folds.honest]:
             if variant is not None:
@@ -91,7 +91,7 @@ class Schedule:
             return among
         rows = self.plan.folds.validation
         blending = Blending.of([np.asarray(trial.scores) for trial in among], rows.y, rows.weight)
-        chosen, _ = blending.weights(np.arange(len(among)), self.plan.sizing.min_blend_weight)
+        chosen, _ = blending.weights(np.arange(len(among)), self.plan.sizing.min_blend_weight, self.plan.policy.selection.blend)
         return [among[i] for i in chosen]
 
     def _later_stages(self, trial: Trial) -> list[int]:

@@ -10,7 +10,6 @@ from typing import Any, Self, TypeVar
 from autoimb.errors import InputError
 from autoimb.features.encoder import SCALINGS
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sizes import SizePolicy
 from autoimb.plugin.calls import Params
 from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
@@ -21,7 +20,6 @@ from autoimb.search.settings import Settings
 BASELINE = Strategy("none", "logistic")
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
 """benchmarks/portfolio.py writes it, with one list for small tables and one for large ones."""
-SMALL = SizePolicy.small_portfolio_rows
 _USUAL_SCALING = SCALINGS[0]
 
 Kind = TypeVar("Kind", bound=Method)

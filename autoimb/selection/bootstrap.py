@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.blending import LEAST_WEIGHT
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import TAILS, Bounds, bounds
@@ -16,7 +16,7 @@ from autoimb.search.trial import Trial, contenders, current, leaders, ranked
 from autoimb.selection.draws import draws
 from autoimb.selection.evidence import Choice, Evidence
 from autoimb.selection.judging import judged
-from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.recipe import Recipe, Selection, Selector, select
 
 _WORK = 1e8
@@ -126,7 +126,7 @@ class Bootstrap:
         objective: Objective,
         seed: int,
         mapped: Callable[..., Any],
-        policy: SelectionPolicy = DEFAULT_POLICY,
+        policy: SelectionPolicy = SelectionPolicy(),
     ) -> None:
         """`mapped` is like `map`, and may share the work with other processes."""
         self._rows = rows
@@ -145,7 +145,7 @@ class Bootstrap:
         self._candidates = ranked(
             {
                 *standing[: self._affordable_candidates()],
-                *contenders(standing, True),
+                *contenders(standing, True, policy.contenders),
                 *leaders(standing, lambda trial: trial.strategy.method),
                 *resampling[:_CANDIDATES_PER_SIDE],
                 *plain[:_CANDIDATES_PER_SIDE],

@@ -3,16 +3,16 @@
 import numpy as np
 
 from autoimb.arrays import Floats, Ints
-from autoimb.folds.dealing import strata
-from autoimb.folds.sample import Validation
-from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
+from autoimb.folds.stratified import strata
+from autoimb.folds.validation import Validation
+from autoimb.search.policy import SelectionPolicy
 
 _WORK = 5e5
 """The draws times the scores of one trial. Within the policy's range, it sets the number of draws."""
 _ATTEMPTS_PER_DRAW = 50
 
 
-def draws(rows: Validation, rng: np.random.Generator, policy: SelectionPolicy = DEFAULT_POLICY) -> Floats:
+def draws(rows: Validation, rng: np.random.Generator, policy: SelectionPolicy = SelectionPolicy()) -> Floats:
     """Draws by rows: how often each row is drawn. Each draw takes some rows of every class and leaves some.
 
     Whole units are drawn, or in time order whole periods, since those differ by more than their rows do.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Decision, Objective, pooled
 
 _FOLD_DRAWS = 40

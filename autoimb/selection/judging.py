@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Decision, Objective
 
 

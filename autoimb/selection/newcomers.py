@@ -10,11 +10,11 @@ from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold, confusions
 from autoimb.selection.evidence import Evidence, Unseen
-from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 
 
 def reconciled(
-    evidence: Evidence, objective: Objective, policy: SelectionPolicy = DEFAULT_POLICY
+    evidence: Evidence, objective: Objective, policy: SelectionPolicy = SelectionPolicy()
 ) -> Evidence:
     """With the threshold moved toward the newcomers' best, as far as that costs the others next to nothing.
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from autoimb.arrays import Floats
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.blending import LEAST_WEIGHT, Blending
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.search.trial import Trial, contenders
-from autoimb.selection.policy import DEFAULT_POLICY, SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,7 @@ class Selector:
         chosen, shares = Blending.of(scores, self._y, self._weight).weights(
             np.arange(len(candidates)),
             least_weight,
-            max_members=policy.max_members,
-            evenness=policy.evenness,
-            kept_per_step=policy.kept_per_step,
+            policy.blend,
         )
         if len(chosen) == 1:
             return None
@@ -99,7 +97,7 @@ def select(
     objective: Objective,
     blend: bool | Mapping[Trial, float],
     least_weight: float = LEAST_WEIGHT,
-    policy: SelectionPolicy = DEFAULT_POLICY,
+    policy: SelectionPolicy = SelectionPolicy(),
 ) -> Selection:
     """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts.
 
@@ -109,4 +107,4 @@ def select(
     selector = Selector(rows, counts, objective)
     if isinstance(blend, Mapping):
         return selector.given(blend)
-    return selector.best(contenders(best_first, blend), least_weight, policy)
+    return selector.best(contenders(best_first, blend, policy.contenders), least_weight, policy)

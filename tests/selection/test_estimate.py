@@ -6,13 +6,13 @@ from scipy.special import expit, ndtr
 from sklearn.tree import DecisionTreeClassifier
 
 import autoimb
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.goal import Metric
 from autoimb.selection.draws import draws
 from autoimb.selection.estimate import Outlook
 from autoimb.selection.evidence import Choice, Evidence
-from autoimb.selection.policy import SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 
 WIDE = {
     "methods": ("none", "smote", "random_under", "bmrm"),

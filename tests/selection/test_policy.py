@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.sample import Validation
+from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
 from autoimb.search.trial import Trial
 from autoimb.selection.bootstrap import Bootstrap
-from autoimb.selection.policy import SelectionPolicy
+from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.recipe import select
 
 N_ROWS = 2000

@@ -4,6 +4,17 @@ import re
 from typing import Any
 
 
+def migrate(stored: dict[str, Any], found: int, *, finished: bool) -> None:
+    """Brings run.json, or if `finished` result.json, from the format `found` to today's."""
+    for step in _STEPS[found - 1 :]:
+        step(stored, finished)
+
+
+def migrated_trial(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 did not say what computed a trial, so its trials are all scored again before they compete."""
+    return {"code": "", "culprit": None} | stored
+
+
 def _from_format_1(stored: dict[str, Any], finished: bool) -> None:
     stored |= {"charted": [], "data": stored["data"] | {"text": []}}
     if finished:
@@ -20,7 +31,8 @@ def _from_format_2(stored: dict[str, Any], finished: bool) -> None:
 
 
 def _from_format_3(stored: dict[str, Any], finished: bool) -> None:
-    data, options = stored["data"], stored["options"]
+    data = stored["data"]
+    options = stored["options"]
     labels = [[text] for text in data["class_counts"]]
     # Labels that --positive merged were kept only as the names of the two classes.
     if len(labels) == 2:
@@ -60,12 +72,16 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
         stored["refit"] |= {"cautious": [], "searched_share": 0.0, "searched_auc": 0.5}
     if not finished:
         return
-    rows = "later rows" if data["order_by"] else "more rows like the table's"
+    kind = "grouped" if data["group"] else "random"
+    rows = "more rows like the table's"
+    if data["order_by"]:
+        kind = "forward"
+        rows = "later rows"
     if data["group"]:
         rows += f", of a {data['group']!r} never seen"
     stored |= {"cautious": {}, "giveaways": [], "without_giveaways": {}}
     stored["validation"] = {
-        "kind": "forward" if data["order_by"] else "grouped" if data["group"] else "random",
+        "kind": kind,
         "scope": f"The estimate is for {rows}; `autoimb rebuild` checks whether that suits the table.",
         "no_order": False,
         "order_given": bool(data["order_by"]),
@@ -78,4 +94,4 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     }
 
 
-MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)
+_STEPS = (_from_format_1, _from_format_2, _from_format_3, _from_format_4)
