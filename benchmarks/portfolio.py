@@ -17,10 +17,10 @@ from peers_report import markdown
 from scipy.special import expit, logit
 
 from autoimb.arrays import thinned
+from autoimb.folds.sizes import SizePolicy
 from autoimb.scoring.blending import Blending
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import ranking
-from autoimb.folds.sizes import SizePolicy
 from autoimb.search.space import PORTFOLIO
 
 LENGTH = 14
@@ -33,7 +33,11 @@ class Replay:
 
     def __init__(self, file):
         kept = pickle.loads(file.read_bytes())
-        rows, self.table, self.large = kept["validation"], kept["table"], kept["rows"] > SizePolicy.small_portfolio_rows
+        rows, self.table, self.large = (
+            kept["validation"],
+            kept["table"],
+            kept["rows"] > SizePolicy.small_portfolio_rows,
+        )
         self.present = [i for i, candidate in enumerate(CANDIDATES) if repr(candidate) in kept["trials"]]
         _, seconds, scores, tests = zip(
             *(kept["trials"][repr(CANDIDATES[i])] for i in self.present), strict=True

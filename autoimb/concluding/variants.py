@@ -63,7 +63,9 @@ class VariantSearch:
         min_weight = self._plan.policy.sizes.min_blend_weight
         policy = self._plan.policy.selection
         each_once = np.ones(len(self._rows.y))
-        selection = select(trials, self._rows, each_once, settings.objective, settings.blend, min_weight, policy)
+        selection = select(
+            trials, self._rows, each_once, settings.objective, settings.blend, min_weight, policy
+        )
         recipe = selection.saved
 
         needed = [(trial, fold) for fold, trial in product(self._variant.saved, recipe.members)]

@@ -10,7 +10,6 @@ from autoimb.arrays import Floats, Ints
 from autoimb.folds.policy import ForwardPolicy, SplitPolicy
 
 
-
 @dataclass(frozen=True)
 class Relation:
     """New rows are of other units, and later if there is a time. The arrays have a value per row."""

@@ -17,7 +17,7 @@ from autoimb.plugin import block_calls
 from autoimb.plugin.block_calls import Values
 from autoimb.plugin.block_storage import block_from, stored_fields
 from autoimb.plugin.blocks import Block, Output, Training
-from autoimb.schema.rows import KINDS, UNSEEN, Names, Rows
+from autoimb.schema.rows import UNSEEN, Names, Rows
 
 _ROWS = 300
 _LEAK_Z = 5.0

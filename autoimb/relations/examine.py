@@ -8,10 +8,10 @@ import numpy as np
 from autoimb.arrays import Ints
 from autoimb.features.association import Association
 from autoimb.folds.copies import originals
-from autoimb.folds.stratified import stratified_group_folds
 from autoimb.folds.policy import ForwardPolicy, SplitPolicy
 from autoimb.folds.relation import Relation, moments
 from autoimb.folds.split import can_split, relation_of
+from autoimb.folds.stratified import stratified_group_folds
 from autoimb.read.spelling import shown
 from autoimb.relations.copies.near_copies import near_copies
 from autoimb.relations.copies.oversampling import made_up
@@ -28,7 +28,14 @@ _DEALT_FOLDS = 5
 """Groups are dealt into so many folds, of which the probe holds some out."""
 
 
-def examined(dataset: Dataset, n_folds: int, seed: int, policy: RelationPolicy = RelationPolicy(), splits: SplitPolicy = SplitPolicy(), forward: ForwardPolicy = ForwardPolicy()) -> Dataset:
+def examined(
+    dataset: Dataset,
+    n_folds: int,
+    seed: int,
+    policy: RelationPolicy = RelationPolicy(),
+    splits: SplitPolicy = SplitPolicy(),
+    forward: ForwardPolicy = ForwardPolicy(),
+) -> Dataset:
     """With its time, groups and entities, and without the rows that would mislead."""
     examiner = _Examiner(n_folds=n_folds, seed=seed, policy=policy, splits=splits, forward=forward)
     dataset = examiner.without_made_up(dataset)

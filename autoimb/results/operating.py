@@ -14,10 +14,10 @@ from autoimb.runs import records
 from autoimb.runs.records import Interval, Result
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.goal import Metric
+from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.estimate import Estimate, Outlook
 from autoimb.selection.evidence import Evidence
 from autoimb.selection.newcomers import reconciled
-from autoimb.search.policy import SelectionPolicy
 
 _MISSED = "Expect a "
 """How the note on a limit that is missed begins."""

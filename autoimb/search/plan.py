@@ -108,7 +108,9 @@ class Plan:
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: Policy = Policy()) -> Plan:
     _require_objective_fits(dataset, settings)
     featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features), policy.features)
-    dataset = examined(dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward)
+    dataset = examined(
+        dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward
+    )
     folds, sizing = _search_folds(dataset, settings, policy)
     facts = facts_of(folds)
 

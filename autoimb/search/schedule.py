@@ -52,7 +52,10 @@ class Schedule:
         time_limit = self.plan.settings.time_limit
         if time_limit == inf or not finalists:
             return 0.0
-        seconds = sum(self._seconds_to_save(trial) for trial in finalists[: self.plan.policy.selection.blend.max_members])
+        seconds = sum(
+            self._seconds_to_save(trial)
+            for trial in finalists[: self.plan.policy.selection.blend.max_members]
+        )
         best = ranked(finalists)[0]
         for variant in [*self.unseen(best).values(), self.plan.folds.honest]:
             if variant is not None:
@@ -91,7 +94,9 @@ class Schedule:
             return among
         rows = self.plan.folds.validation
         blending = Blending.of([np.asarray(trial.scores) for trial in among], rows.y, rows.weight)
-        chosen, _ = blending.weights(np.arange(len(among)), self.plan.sizing.min_blend_weight, self.plan.policy.selection.blend)
+        chosen, _ = blending.weights(
+            np.arange(len(among)), self.plan.sizing.min_blend_weight, self.plan.policy.selection.blend
+        )
         return [among[i] for i in chosen]
 
     def _later_stages(self, trial: Trial) -> list[int]:

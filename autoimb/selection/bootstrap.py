@@ -12,11 +12,11 @@ from autoimb.folds.validation import Validation
 from autoimb.scoring.blending import LEAST_WEIGHT
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import TAILS, Bounds, bounds
+from autoimb.search.policy import SelectionPolicy
 from autoimb.search.trial import Trial, contenders, current, leaders, ranked
 from autoimb.selection.draws import draws
 from autoimb.selection.evidence import Choice, Evidence
 from autoimb.selection.judging import judged
-from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.recipe import Recipe, Selection, Selector, select
 
 _WORK = 1e8

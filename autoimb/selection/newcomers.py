@@ -9,8 +9,8 @@ from autoimb.arrays import Floats
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold, confusions
-from autoimb.selection.evidence import Evidence, Unseen
 from autoimb.search.policy import SelectionPolicy
+from autoimb.selection.evidence import Evidence, Unseen
 
 
 def reconciled(

@@ -9,8 +9,8 @@ from autoimb.arrays import Floats
 from autoimb.folds.validation import Validation
 from autoimb.scoring.blending import LEAST_WEIGHT, Blending
 from autoimb.scoring.decision import Decision, Objective
-from autoimb.search.trial import Trial, contenders
 from autoimb.search.policy import SelectionPolicy
+from autoimb.search.trial import Trial, contenders
 
 
 @dataclass(frozen=True)

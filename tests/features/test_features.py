@@ -15,10 +15,10 @@ from autoimb.blocks.built_in import autoimb_features
 from autoimb.blocks.dates import date_parts
 from autoimb.blocks.target_encoding import target_encodings
 from autoimb.features.featurizer import Featurizer
-from autoimb.plugin.blocks import Training
 from autoimb.fitting.evaluator import Task
 from autoimb.folds.inner import Inner
 from autoimb.folds.relation import Relation
+from autoimb.plugin.blocks import Training
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset

@@ -9,10 +9,10 @@ import autoimb
 from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.goal import Metric
+from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.draws import draws
 from autoimb.selection.estimate import Outlook
 from autoimb.selection.evidence import Choice, Evidence
-from autoimb.search.policy import SelectionPolicy
 
 WIDE = {
     "methods": ("none", "smote", "random_under", "bmrm"),

@@ -7,9 +7,9 @@ from autoimb.fitting.strategy import Strategy
 from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
+from autoimb.search.policy import SelectionPolicy
 from autoimb.search.trial import Trial
 from autoimb.selection.bootstrap import Bootstrap
-from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.recipe import select
 
 N_ROWS = 2000
