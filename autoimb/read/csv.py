@@ -16,88 +16,148 @@ from autoimb.read.table import Cells, holding
 
 ONE_COLUMN = "\x1f"
 """The separator of a file that has none."""
-_QUOTED = r'"(?:[^"]++|"")*+"?'
+_QUOTED_CELL = r'"(?:[^"]++|"")*+"?'
+_HIDDEN_QUOTE = "\x1e"
 
 Row = list[str]
 
 
 @dataclass(frozen=True)
-class Block:
-    """Rows that have the same number of cells."""
-
+class SameWidthRows:
     columns: list[Cells]
     lines: Ints
+    """The line on which each row starts."""
 
 
-def parse(text: str, sep: str, width: int = 1, line: int = 1) -> tuple[list[Block], str]:
-    """The rows of whole lines of text, which start at `line`, and the text of a last row with an open quote.
+@dataclass(frozen=True)
+class _ParsedRows:
+    """Rows of one width, whose lines are not yet known."""
+
+    columns: list[Cells]
+    positions: Ints
+    """Among the rows of all widths, from 0."""
+
+
+def parse(text: str, sep: str, width: int = 1, first_line: int = 1) -> tuple[list[SameWidthRows], str]:
+    """The rows in whole lines of text, and the text of the last row if it leaves a quote open.
 
     It is quickest if most rows have `width` cells. An empty line is no row.
     """
-    text += "\n" * (not text.endswith("\n"))
-    others: dict[int, list[Any]] = defaultdict(list)
-    # One more line, which is the last row unless an open quote swallows it.
-    plain, sep = _plain(text + "end\n", sep)
-    groups = {width: _arrow(data := plain.encode(), sep, width, others)}
-    filled = np.flatnonzero(
-        np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")), prepend=-1) > 1
-    )
-    places: dict[int, Ints] = {size: np.array([r.number - 1 for r in rows]) for size, rows in others.items()}
-    heights = np.ones(len(groups[width][0]) + sum(map(len, places.values())), int)
-    places[width] = np.delete(np.arange(len(heights)), [i for place in places.values() for i in place])
-    for size, rows in list(others.items()):
-        groups[size] = _arrow("".join(row.text + "\n" for row in rows).encode(), sep, size, others)
-    for size, columns in groups.items() if len(heights) < len(filled) else ():
-        for cells in (cells for cells in columns if holding(cells, "\n").any()):
-            heights[places[size]] += pc.count_substring_regex(cells, "\n+").to_numpy()
-    starts, blocks = line + filled[np.cumsum(heights) - heights], []
-    for size, columns in groups.items():
-        if count := int(np.sum(places[size] < len(heights) - 1)):
-            blocks.append(Block([cells.slice(0, count) for cells in columns], starts[places[size][:count]]))
-    return blocks, "" if heights[-1] == 1 else text.split("\n", starts[-1] - line)[-1]
+    if not text.endswith("\n"):
+        text += "\n"
+    # The added line reveals an open quote, which takes it into the row above. Either way, the last row
+    # that Arrow finds is not one to keep.
+    plain, sep = _for_arrow(text + "end\n", sep)
+    data = plain.encode()
+    parsed = _parse_by_width(data, sep, width)
+
+    nonempty_lines = _nonempty_lines(data)
+    heights = _row_heights(parsed, len(nonempty_lines))
+    starts = nonempty_lines[np.cumsum(heights) - heights]
+
+    groups = []
+    last_row = len(heights) - 1
+    for rows in parsed:
+        kept = rows.positions[rows.positions < last_row]
+        if len(kept):
+            columns = [cells.slice(0, len(kept)) for cells in rows.columns]
+            groups.append(SameWidthRows(columns, first_line + starts[kept]))
+    if heights[last_row] == 1:
+        return groups, ""
+    return groups, text.split("\n", starts[last_row])[-1]
 
 
 def rows_of(text: str, sep: str) -> list[tuple[int, Row]]:
     """The rows of a short text, each with its line."""
-    return sorted(
-        (int(line), row)
-        for block in parse(text, sep)[0]
-        for line, *row in zip(block.lines, *(cells.to_pylist() for cells in block.columns), strict=True)
-    )
+    groups, _ = parse(text, sep)
+    rows = []
+    for group in groups:
+        columns = [cells.to_pylist() for cells in group.columns]
+        for line, *row in zip(group.lines, *columns, strict=True):
+            rows.append((int(line), row))
+    return sorted(rows)
 
 
 def with_empty_cells(text: str) -> str:
     """In a table of one column, an empty line outside quotes stands for an empty cell."""
-    return re.sub(rf"(?m)^ *(?:({_QUOTED})|\n)", lambda found: found[0] if found[1] else '""\n', text)
+
+    def replacement(found: re.Match[str]) -> str:
+        return found[0] if found["quoted"] else '""\n'
+
+    return re.sub(rf"(?m)^ *(?:(?P<quoted>{_QUOTED_CELL})|\n)", replacement, text)
 
 
-def _plain(text: str, sep: str) -> tuple[str, str]:
-    """As Arrow takes it: with one ASCII character between two cells, and no space before a quoted one."""
-    if '"' not in text and " " in text and " \n" in text:
-        # Arrow would hand each such line to Python, as a row of another width.
-        text = re.sub(r"(?m)^ +$", "", text)
-    if sep.isascii() and sep != " " and not ('"' in text and ' "' in text):
-        return text, sep
-    gap, new = (r"[ \t]", " ") if sep == " " else (re.escape(sep), sep if sep.isascii() else ONE_COLUMN)
-    pieces = re.split(rf"(?m)(?:^|(?<={gap})) *+({_QUOTED})", text)
-    # Those at odd places are quoted cells.
-    outside = '"'.join(piece.replace('"', "\x1e") for piece in pieces[::2]).replace(sep, new)
-    if sep == " ":
-        outside = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", outside))
-    pieces[::2] = [piece.replace("\x1e", '"') for piece in outside.split('"')]
-    return "".join(pieces), new
+def _parse_by_width(data: bytes, sep: str, usual_width: int) -> list[_ParsedRows]:
+    """One pass reads the rows of the usual width. The others are read again, a width at a time."""
+    usual_columns, rejected = _read_width(data, sep, usual_width)
+    others = []
+    for width, rows in rejected.items():
+        text = "".join(row.text + "\n" for row in rows)
+        columns, _ = _read_width(text.encode(), sep, width)
+        others.append(_ParsedRows(columns, np.array([row.number - 1 for row in rows])))
+    taken = [position for rows in others for position in rows.positions]
+    usual_positions = np.delete(np.arange(len(usual_columns[0]) + len(taken)), taken)
+    return [_ParsedRows(usual_columns, usual_positions), *others]
 
 
-def _arrow(data: bytes, sep: str, width: int, others: dict[int, list[Any]]) -> list[Cells]:
-    """The rows of one width. The rest go into `others`, by their width."""
+def _read_width(data: bytes, sep: str, width: int) -> tuple[list[Cells], dict[int, list[Any]]]:
+    """The columns of the rows that have this width, and Arrow's records of the other rows, by width."""
+    limits.check_size("The table", columns=width)
+    rejected: dict[int, list[Any]] = defaultdict(list)
 
     def set_aside(row: Any) -> str:
-        others[row.actual_columns].append(row)
+        rejected[row.actual_columns].append(row)
         return "skip"
 
-    limits.check_size("The table", 0, width)
     names = list(map(str, range(width)))
-    syntax = pa.csv.ParseOptions(delimiter=sep, newlines_in_values=True, invalid_row_handler=set_aside)
-    layout = pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1)
-    types = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
-    return list(pa.csv.read_csv(pa.BufferReader(data), layout, syntax, types).columns)
+    table = pa.csv.read_csv(
+        pa.BufferReader(data),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pa.csv.ParseOptions(delimiter=sep, newlines_in_values=True, invalid_row_handler=set_aside),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return list(table.columns), rejected
+
+
+def _nonempty_lines(data: bytes) -> Ints:
+    """Their numbers, from 0."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    lengths = np.diff(ends, prepend=-1) - 1
+    return np.flatnonzero(lengths > 0)
+
+
+def _row_heights(parsed: list[_ParsedRows], nonempty_lines: int) -> Ints:
+    """How many of the lines that are not empty each row takes: one, unless a quoted cell breaks the line."""
+    heights = np.ones(sum(len(rows.positions) for rows in parsed), int)
+    if len(heights) >= nonempty_lines:
+        return heights
+    for rows in parsed:
+        for cells in rows.columns:
+            if holding(cells, "\n").any():
+                heights[rows.positions] += pc.count_substring_regex(cells, "\n+").to_numpy()
+    return heights
+
+
+def _for_arrow(text: str, sep: str) -> tuple[str, str]:
+    """The text and its separator, with one ASCII character between cells and no space before a quote."""
+    # A search for one character is far quicker than one for two, so it comes first.
+    has_quotes = '"' in text
+    if not has_quotes and " " in text and " \n" in text:
+        # Arrow would hand each line of spaces to Python, as a row of another width.
+        text = re.sub(r"(?m)^ +$", "", text)
+    has_padded_quotes = has_quotes and ' "' in text
+    if sep.isascii() and sep != " " and not has_padded_quotes:
+        return text, sep
+
+    new_sep = sep if sep.isascii() else ONE_COLUMN
+    gap = r"[ \t]" if sep == " " else re.escape(sep)
+    # The split drops the padding, and puts the quoted cells at the odd positions.
+    pieces = re.split(rf"(?m)(?:^|(?<={gap})) *+({_QUOTED_CELL})", text)
+    # All the rest is rewritten in one go, with a single quote standing in for each quoted cell.
+    outside = '"'.join(piece.replace('"', _HIDDEN_QUOTE) for piece in pieces[::2])
+    outside = outside.replace(sep, new_sep)
+    if sep == " ":
+        outside = re.sub(r"[ \t]+", " ", outside)
+        outside = re.sub(r"(?m)^ | $", "", outside)
+    pieces[::2] = [piece.replace(_HIDDEN_QUOTE, '"') for piece in outside.split('"')]
+    return "".join(pieces), new_sep

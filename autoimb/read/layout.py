@@ -1,4 +1,4 @@
-"""Where the table is in a file's first lines: the separator, the titles above it and the header."""
+"""Where the table is in a file's first rows: the titles above it, and its header."""
 
 import re
 from collections import Counter
@@ -7,16 +7,22 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from autoimb.read.csv import ONE_COLUMN, Row, rows_of
+from autoimb.read.csv import Row
 from autoimb.read.numbers import MISSING
 from autoimb.read.spelling import folded
 
 TARGET_NAMES = ("target", "label", "class", "y")
+HEAD_ROWS = 200
+"""So many rows are examined for the layout."""
 _MAX_TITLES = 30
+_MAX_FIGURE_LENGTH = 100
+_FIGURES_PER_WORD = 4
+"""A column with so many figures for each word is one of figures. A short column needs fewer."""
 _FIGURE = re.compile(r"'?[-+−(]?[$€£]?[.,]?\d[-\d.,:/'\s]*(e[-+]?\d+)?\s?[%)€]?'?|true|false")
+"""A cell that is unlikely to be a name: a number, a date, a time or a truth value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
     """How a file is written. None means: detect it."""
 
@@ -41,10 +47,12 @@ class Expected:
     target: str | None = None
     encoding: str | None = None
 
-    def known(self, rows: Sequence[Row]) -> list[int]:
+    def known_names(self, rows: Sequence[Row]) -> list[int]:
         """How many of the training table's names each of the first rows holds."""
         names = set(map(folded, self.names))
-        return [len(names & set(map(folded, row))) for row in rows[:_MAX_TITLES]] if names else []
+        if not names:
+            return []
+        return [len(names & set(map(folded, row))) for row in rows[:_MAX_TITLES]]
 
 
 @dataclass(frozen=True)
@@ -52,133 +60,171 @@ class Layout:
     header: Row
     """One cell per column, all empty if the file has no header."""
     titles: int
-    """The rows above the table."""
+    """The number of rows above the table."""
     named: bool
 
 
-def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def find_separator(lines: Sequence[str], expected: Expected) -> str:
-    """The separator that cuts the most lines into the same number of cells."""
-    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    # In order of preference: commas and spaces also occur inside numbers and text.
-    rows = {sep: [row for _, row in rows_of("".join(lines), sep)] for sep in "\t;|, "}
-    fit = {sep: _regularity(rows[sep]) for sep in rows}
-    known = {sep: max(expected.known(rows[sep]), default=0) for sep in rows}
-    if max(known.values()) < 2 and any(expected.known([[lines[0]]])):
-        return ONE_COLUMN
-    best = max("\t;|,", key=lambda sep: (known[sep], fit[sep]))
-    with_commas = (cell for row in rows[" "] for cell in row if "," in cell)
-    commas_in_numbers = all(re.fullmatch(r"[-+]?[\d.]+,[\d.]+", cell) for cell in with_commas)
-    rival = known[best] > known[" "] or (fit[best] > 0.3 and not (best == "," and commas_in_numbers))
-    if fit[" "] >= max(fit[best], 0.5) and not rival:
-        return " "
-    return best if fit[best] else ","
-
-
 def find_layout(rows: Sequence[Row], header: bool | None, expected: Expected) -> Layout:
-    """`rows` are the first rows that are not blank."""
-    width = _usual_width(rows)
-    body = [row for row in rows[len(rows) // 3 :] if len(row) == width] or [[""] * width]
-    figures = [i for i, column in enumerate(zip(*body, strict=True)) if _mostly_figures(column)]
-    known = expected.known(rows)
-    if known and max(known) > (len(expected.names) > 2):
-        start, named = known.index(max(known)), True
+    """`rows` are the first rows that are not blank. `header` is what the user said, if anything."""
+    width = usual_width(rows)
+    figure_columns = _figure_columns(rows, width)
+    top = _row_of_known_names(rows, expected)
+    if top is None:
+        top = _header_candidate(rows, width, figure_columns)
+        named = _is_header(rows[top], rows[top + 1 :], figure_columns, expected)
     else:
-        start = _header_row(rows, figures)
-        if expected.names and not expected.named:
-            named = bool(figures) and _words(rows[start], figures) == len(figures)
-        else:
-            named = _is_header(rows[start], rows[start + 1 :], figures)
-    named = named if header is None else header
-    if not named:
-        start = next((i for i, row in enumerate(rows[:start]) if _is_data(row, width, figures)), start)
-    names = _padded(rows[start], rows[start + 1 :], width) if named else [""] * len(rows[start])
-    if named or len(names) not in (len(expected.names), len(expected.names) - 1):
-        used = max(_used(row) for row in rows[start:])
-        names = names[:used]
-    return Layout(names, start, named)
+        named = True
+    if header is not None:
+        named = header
+
+    if named:
+        names = _padded_header(rows[top], rows[top + 1 :], width)
+    else:
+        # Without a header, the rows above the candidate may be data too.
+        top = next((i for i in range(top) if _is_data(rows[i], width, figure_columns)), top)
+        names = [""] * len(rows[top])
+
+    # Empty columns at the end come from trailing separators, unless a model expects just so many columns,
+    # with or without its label.
+    matched_by_position = not named and len(names) in (len(expected.names), len(expected.names) - 1)
+    if not matched_by_position:
+        names = names[: max(map(_used_width, rows[top:]))]
+    return Layout(names, titles=top, named=named)
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(map(len, rows))
-    return max(widths, key=lambda width: (widths[width] * min(width - 1, 2), width), default=0)
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells. Titles and comments have few, so narrow rows count for less."""
+    counts = Counter(map(len, rows))
+
+    def support(width: int) -> tuple[int, int]:
+        weight = min(width - 1, 2)
+        return counts[width] * weight, width
+
+    return max(counts, key=support, default=0)
 
 
-def _regularity(rows: Sequence[Row]) -> float:
-    width = _usual_width(rows)
-    return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
+def _used_width(row: Row) -> int:
+    """Up to the last cell that is filled."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
 
 
-def _used(row: Row) -> int:
-    return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
+def _count_filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _count_distinct(row: Row) -> int:
+    return len(set(row) - {""})
 
 
 def _is_figure(cell: str) -> bool:
-    return len(cell) < 100 and bool(_FIGURE.fullmatch(folded(cell)))
+    return len(cell) < _MAX_FIGURE_LENGTH and bool(_FIGURE.fullmatch(folded(cell)))
 
 
 def _is_word(cell: str) -> bool:
     return not _is_figure(cell) and cell.strip().lower() not in MISSING
 
 
-def _mostly_figures(column: Sequence[str]) -> bool:
-    figures = sum(map(_is_figure, column))
-    return figures > 0 and figures >= min(4, len(column) / 2) * sum(map(_is_word, column))
+def _words_in(row: Row, columns: Sequence[int]) -> list[str]:
+    return [row[i] for i in columns if i < len(row) and _is_word(row[i])]
 
 
-def _words(row: Row, figures: Sequence[int]) -> int:
-    """How many of the number columns hold a word in this row."""
-    return sum(_is_word(row[i]) for i in figures if i < len(row))
+def _figure_columns(rows: Sequence[Row], width: int) -> list[int]:
+    """Those that hold mostly figures. The first third of the rows is left out, since it may be titles."""
+    body = [row for row in rows[len(rows) // 3 :] if len(row) == width]
+    found = []
+    for position, column in enumerate(zip(*body, strict=True)):
+        figures = sum(map(_is_figure, column))
+        figures_per_word = min(_FIGURES_PER_WORD, len(column) / 2)
+        if figures and figures >= figures_per_word * sum(map(_is_word, column)):
+            found.append(position)
+    return found
 
 
-def _is_data(row: Row, width: int, figures: Sequence[int]) -> bool:
-    return len(row) == width and not _words(row, figures) and (filled(row) > 1 or any(map(_is_figure, row)))
+def _is_data(row: Row, width: int, figure_columns: Sequence[int]) -> bool:
+    if len(row) != width or _words_in(row, figure_columns):
+        return False
+    return _count_filled(row) > 1 or any(map(_is_figure, row))
 
 
-def _header_row(rows: Sequence[Row], figures: Sequence[int]) -> int:
+def _row_of_known_names(rows: Sequence[Row], expected: Expected) -> int | None:
+    """The row with most of a model's names. One name may be chance, unless the model has hardly more."""
+    counts = expected.known_names(rows)
+    needed = 2 if len(expected.names) > 2 else 1
+    most = max(counts, default=0)
+    return counts.index(most) if most >= needed else None
+
+
+def _header_candidate(rows: Sequence[Row], width: int, figure_columns: Sequence[int]) -> int:
     """The first well-filled row, unless a fuller row of words follows it."""
-    usual, width = median(map(filled, rows)), _usual_width(rows)
-    start = next(
-        i
-        for i, row in enumerate(rows)
-        if 2 * filled(row) + bool(figures) > usual
-        and not (row[0].startswith("#") and len(row) != width and i < len(rows) // 2)
-    )
-    for i, row in enumerate(rows[:_MAX_TITLES]):
-        wordy = 2 * _words(row, figures) > len(figures) if figures else len(row) == width > len(rows[start])
-        if i > start and wordy and len(set(row) - {""}) > len(set(rows[start]) - {""}):
-            start = i
-    return start
+    usually_filled = median(map(_count_filled, rows))
+    # Figures will tell a title from the header below it, so with them a row that is half filled will do.
+    half = (usually_filled - 1) / 2 if figure_columns else usually_filled / 2
+
+    def is_comment(i: int) -> bool:
+        return rows[i][0].startswith("#") and len(rows[i]) != width and i < len(rows) // 2
+
+    first = next(i for i, row in enumerate(rows) if _count_filled(row) > half and not is_comment(i))
+    best = first
+    for i, row in enumerate(rows[first + 1 : _MAX_TITLES], first + 1):
+        if figure_columns:
+            may_be_names = len(_words_in(row, figure_columns)) > len(figure_columns) / 2
+        else:
+            may_be_names = len(row) == width and len(rows[best]) < width
+        if may_be_names and _count_distinct(row) > _count_distinct(rows[best]):
+            best = i
+    return best
 
 
-def _is_header(row: Row, below: Sequence[Row], figures: Sequence[int]) -> bool:
-    words = [row[i] for i in figures if i < len(row) and _is_word(row[i])]
+def _is_header(row: Row, below: Sequence[Row], figure_columns: Sequence[int], expected: Expected) -> bool:
+    words = _words_in(row, figure_columns)
+    if expected.names and not expected.named:
+        # The training table had no header, so it takes a word above every column of figures.
+        return bool(figure_columns) and len(words) == len(figure_columns)
     # A lone word with a digit in it, among numbers, is a typo in the first row of data.
-    if words and (len(words) > 1 or len(figures) < 3 or not re.search(r"\d", words[0])):
+    is_typo = len(words) == 1 and len(figure_columns) >= 3 and re.search(r"\d", words[0])
+    if words and not is_typo:
         return True
+
     cells = [cell.strip() for cell in row]
-    seen = [any(i < len(row) and row[i].strip() == cell for row in below) for i, cell in enumerate(cells)]
-    if not figures:
-        return 2 * sum(seen) <= len(cells)
+    recurs = [_occurs_in_column(cell, column, below) for column, cell in enumerate(cells)]
+    if not figure_columns:
+        return sum(recurs) <= len(cells) / 2
+
     # What is left is a row of data, or names that are numbers: 0, 1, 2 or years or wavelengths.
-    new_words = [cell for cell, old in zip(cells, seen, strict=True) if _is_word(cell) and not old]
+    new_words = [cell for i, cell in enumerate(cells) if _is_word(cell) and not recurs[i]]
+    # A single y may as well stand for yes.
     if any(word.lower() in TARGET_NAMES and len(word) > 1 for word in new_words):
         return True
-    whole = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
-    steps = {b - a for a, b in pairwise(whole)}
-    if not below or len(whole) < sum(map(_is_figure, cells)) or len(steps) != 1 or min(steps) < 1:
+    series = _rising_series(cells)
+    if not below or not series:
         return False
-    counted = whole[:2] == [0, 1] and not seen[-1]
-    return counted or (len(whole) > 3 and bool(new_words))
+    counts_from_zero = series[:2] == [0, 1] and not recurs[-1]
+    return counts_from_zero or (len(series) > 3 and bool(new_words))
 
 
-def _padded(header: Row, below: Sequence[Row], width: int) -> Row:
+def _occurs_in_column(cell: str, column: int, rows: Sequence[Row]) -> bool:
+    return any(column < len(row) and row[column].strip() == cell for row in rows)
+
+
+def _rising_series(cells: Row) -> list[int]:
+    """The row's figures if all are whole numbers that rise in equal steps, and else none."""
+    numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
+    if len(numbers) < sum(map(_is_figure, cells)):
+        return []
+    steps = {after - before for before, after in pairwise(numbers)}
+    return numbers if len(steps) == 1 and min(steps) > 0 else []
+
+
+def _padded_header(header: Row, below: Sequence[Row], width: int) -> Row:
+    """A header that is one cell short gets an empty name, if the rows below show where."""
     if len(header) != width - 1 or not below:
         return header
-    if all(_used(row) < width for row in below):
+    if all(_used_width(row) < width for row in below):
         return [*header, ""]
-    # R writes no name above its row names.
-    return ["", *header] if len({row[0] for row in below}) == len(below) > 2 else header
+    # R writes no name above its row names, which all differ.
+    if len(below) > 2 and len({row[0] for row in below}) == len(below):
+        return ["", *header]
+    return header

@@ -9,11 +9,12 @@ MAX_CELL_LENGTH = 100_000
 MAX_LINE_LENGTH = 10_000_000
 MAX_BLANK_LINES = 2_000_000
 """In a row. A whole empty sheet, saved as CSV, has half as many."""
-MAX_UNPACKED, MAX_RATIO = 2**30, 100
-"""Beyond so many bytes, a file may unpack to only so many times its size. Tables seldom reach 20."""
+MAX_UNPACKED_BYTES = 2**30
+MAX_PACKING_RATIO = 100
+"""Beyond MAX_UNPACKED_BYTES, a file may unpack to only so many times its size. Tables seldom reach 20."""
 
 
-def check_size(name: str, rows: int, columns: int) -> None:
+def check_size(name: str, rows: int = 0, columns: int = 0) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{name} has {columns:,} columns and the limit is {MAX_COLUMNS:,}; keep fewer.")
     if rows > MAX_ROWS:
@@ -22,8 +23,9 @@ def check_size(name: str, rows: int, columns: int) -> None:
         raise InputError(f"{name} is past the limit of {MAX_CELLS:,} cells; keep fewer rows or columns.")
 
 
-def check_unpacked(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > (most := max(MAX_UNPACKED, MAX_RATIO * packed)):
+def check_unpacked(name: str, unpacked: int, packed: int = 0) -> None:
+    most = max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
+    if unpacked > most:
         raise InputError(
             f"{name} is past the limit of {most / 2**30:.3g} GiB unpacked; if it really is a table that "
             "large, give it as a plain CSV file."
@@ -33,3 +35,8 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
 def check_line(name: str, length: int) -> None:
     if length > MAX_LINE_LENGTH:
         raise InputError(f"A line of {name} is past the limit of {MAX_LINE_LENGTH:,} characters.")
+
+
+def check_blank_lines(name: str, count: int) -> None:
+    if count > MAX_BLANK_LINES:
+        raise InputError(f"{name} is past the limit of {MAX_BLANK_LINES:,} blank lines in a row.")

@@ -18,12 +18,28 @@ MISSING = frozenset(
 )
 """What stands for a missing cell among numbers or dates, in lower case."""
 
-_EITHER = r"^[^\d.,\pL]*[1-9]\d{0,2}[.,]\d{3}[^\d.,\pL]*$"
+_AMBIGUOUS = r"^[^\d.,\pL]*[1-9]\d{0,2}[.,]\d{3}[^\d.,\pL]*$"
 """1,234 is a number under both marks, and not the same one."""
 BOUND = r"^\s*([<>]=?|[≤≥])\s*"
 """The start of a value beyond what could be measured, such as <0.5."""
-_VOTERS = 20_000
 OTHER_MARK = {".": ",", ",": "."}
+_MARK_SAMPLE_CELLS = 20_000
+_MAX_NUMBER_BYTES = 50
+"""A longer cell has no say in the decimal mark."""
+_TRIAL_CELLS = 200
+
+# Patterns and their replacements, which leave a bare number when they are applied in this order.
+_CLEANING_STEPS = (
+    # Single quotes around the cell.
+    (r"^'(.*)'$", r"\1"),
+    (BOUND + r"([^\s=])", r"\2"),
+    # The byte of £ is Ł in the Polish code page, and a table of figures cannot tell which is meant.
+    (r" ?[$€£ł¥₹%\x00] ?", ""),
+    ("[−–]", "-"),
+    ("’", "'"),
+    # Accountants write (12) or 12- for -12.
+    (r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"),
+)
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:
@@ -42,19 +58,22 @@ def is_numeric(cells: Cells) -> bool:
 
 def read_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The values, NaN where there is none, and which cells are neither a number nor missing."""
-    if (values := plain_numbers(cells, decimal)) is not None:
+    values = plain_numbers(cells, decimal)
+    if values is not None:
         return values, np.zeros(len(values), bool)
     return spelt_numbers(cells, decimal)
 
 
 def spelt_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The slow way, which knows signs, units and thousands."""
-    texts, rows = distinct(cells)
+    texts, codes = distinct(cells)
     # The patterns are slow, and two letters in a row rule out all but a truth value.
     possible = ~matches(texts, "[A-Za-z]{2}") | matches(texts, r"(?i)^\W*(true|false)\W*$")
-    values, good = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
-    values[possible], good[possible] = _spelt_out(texts.filter(possible), decimal or ".")
-    return _finite(values)[rows], (~good & ~is_missing(texts))[rows]
+    values = np.full(len(texts), np.nan)
+    is_number = np.zeros(len(texts), bool)
+    values[possible], is_number[possible] = _parse(texts.filter(possible), decimal or ".")
+    bad = ~is_number & ~is_missing(texts)
+    return _finite(values)[codes], bad[codes]
 
 
 def plain_numbers(cells: Cells, decimal: str | None) -> Floats | None:
@@ -64,28 +83,33 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Floats | None:
 
 
 def decimal_mark(text: Cells) -> str | None:
-    """The mark that most of the telling cells use. Among very many, a sample that tells is enough."""
-    if len(text) > 2 * _VOTERS:
-        sample = text.take(np.sort(np.random.default_rng(0).integers(len(text), size=_VOTERS)))
-        if mark := decimal_mark(sample):
+    """The mark that most cells use, of those that can be read only one way. None if there are none."""
+    if len(text) > 2 * _MARK_SAMPLE_CELLS:
+        # Among very many cells, a sample that settles it is enough.
+        rows = np.random.default_rng(0).integers(len(text), size=_MARK_SAMPLE_CELLS)
+        if mark := decimal_mark(text.take(np.sort(rows))):
             return mark
-    text = end_to_end([text.filter(holding(text, ".,") & (pc.binary_length(text).to_numpy() < 50))])
-    if not len(text):
+    is_short = pc.binary_length(text).to_numpy() < _MAX_NUMBER_BYTES
+    marked = end_to_end([text.filter(holding(text, ".,") & is_short)])
+    if not len(marked):
         return None
-    point, comma = (found.sum() for found in telling(text.filter(~matches(text, _EITHER)), ".,"))
-    return None if point == comma == 0 else "." if point >= comma else ","
+    unambiguous = marked.filter(~matches(marked, _AMBIGUOUS))
+    need_point, need_comma = telling(unambiguous, ".,")
+    if not need_point.any() and not need_comma.any():
+        return None
+    return "." if need_point.sum() >= need_comma.sum() else ","
 
 
 def telling(text: pa.Array, marks: str) -> list[Mask]:
     """For each mark, the cells that are a number only if it is the decimal mark."""
     bare = _bare(text)
-    fits = {mark: matches(bare, _grammar(mark)) for mark in ".,"}
+    fits = {mark: matches(bare, _number_pattern(mark)) for mark in ".,"}
     return [fits[mark] & ~fits[OTHER_MARK[mark]] for mark in marks]
 
 
 def first_ambiguous(cells: Cells, marks: str) -> int | None:
     """The first row whose number hangs on whether one of `marks` is the decimal mark."""
-    found = matches(cells, _EITHER.replace("[.,]", f"[{marks}]"))
+    found = matches(cells, _AMBIGUOUS.replace("[.,]", f"[{marks}]"))
     return int(found.argmax()) if found.any() else None
 
 
@@ -98,66 +122,65 @@ def _finite(values: Floats) -> Floats:
 
 def _cast(cells: Cells, decimal: str) -> Floats | None:
     if is_numeric(cells):
-        # Through text, a decimal gives the float that a CSV file would.
-        cells = cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells
+        if pa.types.is_decimal(cells.type):
+            # Through text, a decimal gives the float that a CSV file would.
+            cells = cells.cast(pa.string())
         return cells.cast(pa.float64(), safe=False).to_numpy()
     text = as_text(cells)
     if decimal == ",":
         if holding(text, ".").any():
             return None
         text = pc.replace_substring(text, ",", ".")
-    if not (filled := pc.binary_length(text).to_numpy() > 0).all():
+    filled = pc.binary_length(text).to_numpy() > 0
+    if not filled.all():
         text = pc.if_else(filled, text, None)
     # A failing cast is slow, so the first cells are tried first.
+    first_cells = text.slice(0, _TRIAL_CELLS)
     with contextlib.suppress(pa.ArrowInvalid):
-        text.slice(0, 200).cast(pa.float64())
+        first_cells.cast(pa.float64())
         return text.cast(pa.float64()).to_numpy()
     with contextlib.suppress(pa.ArrowInvalid):
-        _without_gaps(text.slice(0, 200)).cast(pa.float64())
-        return _without_gaps(text).cast(pa.float64()).to_numpy()
+        _gaps_as_nulls(first_cells).cast(pa.float64())
+        return _gaps_as_nulls(text).cast(pa.float64()).to_numpy()
     return None
 
 
-def _without_gaps(text: Cells) -> Cells:
+def _gaps_as_nulls(text: Cells) -> Cells:
     return pc.if_else(is_missing(text), None, pc.utf8_trim_whitespace(text))
 
 
-def _spelt_out(text: pa.Array, decimal: str) -> tuple[Floats, Mask]:
+def _parse(text: pa.Array, decimal: str) -> tuple[Floats, Mask]:
     """The values, and which cells have one."""
     bare = _bare(text)
     values = np.full(len(text), np.nan)
-    good = np.zeros(len(text), bool)
+    is_number = np.zeros(len(text), bool)
     # Beside a 1,234 the other mark would leave the column with two readings.
-    marks = [decimal] if matches(bare, _EITHER).any() else [decimal, OTHER_MARK[decimal]]
+    marks = [decimal] if matches(bare, _AMBIGUOUS).any() else [decimal, OTHER_MARK[decimal]]
     for mark in marks:
-        fits = matches(bare, _grammar(mark)) & ~good
+        fits = matches(bare, _number_pattern(mark)) & ~is_number
         digits = pc.replace_substring_regex(bare.filter(fits), f"[{OTHER_MARK[mark]} ']", "")
         values[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
-        good |= fits
+        is_number |= fits
     for word, digit in TRUTH.items():
         fits = np.asarray(pc.equal(bare, word), dtype=bool)
         values[fits] = float(digit)
-        good |= fits
-    return values, good
+        is_number |= fits
+    return values, is_number
 
 
 def _bare(text: pa.Array) -> pa.Array:
     """Without currency and percent signs, and with any minus sign in front."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC")))
-    for pattern, replacement in (
-        (r"^'(.*)'$", r"\1"),
-        (BOUND + r"([^\s=])", r"\2"),
-        # The byte of £ is Ł in the Polish code page, and a table of figures cannot tell which is meant.
-        (r" ?[$€£ł¥₹%\x00] ?", ""),
-        ("[−–]", "-"),
-        ("’", "'"),
-        (r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"),
-    ):
+    for pattern, replacement in _CLEANING_STEPS:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
 
 
-def _grammar(mark: str) -> str:
+def _number_pattern(mark: str) -> str:
+    """A bare number with this decimal mark."""
     other = OTHER_MARK[mark]
-    grouped = rf"[1-9]\d{{0,2}}([{other} ']\d{{3}})+|[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}}"
-    return rf"^[-+]?((\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?$"
+    in_thousands = rf"[1-9]\d{{0,2}}([{other} ']\d{{3}})+"  # 1,234,567
+    in_lakhs = rf"[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}}"  # 12,34,567
+    with_whole_part = rf"(\d+|{in_thousands}|{in_lakhs})([{mark}]\d*)?"
+    only_fraction = rf"[{mark}]\d+"
+    return rf"^[-+]?({with_whole_part}|{only_fraction})(e[-+]?\d+)?$"

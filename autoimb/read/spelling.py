@@ -14,16 +14,17 @@ BLANK = " \t\n\xa0\u3000\x1a\0"
 TRUTH = {"true": "1", "false": "0"}
 
 _NUMBER = re.compile(r"[-+]?(\d{1,40}[.,]?\d{0,40}|\.\d{1,40})(e[-+]?\d{1,3})?")
-_GUARDED = re.compile(r"'([=@]|[-+].*[^']$)", re.DOTALL)
+_GUARDED_FORMULA = re.compile(r"'([=@]|[-+].*[^']$)", re.DOTALL)
 
 
 def tidy(text: str) -> str:
     """Without padding, and without the apostrophe that keeps a spreadsheet from running a formula."""
     text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
-    return text[1:] if _GUARDED.match(text) else text
+    return text[1:] if _GUARDED_FORMULA.match(text) else text
 
 
 def folded(text: str) -> str:
+    """The same for texts that differ only in case, spacing or Unicode form."""
     # Most codes are plain, and a table may have a million.
     if text.isascii() and text.isalnum():
         return text.lower()
@@ -42,7 +43,9 @@ def label_key(text: str) -> str:
     if len(key) > 1 and key[0] == key[-1] == "'":
         key = key[1:-1].strip()
     if _NUMBER.fullmatch(key):
-        return f"{(Decimal(key.replace(',', '.')) + 0).normalize():f}"
+        # Adding zero turns -0 into 0.
+        number = Decimal(key.replace(",", ".")) + 0
+        return f"{number.normalize():f}"
     key = key.removesuffix(".") or key
     return TRUTH.get(key, key)
 
@@ -66,7 +69,8 @@ def listed(items: Iterable[str], most: int = 12) -> str:
 
 def option(flag: str, name: str, position: int) -> str:
     """What to type in a shell to give this column to an option."""
-    return f"{flag} {command_line([name]) if name.isprintable() else position + 1}"
+    column = command_line([name]) if name.isprintable() else position + 1
+    return f"{flag} {column}"
 
 
 def printable(line: str) -> str:

@@ -19,9 +19,12 @@ Cells: TypeAlias = pa.ChunkedArray
 Declared = Literal["number", "string", "categorical"]
 FEW = 20
 """Up to this many different values may be the levels of a scale."""
+_MARGIN_CELLS = 3
+"""A column without a name is a margin if it has fewer filled cells."""
+_MARGIN_VALUES_EXAMINED = 200
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Table:
     names: tuple[str, ...]
     """Distinct and never empty."""
@@ -30,6 +33,7 @@ class Table:
     """Where each row stands in its source, from 1."""
     name: str = "the data"
     detected: str = ""
+    """How the source is written, in words for the user."""
     named: bool = True
     """False when the source has no names, so that columns are known by position."""
     sep: str | None = None
@@ -58,7 +62,8 @@ class Table:
     def take(self, rows: Ints) -> Self:
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        return replace(self, columns=tuple(c.take(rows) for c in self.columns), lines=self.lines[rows])
+        columns = tuple(cells.take(rows) for cells in self.columns)
+        return replace(self, columns=columns, lines=self.lines[rows])
 
     def select(self, columns: Sequence[int]) -> Self:
         names = tuple(self.names[i] for i in columns)
@@ -68,12 +73,14 @@ class Table:
         """Whether it has no name, unlike the others, and nothing but a note or two."""
         if not (self.named and re.fullmatch(r"column_\d+", self.names[column])):
             return False
-        counts = pc.value_counts(self.text(column))[:200]
-        pairs = zip(*(field.to_pylist() for field in counts.flatten()), strict=True)
-        return sum(count for text, count in pairs if folded(text) not in UNKNOWN) < min(3, len(self) / 2)
+        texts, counts = pc.value_counts(self.text(column))[:_MARGIN_VALUES_EXAMINED].flatten()
+        pairs = zip(texts.to_pylist(), counts.to_pylist(), strict=True)
+        filled = sum(count for text, count in pairs if folded(text) not in UNKNOWN)
+        return filled < min(_MARGIN_CELLS, len(self) / 2)
 
     def place(self, row: int) -> str:
-        return f"{'line' if self.sep else 'row'} {self.lines[row]}"
+        unit = "line" if self.sep else "row"
+        return f"{unit} {self.lines[row]}"
 
     def cite(self, column: int, row: int) -> str:
         """The start of a sentence about one cell."""
@@ -82,7 +89,9 @@ class Table:
 
     def lookup(self, name: str | None) -> str | None:
         """The table's own spelling of a name, if it has that column."""
-        return next((own for own in self.names if name and folded(own) == folded(name)), None)
+        if not name:
+            return None
+        return next((own for own in self.names if folded(own) == folded(name)), None)
 
     def find(self, column: str | int) -> int:
         """The index of a column given by name or by 1-based position. A name wins over a position."""
@@ -106,8 +115,10 @@ def as_text(cells: Cells) -> Cells:
     if pa.types.is_boolean(cells.type):
         cells = pc.if_else(cells, "True", "False")
     elif pa.types.is_timestamp(cells.type):
+        # A time of midnight and a fraction of zeros say nothing.
         cells = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00(\.0+)?|\.0+)$", "")
-    cells = cells if cells.type == pa.string() else cells.cast(pa.string())
+    if cells.type != pa.string():
+        cells = cells.cast(pa.string())
     return cells.fill_null("") if cells.null_count else cells
 
 
@@ -122,10 +133,11 @@ def column_names(header: Iterable[str]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for position, cell in enumerate(header, 1):
-        first = name = re.sub(r"^Unnamed: \d+$", "", tidy(cell)) or f"column_{position}"
+        stem = re.sub(r"^Unnamed: \d+$", "", tidy(cell)) or f"column_{position}"
+        name = stem
         while name in names:
-            repeats[first] = repeats.get(first, 0) + 1
-            name = f"{first}.{repeats[first]}"
+            repeats[stem] = repeats.get(stem, 0) + 1
+            name = f"{stem}.{repeats[stem]}"
         names[name] = None
     return tuple(names)
 
@@ -134,20 +146,24 @@ def joined(parts: Sequence[Table]) -> Table:
     """The rows of all parts, described as the last part is."""
     if len(parts) == 1:
         return parts[0]
-    columns = tuple(
-        pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
-        for pieces in zip(*(part.columns for part in parts), strict=True)
+    columns = []
+    for pieces in zip(*(part.columns for part in parts), strict=True):
+        columns.append(pa.chunked_array(chunks_of(pieces), pieces[0].type))
+    return replace(
+        parts[-1],
+        columns=tuple(columns),
+        lines=np.concatenate([part.lines for part in parts]),
+        notes=max((part.notes for part in parts), key=len),
     )
-    lines, notes = (
-        np.concatenate([part.lines for part in parts]),
-        max((part.notes for part in parts), key=len),
-    )
-    return replace(parts[-1], columns=columns, lines=lines, notes=notes)
+
+
+def chunks_of(columns: Iterable[Cells]) -> list[pa.Array]:
+    return [chunk for column in columns for chunk in column.chunks]
 
 
 def end_to_end(columns: Iterable[Cells]) -> Cells:
     """Text columns as one chunk, since Arrow compiles a pattern anew for every chunk."""
-    chunks = [chunk for column in columns for chunk in column.chunks]
+    chunks = chunks_of(columns)
     if len(chunks) == 1:
         return pa.chunked_array(chunks)
     return pa.table([pa.chunked_array(chunks, pa.string())], ["text"]).combine_chunks()[0]
@@ -156,18 +172,23 @@ def end_to_end(columns: Iterable[Cells]) -> Cells:
 def bytes_of(text: pa.Array) -> tuple[Ints, Ints]:
     """A view of the cells' bytes, and where each cell starts, with the end last."""
     _, offsets, data = text.buffers()
-    starts = (
-        np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset) if len(text) else np.zeros(1, int)
-    )
-    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+    if len(text):
+        # A slice shares the buffers of the whole array, in which each offset takes four bytes.
+        starts = np.frombuffer(offsets, np.int32, count=len(text) + 1, offset=4 * text.offset)
+    else:
+        starts = np.zeros(1, int)
+    all_bytes = np.frombuffer(data or b"", np.uint8)
+    return all_bytes[starts[0] : starts[-1]], starts - starts[0]
 
 
 def holding(text: Cells, characters: str) -> Mask:
     """The cells that hold a byte of these characters. Where few do, it is far quicker than a pattern."""
-    found = [np.zeros(0, bool)]
+    masks = [np.zeros(0, bool)]
     for chunk in text.chunks:
         data, starts = bytes_of(chunk)
-        found.append(np.zeros(len(chunk), bool))
-        for character in characters.encode():
-            found[-1][starts.searchsorted(np.flatnonzero(data == character), "right") - 1] = True
-    return np.concatenate(found)
+        mask = np.zeros(len(chunk), bool)
+        for byte in characters.encode():
+            hits = np.flatnonzero(data == byte)
+            mask[starts.searchsorted(hits, "right") - 1] = True
+        masks.append(mask)
+    return np.concatenate(masks)

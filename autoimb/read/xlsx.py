@@ -1,4 +1,8 @@
-"""What no library tells of an xlsx sheet: how far its cells lie apart, and formulas that lack values."""
+"""A survey of an xlsx sheet's XML, for what calamine cannot tell before it loads the cells, or at all.
+
+calamine keeps a slot for every cell up to the farthest, so one stray note can cost gigabytes. It also reads
+a formula without a stored value as an empty cell.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,84 +18,136 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 """Its first and its last cell, each as a row and a column from 0."""
 
 _ADDRESS = re.compile(rb"([A-Z]{1,3})(\d{1,9})")
+_ADDRESS_ATTRIBUTE = b' r="'
 # Only a formula that gives text may have an empty value.
 _NO_VALUE = re.compile(rb'<c (?![^>]*t="str")([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
-# The rarer letter comes first, which makes the search several times as quick.
+# This finds "<f". The rarer letter comes first, which makes the search several times as quick.
 _FORMULA = re.compile(rb"f(?<=<f)")
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3}\d{1,7})"')
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref\s*=\s*["']([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})["']""")
-_BYTES_PER_CELL = 8, 500
-"""In the XML of a sheet that is mostly filled. Its declared size is then believed."""
+
+# The XML of a sheet that is mostly filled takes between so many bytes per cell.
+_MIN_BYTES_PER_CELL = 8
+_MAX_BYTES_PER_CELL = 500
+# A sheet is scattered if calamine would need more slots than these two allow together.
+_SLOTS_PER_FILLED_CELL = 10
+_SPARE_SLOTS = 1_000_000
+_PREAMBLE_BYTES = 4096
+_READ_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class SheetSurvey:
+    is_scattered: bool
+    """The rectangle up to the farthest cell is nearly all empty."""
+    merges: list[Merge]
+    formula_without_value: str | None
+    """The address of the first."""
 
 
 @dataclass(frozen=True)
 class SheetXml:
-    name: str
+    file_name: str
     workbook: bytes
-    """The file's name and contents."""
     entry: ZipInfo
 
-    def is_scattered(self) -> bool:
-        """Whether the rectangle up to its farthest cell is nearly all empty."""
+    def survey(self) -> SheetSurvey:
+        merges = []
+        formula = None
+        for rows in self._whole_rows():
+            if b"mergeCell" in rows:
+                merges += [(_position(first), _position(last)) for first, last in _MERGE.findall(rows)]
+            formula = formula or _formula_without_value(rows)
+        is_scattered = not self._fills_declared_size() and self._is_mostly_empty()
+        return SheetSurvey(is_scattered=is_scattered, merges=merges, formula_without_value=formula)
+
+    def _fills_declared_size(self) -> bool:
+        """A sheet may declare a wrong size or none. One that fits the length of the XML is believed."""
         with ZipFile(BytesIO(self.workbook)) as archive, archive.open(self.entry) as xml:
-            declared = _DIMENSION.search(xml.read(4096))
-        if declared:
-            rows, columns = _place(declared[1])
-            if _BYTES_PER_CELL[0] < self.entry.file_size / (rows + 1) / (columns + 1) < _BYTES_PER_CELL[1]:
-                return False
-        cells, addresses = 0, list[bytes]()
-        for block in self._blocks():
-            cells += block.count(b"</c>")
+            declared = _DIMENSION.search(xml.read(_PREAMBLE_BYTES))
+        if not declared:
+            return False
+        last_row, last_column = _position(declared[1])
+        cells = (last_row + 1) * (last_column + 1)
+        return _MIN_BYTES_PER_CELL * cells < self.entry.file_size < _MAX_BYTES_PER_CELL * cells
+
+    def _is_mostly_empty(self) -> bool:
+        filled = 0
+        height = 0
+        last_columns = set()
+        for rows in self._whole_rows():
             # A cell that has only a format ends otherwise, and costs nothing.
-            starts = (
-                (row, row.rfind(b' r="', 0, row.rfind(b"</c>") + 1) + 4) for row in block.split(b"</row>")
-            )
-            addresses += [last[0] for row, start in starts if (last := _ADDRESS.match(row, start))]
-        letters = {address.rstrip(b"0123456789") for address in addresses}
-        columns = max((_place(each + b"1")[1] + 1 for each in letters), default=0)
-        return bool(addresses) and (_place(addresses[-1])[0] + 1) * columns > 10 * cells + 10**6
+            filled += rows.count(b"</c>")
+            for row in rows.split(b"</row>"):
+                if address := _last_filled_cell(row):
+                    last_columns.add(address[1])
+                    height = int(address[2])
+        width = max(map(_column_number, last_columns), default=0)
+        return height * width > _SLOTS_PER_FILLED_CELL * filled + _SPARE_SLOTS
 
-    def merges(self) -> list[Merge]:
-        blocks = (block for block in self._blocks() if b"mergeCell" in block)
-        return [(_place(a), _place(b)) for block in blocks for a, b in _MERGE.findall(block)]
-
-    def formula_without_value(self) -> str | None:
-        """The address of the first."""
-        for formula in filter(
-            None, (_FORMULA.search(block) and _NO_VALUE.search(block) for block in self._blocks())
-        ):
-            return address[0].decode() if (address := _ADDRESS.search(formula[1])) else "a cell"
-        return None
-
-    def _blocks(self) -> Iterator[bytes]:
-        """Of whole rows."""
-        rest = b""
+    def _whole_rows(self) -> Iterator[bytes]:
+        """The XML in pieces that cut no row in two."""
+        pending = b""
         with ZipFile(BytesIO(self.workbook)) as archive, archive.open(self.entry) as xml:
-            while more := xml.read(2**22):
-                rest += more
-                ends = (rest.rfind(mark) for mark in (b"<row", b":row", b"<mergeCell "))
-                end = next((end for end in ends if end > 0), 0)
-                block, rest = rest[:end], rest[end:]
-                limits.check_line(self.name, len(rest))
-                yield block
-        yield rest
+            while more := xml.read(_READ_BYTES):
+                pending += more
+                cut = _last_safe_cut(pending)
+                limits.check_line(self.file_name, len(pending) - cut)
+                yield pending[:cut]
+                pending = pending[cut:]
+        yield pending
 
 
-def sheets_of(source: Source) -> dict[str, SheetXml]:
-    with ZipFile(BytesIO(workbook := source.start(-1))) as archive:
-        limits.check_unpacked(source.name, sum(entry.file_size for entry in archive.infolist()), 0)
-        links = {
-            e.get("Id"): e.get("Target", "") for e in fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        }
+def xml_by_sheet(source: Source) -> dict[str, SheetXml]:
+    workbook = source.start(-1)
+    with ZipFile(BytesIO(workbook)) as archive:
+        limits.check_unpacked(source.name, sum(entry.file_size for entry in archive.infolist()))
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
         found = {}
         for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-            link = links[next(value for key, value in sheet.items() if key.endswith("}id"))]
-            entry = archive.getinfo(link[1:] if link.startswith("/") else f"xl/{link}")
-            found[str(sheet.get("name"))] = SheetXml(source.name, workbook, entry)
+            link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
+            target = targets[link_id]
+            path = target[1:] if target.startswith("/") else f"xl/{target}"
+            found[str(sheet.get("name"))] = SheetXml(source.name, workbook, archive.getinfo(path))
     return found
 
 
-def _place(address: bytes) -> tuple[int, int]:
+def _last_safe_cut(xml: bytes) -> int:
+    """At the last row's tag, which may have a prefix, or among the merges that follow the rows."""
+    for tag in (b"<row", b":row", b"<mergeCell "):
+        start = xml.rfind(tag)
+        if start > 0:
+            return start
+    return 0
+
+
+def _formula_without_value(rows: bytes) -> str | None:
+    cell = _NO_VALUE.search(rows) if _FORMULA.search(rows) else None
+    if not cell:
+        return None
+    address = _ADDRESS.search(cell[1])
+    return address[0].decode() if address else "a cell"
+
+
+def _last_filled_cell(row: bytes) -> re.Match[bytes] | None:
+    """Its address."""
+    attribute = row.rfind(_ADDRESS_ATTRIBUTE, 0, row.rfind(b"</c>") + 1)
+    if attribute < 0:
+        return None
+    return _ADDRESS.match(row, attribute + len(_ADDRESS_ATTRIBUTE))
+
+
+def _position(address: bytes) -> tuple[int, int]:
+    """The row and the column from 0, so that B3 is (2, 1)."""
     letters = address.rstrip(b"0123456789")
-    column = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-    return int(address[len(letters) :]) - 1, column - 1
+    row_number = int(address[len(letters) :])
+    return row_number - 1, _column_number(letters) - 1
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number

@@ -40,27 +40,40 @@ def read(name):
 
 
 @pytest.mark.parametrize("name", READINGS)
-def test_every_command_reads_it_right(name, cli, one_trial):
-    file, (numeric, categories), truth = FOLDER / name, READINGS[name], pd.read_csv(FOLDER / "censored.csv")
+def test_its_columns_and_values(name):
+    numeric, categories = READINGS[name]
+    truth = pd.read_csv(FOLDER / "censored.csv")
     data = read(name)
-    assert (data.numeric, data.dropped) == (numeric, {})
+    assert data.numeric == numeric
+    assert data.dropped == {}
     assert dict(zip(data.schema.categorical, map(set, data.categories), strict=True)) == categories
-    assert (
-        data.rows.numbers[:, [0, 2 if name == "libsvm.txt" else 1]].tolist() == truth[PLAIN].values.tolist()
-    )
+    age_and_score = [0, 2] if name == "libsvm.txt" else [0, 1]
+    assert data.rows.numbers[:, age_and_score].tolist() == truth[PLAIN].values.tolist()
     assert data.y.tolist() == truth.outcome.eq("yes").tolist()
 
-    tuned = json.loads(one_trial(file, "--out", "run", "--json").stdout)["data"]
-    assert (tuned["digest"], tuned["categorical"]) == (data.digest, list(categories))
+
+@pytest.mark.parametrize("name", READINGS)
+def test_every_command_reads_it_right(name, cli, one_trial):
+    file = FOLDER / name
+    _, categories = READINGS[name]
+    data = read(name)
+
+    tuned = json.loads(one_trial(file, "--out", "run", "--json").stdout)
+    assert tuned["data"]["digest"] == data.digest
+    assert tuned["data"]["categorical"] == list(categories)
+
     assert cli("rebuild", "run", file, "--jobs", 0).exit_code == 0
-    assert (
-        json.loads(cli("refit", "run", file, "--jobs", 0, "--no-tracking", "--json").stdout)["data"]["digest"]
-        == data.digest
-    )
+
+    refitted = json.loads(cli("refit", "run", file, "--jobs", 0, "--no-tracking", "--json").stdout)
+    assert refitted["data"]["digest"] == data.digest
+
     measured = json.loads(cli("evaluate", "run", file, "--json", "--no-tracking").stdout)
-    assert (list(measured["class_counts"].values()), measured["drift"]) == ([100, 20], [])
+    assert list(measured["class_counts"].values()) == [100, 20]
+    assert measured["drift"] == []
+
     compared = cli("compare", file, "--methods", "none,smote", "--repeats", 1, "--folds", 2, "--no-tracking")
-    assert (compared.exit_code, "120 rows" in compared.stderr) == (0, True)
+    assert compared.exit_code == 0
+    assert "120 rows" in compared.stderr
 
     assert cli("predict", "run", file, "-o", "said.csv").exit_code == 0
     said = read_table("said.csv")
@@ -74,23 +87,28 @@ def test_every_command_reads_it_right(name, cli, one_trial):
     assert {column: set(more.text(more.find(column)).to_pylist()) for column in categories} == categories
 
 
-@pytest.mark.parametrize("command", ["tune", "compare", "resample --method smote -o out.csv"])
+@pytest.mark.parametrize(
+    "command", ["tune --no-tracking", "compare --no-tracking", "resample --method smote -o out.csv"]
+)
 def test_a_label_that_is_not_last_is_asked_for(command, cli):
-    done = cli(*command.split(), FOLDER / "label-not-last.csv", *["--no-tracking"] * (" " not in command))
-    assert (done.exit_code, "'churned' (2 values), 'city' (3 values)" in done.stderr) == (2, True)
+    done = cli(*command.split(), FOLDER / "label-not-last.csv")
+    assert done.exit_code == 2
+    assert "'churned' (2 values), 'city' (3 values)" in done.stderr
     assert not list(Path().iterdir())
 
 
 def test_dates_are_those_that_pandas_reads_when_told_their_formats():
-    frame, formats = pd.read_csv(FOLDER / "dates.csv"), ["%b-%Y", "%d-%b-%y", "%Y-%m-%d-%H:%M:%S", "%Y %H:%M"]
-    texts = frame.issued, frame.born, frame.logged, "1970 " + frame.clock
+    frame = pd.read_csv(FOLDER / "dates.csv")
+    texts = [frame.issued, frame.born, frame.logged, "1970 " + frame.clock]
+    formats = ["%b-%Y", "%d-%b-%y", "%Y-%m-%d-%H:%M:%S", "%Y %H:%M"]
     for days, text, spelling in zip(read("dates.csv").rows.dates.T, texts, formats, strict=True):
         expected = (pd.to_datetime(text, format=spelling) - pd.Timestamp(0)) / pd.Timedelta(days=1)
         np.testing.assert_allclose(days, expected, rtol=0, atol=1e-9)
 
 
 def test_sentinels_are_missing_and_no_new_row_leans_toward_them(cli):
-    frame, data = pd.read_csv(FOLDER / "sentinels.csv"), read("sentinels.csv")
+    frame = pd.read_csv(FOLDER / "sentinels.csv")
+    data = read("sentinels.csv")
     assert np.isnan(data.rows.numbers[:, 2]).tolist() == frame.depth.eq(-999).tolist()
     assert np.isnan(data.rows.dates[:, 0]).tolist() == frame.ends.eq("9999-12-31").tolist()
     done = cli("resample", FOLDER / "sentinels.csv", "--method", "smote", "-o", "more.csv")
@@ -101,17 +119,15 @@ def test_sentinels_are_missing_and_no_new_row_leans_toward_them(cli):
 
 
 def test_a_censored_value_is_its_bound():
-    expected, data = (
-        pd.read_csv(FOLDER / "censored.csv").lead.str.lstrip("<").astype(float),
-        read("censored.csv"),
-    )
-    assert (data.rows.numbers[:, 2].tolist(), "behind <" in data.notes[0]) == (expected.tolist(), True)
+    bounds = pd.read_csv(FOLDER / "censored.csv").lead.str.lstrip("<").astype(float)
+    data = read("censored.csv")
+    assert data.rows.numbers[:, 2].tolist() == bounds.tolist()
+    assert "behind <" in data.notes[0]
 
 
 def test_each_merged_row_has_its_ward():
-    assert read_table(FOLDER / "merged.xlsx").text(2).to_pylist() == [
-        *pd.read_excel(FOLDER / "merged.xlsx").ward.ffill()
-    ]
+    wards = pd.read_excel(FOLDER / "merged.xlsx").ward.ffill()
+    assert read_table(FOLDER / "merged.xlsx").text(2).to_pylist() == wards.tolist()
 
 
 def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli, one_trial):
@@ -130,22 +146,25 @@ def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli, 
 @pytest.mark.parametrize(
     ("name", "load"),
     [
-        *(
-            (name, pd.read_csv)
-            for name in ("dates.csv", "sentinels.csv", "censored.csv", "zip-codes.csv", "table.zip")
-        ),
+        ("dates.csv", pd.read_csv),
+        ("sentinels.csv", pd.read_csv),
+        ("censored.csv", pd.read_csv),
+        ("zip-codes.csv", pd.read_csv),
+        ("table.zip", pd.read_csv),
         ("polish.csv", lambda file: pd.read_csv(file, sep=";", encoding="cp1250")),
         ("typed.parquet", pd.read_parquet),
         ("old.xls", lambda file: pd.read_excel(file, engine="calamine")),
     ],
 )
 def test_a_frame_gives_the_features_of_its_file(name, load):
-    frame, of_file = load(FOLDER / name), read(name)
+    frame = load(FOLDER / name)
+    of_file = read(name)
     if name == "typed.parquet":
         # In a frame, text such as 1,5 may be a number that pandas did not recognise.
         frame = frame.astype({"band": "category"})
     of_frame = make_dataset(table_from(frame), Roles("outcome"))
-    assert (of_frame.digest, of_frame.schema.sentinels) == (of_file.digest, of_file.schema.sentinels)
+    assert of_frame.digest == of_file.digest
+    assert of_frame.schema.sentinels == of_file.schema.sentinels
 
 
 @pytest.mark.parametrize("name", sorted(file.name for file in FOLDER.glob("*.csv")))

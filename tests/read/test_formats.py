@@ -40,9 +40,8 @@ def test_packed_files_hold_their_table():
     digests = [make_dataset(read_table(name)).digest for name in ("t.csv", "t.bz2", "t.xz")]
     for name in ("t.csv", "t.xlsx", "t.parquet"):
         beside = {"data/": b"", f"__MACOSX/._{name}": b"x", "README.md": b"Hello"}
-        digests.append(
-            make_dataset(read_table(zipped(beside | {f"data/{name}": Path(name).read_bytes()}))).digest
-        )
+        archive = zipped(beside | {f"data/{name}": Path(name).read_bytes()})
+        digests.append(make_dataset(read_table(archive)).digest)
     assert len(set(digests)) == 1
 
 
@@ -57,17 +56,22 @@ def test_an_archive_without_one_table_is_refused(members, message):
 
 def test_keel_names_its_label_and_arff_its_types():
     head = (
-        "@relation r\n@attribute grade {1, 2}\n@attribute 'the zip' integer\n@attribute code string % why\n"
+        "@relation r\n"
+        "@attribute grade {1, 2}\n"
+        "@attribute 'the zip' integer\n"
+        "@attribute code string % why\n"
+        "@attribute note string\n"
+        "@attribute kind {a, b}\n"
+        "@inputs kind\n"
+        "@outputs grade\n"
+        "@data\n"
     )
-    head += "@attribute note string\n@attribute kind {a, b}\n@inputs kind\n@outputs grade\n@data\n"
     rows = """1, 00501, 10, "Reno, NV", a % 5\n2, 7, 20, 'it\\'s 5%', b\n2, 9, 20, O'Brien, b\n"""
     Path("t.dat").write_text(head + rows * 3)
     data = make_dataset(read_table("t.dat"))
-    assert (data.target, data.numeric, data.rows.numbers[:3, 0].tolist()) == (
-        "grade",
-        ["the zip"],
-        [501, 7, 9],
-    )
+    assert data.target == "grade"
+    assert data.numeric == ["the zip"]
+    assert data.rows.numbers[:3, 0].tolist() == [501, 7, 9]
     found = [[text.strip() for text in own] for own in data.categories]
     assert found == [["10", "20"], ["Reno, NV", "it's 5%", "O'Brien"], ["a", "b"]]
 
@@ -113,5 +117,6 @@ def test_parquet_is_believed():
     )
     frame.to_parquet("t.parquet")
     data = make_dataset(read_table("t.parquet"))
-    assert (data.numeric, data.rows.numbers[0].tolist()) == (["price", "amount"], [4.238, 0.5])
+    assert data.numeric == ["price", "amount"]
+    assert data.rows.numbers[0].tolist() == [4.238, 0.5]
     assert data.categories == [("1", "2", "7"), ("1.1", "1.10", "2")]

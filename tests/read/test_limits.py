@@ -94,7 +94,9 @@ def one_long_value_repeated():
 def test_it_is_refused_plainly(make, message):
     make()
     done = capped(*RESAMPLE, "t", mebibytes=3000 if make is one_long_value_repeated else 1500)
-    assert (done.returncode, message in done.stderr, done.stderr.count("\n")) == (2, True, 1), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
 
 
 def test_predict_refuses_them_too(blobs, search):
@@ -103,13 +105,16 @@ def test_predict_refuses_them_too(blobs, search):
     for make, message in ((long_cells, "1 GiB unpacked"), (blank_lines, "blank lines")):
         make()
         done = capped("predict", "run", "t", "-o", "out.csv")
-        assert (done.returncode, message in done.stderr, Path("out.csv").exists()) == (2, True, False)
+        assert done.returncode == 2, done.stderr
+        assert message in done.stderr
+        assert not Path("out.csv").exists()
 
 
 def far_cell():
     book = openpyxl.Workbook()
-    for row in [("x", "label"), *((i * 7 % 13, int(i % 10 == 0)) for i in range(5000))]:
-        book.active.append(row)
+    book.active.append(["x", "label"])
+    for i in range(5000):
+        book.active.append([i * 7 % 13, int(i % 10 == 0)])
     book.active["XFD2"] = "check this"
     book.save("t")
 
@@ -124,4 +129,5 @@ def far_indices():
 def test_below_the_limits_empty_cells_cost_nothing(make):
     make()
     done = capped(*RESAMPLE, "t")
-    assert (done.returncode, "5,000 rows" in done.stderr) == (0, True), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "5,000 rows" in done.stderr

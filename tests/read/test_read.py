@@ -33,7 +33,10 @@ FRAME = pd.DataFrame(ROWS, columns=NAMES)
 def text(sep=",", number=str, header=True, **options):
     out = io.StringIO()
     rows = [[age, number(income), *rest] for age, income, *rest in ROWS]
-    csv.writer(out, delimiter=sep, lineterminator="\n", **options).writerows([NAMES] * header + rows)
+    writer = csv.writer(out, delimiter=sep, lineterminator="\n", **options)
+    if header:
+        writer.writerow(NAMES)
+    writer.writerows(rows)
     return out.getvalue()
 
 
@@ -58,8 +61,18 @@ def european(value, group="."):
     return f"{value:,}".translate({ord(","): group, ord("."): ","})
 
 
-ARFF_HEAD = "% a comment\n@RELATION t\n@attribute age numeric\n@attribute 'income' real [0, 9]\n"
-ARFF_HEAD += "@attribute city string\n@attribute class{yes, no}\n@inputs age\n@outputs class\n@data\n"
+ARFF_HEAD = """\
+% a comment
+@RELATION t
+@attribute age numeric
+@attribute 'income' real [0, 9]
+@attribute city string
+@attribute class{yes, no}
+@inputs age
+@outputs class
+@data
+"""
+ARFF_ROWS = text(header=False).replace("São Paulo", "'São Paulo'").replace(",", ", ")
 SPELLINGS = {
     "clean": text(),
     "semicolons": text(";"),
@@ -89,24 +102,21 @@ SPELLINGS = {
     "sep line": "sep=;\n" + text(";"),
     "blank rows": text().replace("no\n", "no\n\n  \n,,,\n"),
     "trailing separator": text().replace("\n", ",\n"),
-    "trailing separator below the header": text()
-    .replace("s\n", "s,\n")
-    .replace("o\n", "o,\n")
-    .replace("ss,", "ss"),
+    "trailing separator below the header": ",".join(NAMES) + "\n" + text(header=False).replace("\n", ",\n"),
     "padded cells": text().replace(",", " ,  "),
     "padded quotes": text(quoting=csv.QUOTE_ALL).replace(",", ", "),
     "no header": text(header=False),
     "gzip": gzip.compress(text().encode()),
-    "arff": ARFF_HEAD
-    + "% rows\n"
-    + text(header=False).replace("São Paulo", "'São Paulo'").replace(",", ", "),
+    "arff": ARFF_HEAD + "% rows\n" + ARFF_ROWS,
 }
 
 
-@pytest.mark.parametrize("block", [120, delimited.BLOCK])
+@pytest.mark.parametrize("part_length", [120, delimited.BLOCK])
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_every_spelling_gives_the_same_table(spelling, block, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", block + len(ARFF_HEAD) * (spelling == "arff"))
+def test_every_spelling_gives_the_same_table(spelling, part_length, monkeypatch):
+    if spelling == "arff":
+        part_length += len(ARFF_HEAD)
+    monkeypatch.setattr(delimited, "BLOCK", part_length)
     assert_is_the_table(read_table(saved(SPELLINGS[spelling])))
 
 
@@ -155,7 +165,8 @@ def test_utf8_among_figures_is_not_taken_for_a_code_page(word):
 )
 def test_other_code_pages(encoding, names, row):
     table = read_table(saved((f"{names}\n" + f"{row}\n" * 20).encode(encoding)))
-    assert (table.names, list(cells(table)[0])) == (tuple(names.split(",")), row.split(","))
+    assert list(table.names) == names.split(",")
+    assert cells(table)[0] == row.split(",")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -208,7 +219,7 @@ def test_header(content, names):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_cells_and_lines_survive_any_block_boundary(seed, monkeypatch):
+def test_cells_and_lines_survive_any_boundary_between_parts(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     pieces = ["a", "b c", "d,e", 'f"g', "h\ni", "", "j;k", "l\n\nm\n"]
     rows = [[str(i), *rng.choice(pieces, 2, p=[0.65] + [0.05] * 7).tolist()] for i in range(80)]
@@ -278,7 +289,8 @@ def test_row_limit(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_ragged_rows_are_cut_as_pythons_csv_module_cuts_them(seed):
-    rng, sep = np.random.default_rng(seed), ",;\t；"[seed % 4]
+    rng = np.random.default_rng(seed)
+    sep = ",;\t；"[seed % 4]
     pieces = [
         "a",
         "",
@@ -291,7 +303,9 @@ def test_ragged_rows_are_cut_as_pythons_csv_module_cuts_them(seed):
         "b c",
     ]
     content = "".join(sep.join(["n", *rng.choice(pieces, rng.integers(4))]) + "\n" for _ in range(20))
-    reader, expected, line = csv.reader(io.StringIO(content), delimiter=sep, skipinitialspace=True), [], 1
+    reader = csv.reader(io.StringIO(content), delimiter=sep, skipinitialspace=True)
+    expected = []
+    line = 1
     for row in reader:
         expected.append((line, row))
         line = reader.line_num + 1

@@ -33,8 +33,9 @@ def read(book, *more):
 def test_a_stray_note_changes_nothing(cell, merged):
     book = book_of()
     book.active[cell] = "check this"
-    for top in (2, 12, 22) if merged else ():
-        book.active.merge_cells(f"B{top}:B{top + 9}")
+    if merged:
+        for top in (2, 12, 22):
+            book.active.merge_cells(f"B{top}:B{top + 9}")
     assert read(book) == (NAMES, ROWS)
 
 
@@ -42,7 +43,8 @@ def test_a_stray_note_in_a_sheet_saved_as_csv_is_neither_target_nor_feature():
     frame = pd.DataFrame(ROWS, columns=NAMES).assign(**{"": ["check this"] + [""] * 29})
     frame.to_csv("t.csv", index=False)
     data = make_dataset(read_table("t.csv"))
-    assert (data.target, data.dropped) == ("outcome", {"column_4": "a stray note"})
+    assert data.target == "outcome"
+    assert data.dropped == {"column_4": "a stray note"}
 
 
 def test_a_merged_title_and_a_header_of_two_rows():
@@ -63,9 +65,8 @@ def test_a_formula_without_a_value_is_named():
         read(book)
     with ZipFile("t.xlsx") as old, ZipFile("saved.xlsx", "w") as new:
         for name in old.namelist():
-            new.writestr(
-                name, old.read(name).replace(b"<v />", b"<v>49</v>").replace(b"<v></v>", b"<v>49</v>")
-            )
+            solved = old.read(name).replace(b"<v />", b"<v>49</v>").replace(b"<v></v>", b"<v>49</v>")
+            new.writestr(name, solved)
     assert read_table("saved.xlsx").columns[0][5].as_py() == 49
 
 
@@ -99,6 +100,7 @@ def test_an_empty_or_damaged_workbook():
         read(openpyxl.Workbook())
     with ZipFile("t.xlsx") as old, ZipFile("cut.xlsx", "w") as new:
         for name in old.namelist():
-            new.writestr(name, old.read(name)[: 50 if "workbook.xml" in name else None])
+            content = old.read(name)
+            new.writestr(name, content[:50] if "workbook.xml" in name else content)
     with pytest.raises(InputError, match="damaged"):
         read_table(Path("cut.xlsx"))
