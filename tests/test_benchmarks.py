@@ -2,6 +2,7 @@
 
 import importlib
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +72,21 @@ def test_new_and_known_entities_follow_the_same_table(benchmark):
     pd.testing.assert_frame_equal(new.X, known.X)
     assert not new.future()[0].customer.isin(new.X.customer).any()
     assert known.future()[0].customer.isin(known.X.customer).all()
+
+
+def test_a_benchmark_can_vary_a_value_by_its_name(benchmark):
+    vary = benchmark("vary")
+    policy, registry = vary.varied(["selection.blend.max_members=2", "ratios.min_gain=4"])
+    assert (policy.selection.blend.max_members, registry.blocks["ratios"].block.min_gain) == (2, 4)
+    with pytest.raises(click.BadParameter, match="only min_values"):
+        vary.varied(["ratios.gain=4"])
+    with pytest.raises(click.BadParameter, match="no fixed value k"):
+        vary.varied(["smote.k=4"])
+
+
+def test_a_varied_value_reaches_the_model(benchmark, examples):
+    split = benchmark("outer").Split(examples / "haberman.csv", seed=1, outer=3, fold=0)
+    held_out = benchmark("vary").held_out
+    usual = held_out((split, (), 4))
+    assert held_out((split, ("ratios.max_pairs=19",), 4))["ROC AUC"] == usual["ROC AUC"]
+    assert held_out((split, ("selection.blend.max_members=1",), 4))["ROC AUC"] != usual["ROC AUC"]
