@@ -32,7 +32,8 @@ def assert_same(first, second):
 @pytest.fixture
 def searched(monkeypatch):
     """The number of queries and the size of the pool, for each real search."""
-    calls, search = [], cache.search
+    calls = []
+    search = cache.search
 
     def spy(X, k, of, among):
         calls.append((len(of), len(among)))
@@ -68,7 +69,8 @@ def test_the_cache_never_changes_an_answer(table, max_bytes):
     held = NeighborCache(X, max_bytes)
     for _ in range(30):
         asked = [X, X, X, grown, X[::-1]][rng.integers(5)]
-        k, of = int(rng.integers(1, 26)), rng.random(len(asked)) < rng.choice([0.02, 0.5, 1])
+        k = int(rng.integers(1, 26))
+        of = rng.random(len(asked)) < rng.choice([0.02, 0.5, 1])
         among = pools[rng.integers(5)] if len(asked) == 200 else None
         with held.active():
             cached = neighbors(asked, k, of=of, among=among)

@@ -19,7 +19,7 @@ from autoimb.cli import progress
 from autoimb.folds import sample
 from autoimb.methods import cleaning
 from autoimb.methods.trees import join_trees
-from autoimb.nearest import exact, products
+from autoimb.nearest import exact
 from autoimb.output import csv
 from autoimb.read import delimited
 from autoimb.runs.folder import RunFolder
@@ -38,14 +38,22 @@ def test_predict_loads_no_library_for_fitting(blobs, search):
 
 
 def test_threads_work_at_once_in_order_and_read_little_ahead(two_cores):
-    both, taken = threading.Barrier(2, timeout=60), []
+    both = threading.Barrier(2, timeout=60)
+    taken = []
+
+    def items():
+        for item in range(20):
+            taken.append(item)
+            yield item
 
     def meet(item):
         both.wait()
         return item
 
-    found = threads.mapped(meet, (taken.append(i) or i for i in range(20)))
-    assert (next(found), len(taken), list(found)) == (0, 3, list(range(1, 20)))
+    found = threads.mapped(meet, items())
+    assert next(found) == 0
+    assert len(taken) == 3
+    assert list(found) == list(range(1, 20))
 
 
 def test_a_file_in_many_parts_gives_the_answers_of_its_rows(blobs, search, cli, two_cores, monkeypatch):
@@ -86,13 +94,16 @@ def test_neighbours_in_a_large_pool_are_scikit_learns(two_cores, asked):
 @pytest.mark.parametrize("rule", ["most", "any"])
 def test_enn_removes_the_same_rows_after_screening_them(blobs, monkeypatch, rule):
     X, y = blobs((5000, 150), shift=1.5)
-    X, searched = X.to_numpy().round(1), []
+    X = X.to_numpy().round(1)
+    searched = []
     expected = cleaning.enn(X, y, None, k=3, rule=rule)[0]
     monkeypatch.setattr(cleaning, "CACHED_ROWS", 1000)
     token = exact.ON_PROGRESS.set(lambda done, total: searched.append(total))
     found = cleaning.enn(X, y, None, k=3, rule=rule)[0]
     exact.ON_PROGRESS.reset(token)
-    assert (found.tolist(), len(found) < len(X), searched[-1] < 1500) == (expected.tolist(), True, True)
+    np.testing.assert_array_equal(found, expected)
+    assert len(found) < len(X)
+    assert searched[-1] < 1500
 
 
 def test_a_long_resampling_tells_the_time_left(blobs, cli, monkeypatch):
@@ -115,20 +126,30 @@ def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(
     assert len(search(*blobs((32_000, 1_000)), trials=2).model.folds) == 5
 
 
+def awkward_rows(kind):
+    rng = np.random.default_rng(0)
+    if kind == "heavy tails":
+        return rng.standard_cauchy((2500, 12))
+    X = rng.normal(size=(2500, 12))
+    if kind == "copies":
+        X[::5] = X[rng.integers(2500, size=500)]
+    elif kind == "ties":
+        X = X.round()
+    elif kind == "far apart":
+        # Single precision cannot tell the rows of the far cluster apart.
+        X[X[:, 0] > 0] += 1e5
+    return X
+
+
+@pytest.mark.parametrize("k", [4, 70], ids=["few groups", "many groups"])
 @pytest.mark.parametrize("kind", ["bell", "heavy tails", "copies", "ties", "far apart"])
-def test_a_pool_among_itself_has_the_neighbours_of_brute_force(two_cores, monkeypatch, kind):
-    rng, used, among_itself = np.random.default_rng(0), [], exact.among_itself
-    X = rng.standard_cauchy((2500, 12)) if kind == "heavy tails" else rng.normal(size=(2500, 12))
-    X[::5] = X[rng.integers(2500, size=500)] if kind == "copies" else X[::5]
-    X = X.round() if kind == "ties" else X + 1e5 * (X[:, :1] > 0) * (kind == "far apart")
-    monkeypatch.setattr(products, "LARGE", 1000)
-    monkeypatch.setattr(products, "_PER_PAIR", 40)
-    monkeypatch.setattr(exact, "among_itself", lambda *given: used.append(among_itself(*given)) or used[0])
-    distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
-    found = autoimb.neighbors(X, 4, of=np.arange(100, 2500))[1]
-    assert found.tolist() == distances.argsort(kind="stable")[100:, :4].tolist()
-    # Single precision cannot tell the rows of a far cluster apart, so that pool is searched block by block.
-    assert (used[0] is None) == (kind == "far apart")
+def test_a_pool_searched_by_tiles_has_the_neighbours_of_brute_force(two_cores, monkeypatch, kind, k):
+    monkeypatch.setattr(exact, "_LARGE_POOL", 1000)
+    X = awkward_rows(kind)
+    distances = cdist(X, X)
+    np.fill_diagonal(distances, np.inf)
+    _, found = autoimb.neighbors(X, k, of=np.arange(100, 2500))
+    np.testing.assert_array_equal(found, distances.argsort(kind="stable")[100:, :k])
 
 
 @pytest.mark.parametrize("leaves", [2, 3, 8, 13, 32, 256, 257])

@@ -6,137 +6,135 @@ One formula then measures and ranks those, so the answer does not depend on how 
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask, slices
-from autoimb.nearest.products import (
-    LARGE,
-    Candidates,
-    among_itself,
-    in_large_pool,
-    in_small_pool,
-    pays_among_itself,
-)
+from autoimb.nearest.candidates import CandidateFinder, Pairs, by_all_distances, by_kd_tree
+from autoimb.nearest.products import in_large_pool, in_small_pool
 from autoimb.threads import mapped
-
-Found = tuple[Floats, Ints]
-"""Distances and row numbers, one line per query, ordered by distance and then by row number."""
 
 ON_PROGRESS = ContextVar[Callable[[int, int], None]]("on_progress", default=lambda done, total: None)
 """Is told how many of a search's rows have their neighbours."""
 
-_THREADED = 10**7
-"""The pairs that are worth threads."""
-_MOST = 0.75
-"""Once this share of a large pool asks, it is quicker to answer all of it."""
-_FEW = 4
-_PIECE = 2**16
-"""Numbers in a temporary array that should stay in the processor's cache."""
+_FEW_QUERIES = 4
+_LARGE_POOL = 10_000
+_PAIRS_WORTH_THREADS = 10**7
+_CACHED_NUMBERS = 2**16
+"""The size of a temporary array that should stay in the processor's cache."""
+
+
+class Found(NamedTuple):
+    """The neighbours of some rows: one line for each, ordered by distance and then by row number."""
+
+    distances: Floats
+    rows: Ints
+
+    @classmethod
+    def empty(cls, n_lines: int, k: int) -> "Found":
+        return cls(np.empty((n_lines, k)), np.empty((n_lines, k), dtype=np.intp))
 
 
 def search(X: Floats, k: int, of: Ints, among: Ints) -> Found:
     """`among` must be sorted, and hold k rows besides any row of `of`."""
+    # One more than k, since a row may find itself.
     count = min(k + 1, len(among))
-    # Copies would make the work quadratic: ask for one of them, and offer only as many as can be chosen.
-    standing, preceding = _copies(pool := X[among])
-    pool = pool[offered := preceding < count]
-    if pays_among_itself(len(pool), count) and len(of) > _MOST * len(among) and np.isin(of, among).all():
-        queries, asked = pool, (offered.cumsum() - 1)[standing[among.searchsorted(of)]]
-    else:
-        first, asked = np.unique(_copies(queries := X[of])[0], return_inverse=True)
-        queries = queries[first]
-    distances, found = nearest(queries, pool, count)
-    distances, found = distances[asked], among[offered][found][asked]
-    return first_where(found != of[:, None], k, distances, found)
+
+    # Copies would make the work quadratic. So the pool keeps only as many copies of a row as can be
+    # chosen, and equal queries are asked once.
+    pool = X[among]
+    _, earlier_copies = _copies(pool)
+    offered = earlier_copies < count
+    queries = X[of]
+    first_copy, _ = _copies(queries)
+    asked, line = np.unique(first_copy, return_inverse=True)
+
+    distances, positions = nearest(queries[asked], pool[offered], count)
+    found = Found(distances[line], among[offered][positions][line])
+    return first_where(found.rows != of[:, None], k, found)
 
 
-def first_where(allowed: Mask, k: int, distances: Floats, found: Ints) -> Found:
+def first_where(allowed: Mask, k: int, found: Found) -> Found:
     """The first k allowed entries of each line, which must have that many."""
     chosen = allowed & (allowed.cumsum(axis=1) <= k)
-    return distances[chosen].reshape(-1, k), found[chosen].reshape(-1, k)
-
-
-def _copies(rows: Floats) -> tuple[Ints, Ints]:
-    """For each row, an equal row that stands for it, and how many equal rows are known to precede it."""
-    key = np.einsum("ij,j->i", rows, np.sin(np.arange(1, rows.shape[1] + 1)))
-    order = np.argsort(key, kind="stable")
-    alike = np.flatnonzero(key[order[1:]] == key[order[:-1]]) + 1
-    position = np.arange(len(rows))
-    start = position.copy()
-    start[alike[(rows[order[alike]] == rows[order[alike - 1]]).all(axis=1)]] = 0
-    start = np.maximum.accumulate(start)
-    first, preceding = np.empty_like(order), np.empty_like(order)
-    first[order], preceding[order] = order[start], position - start
-    return first, preceding
+    return Found(found.distances[chosen].reshape(-1, k), found.rows[chosen].reshape(-1, k))
 
 
 def nearest(queries: Floats, pool: Floats, count: int) -> Found:
     """Positions in the pool, which has `count` rows or more, and few copies of any."""
-    distances, found = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
-    on_progress, furthest = ON_PROGRESS.get(), 0
-
-    def tell(done: int) -> None:
-        nonlocal furthest
-        on_progress(furthest := max(furthest, done), len(queries))
+    finder = _quickest_finder(queries, pool, count)
+    distances, positions = Found.empty(len(queries), count)
 
     def fill(block: slice) -> int:
-        query, candidate = candidates(block)
-        distances[block], found[block] = _rank(queries[block], pool, query, candidate, count)
+        distances[block], positions[block] = _rank(queries[block], pool, finder.pairs(block), count)
         return min(block.stop, len(queries))
 
-    if len(queries) <= _FEW:
-        step, candidates = _one_by_one(queries, pool, count)
+    blocks = slices(len(queries), finder.block_size)
+    use_threads = len(queries) * len(pool) > _PAIRS_WORTH_THREADS
+    progress = mapped(fill, blocks) if use_threads else map(fill, blocks)
+    on_progress = ON_PROGRESS.get()
+    for done in progress:
+        on_progress(done, len(queries))
+    return Found(distances, positions)
+
+
+def _quickest_finder(queries: Floats, pool: Floats, count: int) -> CandidateFinder:
+    n_rows, n_columns = pool.shape
+    if len(queries) <= _FEW_QUERIES:
+        return by_all_distances(queries, pool, count)
     # Measured: the rows that a tree needs to beat brute force double with each column.
-    elif pool.shape[1] <= 8 and len(pool) >= max(1000, 100 * 2 ** pool.shape[1]):
-        step, candidates = _tree(queries, pool, count)
-    elif queries is pool and pays_among_itself(len(pool), count) and (own := among_itself(pool, count, tell)):
-        step, candidates = own
-    else:
-        step, candidates = (in_large_pool if len(pool) > LARGE else in_small_pool)(queries, pool, count)
-    for done in (mapped if len(queries) * len(pool) > _THREADED else map)(fill, slices(len(queries), step)):
-        tell(done)
-    return distances, found
+    if n_columns <= 8 and n_rows >= max(1000, 100 * 2**n_columns):
+        return by_kd_tree(queries, pool, count)
+    if n_rows > _LARGE_POOL:
+        return in_large_pool(queries, pool, count)
+    return in_small_pool(queries, pool, count)
 
 
-def _rank(queries: Floats, pool: Floats, query: Ints, candidate: Ints, count: int) -> Found:
+def _rank(queries: Floats, pool: Floats, pairs: Pairs, count: int) -> Found:
+    """Each query's `count` nearest candidates."""
+    query, candidate = pairs
+    # Sorted by query and then by candidate, so that the stable sort below gives a tie to the earlier row.
     query, candidate = np.divmod(np.sort(query * len(pool) + candidate), len(pool))
-    squared = np.empty(len(query))
-    for piece in slices(len(query), _PIECE // pool.shape[1]):
-        difference = pool.take(candidate[piece], axis=0)
-        difference -= queries.take(query[piece], axis=0)
-        squared[piece] = np.einsum("ij,ij->i", difference, difference)
+    distances = _distances(queries, pool, query, candidate)
+
+    # One line for each query, padded on the right.
     sizes = np.bincount(query)
     table = np.full((len(queries), sizes.max()), np.inf)
-    table[np.arange(sizes.max()) < sizes[:, None]] = distances = np.sqrt(squared)
-    best = table.argsort(axis=1, kind="stable")[:, :count] + (sizes.cumsum() - sizes)[:, None]
-    return distances[best], candidate[best]
+    table[np.arange(sizes.max()) < sizes[:, None]] = distances
+    first_pair = sizes.cumsum() - sizes
+    best = first_pair[:, None] + table.argsort(axis=1, kind="stable")[:, :count]
+    return Found(distances[best], candidate[best])
 
 
-def _one_by_one(queries: Floats, pool: Floats, count: int) -> Candidates:
-    """For so few queries that preparing the pool would cost more than searching it."""
-    from scipy.spatial.distance import cdist
-
-    def candidates(block: slice) -> Any:
-        squared = cdist(queries[block], pool, "sqeuclidean")
-        return np.nonzero(squared <= np.partition(squared, count - 1)[:, [count - 1]] * (1 + 1e-9))
-
-    return _FEW, candidates
+def _distances(queries: Floats, pool: Floats, query: Ints, candidate: Ints) -> Floats:
+    squared = np.empty(len(query))
+    for part in slices(len(query), _CACHED_NUMBERS // pool.shape[1]):
+        difference = pool.take(candidate[part], axis=0)
+        difference -= queries.take(query[part], axis=0)
+        squared[part] = np.einsum("ij,ij->i", difference, difference)
+    return np.sqrt(squared)
 
 
-def _tree(queries: Floats, pool: Floats, count: int) -> Candidates:
-    from scipy.spatial import KDTree
+def _copies(rows: Floats) -> tuple[Ints, Ints]:
+    """For each row, its first copy, and how many copies are known to come before it.
 
-    tree = KDTree(pool, leafsize=32, balanced_tree=False)
+    A copy may be missed, which costs only time.
+    """
+    # Sorting by an arbitrary mix of the columns puts equal rows next to each other.
+    key = np.einsum("ij,j->i", rows, np.sin(np.arange(1, rows.shape[1] + 1)))
+    order = np.argsort(key, kind="stable")
+    same_key = np.flatnonzero(key[order[1:]] == key[order[:-1]]) + 1
+    same_row = (rows[order[same_key]] == rows[order[same_key - 1]]).all(axis=1)
 
-    def candidates(block: slice) -> tuple[Ints, Ints]:
-        distances, found = tree.query(queries[block], count + 1)
-        radius = distances[:, -2] * (1 + 1e-9)
-        tied = distances[:, -1] <= radius
-        balls = tree.query_ball_point(queries[block][tied], radius[tied])
-        query = np.r_[np.flatnonzero(~tied).repeat(count), np.flatnonzero(tied).repeat([*map(len, balls)])]
-        return query, np.r_[found[~tied, :-1].ravel(), np.fromiter(chain(*balls), dtype=np.intp)]
+    # In that order, where each row's run of copies starts.
+    position = np.arange(len(rows))
+    run_start = position.copy()
+    run_start[same_key[same_row]] = 0
+    run_start = np.maximum.accumulate(run_start)
 
-    return 2048, candidates
+    first_copy = np.empty_like(order)
+    first_copy[order] = order[run_start]
+    earlier_copies = np.empty_like(order)
+    earlier_copies[order] = position - run_start
+    return first_copy, earlier_copies

@@ -1,171 +1,146 @@
 """Candidates by brute force: single-precision matrix products, with a margin for their rounding.
 
-Selecting among all distances would cost more than computing them. So the pool is dealt into groups, and the
-count-th least of the groups' minima bounds the count-th least distance.
+For a query q and a row p, the product is |p|² − 2 q·p. That is their squared distance less |q|², so it
+ranks a query's rows as the distance does.
+
+Selecting the least of all products would cost more than computing them. So the pool is divided into groups,
+row i going to group i % n_groups, and each group's least product is taken. The `count`-th least of those
+bounds the `count`-th least product, and only the groups within that bound are looked into.
 """
 
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, slices
-from autoimb.threads import mapped
+from autoimb.arrays import Floats, Ints, Mask, slices
+from autoimb.nearest.candidates import CandidateFinder, Pairs
 
-Candidates = tuple[int, Callable[[slice], tuple[Ints, Ints]]]
-"""The queries in a block, and what gives pairs of a position in a block and a position in the pool."""
+_HELD_PRODUCTS = 2**20
+"""With a small pool, so many are held at once."""
 
-LARGE = 10_000
-"""Rows in a pool."""
-_HELD = 2**20
-"""Distances to a small pool that are held at once."""
-_QUERIES, _GROUPS, _LAYERS = 128, 256, 4
-"""Measured: products of this shape are the quickest, and so many of them stay in the processor's cache."""
-_MEMBERS = 2**18
-"""Numbers that are gathered at once."""
-_FOLDED = 100_000
-"""Measured: up to so many rows times neighbours, the layers are better taken as one."""
-_PER_PAIR = 400
-"""Measured: a candidate costs as much as so many products."""
+# Measured: a block of queries is multiplied quickest with a layer of so many rows, and the products of so
+# many layers stay in the processor's cache.
+_BLOCK_QUERIES = 128
+_LAYER_ROWS = 256
+_TILE_LAYERS = 4
+
+_GATHERED_NUMBERS = 2**18
+"""Of the rows of near groups, so many numbers are copied at once."""
+_MANY_GROUPS_FROM = 100_000
+"""Measured: above so many rows times neighbours, more and smaller groups are quicker."""
 _FAR = 1e30
+"""The product of any query with a row of padding."""
 
 
-def in_small_pool(queries: Floats, pool: Floats, count: int) -> Candidates:
-    depth = max(1, int(np.sqrt(len(pool) / count) / 2))
-    groups = -(-len(pool) // depth)
-    left, right, norms = _factors(queries, pool)
-    right = _padded(right, depth * groups).T.copy()
+def in_small_pool(queries: Floats, pool: Floats, count: int) -> CandidateFinder:
+    """Holds all the products of a block of queries."""
+    factors = _Factors.of(queries, pool)
+    group_size = max(1, int(np.sqrt(len(pool) / count) / 2))
+    n_groups = ceil(len(pool) / group_size)
+    right = _padded(factors.pool, group_size * n_groups).T.copy()
 
-    def candidates(block: slice) -> tuple[Ints, Ints]:
-        least = (rough := (left[block] @ right).reshape(-1, depth, groups)).min(axis=1)
-        bound = _bound(least, count, norms[block], pool.shape[1])
-        query, group = np.divmod(np.flatnonzero(least <= bound[:, None]), groups)
-        pair, place = np.divmod(np.flatnonzero(rough[query, :, group] <= bound[query, None]), depth)
-        return query[pair], place * groups + group[pair]
+    def pairs(block: slice) -> Pairs:
+        products = (factors.queries[block] @ right).reshape(-1, group_size, n_groups)
+        least = products.min(axis=1)
+        bound = factors.bound(block, least, count)
+        query, group = _nonzero(least <= bound[:, None])
+        near_group, member = _nonzero(products[query, :, group] <= bound[query, None])
+        return query[near_group], member * n_groups + group[near_group]
 
-    return _HELD // len(pool), candidates
-
-
-def in_large_pool(queries: Floats, pool: Floats, count: int) -> Candidates:
-    """The distances would leave the cache, so those of the few near groups are computed again."""
-    left, right, norms = _factors(queries, pool)
-    tiles = _tiles(right, count)
-    # More groups take longer to select among, and fewer to compute again.
-    layers = _LAYERS if len(pool) * count > _FOLDED else 1
-    groups, depth = layers * tiles.shape[-1], len(tiles) * _LAYERS // layers
-    members = tiles.reshape(depth, layers, *tiles.shape[2:]).transpose(1, 3, 0, 2).reshape(groups, depth, -1)
-
-    def candidates(block: slice) -> tuple[Ints, Ints]:
-        least = _least(own := left[block], tiles)
-        least = np.hstack(list(least)) if layers > 1 else least.min(axis=0)
-        bound = _bound(least, count, norms[block], pool.shape[1])
-        query, group = np.divmod(np.flatnonzero(least <= bound[:, None]), groups)
-        pieces = slices(len(query), _MEMBERS // members[0].size)
-        near = np.concatenate([members[group[p]] @ own[query[p], :, None] for p in pieces])[..., 0]
-        pair, place = np.divmod(np.flatnonzero(near <= bound[query, None]), depth)
-        return query[pair], place * groups + group[pair]
-
-    return _QUERIES, candidates
+    return CandidateFinder(_HELD_PRODUCTS // len(pool), pairs)
 
 
-def pays_among_itself(rows: int, count: int) -> bool:
-    return rows > max(LARGE, 9 * _PER_PAIR * count)
+def in_large_pool(queries: Floats, pool: Floats, count: int) -> CandidateFinder:
+    """Keeps only each group's least product, and computes those of the few near groups again.
 
-
-def among_itself(pool: Floats, count: int, tell: Callable[[int], None]) -> Candidates | None:
-    """For the pool's own rows, with about half the products. None if the ties would fill the memory.
-
-    A sample bounds each row's reach. A row is then compared only with those that reach less far, which finds
-    every pair that matters to either of the two. `tell` hears how many rows' worth of the work is done.
+    All the products would not stay in the processor's cache. So the pool is cut into tiles, each of a few
+    layers of rows, and multiplied a tile at a time.
     """
-    left, right, norms = _factors(pool, pool)
-    rows, step = len(pool), round(np.sqrt(len(pool) / count / _PER_PAIR))
-    sample, blocks, first_part = _tiles(right[::step], count), slices(rows, _QUERIES), 2 / (2 + step)
+    factors = _Factors.of(queries, pool)
+    width = factors.pool.shape[1]
+    layer_rows = max(_LAYER_ROWS, 4 * count)
+    padded = _padded(factors.pool, _TILE_LAYERS * layer_rows)
+    tiles = padded.reshape(-1, _TILE_LAYERS, layer_rows, width).mT.copy()
 
-    def bound(block: slice) -> Floats:
-        return _bound(_least(left[block], sample).min(axis=0), count, norms[block], pool.shape[1])
+    # More groups take longer to select among, but each takes less time to compute again.
+    many_groups = len(pool) * count > _MANY_GROUPS_FROM
+    n_groups = _TILE_LAYERS * layer_rows if many_groups else layer_rows
+    groups = padded.reshape(-1, n_groups, width).swapaxes(0, 1).copy()
 
-    reach = norms.astype(float)
-    for block, found in zip(blocks, mapped(bound, blocks), strict=True):
-        reach[block] += found
-        tell(int(first_part * block.stop))
-    order = np.argsort(reach)
-    left, norms, reach, tiles = left[order], norms[order], reach[order], _tiles(right[order], 1)
+    def pairs(block: slice) -> Pairs:
+        left = factors.queries[block]
+        by_layer = _least_products(left, tiles)
+        least = np.hstack(list(by_layer)) if many_groups else by_layer.min(axis=0)
+        bound = factors.bound(block, least, count)
+        query, group = _nonzero(least <= bound[:, None])
 
-    def pairs(block: slice) -> Ints:
-        """Each as one number."""
-        needed = tiles[: -(-block.stop // (_LAYERS * _GROUPS))]
-        row, other, rough = _within(left[block], needed, (reach[block] - norms[block]).astype(np.float32))
-        row += block.start
-        forth, back = other <= row, (other < row) & (rough + norms[row] <= reach[other])
-        row, other = order[row], order[other]
-        return np.concatenate([row[forth] * rows + other[forth], other[back] * rows + row[back]])
+        parts = slices(len(query), _GATHERED_NUMBERS // groups[0].size)
+        products = np.concatenate([groups[group[part]] @ left[query[part], :, None] for part in parts])
+        near_group, member = _nonzero(products[..., 0] <= bound[query, None])
+        return query[near_group], member * n_groups + group[near_group]
 
-    every, filled = np.empty(3 * step * count * rows, int), 0
-    for block, some in zip(blocks, mapped(pairs, blocks), strict=True):
-        if filled + len(some) > len(every):
-            return None
-        every[filled : (filled := filled + len(some))] = some
-        tell(int(first_part * rows + (1 - first_part) * block.start**2 / rows))
-    # Small numbers are sorted by radix, which takes a fraction of the time.
-    size = max(2 * _QUERIES, -(-rows // 2**16))
-    home = (every[:filled] // (size * rows)).astype(np.uint16)
-    by_block = np.split(every[home.argsort(kind="stable")], np.bincount(home).cumsum()[:-1])
-    return size, lambda block: np.divmod(by_block[block.start // size] - block.start * rows, rows)
+    return CandidateFinder(_BLOCK_QUERIES, pairs)
 
 
-def _least(left: Floats, tiles: Floats) -> Floats:
-    """Layers by queries by groups: the least product in any of the tiles."""
+@dataclass(frozen=True)
+class _Factors:
+    """The two sides of the product, centred and scaled to suit single precision."""
+
+    queries: Floats
+    """(−2q, 1) for each query."""
+    pool: Floats
+    """(p, |p|²) for each row."""
+    query_norms: Floats
+    """|q|² for each query."""
+
+    @classmethod
+    def of(cls, queries: Floats, pool: Floats) -> Self:
+        sample = np.sort(pool[:: len(pool) // 32 + 1], axis=0)
+        median = sample[len(sample) // 2]
+        queries = queries - median
+        pool = pool - median
+        scale = max(queries.max(), -queries.min(), pool.max(), -pool.min()) or 1.0
+        queries /= scale
+        pool /= scale
+
+        left = np.ones((len(queries), pool.shape[1] + 1), np.float32)
+        np.multiply(queries, -2, out=left[:, :-1], casting="same_kind")
+        right = np.empty((len(pool), pool.shape[1] + 1), np.float32)
+        right[:, :-1] = pool
+        right[:, -1] = np.einsum("ij,ij->i", pool, pool)
+        return cls(left, right, np.einsum("ij,ij->i", queries, queries).astype(np.float32))
+
+    def bound(self, block: slice, least: Floats, count: int) -> Floats:
+        """Per query, a product that its `count` nearest rows cannot exceed, given each group's least."""
+        bound = np.partition(least, count - 1, axis=1)[:, count - 1]
+        norms = self.query_norms[block]
+        n_columns = self.pool.shape[1] - 1
+        # The error grows with (|q| + |p|)², and a row p within the bound has |p| ≤ |q| + its distance.
+        relative_error = (n_columns + 8) * np.finfo(np.float32).eps
+        margin = relative_error * (8 * norms + 2 * np.abs(bound + norms))
+        underflow = 1e-35
+        return np.asarray(bound + margin + underflow)
+
+
+def _least_products(left: Floats, tiles: Floats) -> Floats:
+    """layer × query × row of the layer: the least product at that place in any tile."""
     least = left @ tiles[0]
-    for rough in _products(left, tiles[1:]):
-        np.minimum(least, rough, out=least)
+    products = np.empty_like(least)
+    for tile in tiles[1:]:
+        np.matmul(left, tile, out=products)
+        np.minimum(least, products, out=least)
     return least
 
 
-def _within(left: Floats, tiles: Floats, bound: Floats) -> tuple[Ints, Ints, Floats]:
-    """The query, the row and the product of each pair that is within the query's bound."""
-    limits, places, values = bound.repeat(_GROUPS), [], []
-    for i, rough in enumerate(_products(left, tiles)):
-        near = (rough.reshape(_LAYERS, -1) <= limits).ravel().nonzero()[0]
-        places.append(near + i * rough.size)
-        values.append(rough.take(near))
-    line, group = np.divmod(np.concatenate(places), _GROUPS)
-    layer, query = np.divmod(line, len(left))
-    return query, layer * _GROUPS + group, np.concatenate(values)
+def _padded(pool: Floats, multiple: int) -> Floats:
+    """With far rows added, up to a multiple of so many."""
+    padding = np.zeros((-len(pool) % multiple, pool.shape[1]), np.float32)
+    padding[:, -1] = _FAR
+    return np.vstack([pool, padding])
 
 
-def _products(left: Floats, tiles: Floats) -> Iterator[Floats]:
-    """Layers by queries by groups. Each overwrites the last."""
-    rough = np.empty((_LAYERS, len(left), tiles.shape[-1]), np.float32)
-    return (np.matmul(left, tile, out=rough) for tile in tiles)
-
-
-def _tiles(right: Floats, count: int) -> Floats:
-    """Tiles by layers by columns by groups."""
-    groups = max(_GROUPS, 4 * count)
-    return _padded(right, _LAYERS * groups).reshape(-1, _LAYERS, groups, right.shape[1]).mT.copy()
-
-
-def _padded(right: Floats, multiple: int) -> Floats:
-    far = np.zeros((-len(right) % multiple, right.shape[1]), np.float32)
-    far[:, -1] = _FAR
-    return np.vstack([right, far])
-
-
-def _bound(least: Floats, count: int, norms: Floats, columns: int) -> Floats:
-    bound = np.partition(least, count - 1, axis=1)[:, count - 1]
-    # The error grows with (|q| + |p|)², and a row p within the bound has |p| ≤ |q| + its distance.
-    rounding = (columns + 8) * np.finfo(np.float32).eps
-    return np.asarray(bound + rounding * (8 * norms + 2 * np.abs(bound + norms)) + 1e-35)
-
-
-def _factors(queries: Floats, pool: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rows whose product is |p|² − 2 q·p, and each |q|², in a frame that suits single precision."""
-    sample = np.sort(pool[:: len(pool) // 32 + 1], axis=0)
-    queries, pool = queries - sample[len(sample) // 2], pool - sample[len(sample) // 2]
-    scale = max(queries.max(), -queries.min(), pool.max(), -pool.min()) or 1.0
-    queries /= scale
-    pool /= scale
-    left, right = (np.ones((len(rows), pool.shape[1] + 1), np.float32) for rows in (queries, pool))
-    np.multiply(queries, -2, out=left[:, :-1], casting="same_kind")
-    right[:, :-1], right[:, -1] = pool, np.einsum("ij,ij->i", pool, pool)
-    return left, right, np.einsum("ij,ij->i", queries, queries).astype(np.float32)
+def _nonzero(table: Mask) -> tuple[Ints, Ints]:
+    """Like `np.nonzero`, which is several times slower on two dimensions."""
+    return np.divmod(np.flatnonzero(table), table.shape[1])
