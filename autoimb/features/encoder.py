@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import chdtri, ndtri
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
 from autoimb.plugin.blocks import OutputKind
-from autoimb.scorers.pieces import Pieces
 
 SCALINGS = ("standard", "quantile")
 _SCALED_LIMIT = 1e6
@@ -119,8 +119,7 @@ class Encoder:
         places = columns.places(*_level_kinds(self.matrix)).tolist()
         return {place: kept for place, kept in zip(places, self.categories, strict=True) if len(kept)}
 
-    def transform(self, columns: Columns, in_pieces: bool = False) -> Any:
-        """`in_pieces` applies to a sparse matrix."""
+    def transform(self, columns: Columns) -> Any:
         numbers = _numbers(columns, self.matrix)
         if not np.array_equal(self.columns, np.arange(numbers.shape[1])):
             numbers = numbers[:, self.columns]
@@ -133,12 +132,7 @@ class Encoder:
             one_hot = [levels[:, None] == kept for levels, kept in categories]
             whole = np.hstack([scaled, missing, *one_hot]) if self.width > len(self.columns) else scaled
             return np.ascontiguousarray(whole, dtype=float)
-        pieces = Pieces(
-            dense=np.hstack([scaled, missing]) if len(self.indicated) else scaled,
-            one_hot=[(_places(levels, kept), len(kept)) for levels, kept in categories],
-            words=columns.terms,
-        )
-        return pieces if in_pieces else pieces.joined()
+        return _sparse_matrix(np.hstack([scaled, missing]), categories, columns.terms)
 
     def decode(self, X: Floats, like: Columns) -> Columns:
         """The rows that a dense matrix stands for. What it does not hold comes from the rows `like` them.
@@ -191,6 +185,28 @@ def _constant(columns: Columns) -> Floats:
 def _frame(numbers: Floats, categories: list[tuple[Ints, Ints]]) -> pd.DataFrame:
     categoricals = [pd.Categorical.from_codes(_places(levels, kept), kept) for levels, kept in categories]
     return pd.DataFrame({f"x{i}": column for i, column in enumerate([*numbers.T, *categoricals])})
+
+
+def _sparse_matrix(dense: Floats, categories: list[tuple[Ints, Ints]], terms: Any) -> Any:
+    """The dense columns, the one-hot categories and the terms, from left to right."""
+    n_rows, n_dense = dense.shape
+    # Every row gets one entry per dense column and one per category. That is much quicker than joining
+    # a matrix for each category. The entry of an unknown level is a zero, which is dropped below.
+    values = np.empty((n_rows, n_dense + len(categories)))
+    index_type = np.int32 if values.size < 2**31 else np.int64
+    indices = np.empty(values.shape, index_type)
+    values[:, :n_dense] = dense
+    indices[:, :n_dense] = np.arange(n_dense)
+    width = n_dense
+    for entry, (levels, kept) in enumerate(categories, n_dense):
+        places = _places(levels, kept)
+        values[:, entry] = places >= 0
+        indices[:, entry] = width + np.maximum(places, 0)
+        width += len(kept)
+    row_starts = np.arange(n_rows + 1, dtype=index_type) * values.shape[1]
+    matrix = sparse.csr_array((values.ravel(), indices.ravel(), row_starts), (n_rows, width))
+    matrix.eliminate_zeros()
+    return sparse.hstack([matrix, terms], "csr") if terms.shape[1] else matrix
 
 
 def _most_telling(numbers: Floats, y: Ints, policy: EncodingPolicy) -> Ints:

@@ -27,7 +27,7 @@ class FoldModel:
     """In time order, two lines: per score column, the score that counts as 0 and the step for 1."""
 
     def matrix(self, columns: Columns) -> Any:
-        return self.encoder.transform(columns, in_pieces=getattr(self.classifiers[0], "takes_pieces", False))
+        return self.encoder.transform(columns)
 
     def matrix_scores(self, X: Any) -> Floats:
         """Rows by score columns."""

@@ -1,5 +1,6 @@
 """A logistic regression with a curve for each number, and a weight for each category, code and word."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,52 +9,101 @@ from scipy import sparse
 from autoimb.arrays import Floats, Ints, Rng
 from autoimb.scorers.fitted import Additive
 
-_SLOPE = 2.0
-"""The freedom of a curve's straight part, against that of a category."""
-
 
 def fit_additive(
-    X: Any, y: Ints, weight: Floats, rng: Rng, *, C: float, knots: int, bend: float, words: float
+    X: Any,
+    y: Ints,
+    weight: Floats,
+    rng: Rng,
+    *,
+    C: float,
+    knots: int,
+    bend: float,
+    words: float,
+    slope: float = 2.0,
+    tail: float = 0.005,
+    tol: float = 2e-4,
+    max_iter: int = 60,
 ) -> Additive:
-    """Against `C` for a category, `bend` scales the freedom of a curve and `words` that of a word."""
+    """A curve is a straight line plus a tent at each knot, so one that is held back still has a slope.
+
+    All features share the penalty `C`, and one that is scaled up is held back less. A category has the
+    scale 1, a word `words`, a tent `bend` and a line up to `slope`. The share `tail` at either end of a
+    class gets no knot.
+    """
     from sklearn.linear_model import LogisticRegression
 
     X = sparse.csc_array(X)
     # Scaled numbers are centred, and so have negative values. A category's column holds only ones.
-    curved = X.min(axis=0).toarray().ravel() < 0
-    flags = X.sum(axis=0) == np.diff(X.indptr)
-    scale = np.where(flags, 1.0, words)[~curved]
-    numbers = X[:, curved].toarray(order="F").T
-    places = [_knots(column, y, knots) for column in numbers]
-    curves = [_basis(column, own, bend) for column, own in zip(numbers, places, strict=True)]
-    design = sparse.hstack([X[:, ~curved] @ sparse.diags_array(scale), *curves], "csc").tocsr()
-    model = LogisticRegression(C=C, tol=2e-4, max_iter=60).fit(design, y, weight)
-    flat, *rest, _ = np.split(model.coef_[0], np.cumsum([len(scale), *(len(own) + 1 for own in places)]))
+    is_number = X.min(axis=0).toarray().ravel() < 0
+    is_category = X.sum(axis=0) == np.diff(X.indptr)
+    linear_scale = np.where(is_category, 1.0, words)[~is_number]
+
+    curves = []
+    design = [X[:, ~is_number] @ sparse.diags_array(linear_scale)]
+    for column in X[:, is_number].toarray(order="F").T:
+        curve = _Curve(knots=_place_knots(column, y, knots, tail), bend=bend, slope=slope)
+        curves.append(curve)
+        design.append(curve.features(column))
+    model = LogisticRegression(C=C, tol=tol, max_iter=max_iter)
+    model.fit(sparse.hstack(design, "csc").tocsr(), y, weight)
+
+    ends = np.cumsum([part.shape[1] for part in design])
+    of_linear, *of_curves = np.split(model.coef_[0], ends[:-1])
     coefficients = np.zeros(X.shape[1], np.float32)
-    coefficients[~curved] = flat * scale
-    heights = [bend * own[:-1] + own[-1] * _line(len(own) - 1) for own in rest]
-    return Additive(np.flatnonzero(curved), places, heights, coefficients, model.intercept_.item())
-
-
-def _knots(column: Floats, y: Ints, count: int) -> Floats:
-    """Quantiles of the two classes taken as equally large, so that a tail full of the minority gets some."""
-    ranks = np.linspace(0.005, 0.995, 200)
-    both = [np.sort(column[y == c])[(ranks * np.sum(y == c)).astype(int)] for c in (0, 1)]
-    found = np.unique(np.sort(np.concatenate(both))[np.linspace(0, 399, count).astype(int)])
-    return found if len(found) > 1 else np.array([column.min(), max(column.max(), column.min() + 1)])
-
-
-def _basis(column: Floats, knots: Floats, bend: float) -> Any:
-    """A tent at each knot, and a line through them all, so that a curve held back is still a slope."""
-    place = np.interp(column, knots, np.arange(len(knots)))
-    left = np.minimum(place.astype(np.int32), len(knots) - 2)
-    values = np.column_stack(
-        [bend * (left + 1 - place), bend * (place - left), np.interp(column, knots, _line(len(knots)))]
+    coefficients[~is_number] = of_linear * linear_scale
+    return Additive(
+        columns=np.flatnonzero(is_number),
+        knots=[curve.knots for curve in curves],
+        heights=[curve.heights(own) for curve, own in zip(curves, of_curves, strict=True)],
+        coefficients=coefficients,
+        bias=model.intercept_.item(),
     )
-    columns = np.column_stack([left, left + 1, np.full_like(left, len(knots))])
-    starts = 3 * np.arange(len(column) + 1, dtype=np.int32)
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(column), len(knots) + 1)).tocsc()
 
 
-def _line(knots: int) -> Floats:
-    return np.linspace(-0.5, 0.5, knots) * min(_SLOPE, knots / 2)
+@dataclass(frozen=True, kw_only=True)
+class _Curve:
+    """The features of one number: a tent at each knot, and then the line."""
+
+    knots: Floats
+    bend: float
+    slope: float
+
+    def features(self, column: Floats) -> Any:
+        """A sparse matrix. Each row has the tents of the knots on either side of it, and the line."""
+        n_knots = len(self.knots)
+        position = np.interp(column, self.knots, np.arange(n_knots))
+        left = np.minimum(position.astype(np.int32), n_knots - 2)
+        left_tent = self.bend * (left + 1 - position)
+        right_tent = self.bend * (position - left)
+        line = np.interp(column, self.knots, self._line())
+
+        values = np.column_stack([left_tent, right_tent, line])
+        indices = np.column_stack([left, left + 1, np.full_like(left, n_knots)])
+        row_starts = 3 * np.arange(len(column) + 1, dtype=np.int32)
+        shape = (len(column), n_knots + 1)
+        return sparse.csr_array((values.ravel(), indices.ravel(), row_starts), shape).tocsc()
+
+    def heights(self, coefficients: Floats) -> Floats:
+        """The fitted curve at each knot, from the coefficients of its features."""
+        return np.asarray(self.bend * coefficients[:-1] + coefficients[-1] * self._line())
+
+    def _line(self) -> Floats:
+        """Its height at each knot."""
+        n_knots = len(self.knots)
+        return np.linspace(-0.5, 0.5, n_knots) * min(self.slope, n_knots / 2)
+
+
+def _place_knots(column: Floats, y: Ints, count: int, tail: float) -> Floats:
+    """Quantiles of the two classes taken as equally large, so that a tail full of the minority gets some."""
+    ranks = np.linspace(tail, 1 - tail, 200)
+    quantiles = []
+    for label in (0, 1):
+        values = np.sort(column[y == label])
+        quantiles.append(values.take((ranks * len(values)).astype(int), mode="clip"))
+    pooled = np.sort(np.concatenate(quantiles))
+    knots = np.unique(pooled[np.linspace(0, len(pooled) - 1, count).astype(int)])
+    if len(knots) > 1:
+        return knots
+    # A curve needs two knots, even if nearly all values are the same.
+    return np.array([column.min(), max(column.max(), column.min() + 1)])

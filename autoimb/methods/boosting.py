@@ -1,11 +1,10 @@
 """Ensembles of boosted stumps on balanced subsets."""
 
 import numpy as np
-from numpy.random import Generator
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Rng
 from autoimb.methods.rows import balanced_subset, by_class
-from autoimb.methods.stumps import Splits, adaboost, combine, say_of
+from autoimb.methods.stumps import SortedSubsets, adaboost, combine, vote_weight
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.plugin.space import Float, Int, Space
@@ -15,30 +14,36 @@ _LIU = "Liu, Wu and Zhou 2009"
 _SEIFFERT = "Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010"
 
 
-def easy_ensemble(X: Floats, y: Ints, rng: Generator, *, n_subsets: int, n_rounds: int) -> Stumps:
+def easy_ensemble(X: Floats, y: Ints, rng: Rng, *, n_subsets: int, n_rounds: int) -> Stumps:
     """Sums the weighted votes of AdaBoosts, each on the minority and as many random majority rows."""
     minority, majority = by_class(y)
     subsets = np.array([balanced_subset(rng, minority, majority) for _ in range(n_subsets)])
     return adaboost(X, y, subsets, n_rounds)
 
 
-def balance_cascade(X: Floats, y: Ints, rng: Generator, *, n_stages: int, n_rounds: int) -> Stumps:
+def balance_cascade(X: Floats, y: Ints, rng: Rng, *, n_stages: int, n_rounds: int) -> Stumps:
     """EasyEnsemble in sequence: majority rows that a stage gets right leave the pool."""
     minority, pool = by_class(y)
-    share = min(1.0, len(minority) / len(pool)) ** (1 / max(1, n_stages - 1))
-    stages, thresholds = [], []
+    # At this rate, the pool is as small as the minority by the last stage.
+    staying_share = min(1.0, len(minority) / len(pool)) ** (1 / max(1, n_stages - 1))
+    stages = []
+    thresholds = []
     for _ in range(n_stages):
-        stages.append(adaboost(X, y, balanced_subset(rng, minority, pool)[None], n_rounds))
+        subset = balanced_subset(rng, minority, pool)
+        stage = adaboost(X, y, subset[None], n_rounds)
+        stages.append(stage)
+
         pool = rng.permutation(pool)  # so that tied scores fall at random
-        scores = stages[-1].decision_function(X[pool])
-        hardest = np.argsort(-scores, kind="stable")
-        staying = max(1, round(share * len(pool)))
-        thresholds.append(scores[hardest[staying - 1 : staying + 1]].mean())
-        pool = pool[hardest[:staying]]
-    return combine(stages, -sum(thresholds))
+        scores = stage.decision_function(X[pool])
+        hardest_first = np.argsort(-scores, kind="stable")
+        n_staying = max(1, round(staying_share * len(pool)))
+        # Halfway between the last row that stays and the first that leaves.
+        thresholds.append(scores[hardest_first[n_staying - 1 : n_staying + 1]].mean())
+        pool = pool[hardest_first[:n_staying]]
+    return combine(stages, shift=-sum(thresholds))
 
 
-def rusboost(X: Floats, y: Ints, rng: Generator, *, n_rounds: int, learning_rate: float) -> Stumps:
+def rusboost(X: Floats, y: Ints, rng: Rng, *, n_rounds: int, learning_rate: float) -> Stumps:
     """AdaBoost that fits each round's stump to the minority and as many random majority rows."""
     minority, majority = by_class(y)
     sign = np.where(y == 1, 1.0, -1.0)
@@ -46,13 +51,16 @@ def rusboost(X: Floats, y: Ints, rng: Generator, *, n_rounds: int, learning_rate
     rounds = []
     for _ in range(n_rounds):
         subset = balanced_subset(rng, minority, majority)
-        drawn = weight[subset]
-        drawn[len(minority) :] *= weight[majority].sum() / drawn[len(minority) :].sum()
-        column, threshold, left, right = Splits.of(X, y, subset[None]).best(drawn[None])
-        margin = np.where(X[:, column[0]] > threshold, right, left) * sign
-        say = learning_rate * say_of(weight[margin < 0].sum(), len(y))
-        rounds.append(Stumps(column, threshold, say * (right - left), float(say * left[0])))
-        weight *= np.exp(-say * margin)
+        # The drawn majority rows carry the weight of the whole majority.
+        subset_weight = weight[subset]
+        drawn = slice(len(minority), None)
+        subset_weight[drawn] *= weight[majority].sum() / subset_weight[drawn].sum()
+        stump = SortedSubsets.of(X, y, subset[None]).best_stumps(subset_weight[None])
+
+        margin = stump.votes(X[:, stump.column].T)[0] * sign
+        alpha = learning_rate * vote_weight(weight[margin < 0].sum(), len(y))
+        rounds.append(stump.weighted(np.atleast_1d(alpha)))
+        weight *= np.exp(-alpha * margin)
         weight /= weight.sum()
     return combine(rounds)
 

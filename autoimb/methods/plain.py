@@ -1,10 +1,17 @@
 """Methods that need no neighbours."""
 
 import numpy as np
-from numpy.random import Generator
 
-from autoimb.arrays import Floats, Ints
-from autoimb.methods.rows import Rows, by_class, shortfall, surplus, with_minority, without
+from autoimb.arrays import Floats, Ints, Rng
+from autoimb.methods.rows import (
+    LabelledRows,
+    by_class,
+    class_sizes,
+    shortfall,
+    surplus,
+    with_minority,
+    without,
+)
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Method, Sampler, Weighting
 from autoimb.plugin.space import RATIO
@@ -12,25 +19,28 @@ from autoimb.plugin.space import RATIO
 _BATISTA = "Batista, Prati and Monard 2004"
 
 
-def none(X: Floats, y: Ints, rng: Generator) -> Rows:
+def none(X: Floats, y: Ints, rng: Rng) -> LabelledRows:
     """Leaves the data alone."""
     return X, y
 
 
-def class_weight(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Floats:
+def class_weight(X: Floats, y: Ints, rng: Rng, *, ratio: float) -> Floats:
     """Weights the minority rows up in the loss."""
-    weight = np.where(y == 1, max(1.0, ratio * np.sum(y == 0) / np.sum(y == 1)), 1.0)
+    n_minority, n_majority = class_sizes(y)
+    weight = np.where(y == 1, max(1.0, ratio * n_majority / n_minority), 1.0)
     return weight / weight.mean()
 
 
-def random_under(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
+def random_under(X: Floats, y: Ints, rng: Rng, *, ratio: float) -> LabelledRows:
     """Keeps a random subset of the majority."""
-    return without(X, y, rng.choice(by_class(y)[1], surplus(y, ratio), replace=False))
+    _, majority = by_class(y)
+    return without(X, y, rng.choice(majority, surplus(y, ratio), replace=False))
 
 
-def random_over(X: Floats, y: Ints, rng: Generator, *, ratio: float) -> Rows:
+def random_over(X: Floats, y: Ints, rng: Rng, *, ratio: float) -> LabelledRows:
     """Adds copies of random minority rows."""
-    return with_minority(X, y, X[rng.choice(by_class(y)[0], shortfall(y, ratio))])
+    minority, _ = by_class(y)
+    return with_minority(X, y, X[rng.choice(minority, shortfall(y, ratio))])
 
 
 @hookimpl

@@ -5,16 +5,40 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, slices
 from autoimb.scorers.fitted import Stumps
 
-_BATCH = 2**16
+_BATCH_CELLS = 2**16
 """Cells of the subsets that are boosted together: enough to hide NumPy's overhead, and within the cache."""
 
 
-@dataclass(frozen=True)
-class Splits:
+@dataclass(frozen=True, kw_only=True)
+class BestStumps:
+    """One stump for each subset. A vote is 1 for the minority and -1 for the majority."""
+
+    column: Ints
+    threshold: Floats
+    left_vote: Floats
+    right_vote: Floats
+
+    def votes(self, values: Floats) -> Floats:
+        """subset × row, from the rows' values in each stump's column."""
+        return np.where(values > self.threshold[:, None], self.right_vote[:, None], self.left_vote[:, None])
+
+    def weighted(self, alpha: Floats) -> Stumps:
+        """The sum of their votes, each times its `alpha`."""
+        return Stumps(
+            columns=self.column,
+            thresholds=self.threshold,
+            steps=alpha * (self.right_vote - self.left_vote),
+            bias=float(alpha @ self.left_vote),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SortedSubsets:
     """Equally large subsets with every column sorted once, and the cuts that can be a stump's best."""
 
     values: Floats
@@ -28,78 +52,111 @@ class Splits:
 
     @classmethod
     def of(cls, X: Floats, y: Ints, subsets: Ints) -> Self:
+        n_subsets, n_rows = subsets.shape
         values = np.ascontiguousarray(X[subsets].transpose(0, 2, 1))
-        m, d, n = values.shape
         sign = np.where(y[subsets] == 1, 1.0, -1.0)
-        order = values.argsort(axis=2) + n * np.arange(m)[:, None, None]
-        ordered, labels = np.sort(values, axis=2), sign.take(order)
-        rises = np.zeros(values.shape, dtype=bool)
-        rises[..., :-1] = ordered[..., 1:] > ordered[..., :-1]
-        # The impurity is never least between two single rows of one class.
-        useful = rises.copy()
-        useful[..., 1:-2] &= (labels[..., 1:-2] != labels[..., 2:-1]) | ~rises[..., :-3] | ~rises[..., 2:-1]
-        counts = useful.sum(axis=(1, 2))
-        # The padding puts every row on the left, which is also the stump of a subset without a cut.
-        cuts = np.repeat(d * n * np.arange(m)[:, None] + n - 1, counts.max() + 1, axis=1)
-        cuts[np.arange(cuts.shape[1]) < counts[:, None]] = np.flatnonzero(useful)
-        return cls(values, sign, order, cuts)
+        order = values.argsort(axis=2) + n_rows * np.arange(n_subsets)[:, None, None]
+        cuts = _useful_cuts(np.sort(values, axis=2), sign.take(order))
+        return cls(values=values, sign=sign, order=order, cuts=cuts)
 
-    def best(self, weight: Floats) -> tuple[Ints, Floats, Floats, Floats]:
-        """Each subset's stump of least Gini impurity: column, threshold, left and right vote (±1)."""
-        m, d, n = self.values.shape
-        each = np.arange(m)
-        # As complex numbers, the weights and the signed weights take one pass between them.
+    def best_stumps(self, weight: Floats) -> BestStumps:
+        """Each subset's stump of least Gini impurity."""
+        n_subsets, n_columns, n_rows = self.values.shape
+        each = np.arange(n_subsets)
+        # One cumulative sum serves two: the real part is the weight, the imaginary part the signed weight.
         both = weight + 1j * (weight * self.sign)
         running = both.take(self.order)
         left = running.cumsum(axis=2, out=running).take(self.cuts)
         right = both.sum(axis=1, keepdims=True) - left
-        purity = left.imag**2 / (left.real + 1e-13) + right.imag**2 / (right.real + 1e-13)
-        chosen = purity.argmax(axis=1)
-        column, rank = np.divmod(self.cuts[each, chosen] % (d * n), n)
-        ranks = rank, np.minimum(rank + 1, n - 1)
-        low, high = (self.values[each, column, self.order[each, column, r] % n] for r in ranks)
-        middle = (low + high) / 2
+        chosen = (_purity(left) + _purity(right)).argmax(axis=1)
+
+        column, rank = np.divmod(self.cuts[each, chosen] % (n_columns * n_rows), n_rows)
+        below = self._value_at(column, rank)
+        above = self._value_at(column, np.minimum(rank + 1, n_rows - 1))
+        middle = (below + above) / 2
         left_vote = np.where(left.imag[each, chosen] > 0, 1.0, -1.0)
         right_vote = np.where(right.imag[each, chosen] > 0, 1.0, -1.0)
-        threshold = np.where(middle < high, middle, low)
-        return column, threshold, left_vote, np.where(high > low, right_vote, left_vote)
+        return BestStumps(
+            column=column,
+            # The middle of two adjacent floats may round up to the greater.
+            threshold=np.where(middle < above, middle, below),
+            left_vote=left_vote,
+            # A stump with every row on the left votes alike on both sides.
+            right_vote=np.where(above > below, right_vote, left_vote),
+        )
+
+    def _value_at(self, column: Ints, rank: Ints) -> Floats:
+        """For each subset, the value that has this rank in this column."""
+        n_subsets, n_rows = self.sign.shape
+        each = np.arange(n_subsets)
+        return self.values[each, column, self.order[each, column, rank] % n_rows]
+
+
+def _useful_cuts(sorted_values: Floats, sorted_sign: Floats) -> Ints:
+    """The `cuts` of `SortedSubsets`, from two arrays of subset × column × rank."""
+    n_subsets, n_columns, n_rows = sorted_values.shape
+    rises = np.zeros(sorted_values.shape, dtype=bool)
+    rises[..., :-1] = sorted_values[..., 1:] > sorted_values[..., :-1]
+    # The impurity is never least between two rows of one class, unless one shares its value with others.
+    class_changes = sorted_sign[..., 1:-2] != sorted_sign[..., 2:-1]
+    beside_tie = ~rises[..., :-3] | ~rises[..., 2:-1]
+    useful = rises.copy()
+    useful[..., 1:-2] &= class_changes | beside_tie
+
+    # The padding is the cut that has every row on the left, which also serves a subset without cuts.
+    counts = useful.sum(axis=(1, 2))
+    all_left = n_columns * n_rows * np.arange(n_subsets) + n_rows - 1
+    cuts = np.repeat(all_left[:, None], counts.max() + 1, axis=1)
+    cuts[np.arange(cuts.shape[1]) < counts[:, None]] = np.flatnonzero(useful)
+    return cuts
+
+
+def _purity(side: NDArray[np.complex128]) -> Floats:
+    """The signed weight squared, over the weight. The greater it is, the less the weighted Gini impurity."""
+    return side.imag**2 / (side.real + 1e-13)
 
 
 def adaboost(X: Floats, y: Ints, subsets: Ints, n_rounds: int) -> Stumps:
     """The summed weighted votes of one AdaBoost per line of `subsets`."""
-    together = max(1, _BATCH // (subsets.shape[1] * X.shape[1]))
-    batches = (subsets[start : start + together] for start in range(0, len(subsets), together))
-    return combine([part for batch in batches for part in _rounds(Splits.of(X, y, batch), n_rounds)])
+    cells_per_subset = subsets.shape[1] * X.shape[1]
+    rounds = []
+    for batch in slices(len(subsets), _BATCH_CELLS // cells_per_subset):
+        rounds += _boost(SortedSubsets.of(X, y, subsets[batch]), n_rounds)
+    return combine(rounds)
 
 
-def _rounds(splits: Splits, n_rounds: int) -> list[Stumps]:
-    m, n = splits.sign.shape
-    weight = np.full((m, n), 1 / n)
-    going = np.ones(m, dtype=bool)
+def _boost(subsets: SortedSubsets, n_rounds: int) -> list[Stumps]:
+    """For each round, the stumps of all the subsets."""
+    n_subsets, n_rows = subsets.sign.shape
+    weight = np.full((n_subsets, n_rows), 1 / n_rows)
+    boosting = np.ones(n_subsets, dtype=bool)
     rounds = []
     for _ in range(n_rounds):
-        column, threshold, left, right = splits.best(weight)
-        above = splits.values[np.arange(m), column] > threshold[:, None]
-        margin = np.where(above, right[:, None], left[:, None]) * splits.sign
-        error = np.sum(weight * (margin < 0), axis=1)
-        say = going * say_of(error, n)
-        rounds.append(Stumps(column, threshold, say * (right - left), float(say @ left)))
-        going &= (error > 0) & (error < 0.5)
-        if not going.any():
+        stumps = subsets.best_stumps(weight)
+        margin = stumps.votes(subsets.values[np.arange(n_subsets), stumps.column]) * subsets.sign
+        error = np.sum(np.where(margin < 0, weight, 0), axis=1)
+        alpha = np.where(boosting, vote_weight(error, n_rows), 0)
+        rounds.append(stumps.weighted(alpha))
+        # A subset is done once its stump is faultless, or no better than chance.
+        boosting &= (error > 0) & (error < 0.5)
+        if not boosting.any():
             break
-        weight *= np.exp(-say[:, None] * margin)
+        weight *= np.exp(-alpha[:, None] * margin)
         weight /= weight.sum(axis=1, keepdims=True)
     return rounds
 
 
-def say_of(error: Floats, n_rows: int) -> Floats:
-    """The weight of a stump's vote. A faultless one counts as having missed half a row."""
+def vote_weight(error: Floats, n_rows: int) -> Floats:
+    """AdaBoost's alpha. A faultless stump counts as having missed half a row."""
     error = np.where(error > 0, np.minimum(error, 0.5), 0.5 / n_rows)
     return 0.5 * np.log((1 - error) / error)
 
 
 def combine(parts: Sequence[Stumps], shift: float = 0.0) -> Stumps:
     """The sum of the parts' scores and `shift`."""
-    arrays = zip(*((part.columns, part.thresholds, part.steps) for part in parts), strict=True)
-    columns, thresholds, steps = map(np.concatenate, arrays)
-    return Stumps(columns, thresholds, steps, float(sum(part.bias for part in parts) + shift))
+    return Stumps(
+        columns=np.concatenate([part.columns for part in parts]),
+        thresholds=np.concatenate([part.thresholds for part in parts]),
+        steps=np.concatenate([part.steps for part in parts]),
+        bias=float(sum(part.bias for part in parts) + shift),
+    )

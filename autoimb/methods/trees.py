@@ -1,50 +1,68 @@
 """Growing trees with scikit-learn, and keeping only their nodes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Rng
 from autoimb.scorers.fitted import Trees
 
-Nodes = tuple[Ints, Floats, Ints, Ints, Floats]
-"""One tree: each node's column, threshold, left and right child, and value. A leaf's children are below 1."""
+
+class Nodes(NamedTuple):
+    """One tree, with an entry for each node. The root is node 0, and a leaf's children are below 1."""
+
+    columns: Ints
+    thresholds: Floats
+    left: Ints
+    right: Ints
+    values: Floats
 
 
-def grow_forest(X: Floats, y: Ints, rng: np.random.Generator, draws: Iterable[Any], **options: Any) -> Trees:
-    """One tree for each vector of row weights in `draws`. A weight of zero leaves the row out.
+def grow_forest(X: Floats, y: Ints, rng: Rng, weights: Iterable[Floats | Ints], **options: Any) -> Trees:
+    """One tree for each vector of row weights. A weight of zero leaves the row out.
 
     It skips the checks per tree, which dominate the time of scikit-learn's forests on small tables.
     """
     from sklearn import config_context
     from sklearn.tree import DecisionTreeRegressor
 
-    X, target = np.asfortranarray(X, dtype=np.float32), y.astype(float)
+    X = np.asfortranarray(X, dtype=np.float32)
+    target = y.astype(float)
     # On labels 0 and 1 squared error ranks splits as Gini does, and the regressor skips encoding them.
     grower = DecisionTreeRegressor(random_state=np.random.RandomState(rng.integers(2**31)), **options)
+    trees = []
     with config_context(skip_parameter_validation=True, assume_finite=True):
-        trees = [grower.fit(X, target, draw.astype(float), check_input=False).tree_ for draw in draws]
-    return join_trees([(t.feature, t.threshold, t.children_left, t.children_right, t.value) for t in trees])
+        for weight in weights:
+            tree = grower.fit(X, target, weight.astype(float), check_input=False).tree_
+            trees.append(
+                Nodes(tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.value)
+            )
+    return join_trees(trees)
 
 
-def boosted(nodes: Sequence[Any], bias: Any) -> Trees:
+def boosted(records: Sequence[Any], bias: Any) -> Trees:
     """From the node records of scikit-learn's histogram boosting."""
-    fields = ("feature_idx", "num_threshold", "left", "right", "value")
-    return join_trees([tuple(tree[field] for field in fields) for tree in nodes], bias.item())
+    trees = [
+        Nodes(nodes["feature_idx"], nodes["num_threshold"], nodes["left"], nodes["right"], nodes["value"])
+        for nodes in records
+    ]
+    return join_trees(trees, bias.item())
 
 
 def join_trees(trees: Sequence[Nodes], bias: float | None = None) -> Trees:
-    columns, thresholds, left, right, values = map(np.concatenate, zip(*trees, strict=True))
-    sizes = np.array([len(tree[0]) for tree in trees])
-    roots, leaf = np.cumsum(sizes) - sizes, left < 1
-    children = np.column_stack([left, right]).astype(int) + np.repeat(roots, sizes)[:, None]
-    children[leaf] = np.flatnonzero(leaf)[:, None]
+    """Numbers the nodes of all the trees in one sequence."""
+    nodes = Nodes(*(np.concatenate(field) for field in zip(*trees, strict=True)))
+    sizes = np.array([len(columns) for columns, *_ in trees])
+    roots = np.cumsum(sizes) - sizes
+    is_leaf = nodes.left < 1
+    children = np.column_stack([nodes.left, nodes.right]).astype(int) + np.repeat(roots, sizes)[:, None]
+    children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
     return Trees(
-        roots,
-        np.where(leaf, 0, columns).astype(np.int32),
-        thresholds,
-        children.astype(np.int32),
-        values.ravel(),
-        bias,
+        roots=roots,
+        columns=np.where(is_leaf, 0, nodes.columns).astype(np.int32),
+        thresholds=nodes.thresholds,
+        children=children.astype(np.int32),
+        values=nodes.values.ravel(),
+        bias=bias,
     )

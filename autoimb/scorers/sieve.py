@@ -1,101 +1,179 @@
-"""Many rows through many small trees, with one bit for each row.
+"""Many rows through many small trees, with one bit for each row. It gives what `Walk` does, more quickly.
 
-The rows that reach a node are a set of bits, and a split parts a set with two bitwise operations. The sets of
-a tree's leaves are then turned into the binary digits of each row's leaf number.
+1. Each test, a column against a threshold, is made once for all trees. The rows that pass are a set of bits.
+2. The rows that reach a node are such a set too, and a split divides it with two bitwise operations.
+3. The sets of a tree's leaves are turned into the binary digits of each row's leaf number.
+4. The leaf numbers of a bunch of trees share one byte, with which the sum of their leaves is looked up.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from math import ceil
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, slices, turns
+from autoimb.arrays import Floats, Ints, Mask, slices, turns
 
-_MOST_DIGITS = 8
-"""Of a leaf's number. Larger trees are quicker to walk down."""
-_BITS, _CACHE = 2**25, 2**15
-"""Rows times nodes that are sifted at once, and the numbers that stay in the processor's cache."""
-_NONE, _ALL = 0, 1
-"""The first two sets. The others follow as the splits make them."""
+if TYPE_CHECKING:
+    from autoimb.scorers.fitted import Trees
+
+_BYTE_BITS = 8
+_WORD_BITS = 64
+_BLOCK_BITS = 2**25
+"""Rows times sets that are sifted at once."""
+_CACHED_NUMBERS = 2**15
+"""The size of a temporary array that should stay in the processor's cache."""
+
+# The sets are numbered. After these two, they follow in the order in which the splits make them.
+_NO_ROWS = 0
+_ALL_ROWS = 1
+_FIRST_MADE = 2
 
 
 @dataclass(frozen=True)
+class _Layer:
+    """The splits at one depth of all trees. They make all their left sets, and then all their right sets."""
+
+    parents: Ints
+    """Per split, the set that it divides."""
+    tests: Ints
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sieve:
     columns: Ints
     thresholds: list[Floats]
-    """Per column. A column with one of its thresholds is a test."""
-    depths: list[tuple[Ints, Ints]]
-    """For the splits at each depth: the sets that they part, and their tests."""
-    leaves: Ints
-    """Leaves by trees: their sets."""
-    values: Floats
-    """Small trees are taken in bunches, whose leaf numbers fit in one byte. Bunches by that byte."""
+    """Per column. The tests are numbered by column, and then by threshold."""
+    layers: list[_Layer]
+    leaf_sets: Ints
+    """leaf number × tree"""
+    bunch_sums: Floats
+    """bunch × byte"""
 
     @classmethod
-    def of(cls, trees: Any) -> Self | None:
-        sizes = np.diff(trees.roots, append=len(trees.values))
-        is_leaf, digits = trees.children[:, 0] == np.arange(sizes.sum()), int(sizes.max() // 2).bit_length()
-        if not 0 < digits <= _MOST_DIGITS:
+    def of(cls, trees: "Trees") -> Self | None:
+        """None for trees that are quicker to walk: without any split, or with leaf numbers over a byte."""
+        n_nodes = len(trees.values)
+        sizes = np.diff(trees.roots, append=n_nodes)
+        n_digits = int(sizes.max() // 2).bit_length()
+        if not 0 < n_digits <= _BYTE_BITS:
             return None
-        # Complex numbers sort by their real part first.
-        keys = trees.columns.astype(complex)
-        keys.imag = trees.thresholds
-        tests = np.unique(keys[~is_leaf])
-        columns, starts = np.unique(tests.real.astype(int), return_index=True)
 
-        place, nodes, depths, made = np.full(len(is_leaf), _ALL), trees.roots, [], _ALL + 1
-        # A damaged file may have a loop.
-        while len(splits := nodes[~is_leaf[nodes]]) and made <= len(is_leaf):
-            depths.append((place[splits], tests.searchsorted(keys[splits])))
-            nodes = trees.children[splits].T.ravel()
-            place[nodes], made = made + np.arange(len(nodes)), made + len(nodes)
+        is_leaf = trees.children[:, 0] == np.arange(n_nodes)
+        # As complex numbers, the tests sort by column and then by threshold.
+        node_tests = trees.columns.astype(complex)
+        node_tests.imag = trees.thresholds
+        tests = np.unique(node_tests[~is_leaf])
+        columns, first_tests = np.unique(tests.real.astype(int), return_index=True)
+        layers, node_sets = _layers(trees, is_leaf, tests.searchsorted(node_tests))
 
-        bunch, tree = _MOST_DIGITS // digits, np.repeat(np.arange(len(sizes)), sizes)[is_leaf]
-        shape = 2**digits, len(sizes) + -len(sizes) % bunch
-        leaves, values = np.full(shape, _NONE), np.zeros(shape)
-        leaves[turns(tree), tree], values[turns(tree), tree] = place[is_leaf], trees.values[is_leaf]
-        byte, shares = np.arange(2 ** (digits * bunch)), np.split(values, bunch, axis=1)
-        table = sum(own[(byte >> digits * i) % 2**digits] for i, own in enumerate(shares))
+        # Leaves that no row reaches fill up the smaller trees, and trees of such leaves the bunches.
+        bunch_size = _BYTE_BITS // n_digits
+        shape = (2**n_digits, bunch_size * ceil(len(sizes) / bunch_size))
+        tree = np.repeat(np.arange(len(sizes)), sizes)[is_leaf]
+        leaf_number = turns(tree)
+        leaf_sets = np.full(shape, _NO_ROWS)
+        leaf_sets[leaf_number, tree] = node_sets[is_leaf]
+        leaf_values = np.zeros(shape)
+        leaf_values[leaf_number, tree] = trees.values[is_leaf]
         return cls(
-            columns, np.split(tests.imag.copy(), starts[1:]), depths, leaves, np.transpose(table).copy()
+            columns=columns,
+            thresholds=np.split(tests.imag.copy(), first_tests[1:]),
+            layers=layers,
+            leaf_sets=leaf_sets,
+            bunch_sums=_bunch_sums(leaf_values, n_digits, bunch_size),
         )
 
     def sums(self, X: Floats) -> Floats:
-        sets = _ALL + 1 + 2 * sum(len(parted) for parted, _ in self.depths)
-        total, starts = np.zeros(len(X)), np.arange(0, self.values.size, self.values.shape[1])[:, None]
-        for rows in slices(len(X), int(np.clip(_BITS // sets, 512, 8192)) // 64 * 64):
-            own, found = total[rows], self._bytes(self._leaves(X[rows], sets))
-            for some in slices(len(found), _CACHE // len(own)):
-                own += self.values.take(found[some, : len(own)] + starts[some], mode="clip").sum(axis=0)
+        """For each row, the sum of the leaves that it reaches."""
+        n_sets = _FIRST_MADE + 2 * sum(len(layer.tests) for layer in self.layers)
+        block_words = int(np.clip(_BLOCK_BITS // n_sets, 512, 8192)) // _WORD_BITS
+        n_bunches, n_bytes = self.bunch_sums.shape
+        bunch_starts = n_bytes * np.arange(n_bunches)[:, None]
+        total = np.zeros(len(X))
+        for rows in slices(len(X), block_words * _WORD_BITS):
+            block = X[rows]
+            leaves = self._sift(self._passing(block), n_sets)
+            leaf_bytes = _leaf_bytes(leaves, n_bunches)[:, : len(block)]
+            for bunches in slices(n_bunches, _CACHED_NUMBERS // len(block)):
+                places = leaf_bytes[bunches] + bunch_starts[bunches]
+                total[rows] += self.bunch_sums.take(places, mode="clip").sum(axis=0)
         return total
 
-    def _leaves(self, X: Floats, sets: int) -> Ints:
-        """Leaves by trees by words of 64 rows."""
-        columns = np.zeros((len(self.columns), len(X) + -len(X) % 64))
-        for rows in slices(len(X), _CACHE // X.shape[1]):
-            columns[:, : len(X)][:, rows] = X[rows].T[self.columns]
-        each = zip(columns, self.thresholds, strict=True)
-        passed = np.concatenate([np.packbits(x > own[:, None], axis=1) for x, own in each]).view(np.uint64)
-        reached, made = np.empty((sets, passed.shape[1]), np.uint64), _ALL + 1
-        reached[_NONE], reached[_ALL] = 0, ~np.uint64(0)
-        for parted, tests in self.depths:
-            left, right = reached[made : (made := made + 2 * len(tests))].reshape(2, len(tests), -1)
-            whole = reached.take(parted, axis=0)
-            np.bitwise_and(whole, passed.take(tests, axis=0), out=right)
-            np.bitwise_xor(whole, right, out=left)
-        return reached.take(self.leaves, axis=0)
+    def _passing(self, X: Floats) -> Ints:
+        """test × word: the rows whose column exceeds the threshold."""
+        padded = np.zeros((len(self.columns), _WORD_BITS * ceil(len(X) / _WORD_BITS)))
+        transposed = padded[:, : len(X)]
+        for rows in slices(len(X), _CACHED_NUMBERS // X.shape[1]):
+            transposed[:, rows] = X[rows].T[self.columns]
+        bits = [
+            np.packbits(column > thresholds[:, None], axis=1)
+            for column, thresholds in zip(padded, self.thresholds, strict=True)
+        ]
+        return np.concatenate(bits).view(np.uint64)
 
-    def _bytes(self, leaves: Ints) -> Ints:
-        """Bunches by rows."""
-        digits = []
-        while len(leaves) > 1:
-            # The upper half of the leaves have a 1 as their highest digit.
-            leaves, upper = np.split(leaves, 2)
-            digits.append(np.bitwise_or.reduce(upper).reshape(-1, len(self.values), leaves.shape[2]))
-            leaves |= upper
-        found = np.zeros(digits[0][0].size * 8, np.uint64)
-        for tree in reversed(range(len(digits[0]))):
-            for digit in digits:
-                found <<= 1
-                found |= np.unpackbits(digit[tree].view(np.uint8)).view(np.uint64)
-        return found.view(np.uint8).reshape(len(self.values), -1)
+    def _sift(self, passing: Ints, n_sets: int) -> Ints:
+        """leaf number × tree × word: the rows that reach the leaf."""
+        sets = np.empty((n_sets, passing.shape[1]), np.uint64)
+        sets[_NO_ROWS] = 0
+        sets[_ALL_ROWS] = ~np.uint64(0)
+        start = _FIRST_MADE
+        for layer in self.layers:
+            n_splits = len(layer.tests)
+            left, right = sets[start : start + 2 * n_splits].reshape(2, n_splits, -1)
+            parents = sets.take(layer.parents, axis=0)
+            np.bitwise_and(parents, passing.take(layer.tests, axis=0), out=right)
+            np.bitwise_xor(parents, right, out=left)
+            start += 2 * n_splits
+        return sets.take(self.leaf_sets, axis=0)
+
+
+def _layers(trees: "Trees", is_leaf: Mask, node_tests: Ints) -> tuple[list[_Layer], Ints]:
+    """The splits from the roots down, and the number of each node's set."""
+    layers = []
+    node_sets = np.full(len(is_leaf), _ALL_ROWS)
+    n_sets = _FIRST_MADE
+    splits = trees.roots[~is_leaf[trees.roots]]
+    # The second condition ends the loop that a damaged file may have.
+    while len(splits) and n_sets <= len(is_leaf):
+        layers.append(_Layer(parents=node_sets[splits], tests=node_tests[splits]))
+        children = trees.children[splits].T.ravel()
+        node_sets[children] = n_sets + np.arange(len(children))
+        n_sets += len(children)
+        splits = children[~is_leaf[children]]
+    return layers, node_sets
+
+
+def _bunch_sums(leaf_values: Floats, n_digits: int, bunch_size: int) -> Floats:
+    """bunch × byte: the sum of the leaves that the byte names.
+
+    Tree t is in bunch t % n_bunches, and the earlier trees of a bunch have the lower digits.
+    """
+    byte = np.arange(2 ** (n_digits * bunch_size))
+    sums = np.zeros((len(byte), leaf_values.shape[1] // bunch_size))
+    for member, values in enumerate(np.split(leaf_values, bunch_size, axis=1)):
+        leaf_number = (byte >> (n_digits * member)) % 2**n_digits
+        sums += values[leaf_number]
+    return sums.T.copy()
+
+
+def _leaf_bytes(leaves: Ints, n_bunches: int) -> Ints:
+    """bunch × row: the byte that holds the row's leaf numbers. It overwrites `leaves`."""
+    n_words = leaves.shape[2]
+    # From the highest digit down, member of a bunch × bunch × word: the rows that have a 1 there.
+    digits = []
+    while len(leaves) > 1:
+        # The upper half of the leaves have a 1 as their highest digit. Merging the halves drops that digit.
+        lower, upper = np.split(leaves, 2)
+        digits.append(np.bitwise_or.reduce(upper).reshape(-1, n_bunches, n_words))
+        lower |= upper
+        leaves = lower
+
+    # Eight rows' bytes are shifted as one word. No byte overflows, so they do not mix.
+    words = np.zeros(n_bunches * n_words * _WORD_BITS // _BYTE_BITS, np.uint64)
+    bunch_size = len(digits[0])
+    for member in reversed(range(bunch_size)):
+        for digit in digits:
+            words <<= 1
+            words |= np.unpackbits(digit[member].view(np.uint8)).view(np.uint64)
+    return words.view(np.uint8).reshape(n_bunches, -1)

@@ -27,7 +27,8 @@ def run():
     """Calls a method on read-only arrays, at its defaults except for `params`."""
 
     def call(name, X, y, seed=0, **params):
-        X, y = X.view(), y.view()
+        X = X.view()
+        y = y.view()
         X.flags.writeable = y.flags.writeable = False
         method = METHODS[name]
         return method.function(X, y, np.random.default_rng(seed), **defaults(method.space) | params)

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,14 +46,16 @@ def fitted(name, X, y, weight=None, **params):
     ],
 )
 def test_ranks_new_rows_as_well_as_scikit_learns_own(name, reference):
-    (X, y), (new, truth) = ring(0), ring(1)
+    X, y = ring(0)
+    new, truth = ring(1)
     ours, theirs = (roc_auc_score(truth, score(m, new)) for m in (fitted(name, X, y), reference.fit(X, y)))
     assert ours > theirs - 0.015
 
 
 @pytest.mark.parametrize("name", [name for name, c in CLASSIFIERS.items() if c.weighted])
 def test_weighting_the_minority_flags_more_rows(name):
-    (X, y), (new, _) = ring(0, 500), ring(1)
+    X, y = ring(0, 500)
+    new, _ = ring(1)
     plain, weighted = (np.sum(score(fitted(name, X, y, w), new) > 0) for w in (None, np.where(y, 5, 0.5)))
     assert weighted > plain
 
@@ -62,7 +66,8 @@ def test_weighting_the_minority_flags_more_rows(name):
 def test_the_discriminant_lies_between_qda_and_lda(pooling, reference):
     X, y = ring(0)
     rows = np.r_[np.flatnonzero(y), np.flatnonzero(1 - y)[: y.sum()]]
-    X, y = X[rows] + y[rows, None], y[rows]
+    X = X[rows] + y[rows, None]
+    y = y[rows]
     params = {"pooling": pooling, "shrinkage": 0}
     ours = fit_classifier(CLASSIFIERS["discriminant"], X, y, np.random.default_rng(0), params)
     np.testing.assert_allclose(
@@ -78,7 +83,8 @@ def test_the_discriminant_copes_with_more_columns_than_rows():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_stored_arrays_score_as_scikit_learns_objects_do(seed):
-    (X, y), (new, _) = ring(seed, 400), ring(9, 3000)
+    X, y = ring(seed, 400)
+    new, _ = ring(9, 3000)
     boosting = HistGradientBoostingClassifier(max_iter=20).fit(X, y)
     ours = boosted([tree.nodes for (tree,) in boosting._predictors], boosting._baseline_prediction)
     np.testing.assert_allclose(score(ours, new), score(boosting, new), atol=1e-9)
@@ -132,9 +138,16 @@ def test_stored_boosting_scores_as_lightgbm_does_for_few_rows_and_for_many(leave
         pytest.skip("the system's OpenMP library is absent")
     import lightgbm
 
-    trained, train = [], lightgbm.train
-    monkeypatch.setattr(lightgbm, "train", lambda *a, **k: trained.append(train(*a, **k)) or trained[-1])
-    (X, y), (new, _) = ring(0), ring(1)
+    trained = []
+    train = lightgbm.train
+
+    def spy(*args, **kwargs):
+        trained.append(train(*args, **kwargs))
+        return trained[-1]
+
+    monkeypatch.setattr(lightgbm, "train", spy)
+    X, y = ring(0)
+    new, _ = ring(1)
     ours = fitted("gradient_boosting", X.round(1), y, leaves=leaves, min_leaf=3)
     for rows in (new, new[:50], new.round(1)):
         np.testing.assert_allclose(score(ours, rows), trained[-1].predict(rows, raw_score=True), atol=1e-9)
@@ -148,6 +161,27 @@ def test_a_machine_without_openmp_still_boosts(examples):
 
 
 def test_the_additive_model_finds_a_bend_that_a_line_cannot():
-    (X, y), (new, truth) = ring(0), ring(1)
+    X, y = ring(0)
+    new, truth = ring(1)
     additive, linear = (roc_auc_score(truth, score(fitted(n, X, y), new)) for n in ("additive", "logistic"))
     assert linear < 0.6 < 0.93 < additive
+
+
+@pytest.mark.parametrize(
+    ("name", "constant"),
+    [
+        ("additive", {"slope": 0.5}),
+        ("additive", {"tail": 0.0}),
+        ("discriminant", {"max_full_columns": 2}),
+        ("gradient_boosting", {"stretch": 3.0}),
+        ("gradient_boosting", {"bins": 15}),
+        ("kernel_ridge", {"landmarks_per_class": 16}),
+        ("svm", {"tol": 0.5}),
+    ],
+)
+def test_a_constant_outside_the_space_can_be_varied_with_partial(name, constant):
+    X, y = ring(0, 500)
+    usual = CLASSIFIERS[name]
+    varied = replace(usual, function=partial(usual.function, **constant))
+    model = fit_classifier(varied, X, y, np.random.default_rng(0), defaults(usual.space))
+    assert not np.allclose(score(model, X), score(fitted(name, X, y), X))

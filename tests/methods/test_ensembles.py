@@ -79,7 +79,8 @@ def test_each_cascade_threshold_passes_its_share(run, blobs, boosted):
     X, y = blobs(320, 40, columns=10, gap=0.3)
     model = run("balance_cascade", X, y, n_stages=2, n_rounds=60)
     (_, first), ((last_subset,), second) = boosted
-    one, two = first.decision_function(X), second.decision_function(X)
+    one = first.decision_function(X)
+    two = second.decision_function(X)
     pool = last_subset[40:]
     np.testing.assert_array_equal(np.sort(one[pool]), np.sort(one[y == 0])[-40:])
     thresholds = np.sort(one[y == 0])[-41:-39].mean() + np.sort(two[pool])[-6:-4].mean()

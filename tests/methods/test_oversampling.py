@@ -55,7 +55,8 @@ def test_smote_rows_lie_between_minority_neighbours(run, blobs):
 
 def test_smote_spreads_its_rows_evenly(run):
     # Each minority row's nearest is the one before it, so each seed after the second has its own segment.
-    X, y = np.r_[2.0 ** np.arange(10), -np.arange(1.0, 46)][:, None], np.repeat([1, 0], [10, 45])
+    X = np.r_[2.0 ** np.arange(10), -np.arange(1.0, 46)][:, None]
+    y = np.repeat([1, 0], [10, 45])
     new = run("smote", X, y, k=1)[0][len(X) :]
     assert set(np.histogram(new, X[1:10, 0])[0]) == {3, 4}
 
@@ -80,7 +81,8 @@ def test_adasyn_seeds_in_proportion_to_majority_neighbours(run):
     # Three groups of minority rows: clear of the majority, touching it, and inside it.
     minority = [0, 1, 2, 3, 100, 101, 102, 200, 210, 220, 230]
     majority = [104, *np.arange(199.5, 232), *range(900, 942)]
-    X, y = np.r_[minority, majority][:, None], np.repeat([1, 0], [11, len(majority)])
+    X = np.r_[minority, majority][:, None]
+    y = np.repeat([1, 0], [11, len(majority)])
     new = run("adasyn", X, y, k=2)[0][len(X) :, 0]
     hardness = np.array([np.sum(y[nearest(X, p, 2)] == 0) for p in range(11)])
     groups = np.add.reduceat(hardness, [0, 4, 7]) / hardness.sum() * len(new)
