@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 import autoimb
 from autoimb import threads
 from autoimb.cli import progress
-from autoimb.folds import sample
+from autoimb.folds.sizes import SizePolicy
 from autoimb.methods import cleaning
 from autoimb.methods.trees import join_trees
 from autoimb.nearest import exact
@@ -24,6 +24,7 @@ from autoimb.output import csv
 from autoimb.read import delimited
 from autoimb.runs.folder import RunFolder
 from autoimb.scorers.sieve import Sieve
+from autoimb.search.policy import Policy
 
 
 def test_predict_loads_no_library_for_fitting(blobs, search):
@@ -114,16 +115,14 @@ def test_a_long_resampling_tells_the_time_left(blobs, cli, monkeypatch):
     assert "of 4,400 rows, 0:00:" in cli("resample", "t.csv", "--method", "bmrm", "-o", "out.csv").stderr
 
 
-def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(
-    blobs, search, measured, monkeypatch
-):
-    monkeypatch.setattr(sample, "_ONE_FOLD", (30_000, 2_000))
-    run = search(*blobs((30_000, 3_000)), trials=2)
+def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(blobs, search, measured):
+    policy = Policy(sizes=SizePolicy(very_large_rows=30_000))
+    run = search(*blobs((30_000, 3_000)), trials=2, policy=policy)
     found = measured(run.model, *blobs((30_000, 30_000), seed=1))
     assert len(run.model.folds) == 1
     for name in ("sensitivity", "specificity"):
         assert run.result["estimate"][name]["value"] == pytest.approx(found[name], abs=0.02)
-    assert len(search(*blobs((32_000, 1_000)), trials=2).model.folds) == 5
+    assert len(search(*blobs((32_000, 1_000)), trials=2, policy=policy).model.folds) == 5
 
 
 def awkward_rows(kind):
@@ -169,11 +168,11 @@ def test_trees_sifted_by_bits_give_scikit_learns_sums(leaves):
     np.testing.assert_allclose(trees.decision_function(new), sum(g.predict(new) for g in grown), atol=1e-12)
 
 
-def test_a_very_large_table_keeps_no_light_member_in_its_model_or_its_estimate(blobs, search, monkeypatch):
-    def lightest(out):
-        search(*blobs((1800, 200)), out=out, methods=(), classifiers=(), trials=7, folds=2)
+def test_a_very_large_table_keeps_no_light_member_in_its_model_or_its_estimate(blobs, search):
+    def lightest(out, **sizes):
+        policy = Policy(sizes=SizePolicy(**sizes))
+        search(*blobs((1800, 200)), out=out, methods=(), classifiers=(), trials=7, folds=2, policy=policy)
         return min(choice.decision.weights.min() for choice in RunFolder(Path(out)).evidence().saved)
 
     assert lightest("usual") < 0.2
-    monkeypatch.setattr(sample, "_ONE_FOLD", (2000, 2000))
-    assert 0.2 < lightest("large") < 1
+    assert 0.2 < lightest("large", very_large_rows=2000) < 1
