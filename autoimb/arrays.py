@@ -27,7 +27,7 @@ def slices(length: int, step: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
-def turns(groups: Ints) -> Ints:
+def cumcount(groups: Ints) -> Ints:
     """For each item, how many of its group come before it."""
     order = np.argsort(groups, kind="stable")
     in_order = groups[order]
@@ -52,7 +52,7 @@ def equal_rows(X: Floats) -> tuple[Ints, Ints]:
     return first_rows, sets
 
 
-def mixed(first: Ints, second: Ints) -> Ints:
+def hash_pair(first: Ints, second: Ints) -> Ints:
     """A hash of two unsigned 64-bit numbers (SplitMix64). Saved models depend on it."""
     z = first * np.uint64(0x9E3779B97F4A7C15) + second
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -60,7 +60,7 @@ def mixed(first: Ints, second: Ints) -> Ints:
     return np.asarray(z ^ (z >> np.uint64(31)))
 
 
-def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
+def stratified_subsample(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
     """Up to so many evenly spaced rows of each class, and weights that keep each class's total."""
     rows_by_class = []
     for label in range(y.max() + 1):
@@ -74,14 +74,14 @@ def thinned(y: Ints, weight: Floats, most: int) -> tuple[Ints, Floats]:
     return rows, weight[rows] * class_total[labels] / kept_total[labels]
 
 
-def within_class(y: Ints, weight: Floats) -> Floats:
+def relative_to_class_mean(y: Ints, weight: Floats) -> Floats:
     """Each weight over the mean weight of its class."""
     class_size = np.bincount(y)
     class_total = np.bincount(y, weight)
     return np.asarray(weight * class_size[y] / class_total[y])
 
 
-def remembered(make: Callable[[Any], Made]) -> Callable[[Any], Made]:
+def weakly_cached(make: Callable[[Any], Made]) -> Callable[[Any], Made]:
     """Caches a function of a fitted part. Each result lives as long as its part, and is never saved."""
     cache = WeakKeyDictionary[Any, Made]()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, cast
 
 from autoimb.errors import InputError
@@ -154,19 +154,14 @@ def plan_refit(
     )
 
 
-def bare_strategy(record: Strategy) -> Strategy:
-    """The strategy of a result's record, without the trial's number and scores."""
-    return Strategy(**{field.name: getattr(record, field.name) for field in fields(Strategy)})
-
-
 def _recipe(result: Result) -> tuple[list[Strategy], list[float]]:
     """The best strategy and then the blend's others, with their weights. A blend may give the best none."""
-    strategies = {result.best.trial: bare_strategy(result.best)}
+    strategies = {result.best.trial: result.best.bare()}
     if not result.blend:
         return list(strategies.values()), [1.0]
     weights = {result.best.trial: 0.0}
     for member, weight in zip(result.blend.members, result.blend.weights, strict=True):
-        strategies[member.trial] = bare_strategy(member)
+        strategies[member.trial] = member.bare()
         weights[member.trial] = weight
     return list(strategies.values()), list(weights.values())
 

@@ -16,7 +16,7 @@ from library import CANDIDATES
 from peers_report import markdown
 from scipy.special import expit, logit
 
-from autoimb.arrays import thinned
+from autoimb.arrays import stratified_subsample
 from autoimb.folds.sizes import SizePolicy
 from autoimb.scoring.blending import Blending
 from autoimb.scoring.calibration import platt
@@ -45,10 +45,10 @@ class Replay:
         self.seconds = dict(zip(self.present, seconds, strict=True))
         self._blending = Blending.of(scores, rows.y, rows.weight)
         lines = platt(np.array(scores, float)[..., 0], rows.y, rows.weight)
-        picked, self._weight = thinned(kept["y"], np.ones(len(kept["y"])), 3000)
+        picked, self._weight = stratified_subsample(kept["y"], np.ones(len(kept["y"])), 3000)
         self._y, tests = kept["y"][picked], np.array(tests)[:, :, picked, 0]
         self._p = expit(np.clip(tests * lines[:, :1, None] + lines[:, 1:, None], -30, 30))
-        own, self._own_weight = thinned(rows.y, rows.weight, 3000)
+        own, self._own_weight = stratified_subsample(rows.y, rows.weight, 3000)
         self._own_y, self._own_p = (
             rows.y[own],
             expit(np.array(scores)[:, own, 0] * lines[:, :1] + lines[:, 1:]),

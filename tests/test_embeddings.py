@@ -29,9 +29,9 @@ def remarks(words, rows=300):
     rng = np.random.default_rng(0)
     y = (rng.random(rows) < 0.2).astype(int)
     good, bad = WORDS[words]
+    verdicts = [rng.choice(bad if label else good) for label in y]
     texts = [
-        f"the {rng.choice(THINGS)} that came after {rng.integers(2, 30)} days was {rng.choice(bad if label else good)}"
-        for label in y
+        f"the {rng.choice(THINGS)} that came after {rng.integers(2, 30)} days was {it}" for it in verdicts
     ]
     return pd.DataFrame({"remark": texts}), y
 

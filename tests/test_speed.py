@@ -61,7 +61,7 @@ def test_a_file_in_many_parts_gives_the_answers_of_its_rows(blobs, search, cli, 
     X, y = blobs()
     model = search(X, y, out="run", classifiers=("knn", "additive", "gradient_boosting"), trials=6).model
     X.to_csv("new.csv", index=False)
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "PART_LENGTH", 500)
     cli("predict", "run", "new.csv", "-o", "said.csv")
     said = pd.read_csv("said.csv")
     pd.testing.assert_frame_equal(said[X.columns], X)
@@ -111,7 +111,7 @@ def test_a_long_resampling_tells_the_time_left(blobs, cli, monkeypatch):
     X, y = blobs((4000, 400), columns=10)
     X.assign(label=y).to_csv("t.csv", index=False)
     assert "left" not in cli("resample", "t.csv", "--method", "smote", "-o", "out.csv").stderr
-    monkeypatch.setattr(progress, "_MOMENT", 0)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     assert "of 4,400 rows, 0:00:" in cli("resample", "t.csv", "--method", "bmrm", "-o", "out.csv").stderr
 
 

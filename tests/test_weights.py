@@ -21,7 +21,7 @@ def population(rows, seed, base=-4.0):
     return X, (rng.random(rows) < p) * 1, p
 
 
-def thinned(X, y):
+def stratified_subsample(X, y):
     kept = (y == 1) | (np.arange(len(y)) % 10 == 0)
     return X[kept], y[kept], np.where(y[kept], 1.0, 10.0)
 
@@ -40,7 +40,7 @@ def thinned(X, y):
 def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilities(
     search, measured, method, classifier
 ):
-    X, y, weight = thinned(*population(20_000, 0)[:2])
+    X, y, weight = stratified_subsample(*population(20_000, 0)[:2])
     classifiers = (classifier,) if classifier else ()
     run = search(X, y, weight=weight, methods=(method,), classifiers=classifiers, trials=1)
     X, y, truth = population(60_000, 1)
@@ -52,7 +52,7 @@ def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilitie
 
 
 def test_the_rare_class_is_the_one_with_less_weight_and_a_large_table_is_sampled_with_its_weights(search):
-    X, y, weight = thinned(*population(450_000, 0, base=-2.8)[:2])
+    X, y, weight = stratified_subsample(*population(450_000, 0, base=-2.8)[:2])
     run = search(X, y, weight=weight, trials=1, methods=("none",))
     assert y.mean() > 0.5
     assert run.result["sampled"]

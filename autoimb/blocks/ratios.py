@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats, thinned
+from autoimb.arrays import Floats, stratified_subsample
 from autoimb.plugin.blocks import Block, Output, Training
 from autoimb.schema.rows import Rows
 
@@ -32,7 +32,7 @@ class Ratios(Block):
     pairs: Sequence[Sequence[str]] = ()
 
     def fit(self, rows: Rows, training: Training) -> Self:
-        sample, _ = thinned(training.rare.astype(int), np.ones(len(rows)), self.sampled_rows)
+        sample, _ = stratified_subsample(training.rare.astype(int), np.ones(len(rows)), self.sampled_rows)
         rare = training.rare[sample]
         columns = self._continuous(rows.names.numbers, rows.numbers[sample], training)
         pairs = self._similar_pairs(columns)

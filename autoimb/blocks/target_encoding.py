@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from autoimb.arrays import Floats, Ints, remembered
+from autoimb.arrays import Floats, Ints, weakly_cached
 from autoimb.blocks.dates import date_parts
 from autoimb.features.keys import keys_of
-from autoimb.folds.inner import Inner
+from autoimb.folds.inner import InnerFolds
 from autoimb.plugin.blocks import Training
 from autoimb.schema.rows import Rows
 
@@ -52,7 +52,7 @@ def values_of(variable: Variable, rows: Rows) -> Floats | Ints:
 
 
 def target_encodings(
-    levels: Ints, training: Training, inner: Inner, prior_rows: float
+    levels: Ints, training: Training, inner: InnerFolds, prior_rows: float
 ) -> tuple[Floats, Floats]:
     """The encodings by level, and the cross-fitted ones by training row."""
     n_levels = levels.max() + 1
@@ -77,7 +77,7 @@ def _log_odds_ratios(own: Floats, table: Floats, prior_rows: float) -> Floats:
     return np.round(logit(rate) - logit(usual), 9)
 
 
-@remembered
+@weakly_cached
 def _index(code: Code) -> pd.Index:
     index = pd.Index(code.keys)
     # The first search builds its hash table, which two threads must not do at once.

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from autoimb.arrays import Ints, mixed, slices
+from autoimb.arrays import Ints, hash_pair, slices
 from autoimb.schema.columns import UNSPACED
 
 BUCKETS = 2**20
@@ -35,14 +35,14 @@ def _counts(texts: Any) -> Any:
     words, *shared_forms = np.array(forms, np.uint64).reshape(-1, 3).T
 
     word = words[token]
-    pair = mixed(word[:-1], word[1:])
+    pair = hash_pair(word[:-1], word[1:])
     is_pair = rows[:-1] == rows[1:]
     is_letter = np.asarray(pc.match_substring_regex(vocabulary, UNSPACED), bool)[token]
     is_triple = (rows[:-2] == rows[2:]) & is_letter[:-2] & is_letter[1:-1] & is_letter[2:]
     found = [
         (rows, word),
         (rows[:-1][is_pair], pair[is_pair]),
-        (rows[:-2][is_triple], mixed(pair[:-1][is_triple], word[2:][is_triple])),
+        (rows[:-2][is_triple], hash_pair(pair[:-1][is_triple], word[2:][is_triple])),
     ]
     for form in shared_forms:
         has_form = (form > 0)[token]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints, Mask, remembered
+from autoimb.arrays import Floats, Ints, Mask, weakly_cached
 from autoimb.blocks.terms import BUCKETS, term_counts
 from autoimb.plugin.blocks import Block, Output, Training
 from autoimb.schema.rows import Rows
@@ -155,7 +155,7 @@ class Words(Block):
         return np.asarray(model.fit(scaled, y, weight).coef_[0] * scale)
 
 
-@remembered
+@weakly_cached
 def _term_finder(words: Words) -> Callable[[Ints], Ints]:
     """Gives each bucket's term, or -1."""
     last = int(words.buckets.max(initial=0))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.workers.launch import get_ready
+from autoimb.workers.launch import warm_up
 
 
 @click.command()
@@ -37,7 +37,7 @@ from autoimb.workers.launch import get_ready
 def compare(files: tuple[Path, ...], out: Path | None, **given: Any) -> None:
     """Compare methods with one classifier on identical folds."""
     if given["jobs"] != 1:
-        get_ready()
+        warm_up()
     from autoimb.cli.comparing import run_comparison
 
     run_comparison(files, out, given)

@@ -16,7 +16,7 @@ from autoimb.search.trial import Trial, ranked
 
 _LINE_EVERY = 10.0
 """Seconds between lines where there is no terminal to draw a bar on."""
-_MOMENT = 1.0
+_QUIET_SECONDS = 1.0
 """Seconds that a search for neighbours may take without being shown."""
 _BAR_WIDTH = 20
 
@@ -116,7 +116,7 @@ class _NeighbourDisplay:
         if self._search_started is None:
             self._search_started = now
         elapsed = now - self._search_started
-        if elapsed <= _MOMENT:
+        if elapsed <= _QUIET_SECONDS:
             return
 
         left = timedelta(seconds=round(elapsed * (total - done) / done))

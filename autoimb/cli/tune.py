@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autoimb.cli import options
-from autoimb.workers.launch import get_ready
+from autoimb.workers.launch import warm_up
 
 if TYPE_CHECKING:
     from autoimb.output.tracking.tracker import Tracker
@@ -99,7 +99,7 @@ def rebuild(**given: Any) -> None:
 def _start_workers(given: options.Given) -> None:
     """Early, so that their libraries load while this process loads its own and reads the table."""
     if given["jobs"] != 0:
-        get_ready()
+        warm_up()
 
 
 def _tracker(given: options.Given) -> "Tracker | nullcontext[None]":

@@ -30,7 +30,7 @@ from autoimb.schema.dataset import Dataset
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.threshold import best_threshold
-from autoimb.workers.pool import helpers
+from autoimb.workers.pool import helper_pool
 
 
 def compare(
@@ -44,7 +44,7 @@ def compare(
     # Every table is split first, so that a bad one stops the comparison before any fitting.
     jobs_by_table = {name: _fold_jobs(name, dataset, design, note) for name, dataset in datasets.items()}
     rows = []
-    with helpers(jobs) as pool, threadpool_limits(1):
+    with helper_pool(jobs) as pool, threadpool_limits(1):
         for name, fold_jobs in jobs_by_table.items():
             # It fills up as the outcomes come in, which spares a failed entrant the folds not yet begun.
             problems: dict[str, str] = {}

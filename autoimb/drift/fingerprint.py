@@ -7,7 +7,7 @@ import mmh3
 import numpy as np
 from scipy.special import bdtrc, gammaincinv
 
-from autoimb.arrays import Floats, Ints, Mask, mixed, slices, turns
+from autoimb.arrays import Floats, Ints, Mask, cumcount, hash_pair, slices
 from autoimb.schema.rows import Rows
 
 _KEYS_PER_ROW = 4096
@@ -120,17 +120,17 @@ def _share_found_by_chance(cases: Ints, hashes: Ints) -> tuple[float, float]:
 def _turns_across_classes(keys: Ints, y: Ints) -> Ints:
     """Each row's turn among equal rows, such that the first few have the mix of classes that all have."""
     _, key_and_class = np.unique(keys * (y.max() + 1) + y, return_inverse=True)
-    share_before = (turns(key_and_class) + 0.5) / np.bincount(key_and_class)[key_and_class]
+    share_before = (cumcount(key_and_class) + 0.5) / np.bincount(key_and_class)[key_and_class]
     order = np.argsort(share_before, kind="stable")
     found = np.empty(len(keys), int)
-    found[order] = turns(keys[order])
+    found[order] = cumcount(keys[order])
     return found
 
 
 def _row_hashes(rows: Rows) -> Ints:
     """Saved models depend on it. It overlooks the last digits, which a trip through a file may change."""
     width = len(rows.columns) + rows.texts.shape[1]
-    factors = mixed(np.arange(1, width + 1, dtype=np.uint64), np.zeros(1, np.uint64))
+    factors = hash_pair(np.arange(1, width + 1, dtype=np.uint64), np.zeros(1, np.uint64))
     sums = np.zeros(len(rows), np.uint64)
     for block in slices(len(rows), _BLOCK_CELLS // width):
         cells = [
@@ -140,7 +140,7 @@ def _row_hashes(rows: Rows) -> Ints:
             _text_hashes(rows.texts[block]),
         ]
         sums[block] = np.hstack(cells).astype(np.uint64) @ factors
-    return mixed(sums, np.ones(1, np.uint64))
+    return hash_pair(sums, np.ones(1, np.uint64))
 
 
 def _number_bits(numbers: Floats) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats, Ints, Mask, thinned
+from autoimb.arrays import Floats, Ints, Mask, stratified_subsample
 from autoimb.drift.fingerprint import Fingerprint
 from autoimb.drift.vocabulary import unusual_shares, usual_words
 from autoimb.features.ageing import AgeingPolicy
@@ -128,8 +128,8 @@ def _sample(dataset: Dataset) -> tuple[Ints, Floats]:
     # In random order, since a table's rows may come in cycles.
     order = np.random.default_rng(0).permutation(len(dataset.rows))
     y = dataset.y[order]
-    picked, weighted = thinned(y, dataset.rows.weight[order], per_class)
-    _, as_they_stood = thinned(y, np.ones(len(y)), per_class)
+    picked, weighted = stratified_subsample(y, dataset.rows.weight[order], per_class)
+    _, as_they_stood = stratified_subsample(y, np.ones(len(y)), per_class)
     return order[picked], np.array([as_they_stood, weighted])
 
 

@@ -15,7 +15,7 @@ from autoimb.arrays import Floats
 from autoimb.errors import InputError
 from autoimb.read.table import Table
 from autoimb.read.typed import as_pandas, is_frame, table_from
-from autoimb.schema.roles import check_index, several
+from autoimb.schema.roles import as_list, check_index
 
 
 class ModelClassifier(ClassifierMixin, BaseEstimator):
@@ -77,7 +77,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         return self._checked(X, reset=True), _checked_labels(y)
 
     def _table(self, X: Any) -> Table:
-        return replace(table_from(X), missing=tuple(map(str, several(self.missing))))
+        return replace(table_from(X), missing=tuple(map(str, as_list(self.missing))))
 
     def _set_model(self, model: Any) -> None:
         self.model_ = model

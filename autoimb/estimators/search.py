@@ -19,7 +19,6 @@ from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import is_frame
-from autoimb.refitting import bare_strategy
 from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
 from autoimb.schema.dataset import Dataset, make_dataset
@@ -28,7 +27,7 @@ from autoimb.search.plan import Plan, make_plan
 from autoimb.search.settings import Settings
 from autoimb.search.study import as_one_study
 from autoimb.tuning import Destination, Run, tune
-from autoimb.workers.launch import get_ready
+from autoimb.workers.launch import warm_up
 
 
 @dataclass(eq=False, repr=False)
@@ -85,7 +84,7 @@ class AutoImbClassifier(ModelClassifier):
         settings = self._settings()
         registry = load_registry(self.plugins)
         if settings.jobs != 0:
-            get_ready()
+            warm_up()
         X, y = self._checked_for_fit(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
         roles = self._roles(y, groups=groups, order_by=order_by, sample_weight=sample_weight)
 
@@ -163,7 +162,7 @@ class AutoImbClassifier(ModelClassifier):
         result = run.finished.result
         self._set_model(SavedModel.of_finished(run.finished, run.folder))
         self.result_ = json.loads(dumps(result))
-        self.best_strategy_ = bare_strategy(result.best)
+        self.best_strategy_ = result.best.bare()
         self.estimate_ = self.result_["estimate"]
         self.leaderboard_ = pd.DataFrame(self.result_["leaderboard"]).drop(columns="metrics")
         self.study_ = as_one_study(plan.space, run.trials)

@@ -8,8 +8,8 @@ from autoimb.arrays import Floats, Ints
 from autoimb.read.numbers import is_missing, matches, read_numbers
 from autoimb.read.spelling import category_key, tidy
 from autoimb.read.table import FEW, Cells, Table, distinct
-from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.naming import names_an_entity
 from autoimb.schema.ranges import EMPTY, number, ranges
 from autoimb.schema.schema import Schema, checked_days
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from autoimb.arrays import Floats, remembered
+from autoimb.arrays import Floats, weakly_cached
 from autoimb.features.columns import DENSE_KINDS, Columns
 from autoimb.plugin import block_calls
 from autoimb.plugin.block_calls import Values
@@ -91,12 +91,12 @@ class _BlockLayout:
         return cls(block, outputs, block_calls.widths(outputs), places)
 
 
-@remembered
+@weakly_cached
 def _layouts(features: Features) -> list[_BlockLayout]:
     return [_BlockLayout.of(block) for block in features.blocks]
 
 
-@remembered
+@weakly_cached
 def _outputs(features: Features) -> list[Output]:
     declared = [output for layout in _layouts(features) for output in layout.outputs]
     outputs = [output for kind in DENSE_KINDS for output in declared if output.kind == kind]

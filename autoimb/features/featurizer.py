@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats, Ints, within_class
+from autoimb.arrays import Floats, Ints, relative_to_class_mean
 from autoimb.errors import BlockError
 from autoimb.features.ageing import AgeingPolicy
 from autoimb.features.association import SURE, Association
@@ -58,7 +58,7 @@ class Featurizer:
         training = Training(
             y=y,
             # Weights that differ between the classes would only shift every rate alike.
-            weight=within_class(y, rows.weight),
+            weight=relative_to_class_mean(y, rows.weight),
             seed=seed,
             relation=relation,
             measures={names[i] for i in measures},

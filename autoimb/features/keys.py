@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, mixed
+from autoimb.arrays import Floats, Ints, hash_pair
 
 
 def keys_of(columns: Sequence[Any]) -> Ints:
     """For each row, a hash of its values in these columns."""
     keys: Ints = np.ones(len(columns[0]), np.uint64)
     for values in columns:
-        keys = mixed(keys, _canonical(values).view(np.uint64))
+        keys = hash_pair(keys, _canonical(values).view(np.uint64))
     # Without its last bits a hash cannot be turned back into an ID.
     return keys >> np.uint64(16)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, Mask, equal_rows, turns
+from autoimb.arrays import Floats, Ints, Mask, cumcount, equal_rows
 from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.nearest import neighbors
@@ -28,7 +28,7 @@ def trace(X: Floats, y: Ints, sampled: Floats, labels: Ints, rng: np.random.Gene
     tied = members[is_tied]
     members[is_tied] = tied[np.lexsort((draws[tied], given[tied]))]
 
-    turn = turns(returned)
+    turn = cumcount(returned)
     known = sizes[returned] > 0
     group = returned[known]
     source = np.full(len(labels), -1)
@@ -47,7 +47,7 @@ def donors(X: Floats, y: Ints, sampled: Floats, labels: Ints, source: Ints) -> I
         made_up = (labels == label) & (source < 0)
         both = np.vstack([X[members], sampled[made_up]])
         is_real = np.arange(len(both)) < len(members)
-        _, nearest = neighbors(both, 1, of=~is_real, among=is_real)
+        nearest = neighbors(both, 1, of=~is_real, among=is_real).rows
         found[made_up] = members[nearest[:, 0]]
     return found
 

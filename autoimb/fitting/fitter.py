@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, Mask, within_class
+from autoimb.arrays import Floats, Ints, Mask, relative_to_class_mean
 from autoimb.features.columns import Columns
 from autoimb.features.trace import decoded, donors, trace
 from autoimb.fitting.matrices import Encoded
@@ -131,7 +131,7 @@ class Fitter:
         if weight is None or _same_within_classes(y, weight):
             return slice(None)
         order = np.lexsort((self.rng.random(len(y)), y))
-        ends = np.cumsum(within_class(y, weight)[order])[:-1]
+        ends = np.cumsum(relative_to_class_mean(y, weight)[order])[:-1]
         return np.sort(order[ends.searchsorted(np.arange(len(y)) + 0.5)])
 
     def _classifier_of_all_rows(self, y: Ints, weight: Floats | None) -> Any:
@@ -168,4 +168,4 @@ def _of_rows(stopping: tuple[Mask, Mask], rows: Ints | slice) -> tuple[Mask, Mas
 
 
 def _same_within_classes(y: Ints, weight: Floats) -> bool:
-    return bool(np.allclose(within_class(y, weight), 1))
+    return bool(np.allclose(relative_to_class_mean(y, weight), 1))

@@ -1,7 +1,7 @@
 """What a search chooses between."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from autoimb.errors import InputError
@@ -20,6 +20,10 @@ class Strategy:
     params: dict[str, Any] = field(default_factory=dict)
     classifier_params: dict[str, Any] = field(default_factory=dict)
     scaling: str = "standard"
+
+    def bare(self) -> "Strategy":
+        """Without what a subclass adds, such as a trial's number and scores."""
+        return Strategy(**{each.name: getattr(self, each.name) for each in fields(Strategy)})
 
     @property
     def names(self) -> list[str]:

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Ints, Mask, turns
+from autoimb.arrays import Ints, Mask, cumcount
 from autoimb.folds.policy import SplitPolicy
 from autoimb.read.table import FEW
 from autoimb.schema.rows import Rows
@@ -21,7 +21,7 @@ def originals(rows: Rows, y: Ints, policy: SplitPolicy = SplitPolicy()) -> Ints:
     # The rows of a case are equal, and have the same label too.
     case = pd.factorize(equal * (y.max() + 1) + y)[0]
     occurrences = np.bincount(case)[case]
-    turn = turns(case)
+    turn = cumcount(case)
     by_chance = _equal_by_chance(rows, y, equal, case, policy)
 
     unit_size = occurrences.copy()

@@ -11,7 +11,7 @@ from autoimb.folds.stratified import stratified_group_folds
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inner:
+class InnerFolds:
     """Whose labels may go into a training row's features. It stands to them as a new row will to all."""
 
     block: Ints
@@ -27,17 +27,17 @@ class Inner:
         return cls(block=fold, view=fold, sees=~np.eye(fold.max() + 1, dtype=bool))
 
 
-def inner_folds(y: Ints, relation: Relation, seed: int, periods: int) -> Inner:
+def inner_folds(y: Ints, relation: Relation, seed: int, periods: int) -> InnerFolds:
     """In time, the rows are cut into so many `periods`, and each sees those that ended long enough ago."""
     if relation.time is None:
-        return Inner.of_folds(_random_folds(y, relation, seed))
+        return InnerFolds.of_folds(_random_folds(y, relation, seed))
     earlier = _earlier(relation.time, relation, seed, periods)
     if not relation.grouped:
         return earlier
     # A row sees only what is both earlier and of other groups.
-    others = Inner.of_folds(_random_folds(y, relation, seed))
+    others = InnerFolds.of_folds(_random_folds(y, relation, seed))
     count = len(others.sees)
-    return Inner(
+    return InnerFolds(
         block=earlier.block * count + others.block,
         view=earlier.view * count + others.view,
         sees=np.kron(earlier.sees, others.sees).astype(bool),
@@ -59,7 +59,7 @@ def _random_folds(y: Ints, relation: Relation, seed: int) -> Ints:
     return stratified_group_folds(y, relation.units, relation.inner_folds, seed)
 
 
-def _earlier(time: Floats, relation: Relation, seed: int, periods: int) -> Inner:
+def _earlier(time: Floats, relation: Relation, seed: int, periods: int) -> InnerFolds:
     ends = np.unique(np.quantile(time, np.arange(1, periods + 1) / periods, method="lower"))
     ordered = np.sort(time)
     # A new row may come right after training or at the end of the model's use, so each training row gets
@@ -69,4 +69,4 @@ def _earlier(time: Floats, relation: Relation, seed: int, periods: int) -> Inner
     newest = ordered.searchsorted(time) - 1 - ages
     until = np.where(newest >= 0, ordered[np.maximum(newest, 0)], -np.inf) - relation.delay
     sees = np.tri(len(ends) + 1, len(ends), -1, dtype=bool)
-    return Inner(block=ends.searchsorted(time), view=ends.searchsorted(until, "right"), sees=sees)
+    return InnerFolds(block=ends.searchsorted(time), view=ends.searchsorted(until, "right"), sees=sees)

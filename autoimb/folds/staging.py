@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autoimb.arrays import Ints, Mask, turns
+from autoimb.arrays import Ints, Mask, cumcount
 from autoimb.folds.folds import Folds, Stage, Variant
 from autoimb.folds.making import add_saved_splits, add_splits
 from autoimb.folds.policy import SplitPolicy
@@ -106,5 +106,5 @@ def _random_ranks(y: Ints, seed: int) -> Ints:
     """Each row's place in a random order of its class, so that a smaller sample lies within a larger."""
     order = np.random.default_rng([seed, 1]).permutation(len(y))
     rank = np.empty(len(y), int)
-    rank[order] = turns(y[order])
+    rank[order] = cumcount(y[order])
     return rank

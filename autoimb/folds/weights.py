@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, within_class
+from autoimb.arrays import Floats, Ints, relative_to_class_mean
 from autoimb.errors import InputError
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.labels import MIN_CLASS_ROWS
@@ -44,5 +44,5 @@ def training_weights(y: Ints, given: Floats, max_class_ratio: float) -> Floats |
         return None
     means = np.bincount(y, given) / np.bincount(y)
     if means.max() > max_class_ratio * means.min():
-        given = within_class(y, given) * np.minimum(means / means.min(), max_class_ratio)[y]
+        given = relative_to_class_mean(y, given) * np.minimum(means / means.min(), max_class_ratio)[y]
     return np.asarray(given / given.mean())

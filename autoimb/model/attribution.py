@@ -37,7 +37,7 @@ Group = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class _Curve:
+class _EffectCurve:
     """The scores that one output's values give, less what its ordinary values give."""
 
     points: Floats
@@ -72,7 +72,7 @@ class Attribution:
         )
         self._credit = self._equal_shares()
 
-        self._curves: dict[int, _Curve] = {}
+        self._curves: dict[int, _EffectCurve] = {}
         self._swing = np.zeros((len(self._groups), len(member.signs)))
         """How far each group's effect differs between rows, and so how much its curves may hide."""
         if points:
@@ -135,10 +135,10 @@ class Attribution:
         by_output = np.split(np.concatenate(scores), np.cumsum(sizes)[:-1])
 
         for place, found in zip(points, by_output, strict=True):
-            raw = _Curve(points[place], found.mean(axis=1))
+            raw = _EffectCurve(points[place], found.mean(axis=1))
             ordinary = self._sketch[:SKETCH_LINES, place]
             usual = [raw.at(ordinary, score).mean() for score in range(found.shape[2])]
-            self._curves[place] = _Curve(points[place], raw.heights - usual)
+            self._curves[place] = _EffectCurve(points[place], raw.heights - usual)
             self._swing[self._group_of_output[place]] += (found - found.mean(axis=0)).std(axis=1).mean(axis=0)
 
     def _from_curves(self, flat: Floats, score: int) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from autoimb.fitting.strategy import Strategy
 from autoimb.output.plurals import plural
 from autoimb.read.spelling import listed
-from autoimb.runs.records import Age, Blend, Interval, Objective, Result
+from autoimb.runs.records import Age, Blend, Interval, MetricRecord, Result
 from autoimb.schema.times import span
 from autoimb.scoring.metrics import LABELS
 
@@ -51,7 +51,7 @@ def rule(result: Result) -> str:
     return f"A row is flagged from a probability of {threshold:.3g}, {why}."
 
 
-def _tuned_for(objective: Objective) -> str:
+def _tuned_for(objective: MetricRecord) -> str:
     """An area under a curve has no threshold, so another measure stands in for it."""
     return objective.label if objective.of_threshold == objective.name else LABELS[objective.of_threshold]
 

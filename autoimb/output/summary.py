@@ -7,7 +7,7 @@ from autoimb.output import phrases
 from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
-from autoimb.results.trade_off import Point
+from autoimb.results.trade_off import OperatingPoint
 from autoimb.runs.records import Interval, Result
 from autoimb.scoring.metrics import LABELS
 
@@ -96,7 +96,7 @@ def _leaders(result: Result) -> Iterator[str]:
     yield from aligned([[name, f"{scores[name]:.3f}"] for name in ranked])
 
 
-def trade_off(points: list[Point]) -> Iterator[str]:
+def trade_off(points: list[OperatingPoint]) -> Iterator[str]:
     lines = [["Threshold", "Rows flagged", "Recall", "Precision", "Lift", ""]]
     for point in points:
         cells = [

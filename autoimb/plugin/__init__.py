@@ -1,1 +1,1 @@
-"""The plugin contract: methods, blocks of features, parameter types, the hooks, the registry and the checks."""
+"""The plugin contract: methods, blocks, parameter types, the hooks, the registry and the checks."""

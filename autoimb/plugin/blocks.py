@@ -10,7 +10,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
-from autoimb.folds.inner import Inner, inner_folds
+from autoimb.folds.inner import InnerFolds, inner_folds
 from autoimb.folds.relation import Relation
 from autoimb.schema.ranges import number
 from autoimb.schema.rows import Rows
@@ -100,7 +100,7 @@ class Training:
         """1 for a row that is not of the largest class, and else 0."""
         return np.asarray(self.y != np.bincount(self.y).argmax(), float)
 
-    def inner(self, periods: int) -> Inner:
+    def inner(self, periods: int) -> InnerFolds:
         """The `splits` as arrays, for a block that can add up its parts instead of fitting each."""
         return inner_folds(self.y, self.relation, self.seed, periods)
 

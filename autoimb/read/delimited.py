@@ -19,7 +19,7 @@ from autoimb.read.source import Source
 from autoimb.read.spelling import BLANK, shown
 from autoimb.read.table import Table
 
-BLOCK = 2**23
+PART_LENGTH = 2**23
 """Characters read at a time."""
 _MAX_HEAD_CHARACTERS = 300_000
 _MIN_HEAD_LINES = 6
@@ -95,7 +95,7 @@ def _read_rows(
 
 
 def _next_lines(stream: IO[str], name: str) -> str:
-    text = stream.read(BLOCK)
+    text = stream.read(PART_LENGTH)
     rest_of_line = stream.readline(limits.MAX_LINE_LENGTH)
     limits.check_line(name, len(text) - text.rfind("\n") + len(rest_of_line))
     return text + rest_of_line

@@ -61,10 +61,10 @@ def read_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     values = plain_numbers(cells, decimal)
     if values is not None:
         return values, np.zeros(len(values), bool)
-    return spelt_numbers(cells, decimal)
+    return formatted_numbers(cells, decimal)
 
 
-def spelt_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
+def formatted_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Mask]:
     """The slow way, which knows signs, units and thousands."""
     texts, codes = distinct(cells)
     # The patterns are slow, and two letters in a row rule out all but a truth value.
@@ -94,13 +94,13 @@ def decimal_mark(text: Cells) -> str | None:
     if not len(marked):
         return None
     unambiguous = marked.filter(~matches(marked, _AMBIGUOUS))
-    need_point, need_comma = telling(unambiguous, ".,")
+    need_point, need_comma = needing_mark(unambiguous, ".,")
     if not need_point.any() and not need_comma.any():
         return None
     return "." if need_point.sum() >= need_comma.sum() else ","
 
 
-def telling(text: pa.Array, marks: str) -> list[Mask]:
+def needing_mark(text: pa.Array, marks: str) -> list[Mask]:
     """For each mark, the cells that are a number only if it is the decimal mark."""
     bare = _bare(text)
     fits = {mark: matches(bare, _number_pattern(mark)) for mark in ".,"}

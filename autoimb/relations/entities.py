@@ -8,8 +8,8 @@ import pandas as pd
 from autoimb.arrays import Floats, Ints
 from autoimb.features.association import SURE, Association, joint_levels, repeating_levels
 from autoimb.read.table import FEW
-from autoimb.schema.columns import names_an_entity
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.naming import names_an_entity
 
 
 @dataclass(frozen=True, kw_only=True)

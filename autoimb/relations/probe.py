@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from autoimb.arrays import Floats, Ints, Mask, turns
+from autoimb.arrays import Floats, Ints, Mask, cumcount
 from autoimb.blocks.built_in import without_ratios
 from autoimb.features.encoder import Encoder
 from autoimb.features.featurizer import Featurizer
@@ -86,7 +86,7 @@ class Probe:
     def of(cls, dataset: Dataset, relation: Relation, seed: int, policy: ProbePolicy) -> Self:
         rare = dataset.rare.astype(int)
         order = np.random.default_rng([seed, 8]).permutation(len(rare))
-        sample = np.sort(order[turns(rare[order]) < policy.max_rows])
+        sample = np.sort(order[cumcount(rare[order]) < policy.max_rows])
         return cls(
             sample=sample,
             rows=dataset.rows[sample],

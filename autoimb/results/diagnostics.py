@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from autoimb.arrays import Floats, Ints, turns
+from autoimb.arrays import Floats, Ints, cumcount
 from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.plugin.block_calls import prepare
 from autoimb.runs.records import Curves, Importance, Label
@@ -86,7 +86,7 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
     validation = plan.folds.validation
     per_class = _SHUFFLED_ROWS // (validation.y.max() + 1)
     order = rng.permutation(len(validation.y))
-    picked = np.sort(order[turns(validation.y[order]) < per_class])
+    picked = np.sort(order[cumcount(validation.y[order]) < per_class])
     y, weight, _ = validation.cases(picked)
     fold = validation.fold[picked]
     blocks = [block for model in models for block in model.features.blocks]

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, thinned
+from autoimb.arrays import Floats, Ints, stratified_subsample
 from autoimb.concluding.conclusion import Conclusion
 from autoimb.features.features import Features
 from autoimb.plugin.blocks import Output
 from autoimb.read.table import FEW
 from autoimb.runs.records import Effect, Step
-from autoimb.schema.columns import name_words, names_an_entity
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.identifiers import holds_long_number, is_named_as_identifier
+from autoimb.schema.naming import name_words, names_an_entity
 from autoimb.schema.ranges import EMPTY, day, ranges
 from autoimb.schema.rows import Rows
 from autoimb.search.plan import Plan
@@ -70,7 +70,7 @@ def effects(columns: Sequence[str], found: Conclusion, plan: Plan) -> list[Effec
 def _sample(found: Conclusion, plan: Plan) -> _Validated:
     validation = plan.folds.validation
     rare = np.minimum(validation.y, 1)
-    picked, weight = thinned(rare, validation.weight, _ROWS_PER_CLASS)
+    picked, weight = stratified_subsample(rare, validation.weight, _ROWS_PER_CLASS)
     rows = plan.folds.rows[validation.rows[picked]]
     p = found.recipe.probabilities[picked]
     outputs = _out_of_fold([model.features for model in found.validated], rows, validation.fold[picked])

@@ -41,7 +41,7 @@ class Finished:
         assert self.evidence
         objective = Objective(metric)
         evidence = reconciled(self.evidence.tuned(objective), objective, policy)
-        result = replace(self.result, threshold_metric=records.Objective.record(metric))
+        result = replace(self.result, threshold_metric=records.MetricRecord.record(metric))
         return Finished(
             model=replace(self.model, decision=evidence.saved[0].decision),
             evidence=evidence,

@@ -111,12 +111,12 @@ def make_result(
     baseline = min(baselines, key=lambda trial: trial.number, default=None)
     not_resampling = [trial for trial in ranking if not trial.resamples]
     states = Counter(trial.state for trial in trials)
-    columns = model.schema.described + model.schema.texts
+    columns = model.schema.names.all
 
     # `estimated` fills in the fields that are left empty here.
     bare = Result(
         **vars(header),
-        metric=records.Objective.record(plan.settings.objective.metric),
+        metric=records.MetricRecord.record(plan.settings.objective.metric),
         threshold_metric=None,
         best=records.Best(**vars(found.best.strategy), trial=found.best.number, threshold=None),
         blend=_blend(found),

@@ -12,7 +12,7 @@ _NEARLY_AS_MANY = 0.92
 
 
 @dataclass(frozen=True, kw_only=True)
-class Point:
+class OperatingPoint:
     threshold: float
     flagged: float
     recall: float
@@ -22,7 +22,7 @@ class Point:
     chosen: bool
 
 
-def trade_off(result: Result) -> list[Point]:
+def trade_off(result: Result) -> list[OperatingPoint]:
     """At round shares of flagged rows and of recall, and at the run's threshold. The highest comes first."""
     require_two_classes(result)
     (curves,) = result.diagnostics.curves
@@ -41,10 +41,10 @@ def trade_off(result: Result) -> list[Point]:
     return sorted(points, key=lambda point: -point.threshold)
 
 
-def _chosen_point(threshold: float, result: Result, rare_share: float) -> Point:
+def _chosen_point(threshold: float, result: Result, rare_share: float) -> OperatingPoint:
     """It has the figures of the estimate, and not those of the curve."""
     estimate = result.estimate
-    return Point(
+    return OperatingPoint(
         threshold=threshold,
         flagged=estimate["flagged"].value,
         recall=estimate["sensitivity"].value,
@@ -55,13 +55,13 @@ def _chosen_point(threshold: float, result: Result, rare_share: float) -> Point:
     )
 
 
-def _curve_points(curves: Curves) -> list[Point]:
+def _curve_points(curves: Curves) -> list[OperatingPoint]:
     """The lowest threshold comes first."""
     points = []
     for i, threshold in enumerate(curves.thresholds):
         recall = curves.sensitivity[i]
         specificity = curves.specificity[i]
-        point = Point(
+        point = OperatingPoint(
             threshold=threshold,
             flagged=curves.share * recall + (1 - curves.share) * (1 - specificity),
             recall=recall,
@@ -74,7 +74,7 @@ def _curve_points(curves: Curves) -> list[Point]:
     return points
 
 
-def _apart(a: Point, b: Point) -> bool:
+def _apart(a: OperatingPoint, b: OperatingPoint) -> bool:
     """Whether both are worth a line. The estimate and the curve can disagree between near thresholds."""
     high, low = sorted([a, b], key=lambda point: -point.threshold)
     flags_fewer = high.flagged < _NEARLY_AS_MANY * low.flagged

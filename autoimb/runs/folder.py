@@ -19,7 +19,7 @@ from autoimb.model.model import Model
 from autoimb.runs.migrations.format4 import evidence_part
 from autoimb.runs.model_file import save_model
 from autoimb.runs.parts import ArchiveWriter, read_parts
-from autoimb.runs.records import Header, Objective, Refit, Result, TrialRecord, dumps, loads
+from autoimb.runs.records import Header, MetricRecord, Refit, Result, TrialRecord, dumps, loads
 from autoimb.search.trial import Trial
 from autoimb.selection.evidence import Evidence
 
@@ -104,11 +104,11 @@ class RunFolder:
         self._move_into_place()
         return any((self.path / name).exists() for name in _OUTCOME)
 
-    def threshold_metric(self) -> Objective | None:
+    def threshold_metric(self) -> MetricRecord | None:
         """What a saved threshold was chosen for, from the copy beside the evidence."""
         with self._reading(EVIDENCE) as file, ZipFile(file) as archive:
             stored = json.loads(archive.read(_OBJECTIVE))
-            return Objective(**stored) if stored else None
+            return MetricRecord(**stored) if stored else None
 
     def evidence(self) -> Evidence:
         if not (self.path / EVIDENCE).exists():
@@ -129,9 +129,8 @@ class RunFolder:
         for record in self.records():
             with self._reading(_scores_name(record.number)) as file:
                 scores = np.load(file) if record.state == "complete" else None
-            strategy = Strategy(**{name: getattr(record, name) for name in _OF_STRATEGY})
             own = {name: getattr(record, name) for name in _OF_TRIAL}
-            trials.append(Trial(strategy=strategy, stage=record.level, scores=scores, **own))
+            trials.append(Trial(strategy=record.bare(), stage=record.level, scores=scores, **own))
         return trials
 
     def begin(self, header: Header) -> None:

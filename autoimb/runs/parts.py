@@ -24,13 +24,13 @@ from autoimb.runs.records import PARTS, plain
 from autoimb.schema.schema import Schema
 from autoimb.scorers import fitted
 from autoimb.scoring.decision import Decision
-from autoimb.selection.evidence import Choice, Evidence, Unseen, Votes
+from autoimb.selection.evidence import Evidence, StoredRecipe, Unseen, Votes
 
 Part = dict[str, Any]
 """Its fields, and under `part` what it is."""
 
 _OF_MODEL = (Model, Cautious, Profile, Fingerprint, Schema, Decision, FoldModel, Features, Encoder)
-_OF_EVIDENCE = (Evidence, Validation, Choice, Votes, Unseen)
+_OF_EVIDENCE = (Evidence, Validation, StoredRecipe, Votes, Unseen)
 _SCORERS = tuple(getattr(fitted, name) for name in SCORERS)
 _CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_EVIDENCE, *_SCORERS)}
 

@@ -80,7 +80,7 @@ PARTS = {
         "optimism",
     ],
     "Validation": ["rows", "y", "weight", "units", "fold", "amount", "period", "age"],
-    "Choice": ["members", "decision"],
+    "StoredRecipe": ["members", "decision"],
     "Votes": ["probabilities", "shares", "fold", "amount", "repeats"],
     "Unseen": ["column", "evidence"],
 }
@@ -123,7 +123,7 @@ class Charted:
 
 
 @dataclass(frozen=True)
-class Objective(Metric):
+class MetricRecord(Metric):
     label: str = ""
 
     @classmethod
@@ -140,7 +140,7 @@ class Refit:
     strategies: list[Strategy]
     """The best single strategy comes first."""
     weights: list[float]
-    threshold_metric: Objective | None
+    threshold_metric: MetricRecord | None
     cautious: list[Strategy]
     """What the cautious parts are chosen from."""
     searched_share: float
@@ -303,8 +303,8 @@ class Scheme:
 class Result(Header):
     """result.json"""
 
-    metric: Objective
-    threshold_metric: Objective | None
+    metric: MetricRecord
+    threshold_metric: MetricRecord | None
     beats_chance: bool
     best: Best
     blend: Blend | None
@@ -332,7 +332,7 @@ class Result(Header):
     mlflow: dict[Literal["experiment_id", "run_id"], str] | None
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> MetricRecord:
         """What the threshold is tuned for."""
         return self.threshold_metric or self.metric
 

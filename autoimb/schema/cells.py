@@ -14,9 +14,9 @@ from autoimb.read.numbers import (
     decimal_mark,
     first_ambiguous,
     is_numeric,
+    needing_mark,
     plain_numbers,
     read_numbers,
-    telling,
 )
 from autoimb.read.spelling import label_key
 from autoimb.read.table import Table, distinct, end_to_end, holding
@@ -126,7 +126,7 @@ def checked_decimal_mark(table: Table, *, training_mark: str, training_sep: str 
     if other in cell_that_needs:
         contrary = cell_that_needs[other]
     elif decimal_mark(texts) == other:
-        contrary = int(telling(texts, other)[0].argmax())
+        contrary = int(needing_mark(texts, other)[0].argmax())
     else:
         return mark
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import BOUND, is_missing, matches, plain_numbers, spelt_numbers
+from autoimb.read.numbers import BOUND, formatted_numbers, is_missing, matches, plain_numbers
 from autoimb.read.quoting import Quoting
 from autoimb.read.sparse import POOLED
 from autoimb.read.spelling import category_key, option, shown
@@ -79,7 +79,7 @@ def _classify_cells(table: Table, index: int, *, told: bool, guess: bool, find_i
     values = plain_numbers(cells, column.decimal)
     is_plain = values is not None
     if values is None:
-        values, bad = spelt_numbers(cells, column.decimal)
+        values, bad = formatted_numbers(cells, column.decimal)
     else:
         bad = np.zeros(len(values), bool)
 

@@ -223,7 +223,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
 
 
 @dataclass(frozen=True, kw_only=True)
-class _LabelledRows:
+class _KeptRows:
     places: Ints
     """Each row's position in the table."""
     weight: Floats
@@ -234,14 +234,14 @@ class _LabelledRows:
     left_out: dict[str, int]
 
 
-def _labelled_rows(table: Table, roles: Roles, aside: dict[int, str]) -> _LabelledRows:
+def _labelled_rows(table: Table, roles: Roles, aside: dict[int, str]) -> _KeptRows:
     real = real_rows(table, roles)
     weighed, weight = weighed_rows(table, roles.weight, real)
     target = read_target(table, roles, aside, weighed, weight)
     check_not_outgrown(table, roles, target.index)
     has_label = target.labels.y >= 0
     places = weighed[has_label]
-    return _LabelledRows(
+    return _KeptRows(
         places=places,
         weight=weight[has_label],
         labels=replace(target.labels, y=target.labels.y[has_label]),

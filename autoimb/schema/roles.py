@@ -60,7 +60,7 @@ class SideColumns:
     """The name of the column of `--miss-cost`."""
 
 
-def several(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     """An option that takes none, one or many values, as a list."""
     if values is None:
         return []
@@ -71,7 +71,7 @@ def several(values: Any) -> list[Any]:
 
 def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     """The columns that are not features, each with the reason."""
-    aside = {table.find(name): "named in --drop" for name in several(roles.drop)}
+    aside = {table.find(name): "named in --drop" for name in as_list(roles.drop)}
     if np.isscalar(roles.group):
         aside[table.find(str(roles.group))] = "the --group column"
     if np.isscalar(roles.weight):
@@ -86,7 +86,7 @@ def told_kinds(table: Table, roles: Roles) -> dict[str, str]:
     given = {"numeric": roles.numeric, "categorical": roles.categorical, "text": roles.text}
     told: dict[str, str] = {}
     for kind, columns in given.items():
-        for column in several(columns):
+        for column in as_list(columns):
             name = table.names[table.find(column)]
             first = told.setdefault(name, kind)
             if first != kind:
@@ -125,7 +125,7 @@ def check_not_outgrown(table: Table, roles: Roles, target: int | None) -> None:
 
 
 def _refuse_thinned(table: Table, roles: Roles) -> None:
-    dropped = {table.names[table.find(name)] for name in several(roles.drop)}
+    dropped = {table.names[table.find(name)] for name in as_list(roles.drop)}
     if roles.scored and ORIGIN not in dropped:
         raise InputError(
             f"{table.name} was thinned by resample, so a score on it would not hold on new rows; give "

@@ -15,7 +15,7 @@ from autoimb.read.spelling import UNKNOWN, folded, label_key, listed, shown
 from autoimb.read.table import Table
 from autoimb.schema.labels import AFFIRMATIVE, GUESSED_CLASSES, Labels, read_labels
 from autoimb.schema.naming import name_words
-from autoimb.schema.roles import Roles, several, side_column, vector
+from autoimb.schema.roles import Roles, as_list, side_column, vector
 
 _OUTCOME = re.compile(
     "target|label|class|outcome|result|response|diagnosis|churn(ed)?|attrition|exited|fraud(ulent)?|default(ed)?"
@@ -57,7 +57,7 @@ def read_target(
         originals = vector(table, roles.target, "y").iloc[rows].array
     labels = read_labels(
         column.take(rows),
-        positive=several(roles.positive),
+        positive=as_list(roles.positive),
         weight=weight,
         fewest=roles.fewest,
         originals=originals,

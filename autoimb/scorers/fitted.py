@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from autoimb.arrays import Floats, Ints, remembered, slices
+from autoimb.arrays import Floats, Ints, slices, weakly_cached
 from autoimb.nearest.exact import nearest
 from autoimb.plugin.calls import VOTE_MARGIN, log_odds, score
 from autoimb.scorers.sieve import Sieve
@@ -21,8 +21,8 @@ _BLOCK = 2**16
 _FEW_ROWS = 500
 """Set by hand. Up to so many rows walk through the trees, since making a `Sieve` would cost more."""
 
-_sieve = remembered(Sieve.of)
-_walk = remembered(Walk.of)
+_sieve = weakly_cached(Sieve.of)
+_walk = weakly_cached(Walk.of)
 
 
 class Scorer:
@@ -163,7 +163,7 @@ class Kernel(Scorer):
         return np.asarray(np.sqrt(squares, out=squares))
 
 
-@remembered
+@weakly_cached
 def _distance_factor(kernel: Kernel) -> Floats:
     """Its product with (x, |x|², 1) is |x|² − 2 x·r + |r|², for each of the kernel's rows r."""
     rows = kernel.rows

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, Mask, slices, turns
+from autoimb.arrays import Floats, Ints, Mask, cumcount, slices
 
 if TYPE_CHECKING:
     from autoimb.scorers.fitted import Trees
@@ -71,7 +71,7 @@ class Sieve:
         bunch_size = _BYTE_BITS // n_digits
         shape = (2**n_digits, bunch_size * ceil(len(sizes) / bunch_size))
         tree = np.repeat(np.arange(len(sizes)), sizes)[is_leaf]
-        leaf_number = turns(tree)
+        leaf_number = cumcount(tree)
         leaf_sets = np.full(shape, _NO_ROWS)
         leaf_sets[leaf_number, tree] = node_sets[is_leaf]
         leaf_values = np.zeros(shape)

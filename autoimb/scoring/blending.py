@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints, sigmoid, thinned
+from autoimb.arrays import Floats, Ints, sigmoid, stratified_subsample
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import one_against_rest
 
@@ -42,7 +42,7 @@ class Blending:
 
     @classmethod
     def of(cls, candidates: Sequence[Floats], y: Ints, weight: Floats) -> Self:
-        rows, weight = thinned(y, weight, _ROWS // (y.max() + 1))
+        rows, weight = stratified_subsample(y, weight, _ROWS // (y.max() + 1))
         scores = np.array([each[rows] for each in candidates], float)
         by_column = scores.transpose(2, 0, 1)
         truth = one_against_rest(y[rows], len(by_column))

@@ -6,7 +6,7 @@ A margin is a log-probability less its class's log-threshold.
 import numpy as np
 from scipy.sparse import csr_array
 
-from autoimb.arrays import Floats, Ints, sigmoid, thinned
+from autoimb.arrays import Floats, Ints, sigmoid, stratified_subsample
 from autoimb.scoring.goal import Metric
 
 _COARSE_MOVES = np.array([0, -1, 1, -2, 2, -3, 3])
@@ -24,7 +24,7 @@ def best_thresholds(log_p: Floats, y: Ints, weight: Floats, metric: Metric) -> F
     n_classes = log_p.shape[1]
     totals = np.bincount(y, weight, n_classes)
     offsets = np.log(totals / totals.sum())
-    rows, weight = thinned(y, weight, _ROWS // n_classes)
+    rows, weight = stratified_subsample(y, weight, _ROWS // n_classes)
     log_p = log_p[rows]
     y = y[rows]
     widths = _widths(log_p - offsets, y)

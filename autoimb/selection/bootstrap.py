@@ -15,7 +15,7 @@ from autoimb.scoring.intervals import TAILS, Bounds, bounds
 from autoimb.search.policy import SelectionPolicy
 from autoimb.search.trial import Trial, contenders, current, leaders, ranked
 from autoimb.selection.draws import draws
-from autoimb.selection.evidence import Choice, Evidence
+from autoimb.selection.evidence import Evidence, StoredRecipe
 from autoimb.selection.judging import judged
 from autoimb.selection.recipe import Recipe, Selection, Selector, select
 
@@ -238,10 +238,10 @@ def _comparable(best_first: list[Trial]) -> tuple[list[Trial], list[Trial]]:
     return [trial for trial in first_stage if trial.resamples and is_fair(trial)], plain
 
 
-def _choice(recipe: _NumberedRecipe, places: dict[int, int]) -> Choice:
+def _choice(recipe: _NumberedRecipe, places: dict[int, int]) -> StoredRecipe:
     """`places` has each trial's place in `Evidence.scores`, by number. A new trial is added at its end."""
     members = [places.setdefault(number, len(places)) for number in recipe.numbers]
-    return Choice(members, recipe.decision)
+    return StoredRecipe(members, recipe.decision)
 
 
 def _values(objective: Objective, y: Ints, weights: Floats, amount: Floats | None, scores: Floats) -> Floats:

@@ -15,7 +15,7 @@ from autoimb.folds.relation import moments
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.intervals import Bounds, bounds, counted_rates, counted_totals, effective_cases
 from autoimb.scoring.metrics import recalls
-from autoimb.selection.evidence import Choice, Evidence
+from autoimb.selection.evidence import Evidence, StoredRecipe
 from autoimb.selection.judging import Judged, class_rates, judged, share_flagged, weights_as_table
 
 _CURVE_ROWS = 1e5
@@ -108,7 +108,7 @@ class Outlook:
         y, weight, _ = rows.cases(np.nonzero(left_by_draw)[1])
         return np.vstack(p), y, weights_as_table(rows, y, weight)
 
-    def _estimate(self, choices: list[Choice], more_flagged: float) -> Estimate:
+    def _estimate(self, choices: list[StoredRecipe], more_flagged: float) -> Estimate:
         """Of the model made from the first choice, which flags `more_flagged` more than its fold models."""
         evidence = self.evidence
         draws = [
@@ -117,7 +117,7 @@ class Outlook:
         ]
         return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged))
 
-    def _shifts_to_saved(self, saved: Choice, draws: list[Judged], more_flagged: float) -> Floats:
+    def _shifts_to_saved(self, saved: StoredRecipe, draws: list[Judged], more_flagged: float) -> Floats:
         """Per draw, how its rates would change if it flagged as many rows as the saved model does.
 
         The draws' thresholds scatter, and the saved model has just one. So each draw is moved along the ROC

@@ -14,7 +14,7 @@ _FOLD_DRAWS = 40
 
 
 @dataclass(frozen=True)
-class Choice:
+class StoredRecipe:
     """A recipe without its trials."""
 
     members: list[int]
@@ -70,9 +70,9 @@ class Evidence:
     """Out of fold, of each trial that some draw chose."""
     counts: Ints
     """Draws by rows: how often each row was drawn."""
-    saved: list[Choice]
+    saved: list[StoredRecipe]
     """What was chosen on all rows, and then on each draw."""
-    single: list[Choice]
+    single: list[StoredRecipe]
     """The same for the best strategy alone."""
     seed: int
     votes: Votes | None = None
@@ -82,7 +82,7 @@ class Evidence:
     optimism: float = 0.0
     """In ROC AUC: what an earlier search gained by luck on these rows, which no draw can show."""
 
-    def probabilities(self, choice: Choice) -> Floats:
+    def probabilities(self, choice: StoredRecipe) -> Floats:
         return choice.decision.probabilities([np.asarray(self.scores[i], float) for i in choice.members])
 
     def tuned(self, objective: Objective) -> Self:
@@ -99,7 +99,7 @@ class Evidence:
         saved = []
         for choice in self.saved:
             decision = replace(choice.decision, thresholds=rule.thresholds, alarm_cost=rule.alarm_cost)
-            saved.append(Choice(choice.members, decision))
+            saved.append(StoredRecipe(choice.members, decision))
         return replace(self, saved=saved)
 
     def of_rows(self, among: Mask) -> "Evidence | None":
@@ -120,7 +120,7 @@ class Evidence:
             seed=self.seed,
         )
 
-    def _tuned(self, choices: list[Choice], objective: Objective) -> list[Choice]:
+    def _tuned(self, choices: list[StoredRecipe], objective: Objective) -> list[StoredRecipe]:
         every_row_once = np.ones(len(self.rows.y), int)
         found = []
         for choice, counts in zip(choices, [every_row_once, *self.counts], strict=False):
@@ -128,5 +128,5 @@ class Evidence:
             y, weight, _ = self.rows.cases(drawn)
             p = self.probabilities(choice)[drawn]
             decision = objective.tuned(choice.decision, p, y, weight * counts[drawn])
-            found.append(Choice(choice.members, decision))
+            found.append(StoredRecipe(choice.members, decision))
         return found

@@ -86,7 +86,7 @@ class Forked:
 WorkerProcess = Spawned | Forked
 
 
-def get_ready() -> None:
+def warm_up() -> None:
     """Gets the workers' imports under way."""
     with _lock:
         standby = _standby.get(os.getpid())
@@ -97,7 +97,7 @@ def get_ready() -> None:
 
 def launch() -> WorkerProcess:
     with _lock:
-        get_ready()
+        warm_up()
         standby = _standby[os.getpid()]
         if standby.connection:
             return Forked(standby.connection)
@@ -107,7 +107,7 @@ def launch() -> WorkerProcess:
 
 @atexit.register
 def stop() -> None:
-    """Ends what `get_ready` started."""
+    """Ends what `warm_up` started."""
     if standby := _standby.pop(os.getpid(), None):
         end(standby.process)
         if standby.connection:

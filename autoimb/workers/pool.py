@@ -211,7 +211,7 @@ class _InProcess:
             pass
 
 
-def helpers(jobs: int | None) -> closing[Pool]:
+def helper_pool(jobs: int | None) -> closing[Pool]:
     """A pool only for `mapped`. Counting the caller, `jobs` processes compute."""
     if jobs is None:
         jobs = cores()

@@ -91,7 +91,7 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
     whole = io.BytesIO()
     parted = io.BytesIO()
     Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), whole, Dialect())
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "PART_LENGTH", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
     # With more cores it reads one part ahead for each.
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -113,7 +113,7 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
 @pytest.mark.parametrize("top", [1, 7, 1000])
 def test_top_gives_the_likeliest_rows_in_order_and_never_holds_many_more(cli, run, monkeypatch, top):
     every = printed(cli("predict", run, "new.csv", "--reasons", 2))
-    monkeypatch.setattr(delimited, "BLOCK", 300)
+    monkeypatch.setattr(delimited, "PART_LENGTH", 300)
     held = []
     join = predictions.joined
 
@@ -138,7 +138,7 @@ def test_a_reason_stays_text_in_a_spreadsheet(cli, frame):
 
 
 def test_a_late_bad_cell_leaves_the_old_output_alone(cli, run, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+    monkeypatch.setattr(delimited, "PART_LENGTH", 500)
     Path("new.csv").write_bytes(Path("new.csv").read_bytes() + b"1.o,Paris,No\n")
     Path("out.csv").write_text("old")
     result = cli("predict", run, "new.csv", "-o", "out.csv")

@@ -104,7 +104,7 @@ def test_the_commands_say_it_on_standard_error_over_all_parts_of_a_file(cli, mon
     fitted(*table(2000, 0), out="run")
     X, y = table(2000, 1)
     X.assign(income=X.income.mask(X.index < 1000), y=y).to_csv("new.csv", index=False)
-    monkeypatch.setattr(delimited, "BLOCK", 20_000)
+    monkeypatch.setattr(delimited, "PART_LENGTH", 20_000)
     for command in (["predict"], ["evaluate", "--no-tracking"]):
         done = cli(*command, "run", "new.csv")
         assert (done.exit_code, done.stderr.count("Drift:"), "Drift" in done.stdout) == (0, 1, False)

@@ -16,7 +16,7 @@ from autoimb.blocks.dates import date_parts
 from autoimb.blocks.target_encoding import target_encodings
 from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Task
-from autoimb.folds.inner import Inner
+from autoimb.folds.inner import InnerFolds
 from autoimb.folds.relation import Relation
 from autoimb.plugin.blocks import Training
 from autoimb.plugin.registry import load_registry
@@ -185,7 +185,7 @@ def test_a_codes_encodings_are_smoothed_rates_from_the_other_inner_folds():
     training = Training(
         y=rows["y"].to_numpy(int), weight=np.ones(500), seed=0, relation=Relation(np.arange(500))
     )
-    inner = Inner.of_folds(rows["inner"].to_numpy())
+    inner = InnerFolds.of_folds(rows["inner"].to_numpy())
     _, encodings = target_encodings(rows["value"].to_numpy(), training, inner, prior_rows=20)
     for i, row in rows.head(20).iterrows():
         others = rows[rows["inner"] != row["inner"]]

@@ -6,8 +6,8 @@ import pandas as pd
 
 from autoimb.output.csv import with_columns, write_csv
 from autoimb.read.files import read_table
+from autoimb.schema.categories import hashed
 from autoimb.schema.dataset import make_dataset
-from autoimb.schema.schema import hashed
 
 
 def rows(sep=","):

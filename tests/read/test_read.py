@@ -14,8 +14,8 @@ from autoimb.read.csv import rows_of
 from autoimb.read.files import read_table
 from autoimb.read.layout import Dialect
 from autoimb.read.quoting import for_terminal
+from autoimb.schema.categories import hashed
 from autoimb.schema.dataset import make_dataset
-from autoimb.schema.schema import hashed
 
 NAMES = ["age", "income", "city", "class"]
 ROWS = [
@@ -111,12 +111,12 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("part_length", [120, delimited.BLOCK])
+@pytest.mark.parametrize("part_length", [120, delimited.PART_LENGTH])
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_same_table(spelling, part_length, monkeypatch):
     if spelling == "arff":
         part_length += len(ARFF_HEAD)
-    monkeypatch.setattr(delimited, "BLOCK", part_length)
+    monkeypatch.setattr(delimited, "PART_LENGTH", part_length)
     assert_is_the_table(read_table(saved(SPELLINGS[spelling])))
 
 
@@ -225,7 +225,7 @@ def test_cells_and_lines_survive_any_boundary_between_parts(seed, monkeypatch):
     rows = [[str(i), *rng.choice(pieces, 2, p=[0.65] + [0.05] * 7).tolist()] for i in range(80)]
     with Path("t.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["n", "p", "q"], *rows])
-    monkeypatch.setattr(delimited, "BLOCK", int(rng.integers(30, 90)))
+    monkeypatch.setattr(delimited, "PART_LENGTH", int(rng.integers(30, 90)))
     table = read_table("t.csv")
     assert cells(table) == rows
     heights = [1 + "".join(row).count("\n") for row in rows]

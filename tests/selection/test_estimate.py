@@ -12,7 +12,7 @@ from autoimb.scoring.goal import Metric
 from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.draws import draws
 from autoimb.selection.estimate import Outlook
-from autoimb.selection.evidence import Choice, Evidence
+from autoimb.selection.evidence import Evidence, StoredRecipe
 
 WIDE = {
     "methods": ("none", "smote", "random_under", "bmrm"),
@@ -255,7 +255,7 @@ def evidence_of_a_fixed_rule(y, score, rng):
     )
     counts = draws(rows, rng, SelectionPolicy(min_draws=10, max_draws=10))
     rule = Decision(calibration=np.array([[[1.0, 0.0]]]), thresholds=np.array([0.5]), weights=np.ones(1))
-    choices = [Choice([0], rule)] * (1 + len(counts))
+    choices = [StoredRecipe([0], rule)] * (1 + len(counts))
     return Evidence(rows=rows, scores=[score[:, None]], counts=counts, saved=choices, single=[], seed=0)
 
 

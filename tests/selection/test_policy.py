@@ -5,6 +5,7 @@ import pytest
 
 from autoimb.fitting.strategy import Strategy
 from autoimb.folds.validation import Validation
+from autoimb.scoring.blending import BlendPolicy
 from autoimb.scoring.decision import Objective
 from autoimb.scoring.goal import Metric
 from autoimb.search.policy import SelectionPolicy
@@ -60,14 +61,18 @@ def selected(trials, rows, policy):
 
 @pytest.mark.parametrize(
     ("policy", "n_members"),
-    [(SelectionPolicy(), 4), (SelectionPolicy(max_members=2), 2), (SelectionPolicy(single_margin=-100), 1)],
+    [
+        (SelectionPolicy(), 4),
+        (SelectionPolicy(blend=BlendPolicy(max_members=2)), 2),
+        (SelectionPolicy(single_margin=-100), 1),
+    ],
 )
 def test_it_sets_the_size_of_the_blend(trials, rows, policy, n_members):
     assert len(selected(trials, rows, policy).saved.members) == n_members
 
 
 def test_every_draw_selects_by_it(trials, rows):
-    policy = SelectionPolicy(max_members=2, min_draws=4, max_draws=4)
+    policy = SelectionPolicy(blend=BlendPolicy(max_members=2), min_draws=4, max_draws=4)
     bootstrap = Bootstrap(trials, rows, OBJECTIVE, 0, map, policy)
     evidence, _ = bootstrap.evidence(selected(trials, rows, policy), blend=True)
     assert len(evidence.counts) == 4

@@ -77,7 +77,7 @@ def test_the_server_ends_with_its_program_and_not_with_a_fork_of_it(ending):
     code = f"""if True:
         import os, sys, psutil
         from autoimb.workers import launch
-        launch.get_ready()
+        launch.warm_up()
         (server,) = psutil.Process().children()
         if not os.fork():
             sys.exit()

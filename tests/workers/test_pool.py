@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from autoimb.workers.pool import helpers
+from autoimb.workers.pool import helper_pool
 
 SPY = """
 import os, time, pathlib, autoimb
@@ -35,7 +35,7 @@ def test_idle_workers_take_shares_and_the_order_is_kept(two_cores):
             time.sleep(0.01)
         return item, os.getpid()
 
-    with helpers(2) as pool:
+    with helper_pool(2) as pool:
         items, processes = zip(*pool.mapped(work, range(9), 2), strict=True)
     assert items == tuple(range(9))
     assert len(set(processes)) == 2
@@ -52,7 +52,7 @@ def test_what_a_worker_cannot_do_is_done_by_the_caller(two_cores, trouble):
         time.sleep(0.05)
         return item, held
 
-    with helpers(2) as pool:
+    with helper_pool(2) as pool:
         pool.slots[0].start()
         assert list(pool.mapped(work, range(6), 1)) == [(item, held) for item in range(6)]
 

@@ -31,7 +31,7 @@ _LINGER = 0.5
 
 
 @dataclass(frozen=True)
-class _Job:
+class _TrackingJob:
     """What the Tracker has said so far."""
 
     orders: dict[str, Any]
@@ -53,7 +53,7 @@ class _Job:
 
 def serve() -> None:
     requests, answers = own_pipes()
-    job = _Job(json.loads(requests.readline()))
+    job = _TrackingJob(json.loads(requests.readline()))
     tempfile.tempdir = job.orders["scratch"]
     Thread(target=_watch, args=(requests, job), daemon=True).start()
     if (os.cpu_count() or 1) < _FEW_CORES:
@@ -73,7 +73,7 @@ def serve() -> None:
     Event().wait()
 
 
-def _watch(requests: IO[bytes], job: _Job) -> None:
+def _watch(requests: IO[bytes], job: _TrackingJob) -> None:
     """Reads the Tracker's orders, and ends this process once the command is gone."""
     # A command killed in mid-sentence leaves half a line.
     with contextlib.suppress(ValueError):
@@ -85,7 +85,7 @@ def _watch(requests: IO[bytes], job: _Job) -> None:
     os._exit(0)
 
 
-def _follow(job: _Job, report: Callable[..., None]) -> None:
+def _follow(job: _TrackingJob, report: Callable[..., None]) -> None:
     # The import makes no garbage, and collecting during it takes a good part of its time.
     gc.disable()
     from autoimb.output.tracking.store import open_store_for

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints, mixed
+from autoimb.arrays import Floats, Ints, hash_pair
 from autoimb.relations.copies.cells import spread_out
 from autoimb.schema.columns import UNSPACED
 from autoimb.schema.rows import Rows
@@ -64,7 +64,7 @@ def text_points(texts: NDArray[np.object_], chosen: Ints) -> Floats:
     # Words that most texts have say little. Nor do the rarest, such as names that were filled in.
     uses = np.bincount(word)
     weight = np.minimum(np.log1p(len(texts) / uses) / 3, 1) * np.where(uses > 1, 1, 0.5)
-    bucket = mixed(np.arange(len(uses), dtype=np.uint64), np.ones(1, np.uint64)) % _WORD_BUCKETS
+    bucket = hash_pair(np.arange(len(uses), dtype=np.uint64), np.ones(1, np.uint64)) % _WORD_BUCKETS
     counts = sparse.csr_array(
         (weight[word].astype(np.float32), (row, bucket[word].astype(int))), (len(texts), _WORD_BUCKETS)
     )

@@ -16,7 +16,8 @@ from autoimb.fitting.fold_model import FoldModel
 from autoimb.model.model import Model
 from autoimb.runs.migrations.format2 import plain_features
 from autoimb.runs.self_test import waves
-from autoimb.schema.schema import Schema, hashed
+from autoimb.schema.categories import hashed
+from autoimb.schema.schema import Schema
 from autoimb.scorers.fitted import Gaussians, Kernel, Linear
 from autoimb.scoring.decision import Decision
 

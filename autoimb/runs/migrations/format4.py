@@ -17,7 +17,7 @@ from autoimb.runs.migrations.format2 import PlainWords
 from autoimb.runs.parts import Part, built
 from autoimb.schema.rows import Names
 from autoimb.selection.draws import draws
-from autoimb.selection.evidence import Choice, Evidence
+from autoimb.selection.evidence import Evidence, StoredRecipe
 
 LACKING: dict[str, Any] = {
     "cautious": [],
@@ -54,10 +54,12 @@ def features(old: Part, names: Names) -> Features:
 
 def evidence_part(part: Part) -> Any:
     """Builds a part of any format's evidence. Unseen values had one strategy's scores, and no draws."""
+    if part["part"] == "Choice":
+        part = part | {"part": "StoredRecipe"}
     if part["part"] == "Unseen" and "evidence" not in part:
         rows = part["rows"]
         counts = draws(rows, np.random.default_rng(0)).astype(np.uint8)
-        saved = [Choice([0], part["usual"].decision)] * (1 + len(counts))
+        saved = [StoredRecipe([0], part["usual"].decision)] * (1 + len(counts))
         evidence = Evidence(rows=rows, scores=[part["scores"]], counts=counts, saved=saved, single=[], seed=0)
         part = part | {"evidence": evidence}
     return built(_LACKING_IN_EVIDENCE | part)
