@@ -75,7 +75,8 @@ def optuna_script(X, y, budgets):
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     least_ratio = min(1.0, y.sum() / (1 - y).sum() + 0.05)
-    folds, scorer = StratifiedKFold(5, shuffle=True, random_state=0), make_scorer(g_mean)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    scorer = make_scorer(g_mean)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
 
     def objective(trial):
@@ -86,7 +87,8 @@ def optuna_script(X, y, budgets):
         begun = cpu_seconds()
         if searched < budget:
             study.optimize(objective, timeout=budget - searched, catch=ValueError)
-        searched, begun = searched + cpu_seconds() - begun, cpu_seconds()
+        searched = searched + cpu_seconds() - begun
+        begun = cpu_seconds()
         model = _candidate(optuna.trial.FixedTrial(study.best_params), least_ratio).fit(X, y)
         seconds = searched + cpu_seconds() - begun
         yield Fit(

@@ -21,10 +21,8 @@ def autogluon(X, y, budgets):
 
     for budget in budgets:
         with tempfile.TemporaryDirectory() as folder:
-            begun, tool = (
-                cpu_seconds(),
-                TabularPredictor("truth_", eval_metric="log_loss", path=folder, verbosity=0),
-            )
+            begun = cpu_seconds()
+            tool = TabularPredictor("truth_", eval_metric="log_loss", path=folder, verbosity=0)
             tool.fit(
                 X.assign(truth_=y), time_limit=budget, num_cpus=1, excluded_model_types=["NN_TORCH", "FASTAI"]
             )
@@ -38,7 +36,8 @@ def catboost(X, y, budgets):
     from catboost import CatBoostClassifier, Pool
     from skrub import DatetimeEncoder, TableVectorizer
 
-    begun, kept = cpu_seconds(), dict.fromkeys(("low_cardinality", "high_cardinality"), "passthrough")
+    begun = cpu_seconds()
+    kept = dict.fromkeys(("low_cardinality", "high_cardinality"), "passthrough")
     with_parts = TableVectorizer(datetime=DatetimeEncoder(add_weekday=True), **kept).fit(X)
 
     def pool(rows, labels=None):
@@ -64,7 +63,8 @@ def skrub(X, y, budgets):
     from sklearn.ensemble import HistGradientBoostingClassifier
     from skrub import tabular_pipeline
 
-    begun, booster = cpu_seconds(), HistGradientBoostingClassifier(early_stopping=True, random_state=0)
+    begun = cpu_seconds()
+    booster = HistGradientBoostingClassifier(early_stopping=True, random_state=0)
     yield fit_at_base_rate("skrub", 0, tabular_pipeline(booster).fit(X, y).predict_proba, y, begun)
 
 

@@ -78,7 +78,8 @@ def main():
     )
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    registry, large = load_registry(), table(options.rows, 20, 0.05)
+    registry = load_registry()
+    large = table(options.rows, 20, 0.05)
     print("| method | table | case | imbalanced-learn (ms) | autoimb (ms) | speed-up | target |")
     print("|---|---|---|--:|--:|--:|---|")
     with threadpool_limits(1):

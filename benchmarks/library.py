@@ -117,7 +117,9 @@ def _record(job: tuple[Split, Path]):
     split, file = job
     X, y, X_test, y_test = split.read()
     plan = make_plan(make_dataset(table_from(X), Roles(y)), Settings(), load_registry())
-    evaluator, folds, test = plan.evaluator(), plan.folds, plan.dataset.schema.rows(table_from(X_test))
+    evaluator = plan.evaluator()
+    folds = plan.folds
+    test = plan.dataset.schema.rows(table_from(X_test))
     kept = pickle.loads(file.read_bytes()) if file.exists() else {"trials": {}}
     missing = [candidate for candidate in CANDIDATES if repr(candidate) not in kept["trials"]]
     cells = folds.size(0) * plan.facts.n_columns
@@ -129,7 +131,8 @@ def _record(job: tuple[Split, Path]):
         # A search shares the matrices among its trials, so they count for none of them.
         for fold in folds.scored:
             evaluator.matrices.encoded(0, fold, strategy.scaling, "dense")
-        begun, number = time.process_time(), CANDIDATES.index(candidate)
+        begun = time.process_time()
+        number = CANDIDATES.index(candidate)
         results = [evaluator.run(Task(number, fold, strategy, wanted="model")) for fold in folds.scored]
         seconds = time.process_time() - begun
         if errors := [result.error for result in results if result.error]:

@@ -34,7 +34,8 @@ class Split:
     def read(self):
         """The training rows and labels, then the test rows and labels. The rarer label is 1."""
         table = pd.read_csv(self.file, low_memory=False)
-        X, labels = table.iloc[:, :-1], table.iloc[:, -1]
+        X = table.iloc[:, :-1]
+        labels = table.iloc[:, -1]
         y = (labels == labels.value_counts().idxmin()).to_numpy(dtype=int)
         folds = StratifiedKFold(self.outer, shuffle=True, random_state=self.seed)
         train, test = list(folds.split(X, y))[self.fold]
@@ -62,7 +63,8 @@ def on_own_cores(function, jobs, cores):
 def _take_a_core(taken):
     warnings.simplefilter("ignore")
     with taken.get_lock():
-        index, taken.value = taken.value, taken.value + 1
+        index = taken.value
+        taken.value = taken.value + 1
     process = psutil.Process()
     if hasattr(process, "cpu_affinity"):
         cores = process.cpu_affinity()

@@ -20,7 +20,9 @@ from autoimb.workers import launch
 
 
 def shares(frame):
-    started, cpu, seen = time.monotonic(), time.process_time(), []
+    started = time.monotonic()
+    cpu = time.process_time()
+    seen = []
     plan = make_plan(make_dataset(table_from(frame)), Settings(time=15, jobs=1), load_registry())
     tune(
         plan,

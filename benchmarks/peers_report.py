@@ -73,10 +73,16 @@ def _claims_by_table(group):
 
 
 def markdown(frame):
-    cells = frame.map(lambda cell: cell if isinstance(cell, str) else "" if pd.isna(cell) else f"{cell:g}")
+    cells = frame.map(_text)
     return "\n".join(
         f"| {' | '.join(row)} |" for row in [frame.columns, ["---"] * frame.shape[1], *cells.to_numpy()]
     )
+
+
+def _text(cell):
+    if isinstance(cell, str):
+        return cell
+    return "" if pd.isna(cell) else f"{cell:g}"
 
 
 def _plot(summary, file):

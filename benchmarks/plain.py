@@ -71,13 +71,15 @@ def refit(file):
 
     X, y = read(file)
     with timed():
-        scores, model = cross_val_predict(pipeline(X), X, y, method="predict_proba"), pipeline(X).fit(X, y)
+        scores = cross_val_predict(pipeline(X), X, y, method="predict_proba")
+        model = pipeline(X).fit(X, y)
     joblib.dump(model, "model.joblib")
     joblib.dump((y, scores), "scores.joblib")
 
 
 def predict(file):
-    table, model = pd.read_csv(file), joblib.load("model.joblib")
+    table = pd.read_csv(file)
+    model = joblib.load("model.joblib")
     with timed():
         found = model.predict_proba(table.drop(columns="label"))
     table.assign(prediction=found.argmax(axis=1), probability=found[:, -1]).to_csv("plain.csv", index=False)
@@ -93,7 +95,8 @@ def load():
 def evaluate(file):
     from sklearn.metrics import classification_report, roc_auc_score
 
-    (X, y), model = read(file), joblib.load("model.joblib")
+    X, y = read(file)
+    model = joblib.load("model.joblib")
     with timed():
         found = model.predict_proba(X)
         classification_report(y, found.argmax(axis=1), zero_division=0)

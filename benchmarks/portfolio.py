@@ -33,11 +33,9 @@ class Replay:
 
     def __init__(self, file):
         kept = pickle.loads(file.read_bytes())
-        rows, self.table, self.large = (
-            kept["validation"],
-            kept["table"],
-            kept["rows"] > SizePolicy.small_portfolio_rows,
-        )
+        rows = kept["validation"]
+        self.table = kept["table"]
+        self.large = kept["rows"] > SizePolicy.small_portfolio_rows
         self.present = [i for i, candidate in enumerate(CANDIDATES) if repr(candidate) in kept["trials"]]
         _, seconds, scores, tests = zip(
             *(kept["trials"][repr(CANDIDATES[i])] for i in self.present), strict=True
@@ -46,14 +44,14 @@ class Replay:
         self._blending = Blending.of(scores, rows.y, rows.weight)
         lines = platt(np.array(scores, float)[..., 0], rows.y, rows.weight)
         picked, self._weight = stratified_subsample(kept["y"], np.ones(len(kept["y"])), 3000)
-        self._y, tests = kept["y"][picked], np.array(tests)[:, :, picked, 0]
+        self._y = kept["y"][picked]
+        tests = np.array(tests)[:, :, picked, 0]
         self._p = expit(np.clip(tests * lines[:, :1, None] + lines[:, 1:, None], -30, 30))
         own, self._own_weight = stratified_subsample(rows.y, rows.weight, 3000)
-        self._own_y, self._own_p = (
-            rows.y[own],
-            expit(np.array(scores)[:, own, 0] * lines[:, :1] + lines[:, 1:]),
-        )
-        self.areas, self._areas = cache(self.areas), cache(self._areas)
+        self._own_y = rows.y[own]
+        self._own_p = expit(np.array(scores)[:, own, 0] * lines[:, :1] + lines[:, 1:])
+        self.areas = cache(self.areas)
+        self._areas = cache(self._areas)
 
     def areas(self, chosen):
         """The ROC AUC of their blend, on the test rows and out of fold."""
@@ -92,15 +90,15 @@ def _mean_areas(replays, chosen):
 @click.argument("library", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--write", is_flag=True, help="Replace the portfolio in the package.")
 def main(library, write):
-    replays, lists, scores = [Replay(file) for file in sorted(library.glob("*.pickle"))], {}, []
+    replays = [Replay(file) for file in sorted(library.glob("*.pickle"))]
+    lists = {}
+    scores = []
     for size, large in (("small", False), ("large", True)):
         own = [replay for replay in replays if replay.large == large]
         lists[size] = [CANDIDATES[i] for i in learn(own)[1:]]
         for table in sorted({replay.table for replay in own}):
-            chosen, left_out = (
-                learn([r for r in own if r.table != table]),
-                [r for r in own if r.table == table],
-            )
+            chosen = learn([r for r in own if r.table != table])
+            left_out = [r for r in own if r.table == table]
             areas = {f"first {n}": _mean_areas(left_out, chosen[:n])[0] for n in (1, 2, 4, 8, LENGTH)}
             scores.append({"tables": size, **areas, "all": _mean_areas(left_out, range(len(CANDIDATES)))[0]})
     click.echo(markdown(pd.DataFrame(scores).groupby("tables").mean().round(4).reset_index()))

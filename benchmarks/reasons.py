@@ -22,15 +22,17 @@ def main(tables, trials, order_by):
     rows = []
     for table in tables:
         with tempfile.TemporaryDirectory() as folder:
-            run, out, X = Path(folder, "run"), Path(folder, "out.csv"), pd.read_csv(table, low_memory=False)
+            run = Path(folder, "run")
+            out = Path(folder, "out.csv")
+            X = pd.read_csv(table, low_memory=False)
             order = ["--order-by", order_by] if order_by else []
             command("tune", table, "--trials", trials, "--no-tracking", "--out", run, *order)
-            plain, explained = (
-                seconds(command, "predict", run, table, "-o", out, *n) for n in ([], ["--reasons", 3])
-            )
+            plain = seconds(command, "predict", run, table, "-o", out)
+            explained = seconds(command, "predict", run, table, "-o", out, "--reasons", 3)
             model = autoimb.load(run)
             model.predict_frame(X[:10])
-            quick, slow = (seconds(model.predict_frame, X, reasons=n) for n in (0, 3))
+            quick = seconds(model.predict_frame, X)
+            slow = seconds(model.predict_frame, X, reasons=3)
         figures = {
             "predict, s": plain,
             "ratio": explained / plain,

@@ -9,7 +9,6 @@ import tempfile
 import warnings
 from contextlib import chdir
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import click
@@ -44,8 +43,11 @@ def beside(ours, theirs):
 def every_command(shape, mixed):
     """Rows of a command, its seconds, the script's, and both again for the work in memory."""
     table = draw(*SHAPES[shape], mixed=mixed)
-    file, X, y = save(table, Path("table.csv")), table.drop(columns="label"), table.label
-    estimator, quiet = autoimb.AutoImbClassifier(n_trials=TRIALS), "--no-tracking"
+    file = save(table, Path("table.csv"))
+    X = table.drop(columns="label")
+    y = table.label
+    estimator = autoimb.AutoImbClassifier(n_trials=TRIALS)
+    quiet = "--no-tracking"
     two = ["--methods", "none,smote", "--set", "k=3", "--classifier", "logistic", "--repeats", 1, quiet]
     cases = {
         "tune": ([file, "--trials", TRIALS, "--out", "run", quiet], lambda: estimator.fit(X, y)),
@@ -66,8 +68,10 @@ def every_command(shape, mixed):
     launch.stop()
     for name, (words, twin) in cases.items():
         # Rebuilding stands beside the same script as refitting.
-        if name != "rebuild":
-            whole, inner = plain_seconds(name, file, *[TRIALS] * (name == "tune"))
+        if name == "tune":
+            whole, inner = plain_seconds(name, file, TRIALS)
+        elif name != "rebuild":
+            whole, inner = plain_seconds(name, file)
         yield name, command(name, *words).seconds, whole, twin and seconds(twin), inner
         if name == "tune":
             yield "tune again", None, None, seconds(twin), inner
@@ -83,15 +87,19 @@ def main(log, picked, before):
     warnings.simplefilter("ignore")
     # An installed package is compiled, and a clone may not be.
     compileall.compile_dir(Path(autoimb.__file__).parent, quiet=1)
-    grid = {
-        f"table: {s}{', mixed' * m}": partial(every_command, s, m) for s, m in product(SHAPES, (False, True))
-    }
+    grid = {}
+    for shape in SHAPES:
+        grid[f"table: {shape}"] = partial(every_command, shape, mixed=False)
+        grid[f"table: {shape}, mixed"] = partial(every_command, shape, mixed=True)
     cases = {case.__name__: case for case in TARGETS} | grid
-    cases |= {"first_trial": partial(first_trial, before)} if before else {}
+    if before:
+        cases["first_trial"] = partial(first_trial, before)
     done = json.loads(log.read_text()) if log.exists() else {}
-    for name in (name for name in cases if name not in done and name.startswith(picked or "")):
+    for name, case in cases.items():
+        if name in done or not name.startswith(picked or ""):
+            continue
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            done[name] = list(cases[name]())
+            done[name] = list(case())
         log.write_text(json.dumps(done, indent=1))
         click.echo(f"{name}: {done[name]}", err=True)
 

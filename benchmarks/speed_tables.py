@@ -21,7 +21,8 @@ def draw(rows, columns, classes=2, *, mixed=False, shops=300, seed=0):
     """
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
-    shop, tone = rng.integers(shops, size=rows), rng.integers(2, size=rows)
+    shop = rng.integers(shops, size=rows)
+    tone = rng.integers(2, size=rows)
     risk = X[:, 0] + np.abs(X[:, 1]) + 0.8 * X[:, 2] * X[:, 3] + 0.5 * X[:, 4] + rng.logistic(0, 0.5, rows)
     risk += mixed * (0.7 * np.sin(shop * 12.9) + tone)
     rare = risk > np.quantile(risk, 0.95 if classes == 2 else 0.7)

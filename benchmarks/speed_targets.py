@@ -28,7 +28,8 @@ def _predicting(rows, columns):
     file = save(draw(rows, columns), Path("table.csv"))
     command("tune", file, "--out", "run", "--no-tracking")
     script("fit", file)
-    ours, theirs = command("predict", "run", file, "-o", "out.csv"), script("predict", file)
+    ours = command("predict", "run", file, "-o", "out.csv")
+    theirs = script("predict", file)
     yield f"`predict`, {rows:,} × {columns:,}", ours.seconds, theirs.seconds, "s"
 
 
@@ -43,12 +44,17 @@ def predict_wide():
 def _few_rows(mixed):
     import skrub
 
-    table, kind = draw(5_000, 15, mixed=mixed), "with categories and text" if mixed else "numbers only"
+    table = draw(5_000, 15, mixed=mixed)
+    kind = "with categories and text" if mixed else "numbers only"
     command("tune", save(table, Path("table.csv")), "--out", "run", "--no-tracking")
-    X, ten = table.drop(columns="label"), save(table[:10], Path("ten.csv"))
-    model, peer = autoimb.load("run"), skrub.tabular_pipeline("classifier").fit(X, table.label)
-    one = side_by_side(*(lambda m=m: 1000 * seconds(m.predict_proba, X[:1]) for m in (model, peer)), 200)
-    yield f"One row in Python, {kind}", *one, "ms"
+    X = table.drop(columns="label")
+    ten = save(table[:10], Path("ten.csv"))
+    model = autoimb.load("run")
+    peer = skrub.tabular_pipeline("classifier").fit(X, table.label)
+    ours, theirs = side_by_side(
+        lambda: seconds(model.predict_proba, X[:1]), lambda: seconds(peer.predict_proba, X[:1]), times=200
+    )
+    yield f"One row in Python, {kind}", 1000 * ours, 1000 * theirs, "ms"
 
     from plain import encoder
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -75,7 +81,8 @@ def few_mixed():
 
 def _first_trial(executable, file):
     with tempfile.TemporaryDirectory() as folder:
-        trials, begun = Path(folder, "run", "trials.jsonl"), time.perf_counter()
+        trials = Path(folder, "run", "trials.jsonl")
+        begun = time.perf_counter()
         call = [executable, "-m", "autoimb", "tune", file, "--trials", "8", "--out", "run"]
         with subprocess.Popen(
             call, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -90,7 +97,7 @@ def _first_trial(executable, file):
 
 def first_trial(before):
     file = save(draw(5_000, 15), Path("table.csv")).absolute()
-    found = side_by_side(*(lambda each=each: _first_trial(each, file) for each in (sys.executable, before)))
+    found = side_by_side(lambda: _first_trial(sys.executable, file), lambda: _first_trial(before, file))
     yield "`tune` until its first trial has ended", *found, "s"
 
 
@@ -179,14 +186,14 @@ def dask():
             "batch": 32,
             "plugins": plugins,
         }
-        autoimb.AutoImbClassifier(n_trials=300, out=(out := tempfile.mkdtemp(dir=".")), **idle, **where).fit(
-            X, y
-        )
+        out = tempfile.mkdtemp(dir=".")
+        autoimb.AutoImbClassifier(n_trials=300, out=out, **idle, **where).fit(X, y)
         ends = [record.finished for record in RunFolder(Path(out)).records()]
         return (len(ends) - 1) / (max(ends) - min(ends))
 
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
-    y = (X := draw(3_000, 15)).pop("label")
+    X = draw(3_000, 15)
+    y = X.pop("label")
     local = rate()
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         yield (
@@ -206,5 +213,6 @@ TARGETS = [
     resample,
     resample_large,
     xlsx,
+    tune_large,
+    dask,
 ]
-TARGETS += [tune_large, dask]

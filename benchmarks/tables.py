@@ -11,7 +11,8 @@ from scipy.special import expit
 
 def _drawn(rows, positives, negatives, rng):
     """A table from `rows(label, count)`, in random order."""
-    y, order = np.repeat([1, 0], [positives, negatives]), rng.permutation(positives + negatives)
+    y = np.repeat([1, 0], [positives, negatives])
+    order = rng.permutation(positives + negatives)
     X = pd.concat([rows(1, positives), rows(0, negatives)]).iloc[order].reset_index(drop=True)
     return Case(X=X, y=y[order], future=by_class(rows), share=y.mean())
 
@@ -85,7 +86,8 @@ def codes_and_words(lean):
     """Shops, numbered products, moments and remarks. With a `lean` of 0 they are all noise."""
 
     def case(rng):
-        common, risks = 1 / np.arange(1, 301), rng.normal(size=(3, 300))
+        common = 1 / np.arange(1, 301)
+        risks = rng.normal(size=(3, 300))
 
         def drawn(kind, label, size):
             chances = common ** (0.3, 0.3, 1)[kind] * np.exp(lean * label * risks[kind] / (1, 1, 3)[kind])

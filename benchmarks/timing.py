@@ -27,7 +27,9 @@ class Timing:
 
 def python(*words, env=None, memory=False):
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), np.zeros(2)
+        start = time.perf_counter()
+        cpu = sum(os.times()[2:4])
+        peak = np.zeros(2)
         process = subprocess.Popen([sys.executable, *map(str, words)], stdout=out, stderr=err, env=env)
         while memory and process.poll() is None:
             with suppress(psutil.Error):
@@ -35,7 +37,8 @@ def python(*words, env=None, memory=False):
                 each = [p.memory_full_info() for p in [top, *top.children(recursive=True)]]
                 peak = np.maximum(peak, np.sum([(used.pss, used.rss) for used in each], axis=0))
             time.sleep(0.25)
-        code, seconds = process.wait(), time.perf_counter() - start
+        code = process.wait()
+        seconds = time.perf_counter() - start
         printed, said = (file.seek(0) or file.read() for file in (out, err))
     if code:
         raise click.ClickException(f"{words} failed: {said[-2000:]}")

@@ -6,6 +6,7 @@ Usage: python examples/gallery.py OUT_FOLDER
 
 import subprocess
 import sys
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -49,9 +50,10 @@ def toy_table():
 
 
 def draw_gallery(changes, path, columns):
-    lines = -(-len(changes) // columns)
+    lines = ceil(len(changes) / columns)
     with picture(path, 3.1 * columns, 2.8 * lines + 0.4) as figure:
-        panels, marks = figure.subplots(lines, columns, sharex=True, sharey=True).ravel(), {}
+        panels = figure.subplots(lines, columns, sharex=True, sharey=True).ravel()
+        marks = {}
         for panel, change in zip(panels, changes, strict=False):
             marks |= draw_after(panel, change, scale=0.7)
             panel.set(xticks=[], yticks=[])
@@ -64,7 +66,8 @@ def main(folder):
     folder.mkdir(parents=True)
     toy = folder / "toy.csv"
     toy_table().to_csv(toy, index=False)
-    dataset, registry = make_dataset(read_table(toy)), load_registry()
+    dataset = make_dataset(read_table(toy))
+    registry = load_registry()
     changes = []
     for method in map(registry.method, SURVEY + BMRM_PAPER):
         if method.kind == "sampler":

@@ -13,10 +13,12 @@ DELIVERY = ["picked up", "sent by post", "sent by courier", "left at the door", 
 
 
 def payments(rng, rows, start, days, app):
-    shop, age = rng.integers(80, size=rows), rng.gamma(1.5, 400, rows).round()
+    shop = rng.integers(80, size=rows)
+    age = rng.gamma(1.5, 400, rows).round()
     hour = np.where(rng.random(rows) < 0.12, rng.uniform(0, 6, rows), rng.uniform(6, 24, rows))
     minutes = np.sort(rng.integers(days, size=rows)) * 1440 + (hour * 60).astype(int)
-    abroad, goods = rng.random(rows) < 0.1, rng.choice(GOODS, (rows, 2))
+    abroad = rng.random(rows) < 0.1
+    goods = rng.choice(GOODS, (rows, 2))
     odds = -6.7 + 2.2 * (hour < 6) + 2.4 * (shop % 13 == 0) + 3 * np.exp(-age / 120) + 1.8 * abroad
     odds += 2 * (goods == "gift cards").any(axis=1)
     delivered = zip(goods, rng.choice(DELIVERY, rows), strict=True)

@@ -104,7 +104,8 @@ def measured():
     """A model's G-mean, sensitivity, specificity and precision on rows whose labels are 0 and 1."""
 
     def measure(model, X, y):
-        said, y = model.predict(X) == 1, np.asarray(y) == 1
+        said = model.predict(X) == 1
+        y = np.asarray(y) == 1
         rates = {"sensitivity": said[y].mean(), "specificity": 1 - said[~y].mean()}
         return rates | {"g_mean": np.prod([*rates.values()]) ** 0.5, "precision": y[said].mean()}
 

@@ -38,7 +38,8 @@ def installed(package):
 
 @pytest.mark.parametrize("package", PACKAGES)
 def test_a_package_registers_its_methods_and_all_keep_the_contract(package):
-    release, registry = installed(package), load_registry()
+    release = installed(package)
+    registry = load_registry()
     own = [method for method in registry.everything().values() if method.provider == package]
     assert [method.name for method in own] == PACKAGES[package], registry.problems
     for method in own:

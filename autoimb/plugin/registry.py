@@ -109,7 +109,9 @@ def load_registry(plugins: Plugins = ()) -> Registry:
         registry.add(sources.declared_by(module), Origin("autoimb", ours, module.__name__))
     _add_installed(registry)
     files: dict[str, Path] = {}
-    for plugin in [plugins] if isinstance(plugins, str | Path | Method | Block) else plugins:
+    if isinstance(plugins, str | Path | Method | Block):
+        plugins = [plugins]
+    for plugin in plugins:
         if isinstance(plugin, KINDS):
             home = getattr(plugin.function, "__module__", None) or "Python"
             registry.add([plugin], Origin(plugin.provider or home, plugin.version, ""))

@@ -23,7 +23,8 @@ def read(path, **options):
 
 @pytest.fixture
 def customers():
-    rng, n = np.random.default_rng(0), 300
+    rng = np.random.default_rng(0)
+    n = 300
     rare = np.arange(n) % 6 == 0
     frame = pd.DataFrame(
         {

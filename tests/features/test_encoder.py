@@ -25,7 +25,8 @@ def numeric(numbers):
 
 def test_numbers_are_imputed_and_scaled_by_the_training_rows_with_an_indicator():
     rng = np.random.default_rng(0)
-    train, new = rng.exponential(size=(50, 3)), 10 + rng.normal(size=(9, 3))
+    train = rng.exponential(size=(50, 3))
+    new = 10 + rng.normal(size=(9, 3))
     train[::7, 1] = new[0, 1] = new[1, 2] = np.nan
     encoded = Encoder.fit(numeric(train)).transform(numeric(new))
     expected = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(train).transform(new)
@@ -59,7 +60,8 @@ def test_width_is_bounded_and_an_unseen_category_is_all_zeros():
 )
 def test_of_a_wide_table_more_columns_are_kept_the_more_of_them_tell(telling, fewest, most):
     rng = np.random.default_rng(0)
-    y, numbers = np.arange(200) % 2, rng.normal(size=(200, 3000)) * rng.lognormal(size=3000)
+    y = np.arange(200) % 2
+    numbers = rng.normal(size=(200, 3000)) * rng.lognormal(size=3000)
     numbers[:, -telling:] = y[:, None] + rng.normal(size=(200, telling))
     encoder = Encoder.fit(numeric(numbers), y=y)
     assert fewest <= (kept := encoder.transform(numeric(numbers)).shape[1]) <= most

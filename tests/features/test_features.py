@@ -26,7 +26,8 @@ from autoimb.schema.roles import Roles
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 
-START, RISKY = pd.Timestamp("2024-01-01"), np.random.default_rng(9).random(300) < 0.2
+START = pd.Timestamp("2024-01-01")
+RISKY = np.random.default_rng(9).random(300) < 0.2
 WORDS = {
     "English": (["the", "parcel", "came", "on", "a", "day", "and", "I", "was", "there"], "broken", " "),
     "Russian": (["посылка", "пришла", "в", "среду", "и", "я", "был", "дома"], "сломано", " "),
@@ -71,18 +72,21 @@ def tuesdays(rng, rows):
 
 
 def late(rng, rows):
-    ordered, days = moments(rng, rows), rng.exponential(3, rows)
+    ordered = moments(rng, rows)
+    days = rng.exponential(3, rows)
     return {"ordered": ordered, "came": ordered + pd.to_timedelta(days, "D")}, days > 5
 
 
 def outrun(rng, rows):
-    income, share = rng.lognormal(0, 3, rows), rng.uniform(0.9, 1.02, rows)
+    income = rng.lognormal(0, 3, rows)
+    share = rng.uniform(0.9, 1.02, rows)
     return {"income": income, "spending": income * share}, share > 1
 
 
 def remarks(language):
     def columns(rng, rows):
-        (usual, telling, space), bad = WORDS[language], rng.random(rows) < 0.2
+        usual, telling, space = WORDS[language]
+        bad = rng.random(rows) < 0.2
         words = rng.choice(usual, (rows, 12)).astype(object)
         words[bad, rng.integers(12, size=bad.sum())] = telling
         return {"remark": [space.join(row) for row in words]}, bad
@@ -119,7 +123,8 @@ def everything(rng, rows):
     ],
 )
 def test_even_a_linear_model_finds_the_risk_and_the_result_says_how(search, columns, use):
-    (X, y, _), (new, truth, best) = table(columns, 0), table(columns, 1)
+    X, y, _ = table(columns, 0)
+    new, truth, best = table(columns, 1)
     run = search(X, y, trials=1, out="run")
     found = roc_auc_score(truth, autoimb.load("run").predict_proba(new)[:, 1])
     assert found > best - 0.04
@@ -129,7 +134,8 @@ def test_even_a_linear_model_finds_the_risk_and_the_result_says_how(search, colu
 
 @pytest.mark.parametrize("name", [name for name, m in load_registry().methods.items() if m.by_default])
 def test_every_method_learns_from_words_among_codes_and_dates(search, name):
-    (X, y, _), (new, truth, _) = table(everything, 0, 600), table(everything, 1, 600)
+    X, y, _ = table(everything, 0, 600)
+    new, truth, _ = table(everything, 1, 600)
     classifiers = ("logistic",) if load_registry().methods[name].kind == "ensemble" else ("additive",)
     run = search(X, y, methods=(name,), classifiers=classifiers, trials=1, folds=2)
     assert roc_auc_score(truth, run.model.predict_proba(new)[:, 1]) > 0.7
@@ -150,7 +156,8 @@ def test_a_measurement_with_a_smooth_risk_is_no_code(search):
 @pytest.mark.parametrize("copies", [1, 3])
 def test_on_noise_what_is_learnt_says_nothing_of_a_training_rows_own_label(copies):
     X, y, _ = table(everything, 0, 1500)
-    rows, y = np.tile(np.arange(1500), copies), np.random.default_rng(1).permutation(y)
+    rows = np.tile(np.arange(1500), copies)
+    y = np.random.default_rng(1).permutation(y)
     data = make_dataset(table_from(X.iloc[rows]), Roles(y[rows], scored=False))
     features, columns = Featurizer(autoimb_features()).fit(data.rows, data.y, Relation(rows), seed=0)
     assert max(roc_auc_score(data.y, own) for own in columns.encodings.T) < 0.6
@@ -160,7 +167,8 @@ def test_on_noise_what_is_learnt_says_nothing_of_a_training_rows_own_label(copie
 def test_a_validation_rows_label_cannot_change_its_score():
     X, y, _ = table(everything, 0, 1000)
     plan = make_plan(make_dataset(table_from(X), Roles(y)), Settings(), load_registry())
-    valid, flipped = plan.folds.splits[0].valid, plan.folds.y.copy()
+    valid = plan.folds.splits[0].valid
+    flipped = plan.folds.y.copy()
     flipped[valid] = 1 - flipped[valid]
     other = replace(plan, folds=replace(plan.folds, y=flipped))
     for classifier in ("gradient_boosting", "additive"):
@@ -189,10 +197,8 @@ def test_a_codes_encodings_are_smoothed_rates_from_the_other_inner_folds():
     _, encodings = target_encodings(rows["value"].to_numpy(), training, inner, prior_rows=20)
     for i, row in rows.head(20).iterrows():
         others = rows[rows["inner"] != row["inner"]]
-        usual, alike = (
-            (others["y"].sum() + 0.5) / (len(others) + 1),
-            others["y"][others["value"] == row["value"]],
-        )
+        usual = (others["y"].sum() + 0.5) / (len(others) + 1)
+        alike = others["y"][others["value"] == row["value"]]
         assert encodings[i, 0] == pytest.approx(
             logit((alike.sum() + 20 * usual) / (len(alike) + 20)) - logit(usual)
         )
@@ -200,7 +206,9 @@ def test_a_codes_encodings_are_smoothed_rates_from_the_other_inner_folds():
 
 def test_what_never_varied_in_training_cannot_swamp_a_new_row(search):
     rng = np.random.default_rng(0)
-    who, start, x = np.arange(1200) // 4, moments(rng, 1200), rng.normal(size=1200)
+    who = np.arange(1200) // 4
+    start = moments(rng, 1200)
+    x = rng.normal(size=1200)
     X = pd.DataFrame(
         {"x": x, "card": [f"C{n}" for n in who], "start": start, "end": start + pd.Timedelta("25h")}
     )
@@ -224,17 +232,20 @@ def test_date_parts_agree_with_pandas():
 def test_with_more_classes_each_gets_its_own_rates_and_words(search):
     def three(seed):
         rng = np.random.default_rng(seed)
-        (outlet, risky), (remark, bad) = shops(rng, 2500), remarks("English")(rng, 2500)
+        outlet, risky = shops(rng, 2500)
+        remark, bad = remarks("English")(rng, 2500)
         return pd.DataFrame(outlet | remark), np.where(bad, 2, risky * (rng.random(2500) < 0.7))
 
-    (new, truth), model = three(1), search(*three(0), trials=1).model
+    new, truth = three(1)
+    model = search(*three(0), trials=1).model
     assert pd.Series(model.predict(new) == truth).groupby(truth).mean().min() > 0.8
 
 
 def test_under_drift_the_date_of_the_order_tells_which_rule_holds_now(search, measured):
     def drifting(seed, first, last):
         rng = np.random.default_rng(seed)
-        day, x = rng.integers(first, last, 3000), rng.normal(size=3000)
+        day = rng.integers(first, last, 3000)
+        x = rng.normal(size=3000)
         X = pd.DataFrame({"day": START + pd.to_timedelta(day, "D"), "x": x})
         return X, (np.where(day < 200, x, -x) > 1).astype(int)
 
@@ -245,7 +256,8 @@ def test_under_drift_the_date_of_the_order_tells_which_rule_holds_now(search, me
 def test_a_row_scores_the_same_alone_and_an_empty_or_new_cell_is_no_error(search):
     X, y, _ = table(everything, 0, 1000)
     model = search(X, y, methods=("none",), classifiers=("additive", "gradient_boosting"), trials=2).model
-    X.loc[0], X.loc[1, ["outlet", "remark", "buyer"]] = None, (5, "🙂 zzz", "nobody")
+    X.loc[0] = None
+    X.loc[1, ["outlet", "remark", "buyer"]] = (5, "🙂 zzz", "nobody")
     alone = [model.predict_proba(X.iloc[[i]])[0] for i in range(4)]
     np.testing.assert_allclose(alone, model.predict_proba(X)[:4], rtol=1e-9)
     assert len(model.predict(X.head(0))) == 0
@@ -271,7 +283,8 @@ def test_resample_writes_codes_dates_and_words_that_occur_together(cli, method):
     X, y, _ = table(columns, 0)
     X.assign(label=y).to_csv("t.csv", index=False)
     assert cli("resample", "t.csv", "--method", *method.split(), "-o", "more.csv").exit_code == 0
-    real, more = pd.read_csv("t.csv"), pd.read_csv("more.csv").query("autoimb_origin == 'synthetic'")
+    real = pd.read_csv("t.csv")
+    more = pd.read_csv("more.csv").query("autoimb_origin == 'synthetic'")
     together = ["outlet", "ordered", "came", "remark", "buyer", "label"]
     assert len(more.merge(real[together], on=together)) == len(more) > 100
     assert more["amount"].nunique() > real.query("label == 1")["amount"].nunique()

@@ -31,7 +31,8 @@ def test_a_sparse_classifier_reads_the_words(search, measured, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_frame_has_the_tables_units_its_gaps_and_all_its_categories(search, method):
-    rng, seen = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    seen = []
     X = pd.DataFrame({"pay": rng.normal(5000, 9, 900), "town": [f"t{n}" for n in rng.integers(50, size=900)]})
     X.loc[::9, "pay"] = np.nan
 
@@ -39,7 +40,8 @@ def test_a_frame_has_the_tables_units_its_gaps_and_all_its_categories(search, me
         seen.append(X)
         return HistGradientBoostingClassifier(max_iter=2, categorical_features=None)
 
-    plugins, y = [autoimb.Classifier("spy", spy, matrix="frame")], rng.random(900) < 0.3
+    plugins = [autoimb.Classifier("spy", spy, matrix="frame")]
+    y = rng.random(900) < 0.3
     search(X, y, plugins=plugins, methods=(method,), classifiers=("spy",), trials=1, out="run")
     pay, *_, town = (column for _, column in seen[0].items())
     assert (pay.mean(), pay.isna().mean()) == (pytest.approx(5000, abs=3), pytest.approx(1 / 9, abs=0.05))

@@ -102,10 +102,8 @@ def test_the_stored_arrays_score_as_scikit_learns_objects_do(seed):
 
 
 def test_all_equal_rows_vote_in_knn_whatever_their_order():
-    X, y = (
-        np.repeat([[0.0], [1.0]], 100, axis=0),
-        np.r_[np.arange(100) < 30, np.arange(100) >= 90].astype(int),
-    )
+    X = np.repeat([[0.0], [1.0]], 100, axis=0)
+    y = np.r_[np.arange(100) < 30, np.arange(100) >= 90].astype(int)
     assert fitted("knn", X, y).predict_proba(X[[0, -1]])[:, 1] == pytest.approx([0.3, 0.1], abs=0.005)
 
 
@@ -126,7 +124,8 @@ def test_boosting_stops_soon_on_noise_and_goes_on_while_it_learns(copies):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 4))
     labels = rng.random(1500) < 0.3, np.sin(3 * X[:, 0]) + np.sin(3 * X[:, 1]) + X[:, 2] * X[:, 3] > 0.5
-    X, labels = np.tile(X, (copies, 1)), np.tile(labels, copies).astype(int)
+    X = np.tile(X, (copies, 1))
+    labels = np.tile(labels, copies).astype(int)
     on_noise, on_signal = (len(fitted("gradient_boosting", X, y).roots) for y in labels)
     assert on_noise < 60 < 200 < on_signal
     assert len(fitted("gradient_boosting", X, labels[1], rounds=40).roots) == 40

@@ -51,7 +51,8 @@ def test_stumps_vote_as_scikit_learns_adaboost(blobs, decimals, columns):
 
 def test_a_stump_separates_adjacent_floats():
     low = np.nextafter(1.0, 2)
-    X, y = np.array([[low], [np.nextafter(low, 2)]]), np.array([0, 1])
+    X = np.array([[low], [np.nextafter(low, 2)]])
+    y = np.array([0, 1])
     assert np.sign(adaboost(X, y, np.array([[0, 1]]), 3).decision_function(X)).tolist() == [-1, 1]
 
 

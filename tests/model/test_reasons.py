@@ -62,7 +62,8 @@ def test_a_reason_has_the_rows_own_value_and_does_not_depend_on_other_rows(searc
 def test_a_linear_models_parts_are_its_coefficients_times_the_distance_from_ordinary(blobs, search):
     X, y = blobs((2700, 300))
     model = search(X, y, methods=("none",), trials=1).model
-    member, scored = model.folds[-1][0], model.scored(X[y == 1])
+    member = model.folds[-1][0]
+    scored = model.scored(X[y == 1])
     slopes = member.classifiers[0].coefficients / member.encoder.spread * model.decision.calibration[0, 0, 0]
     parts = model._reasons.parts(scored.rows, np.zeros(300, int))
     np.testing.assert_allclose(parts, (X[y == 1] - X[y == 0].mean()) * slopes, atol=0.15)
@@ -77,7 +78,8 @@ def test_two_columns_that_matter_only_together_are_both_named_among_many(search)
 
 @pytest.mark.parametrize("classifier", ["gradient_boosting", "additive"])
 def test_codes_words_hours_and_gaps_are_traced_to_the_users_columns(search, classifier):
-    rng, rows = np.random.default_rng(0), 5000
+    rng = np.random.default_rng(0)
+    rows = 5000
     cause = rng.choice(["", "outlet", "remark", "ordered", "came"], rows, p=[0.8, 0.05, 0.05, 0.05, 0.05])
     hours = 24 * rng.integers(300, size=rows) + np.where(cause == "ordered", 3, rng.integers(8, 20, rows))
     ordered = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")
@@ -97,7 +99,8 @@ def test_codes_words_hours_and_gaps_are_traced_to_the_users_columns(search, clas
         "came": ordered.normalize()
         + pd.to_timedelta(np.where(cause == "came", 20, rng.integers(1, 4, rows)), "D"),
     }
-    X, y = pd.DataFrame(table), (cause != "") * 1
+    X = pd.DataFrame(table)
+    y = (cause != "") * 1
     model = search(X, y, methods=("none",), classifiers=(classifier,), trials=1, folds=3).model
     found = named(model, X[y == 1], 2)
     # A gap belongs to both of its dates.
@@ -115,7 +118,9 @@ def test_with_many_classes_the_reasons_are_for_the_predicted_one(blobs, search):
 @pytest.mark.parametrize("given", [{}, {"order_by": np.arange(600)}], ids=["five folds", "one fold"])
 def test_the_rows_put_to_a_classifier_stay_under_ten_times_those_of_predict(search, monkeypatch, given):
     X, y, _ = with_causes(600, 0, noise=200)
-    model, X, sizes = search(X, y, trials=1, **given).model, with_causes(10_000, 1, noise=200)[0], []
+    model = search(X, y, trials=1, **given).model
+    X = with_causes(10_000, 1, noise=200)[0]
+    sizes = []
     plain = FoldModel.matrix_scores
     monkeypatch.setattr(FoldModel, "matrix_scores", lambda self, X: sizes.append(len(X)) or plain(self, X))
     model.predict_frame(X)
@@ -128,7 +133,8 @@ def test_the_report_shows_how_the_risk_moves_and_names_no_identifier(search):
     rng = np.random.default_rng(0)
     X, y, _ = with_causes(3000, 0)
     customer = rng.integers(80, size=3000)
-    X["customer_id"], y = [f"C{n:03}" for n in customer], y | ((customer < 8) & (rng.random(3000) < 0.6))
+    X["customer_id"] = [f"C{n:03}" for n in customer]
+    y = y | ((customer < 8) & (rng.random(3000) < 0.6))
     result = search(X, y, trials=1, out="run", categorical=["customer_id"]).result
     effects = {each["column"]: each["steps"] for each in result["diagnostics"]["effects"]}
     assert {step["values"]: step["observed"] for step in effects["kind"]} == pytest.approx(

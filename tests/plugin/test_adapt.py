@@ -56,7 +56,8 @@ class Copier:
     """Has the `proportion` of smote_variants, and no get_params."""
 
     def __init__(self):
-        self.proportion, self.random_state = 1.0, None
+        self.proportion = 1.0
+        self.random_state = None
 
     def fit_resample(self, X, y):
         count = int(self.proportion * (np.sum(y == 0) - np.sum(y == 1)))

@@ -89,10 +89,8 @@ def autoimb_methods():
 
 def test_bad_output_fails_its_own_trial_and_a_stored_class_loads_with_its_plugin(cli, command, examples):
     Path("mixed.py").write_text(MIXED)
-    table, causes = (
-        examples / "thyroid.csv",
-        {"gives_nan": "NaN", "too_narrow": "columns", "one_class": "one class"},
-    )
+    table = examples / "thyroid.csv"
+    causes = {"gives_nan": "NaN", "too_narrow": "columns", "one_class": "one class"}
     chosen = ["--methods", ",".join([*causes, "smote"]), "--classifiers", "midpoint", "--plugins", "mixed.py"]
     done = cli("tune", table, *chosen, "--trials", 8, "--jobs", 1, "--no-tracking", "--out", "run")
     assert done.exit_code == 0, done.output

@@ -37,7 +37,8 @@ def predicted(run):
 
 @pytest.mark.parametrize("run", RUNS)
 def test_it_predicts_as_it_did(stored, run):
-    expected, found = pd.read_csv(f"{run}.predicted.csv", dtype={"prediction": str}), predicted(run)
+    expected = pd.read_csv(f"{run}.predicted.csv", dtype={"prediction": str})
+    found = predicted(run)
     pd.testing.assert_frame_equal(
         found.astype({"prediction": str}), expected, rtol=1e-6, check_column_type=False
     )
@@ -45,7 +46,8 @@ def test_it_predicts_as_it_did(stored, run):
 
 @pytest.mark.parametrize("run", [run for run in RUNS if run != "python"])
 def test_it_is_rebuilt_and_resumed_with_all_its_trials(stored, cli, run):
-    folder, before = RunFolder(Path(run)), predicted(run)
+    folder = RunFolder(Path(run))
+    before = predicted(run)
     trials = [(record.number, record.key) for record in folder.records()]
     Path(run, "model.skops").write_bytes(Path(run, "model.skops").read_bytes()[:2000])
     with pytest.raises(InputError, match=r"damaged.*autoimb rebuild"):
@@ -76,7 +78,8 @@ def test_a_model_of_words_predicts_as_it_did_and_is_rebuilt(stored, cli):
 
 @pytest.mark.parametrize("run", ["blend", "three", "grouped", "gradient_boosting", "wrapped"])
 def test_it_is_evaluated_explained_and_refitted(stored, cli, run):
-    model, rows = autoimb.load(run, ["bayes.py"]), pd.read_csv(table_of(run), keep_default_na=False)
+    model = autoimb.load(run, ["bayes.py"])
+    rows = pd.read_csv(table_of(run), keep_default_na=False)
     said = model.predict_frame(rows, reasons=1)
     flagged = said.prediction.astype(str) != "0"
     assert model.evaluate(rows)["measured"]["flagged"]["value"] == pytest.approx(flagged.mean())
