@@ -84,6 +84,7 @@ def test_a_benchmark_can_vary_a_value_by_its_name(benchmark):
         vary.varied(["smote.k=4"])
 
 
+@pytest.mark.slow
 def test_a_varied_value_reaches_the_model(benchmark, examples):
     split = benchmark("outer").Split(examples / "haberman.csv", seed=1, outer=3, fold=0)
     held_out = benchmark("vary").held_out

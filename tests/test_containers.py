@@ -14,6 +14,8 @@ from sklearn.metrics import roc_auc_score
 import autoimb
 from autoimb.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"n_trials": 2, "n_jobs": 0, "folds": 2, "methods": ["none"], "classifiers": ["logistic"]}
 
 

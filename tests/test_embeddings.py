@@ -14,7 +14,7 @@ import autoimb
 network = pytest.importorskip(
     "autoimb_embeddings.network", reason="needs: pip install ./plugins/autoimb-embeddings"
 )
-pytestmark = pytest.mark.xdist_group("embeddings")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("embeddings")]
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FEATURES = (f"embeddings={MODEL}",)

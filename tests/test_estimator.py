@@ -36,6 +36,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_it_gives_the_result_of_the_command_line_and_writes_nothing(cli, examples):
     X = pd.read_csv(examples / "hypothyroid.csv")
     y = X.pop("class")
@@ -67,6 +68,7 @@ def test_probabilities_follow_sorted_classes_when_the_rare_label_sorts_first(blo
     )
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs(examples, monkeypatch, capsys):
     monkeypatch.chdir(examples.parent)
     exec(Path("docs/python.md").read_text().split("```python\n")[1].split("```")[0], {})
@@ -86,6 +88,7 @@ def test_asked_to_it_keeps_a_run_folder(blobs):
     assert autoimb.load("run").predict(X).tolist() == model.predict(X).tolist()
 
 
+@pytest.mark.slow
 def test_in_a_notebook_with_workers_and_a_method_from_a_cell(examples):
     cell = f"""
 import autoimb, pandas as pd

@@ -34,6 +34,7 @@ def saved(rows, flagged):
     return (flagged * (rows.label * rows.amount - 20)).mean()
 
 
+@pytest.mark.slow
 def test_it_flags_by_expected_loss_and_saves_what_it_said_and_more_than_any_one_threshold(run, payments):
     model = autoimb.load(run[0])
     new = payments(100_000, 1)

@@ -20,6 +20,8 @@ from autoimb.output.tracking import database
 from autoimb.output.tracking.store import experiment_path
 from autoimb.workers import launch
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cp1252_pipe_takes_every_output(blobs):
     X, y = blobs()

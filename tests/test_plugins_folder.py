@@ -36,6 +36,7 @@ def installed(package):
         pytest.skip(f"needs: pip install ./plugins/{package}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", PACKAGES)
 def test_a_package_registers_its_methods_and_all_keep_the_contract(package):
     release = installed(package)

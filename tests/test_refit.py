@@ -8,6 +8,8 @@ import pytest
 import autoimb
 from autoimb.runs.folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 HERE = ["--jobs", 0, "--no-tracking", "--json"]
 
 

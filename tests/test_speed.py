@@ -27,6 +27,7 @@ from autoimb.scorers.sieve import Sieve
 from autoimb.search.policy import Policy
 
 
+@pytest.mark.slow
 def test_predict_loads_no_library_for_fitting(blobs, search):
     X, y = blobs()
     X["remark"] = [f"order {i} was {'late' if bad else 'fine'} on the whole" for i, bad in enumerate(y)]
@@ -57,6 +58,7 @@ def test_threads_work_at_once_in_order_and_read_little_ahead(two_cores):
     assert list(found) == list(range(1, 20))
 
 
+@pytest.mark.slow
 def test_a_file_in_many_parts_gives_the_answers_of_its_rows(blobs, search, cli, two_cores, monkeypatch):
     X, y = blobs()
     model = search(X, y, out="run", classifiers=("knn", "additive", "gradient_boosting"), trials=6).model
@@ -115,6 +117,7 @@ def test_a_long_resampling_tells_the_time_left(blobs, cli, monkeypatch):
     assert "of 4,400 rows, 0:00:" in cli("resample", "t.csv", "--method", "bmrm", "-o", "out.csv").stderr
 
 
+@pytest.mark.slow
 def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(blobs, search, measured):
     policy = Policy(sizes=SizePolicy(very_large_rows=30_000))
     run = search(*blobs((30_000, 3_000)), trials=2, policy=policy)
@@ -168,6 +171,7 @@ def test_trees_sifted_by_bits_give_scikit_learns_sums(leaves):
     np.testing.assert_allclose(trees.decision_function(new), sum(g.predict(new) for g in grown), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_very_large_table_keeps_no_light_member_in_its_model_or_its_estimate(blobs, search):
     def lightest(out, **sizes):
         policy = Policy(sizes=SizePolicy(**sizes))

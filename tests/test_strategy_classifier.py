@@ -36,6 +36,7 @@ def test_it_is_the_pipeline_that_one_would_write(blobs):
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_it_takes_a_searchs_winner_and_works_in_scikit_learns_own_searches(examples):
     X = pd.read_csv(examples / "hypothyroid.csv")
     y = X.pop("class")

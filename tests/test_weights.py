@@ -51,6 +51,7 @@ def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilitie
         assert run.result["estimate"][name]["value"] == pytest.approx(value, abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_rare_class_is_the_one_with_less_weight_and_a_large_table_is_sampled_with_its_weights(search):
     X, y, weight = stratified_subsample(*population(450_000, 0, base=-2.8)[:2])
     run = search(X, y, weight=weight, trials=1, methods=("none",))
@@ -111,6 +112,7 @@ def test_weights_count_in_the_rates_of_codes_and_in_words(search, kind):
     assert run.result["estimate"]["roc_auc"]["value"] > 0.9
 
 
+@pytest.mark.slow
 def test_their_unit_does_not_matter_and_a_row_without_weight_is_left_out(cli):
     X, y, weight, _ = two_minds(300)
     X.assign(label=y, w=weight).to_csv("a.csv", index=False)

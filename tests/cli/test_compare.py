@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["--classifier", "logistic", "--repeats", 2]
 
 

@@ -157,6 +157,7 @@ def test_nothing_that_it_reads_is_overwritten(cli, run):
     assert [path.read_bytes() for path in kept] == before
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_error(run, frame):
     pd.concat([frame] * 50).to_csv("new.csv", index=False)
     call = [sys.executable, "-m", "autoimb", "predict", str(run), "new.csv"]

@@ -178,6 +178,7 @@ def test_naming_the_larger_class_still_grows_the_smaller(cli, examples):
     assert Path("positive.csv").read_text() == Path("negative.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_thinned_file_can_be_resampled_again_but_not_scored(customers, resampled, cli):
     kept, _ = resampled("random_under")
     Path("out.csv").rename("thin.csv")
@@ -188,6 +189,7 @@ def test_a_thinned_file_can_be_resampled_again_but_not_scored(customers, resampl
         assert cli(*command, "thin.csv", "--no-tracking", "--drop", "autoimb_origin").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_run_that_was_made_on_a_thinned_file_is_still_rebuilt(customers, resampled, cli):
     resampled("random_under")
     cli("tune", "out.csv", "--drop", "autoimb_origin", "--out", "run", *QUICK)
@@ -217,6 +219,7 @@ def is_refused(done):
     return done.exit_code == 2 and "give the original file" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [["bmrm", "--set", "sigma=0.05"], ["smote_enn"]], ids=["bmrm", "enn"])
 def test_synthetic_rows_do_not_hide_that_real_ones_were_removed(overlapping, resampled, one_trial, method):
     kept, new = resampled(*method)
@@ -235,6 +238,7 @@ def test_oversampling_a_thinned_file_does_not_make_it_whole(overlapping, resampl
     assert is_refused(one_trial("out.csv"))
 
 
+@pytest.mark.slow
 def test_a_run_on_an_oversampled_file_is_not_refitted_to_a_thinned_one(
     overlapping, resampled, one_trial, cli
 ):

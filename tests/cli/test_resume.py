@@ -17,6 +17,8 @@ from autoimb.errors import InputError
 from autoimb.runs.folder import RunFolder
 from autoimb.workers import launch
 
+pytestmark = pytest.mark.slow
+
 SPACE = ("--methods", "none,smote", "--classifiers", "logistic")
 HERE = ("--out", "run", "--no-tracking", "--jobs", 0)
 RUN = RunFolder(Path("run"))

@@ -17,6 +17,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_it_says_what_it_understood_and_sums_up_on_one_screen(cli, examples):
     done = cli("tune", examples / "hypothyroid.csv", *QUICK)
     assert done.exit_code == 0
@@ -39,6 +40,7 @@ def test_it_says_what_it_understood_and_sums_up_on_one_screen(cli, examples):
     assert [file.name for file in Path().iterdir()] == ["autoimb-runs"]
 
 
+@pytest.mark.slow
 def test_json_is_the_result_and_its_command_repeats_the_run(cli, examples):
     done = cli("tune", examples / "abalone.csv", *QUICK, "--json", "--out", "a", "--seed", 3, "--drop", "Sex")
     result = json.loads(done.stdout)
@@ -88,6 +90,7 @@ def test_bad_input_exits_2_with_one_sentence_and_leaves_nothing(cli, blobs, argu
     assert set(Path().iterdir()) == before
 
 
+@pytest.mark.slow
 def test_many_classes_with_odd_labels_stay_text(cli, blobs):
     X, y = blobs((200, 40, 30), shift=4)
     labels = ["[red]正常", "=1+1", "\x1b[2Jgone"]
@@ -100,6 +103,7 @@ def test_many_classes_with_odd_labels_stay_text(cli, blobs):
     assert (found["prediction"] == pd.read_csv("table.csv")["label"]).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_file_in_the_working_directory_is_not_imported(examples):
     Path("psutil.py").write_text("open('ran', 'w')")
     script = Path(sys.executable).with_name("autoimb")
@@ -123,6 +127,7 @@ def test_on_noise_the_summary_and_the_report_open_by_saying_so(cli, blobs, shift
         assert ("no better than chance" in text) == is_noise
 
 
+@pytest.mark.slow
 def test_on_a_large_table_the_winner_leads_the_one_ranking(search, blobs):
     X, y = blobs((60_000, 600), shift=1.0)
     result = search(X, y, methods=("none", "random_under", "class_weight"), trials=9).result

@@ -36,6 +36,7 @@ def model():
     return fitted(*table(3000, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained_on", [150, 3000])
 def test_it_is_silent_on_later_rows_like_the_training_rows(trained_on):
     model = fitted(*table(trained_on, 0))
@@ -82,6 +83,7 @@ def test_far_more_flagged_rows_are_told_unless_the_user_lowered_the_threshold(mo
     assert model.with_threshold(0.001).drift(X) == []
 
 
+@pytest.mark.slow
 def test_a_weighted_run_expects_both_the_rows_as_they_stood_and_the_whole():
     X, y = table(12_000, 0)
     kept = (y == 1) | (X.index % 10 == 0)
@@ -100,6 +102,7 @@ def test_few_customers_with_many_rows_are_not_taken_for_many():
     assert [said for seed in range(1, 10) for said in model.drift(visits(20, seed)[0])] == []
 
 
+@pytest.mark.slow
 def test_the_commands_say_it_on_standard_error_over_all_parts_of_a_file(cli, monkeypatch):
     fitted(*table(2000, 0), out="run")
     X, y = table(2000, 1)

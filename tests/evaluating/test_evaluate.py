@@ -11,7 +11,7 @@ import autoimb
 from autoimb.evaluating.evaluate import evaluate
 from autoimb.evaluating.measuring import Answers, measure
 from autoimb.output.agreement import headline
-from autoimb.runs.migrations.records import MIGRATIONS
+from autoimb.runs.migrations.records import migrate
 from autoimb.runs.records import Interval
 from autoimb.scoring.goal import Metric
 
@@ -71,6 +71,7 @@ def values(measures):
     return {name: interval["value"] for name, interval in measures.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_figures_are_scikit_learns_overall_and_by_month(evaluated, run, table, weighted):
     new = table(seed=1).assign(w=np.random.default_rng(0).integers(1, 5, 2000) if weighted else 1)
@@ -95,6 +96,7 @@ def test_a_model_that_has_gone_stale_does_not_agree(evaluated, table):
     assert found["verdicts"]["specificity"] == "as expected"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 6])
 def test_the_intervals_cover_the_truth_also_for_rows_in_groups(copies):
     rng = np.random.default_rng(0)
@@ -283,5 +285,5 @@ def test_a_group_may_have_an_and_in_its_name(one_trial, table):
 def test_the_group_columns_of_an_older_run_are_told_apart(run, groups):
     stored = json.loads((run / "result.json").read_text())
     stored["data"] |= {"group": " and ".join(groups) or None, "dropped": {"site": "", "site and ward": ""}}
-    MIGRATIONS[3](stored, True)
+    migrate(stored, 4, finished=True)
     assert stored["data"]["groups"] == groups

@@ -178,6 +178,7 @@ def test_a_validation_rows_label_cannot_change_its_score():
         np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.slow
 def test_noise_of_codes_and_words_is_called_chance(search):
     X, y, _ = table(everything, 0, 1500)
     run = search(X, np.random.default_rng(2).permutation(y), methods=(), classifiers=(), trials=12)
@@ -229,6 +230,7 @@ def test_date_parts_agree_with_pandas():
     )
 
 
+@pytest.mark.slow
 def test_with_more_classes_each_gets_its_own_rates_and_words(search):
     def three(seed):
         rng = np.random.default_rng(seed)
@@ -253,6 +255,7 @@ def test_under_drift_the_date_of_the_order_tells_which_rule_holds_now(search, me
     assert measured(run.model, *drifting(1, 300, 330))["specificity"] > 0.95
 
 
+@pytest.mark.slow
 def test_a_row_scores_the_same_alone_and_an_empty_or_new_cell_is_no_error(search):
     X, y, _ = table(everything, 0, 1000)
     model = search(X, y, methods=("none",), classifiers=("additive", "gradient_boosting"), trials=2).model
@@ -263,6 +266,7 @@ def test_a_row_scores_the_same_alone_and_an_empty_or_new_cell_is_no_error(search
     assert len(model.predict(X.head(0))) == 0
 
 
+@pytest.mark.slow
 def test_a_saved_model_holds_no_word_or_id_in_the_clear(search):
     X, y, _ = table(everything, 0, 1000)
     search(X, y, methods=("none",), classifiers=("additive", "logistic"), trials=2, out="run")

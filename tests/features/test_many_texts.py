@@ -11,6 +11,8 @@ from autoimb.folds.relation import Relation
 from autoimb.plugin.blocks import Training
 from autoimb.schema.rows import Names, Rows
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(count, columns, seed):
     words = np.random.default_rng(seed).choice(["red", "tan", "blue", "pink", "grey"], (count, columns))

@@ -152,6 +152,7 @@ def test_stored_boosting_scores_as_lightgbm_does_for_few_rows_and_for_many(leave
         np.testing.assert_allclose(score(ours, rows), trained[-1].predict(rows, raw_score=True), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_machine_without_openmp_still_boosts(examples):
     Path("lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
     options = "--classifiers gradient_boosting --trials 1 --jobs 0 --no-tracking --json"

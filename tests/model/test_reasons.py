@@ -8,6 +8,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import autoimb
 from autoimb.fitting.fold_model import FoldModel
 
+pytestmark = pytest.mark.slow
+
 OWN = autoimb.Classifier("own", lambda X, y, rng: HistGradientBoostingClassifier(max_iter=30), matrix="frame")
 
 

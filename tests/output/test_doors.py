@@ -11,7 +11,7 @@ import requests
 
 import autoimb
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 
 
 def tune_and_log(cli):

@@ -14,7 +14,7 @@ import pytest
 
 import autoimb
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 
 
 def test_the_guide_does_what_it_says(examples, local_store, mlflow_command, chromium):

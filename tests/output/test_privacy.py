@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 N = 600
 
 

@@ -58,6 +58,7 @@ def awkward(cli, tmp_path_factory):
     return search(cli, folder / "交易<b>.csv", folder / "run", *options)
 
 
+@pytest.mark.slow
 def test_it_opens_with_the_estimate_and_not_the_search_score(run):
     result, records = run
     changed = {"sensitivity": Interval(0.42, 0.3, 0.5), "g_mean": Interval(0.512, 0.401, 0.623)}
@@ -191,6 +192,7 @@ def test_it_does_not_import_matplotlib():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 340])
 def test_in_a_browser_it_fits_needs_nothing_and_keeps_labels_as_text(
     width, chromium, finished_search, awkward

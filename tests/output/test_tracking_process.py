@@ -15,7 +15,7 @@ import pytest
 from autoimb.output.tracking.address import public_address, without_credentials
 from autoimb.output.tracking.tracker import Tracker
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 
 
 def logging_processes(pid=None):

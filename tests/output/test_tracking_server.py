@@ -16,7 +16,7 @@ import requests
 
 from autoimb.output.tracking.tracker import Tracker
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 
 
 @pytest.fixture(scope="module")

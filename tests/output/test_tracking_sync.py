@@ -15,7 +15,7 @@ import pytest
 
 from autoimb.errors import RunError
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
 
 
 def start(folder, uri=None):

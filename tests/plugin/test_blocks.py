@@ -66,6 +66,7 @@ def variant(**members):
     return dataclass(type("Variant", (Odd,), members))()
 
 
+@pytest.mark.slow
 def test_a_drop_in_block_goes_through_workers_saving_refitting_and_resuming(cli, command):
     Path("odd.py").write_text(ODD)
     X, y = orders()
@@ -149,17 +150,21 @@ def test_a_block_is_fitted_to_training_rows_alone_and_a_slow_one_prepares_once(s
         fitted_to.append(set(map(tuple, rows.numbers)))
         return self
 
-    block = variant(
-        slow=True, prepare=prepare, fit=fit, transform=lambda self, rows: self.prepared(rows)["items"]
-    )
+    def transform(self, rows):
+        return self.prepared(rows)["items"]
+
+    def spying():
+        """A new class each time, since unpickling one gives it copies of the lists above."""
+        return variant(slow=True, prepare=prepare, fit=fit, transform=transform)
+
     X, y = orders()
-    search(X, y, plugins=[block], folds=3, out="run")
+    search(X, y, plugins=[spying()], folds=3, out="run")
     assert [count for count in prepared if count > 8] == [len(X)]
     assert len(fitted_to) == 3
     assert not set.intersection(*fitted_to)
 
     prepared.clear()
-    autoimb.load("run", [block]).predict_frame(X, reasons=1)
+    autoimb.load("run", [spying()]).predict_frame(X, reasons=1)
     assert [count for count in prepared if count > 1] == [len(X)]
 
 

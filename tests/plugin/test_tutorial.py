@@ -9,9 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from autoimb import check_method
 from autoimb.plugin.registry import load_registry
+
+pytestmark = pytest.mark.slow
 
 PAGE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
 

@@ -52,6 +52,7 @@ def test_its_columns_and_values(name):
     assert data.y.tolist() == truth.outcome.eq("yes").tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", READINGS)
 def test_every_command_reads_it_right(name, cli, one_trial):
     file = FOLDER / name
@@ -130,6 +131,7 @@ def test_each_merged_row_has_its_ward():
     assert read_table(FOLDER / "merged.xlsx").text(2).to_pylist() == wards.tolist()
 
 
+@pytest.mark.slow
 def test_the_summary_names_the_sheet_and_a_run_remembers_the_one_asked_for(cli, one_trial):
     assert "sheet 'Data'" in one_trial(FOLDER / "notes-first.xlsx").stdout
     frame = pd.read_csv(FOLDER / "censored.csv")

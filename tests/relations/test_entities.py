@@ -9,6 +9,8 @@ import pytest
 
 import autoimb
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "entities"
 MEMORISING = {"methods": ("none",), "classifiers": ("logistic", "knn", "extra_trees"), "trials": 3}
 

@@ -58,6 +58,7 @@ def test_a_dropped_date_and_a_serial_number_still_order_the_rows():
     assert understood(X, y).order_by == "event_id"
 
 
+@pytest.mark.slow
 def test_a_serial_id_is_the_time_where_a_positive_row_brings_another():
     """A stay is positive if the patient comes back, so at random the number of stays gives it away."""
     rng = np.random.default_rng(0)

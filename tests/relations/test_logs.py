@@ -10,6 +10,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import autoimb
 
+pytestmark = pytest.mark.slow
+
 START = pd.Timestamp("2024-01-01")
 BOOSTED = {"methods": ("none",), "classifiers": ("logistic", "gradient_boosting"), "trials": 2}
 QUICK = ("--trials", 2, "--jobs", 0, "--no-tracking")

@@ -14,6 +14,8 @@ from autoimb.errors import InputError
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import FORMAT
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 with ZipFile(FIXTURES / "format-1-runs.zip") as archive:
     RUNS = [name.removesuffix(".predicted.csv") for name in sorted(archive.namelist()) if "predicted" in name]

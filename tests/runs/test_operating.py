@@ -12,6 +12,8 @@ import autoimb
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.metrics import confusion
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["--jobs", 0, "--no-tracking", "--methods", "none,smote", "--classifiers", "logistic"]
 
 

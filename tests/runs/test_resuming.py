@@ -10,6 +10,8 @@ import pytest
 import autoimb
 from autoimb.runs.folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 RUN = RunFolder(Path("run"))
 HERE = ("--jobs", 0, "--plugins", "own.py")
 PLUGIN = """

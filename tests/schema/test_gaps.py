@@ -60,6 +60,7 @@ def test_the_ends_of_calendars_are_missing(cell, year, missing):
     assert np.isnan(data.rows.dates[:, 0]).tolist() == [False] * 29 + [missing]
 
 
+@pytest.mark.slow
 def test_a_model_remembers_what_stood_for_a_gap(cli, one_trial):
     x = np.array(USUAL * 2, object)
     y = np.where(np.arange(120) % 4, "no", "yes").astype(object)

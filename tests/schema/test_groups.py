@@ -74,6 +74,7 @@ def test_a_measurement_that_settles_the_label_and_a_copied_table_have_no_group()
     assert dataset(pd.concat([X, X]), np.tile(rng.random(1000) < 0.2, 2)).group is None
 
 
+@pytest.mark.slow
 def test_the_claim_for_customers_is_chance_and_the_summary_says_how_to_overrule_it(cli):
     X, y, who = customers()
     X.assign(customer_id=who, label=y).to_csv("t.csv", index=False)
@@ -89,6 +90,7 @@ def test_the_claim_for_customers_is_chance_and_the_summary_says_how_to_overrule_
     assert overruled["unseen"]["customer_id"]["g_mean"]["value"] < 0.58
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_shop_is_a_category_with_an_estimate_for_known_shops_and_one_for_new(search, measured, ordered):
     X, y = shops(0)

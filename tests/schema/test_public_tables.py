@@ -74,5 +74,6 @@ def test_the_examples_lose_no_measurement(examples):
     )
 
 
+@pytest.mark.slow
 def test_the_suite_loses_no_measurement(shared_data):
     assert_read_as_pandas_does(sorted((shared_data / "suite").glob("*.csv")))

@@ -5,6 +5,8 @@ import pytest
 
 import autoimb
 
+pytestmark = pytest.mark.slow
+
 OPTIMUM = np.array([0.8, 0.2, 0.65])
 SPACE = {name: autoimb.Float(0, 1, default=0) for name in "abc"}
 

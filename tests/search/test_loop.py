@@ -5,6 +5,8 @@ import autoimb
 from autoimb.errors import InputError, RunError
 from autoimb.plugin.registry import load_registry
 
+pytestmark = pytest.mark.slow
+
 
 def outline(run):
     return [(trial.number, trial.strategy, trial.state, trial.score) for trial in run.trials]

@@ -10,6 +10,8 @@ import autoimb
 from autoimb.plugin.registry import load_registry
 from autoimb.search.space import PORTFOLIO
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("size", "counts"), [("small", (270, 30)), ("large", (4000, 200))])
 def test_the_portfolio_for_the_tables_size_follows_the_baseline(blobs, search, size, counts):

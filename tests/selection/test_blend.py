@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import autoimb
-from autoimb.scoring.blending import MOST_MEMBERS, Blending
+from autoimb.scoring.blending import Blending, BlendPolicy
 from autoimb.scoring.calibration import platt
 
 
@@ -38,7 +38,7 @@ def test_a_member_that_is_wrong_or_only_adds_noise_gets_no_weight():
 
 
 def test_a_blend_stays_small():
-    assert np.count_nonzero(weights(*views([3] * 12))) == MOST_MEMBERS
+    assert np.count_nonzero(weights(*views([3] * 12))) == BlendPolicy.max_members
 
 
 def one_column(index):
@@ -85,6 +85,7 @@ def test_one_strategy_is_saved_where_the_others_add_nothing(search):
     assert (run.result["blend"], run.result["best"]["classifier"]) == (None, "column0")
 
 
+@pytest.mark.slow
 def test_the_summary_leads_with_the_best_strategy_and_single_is_kept_for_a_repeat(cli, examples):
     quick = ["tune", examples / "vehicle.csv", "--trials", 6, "--jobs", 0, "--no-tracking"]
     summary = cli(*quick, "--out", "blend").stdout

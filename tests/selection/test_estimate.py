@@ -14,6 +14,8 @@ from autoimb.selection.draws import draws
 from autoimb.selection.estimate import Outlook
 from autoimb.selection.evidence import Evidence, StoredRecipe
 
+pytestmark = pytest.mark.slow
+
 WIDE = {
     "methods": ("none", "smote", "random_under", "bmrm"),
     "classifiers": ("logistic", "tree"),

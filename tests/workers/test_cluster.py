@@ -16,6 +16,8 @@ from distributed import Client
 from autoimb.errors import InputError
 from autoimb.workers import launch
 
+pytestmark = pytest.mark.slow
+
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PLUGIN = """

@@ -15,6 +15,8 @@ import pytest
 import autoimb
 from autoimb.workers import launch
 
+pytestmark = pytest.mark.slow
+
 forking = pytest.mark.skipif(not launch.FORKS, reason="only Linux forks")
 
 

@@ -11,6 +11,8 @@ import pytest
 
 from autoimb.workers.pool import helper_pool
 
+pytestmark = pytest.mark.slow
+
 SPY = """
 import os, time, pathlib, autoimb
 

@@ -10,6 +10,8 @@ import pytest
 import autoimb
 from autoimb.workers import launch
 
+pytestmark = pytest.mark.slow
+
 
 def misfits():
     def hang(X, y, rng):
