@@ -1,13 +1,13 @@
 """Recognising a model's training rows in another table, without keeping them."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-import mmh3
 import numpy as np
 from scipy.special import bdtrc, gammaincinv
 
-from autoimb.arrays import Floats, Ints, Mask, cumcount, hash_pair, slices
+from autoimb.arrays import Ints, Mask, cumcount
+from autoimb.schema.row_hashes import row_hashes
 from autoimb.schema.rows import Rows
 
 _KEYS_PER_ROW = 4096
@@ -19,7 +19,6 @@ _SELDOM = 5
 """A row that training had at most so many times is seldom, and one that it had more often is common."""
 _NEGLIGIBLE = 0.02
 """If chance explains a smaller share of the matches, every match of a seldom row is a training row."""
-_BLOCK_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
-        hashes = _row_hashes(rows)
+        hashes = row_hashes(rows)
         steps = np.diff(np.sort(_keys(hashes, len(rows))), prepend=0)
         return cls(
             steps=steps.astype(np.min_scalar_type(steps.max())),
@@ -42,7 +41,7 @@ class Fingerprint:
 
     def recognised(self, rows: Rows, y: Ints | None = None) -> Mask:
         """The rows that came from the training table, and not those that equal one of its rows by chance."""
-        hashes = _row_hashes(rows)
+        hashes = row_hashes(rows)
         labels = np.zeros(len(rows), int) if y is None else y
         found = self._whole_table(hashes)
         rest = ~found
@@ -125,39 +124,6 @@ def _turns_across_classes(keys: Ints, y: Ints) -> Ints:
     found = np.empty(len(keys), int)
     found[order] = cumcount(keys[order])
     return found
-
-
-def _row_hashes(rows: Rows) -> Ints:
-    """Saved models depend on it. It overlooks the last digits, which a trip through a file may change."""
-    width = len(rows.columns) + rows.texts.shape[1]
-    factors = hash_pair(np.arange(1, width + 1, dtype=np.uint64), np.zeros(1, np.uint64))
-    sums = np.zeros(len(rows), np.uint64)
-    for block in slices(len(rows), _BLOCK_CELLS // width):
-        cells = [
-            _number_bits(rows.numbers[block]),
-            _whole_seconds(rows.dates[block]),
-            rows.categories[block],
-            _text_hashes(rows.texts[block]),
-        ]
-        sums[block] = np.hstack(cells).astype(np.uint64) @ factors
-    return hash_pair(sums, np.ones(1, np.uint64))
-
-
-def _number_bits(numbers: Floats) -> Ints:
-    with np.errstate(over="ignore"):
-        # Adding 0 turns -0 into 0.
-        rounded = numbers.astype(np.float32) + np.float32(0)
-    # NaN has many patterns of bits, and infinity has one.
-    rounded[np.isnan(rounded)] = np.inf
-    return rounded.view(np.int32)
-
-
-def _whole_seconds(days: Floats) -> Ints:
-    return np.nan_to_num(np.rint(days * 86400), nan=2.0**62).astype(np.int64)
-
-
-def _text_hashes(texts: Any) -> Ints:
-    return np.asarray(np.vectorize(lambda text: mmh3.hash(text.strip()), otypes=[np.int64])(texts))
 
 
 def _keys(hashes: Ints, training_rows: int) -> Ints:

@@ -19,7 +19,7 @@ from autoimb.schema.ranges import day
 
 MIN_MOMENTS = 6
 """Fewer values show no order."""
-_SECONDS_IN = {
+SECONDS_IN = {
     "milliseconds": 1e-3,
     "seconds": 1,
     "minutes": 60,
@@ -67,8 +67,8 @@ class Timeline:
         if self.dated:
             return "days"
         for unit in ("seconds", "milliseconds"):
-            first = self.values.min() * _SECONDS_IN[unit]
-            last = self.values.max() * _SECONDS_IN[unit]
+            first = self.values.min() * SECONDS_IN[unit]
+            last = self.values.max() * SECONDS_IN[unit]
             if first > _EARLIEST_UNIX_TIME and last < _LATEST_UNIX_TIME:
                 return unit
         return None
@@ -83,12 +83,12 @@ class Timeline:
                 f"{shown(self.column)} holds plain numbers, so a delay of {shown(delay)} cannot be placed on "
                 "it; give --label-delay as a number in the units of that column."
             )
-        return replace(self, delay=amount * seconds / _SECONDS_IN[self.unit or "seconds"], delay_given=True)
+        return replace(self, delay=amount * seconds / SECONDS_IN[self.unit or "seconds"], delay_given=True)
 
     def moment(self, value: float) -> str:
         if self.unit is None:
             return _rounded(value, 4)
-        return day(value * _SECONDS_IN[self.unit] / _SECONDS_IN["days"])
+        return day(value * SECONDS_IN[self.unit] / SECONDS_IN["days"])
 
     def span(self, length: float) -> str:
         return span(length, self.unit)
@@ -98,12 +98,12 @@ def span(length: float, unit: str | None) -> str:
     """Such as `12 days`. Without a unit it is a plain number."""
     if unit is None:
         return _rounded(length, 3)
-    seconds = length * _SECONDS_IN[unit]
+    seconds = length * SECONDS_IN[unit]
     shown_in = "seconds"
     for larger in ("minutes", "hours", "days", "years"):
-        if seconds >= 2 * _SECONDS_IN[larger]:
+        if seconds >= 2 * SECONDS_IN[larger]:
             shown_in = larger
-    count = seconds / _SECONDS_IN[shown_in]
+    count = seconds / SECONDS_IN[shown_in]
     return f"{count:.0f} {shown_in}" if count >= 10 else f"{count:.2g} {shown_in}"
 
 
@@ -124,8 +124,8 @@ def _parse_span(span: Any) -> tuple[float, float | None]:
             return float(amount), None
         singular = unit.removesuffix("s")
         name = _ABBREVIATIONS.get(unit) or _ABBREVIATIONS.get(singular) or f"{singular}s"
-        if name in _SECONDS_IN:
-            return float(amount), _SECONDS_IN[name]
+        if name in SECONDS_IN:
+            return float(amount), SECONDS_IN[name]
     raise InputError(
         f"--label-delay takes a span such as 90s, 30min, 12h, 7d or 2w, or a number from 0 up in the units "
         f"of the time column, not {shown(span)}."

@@ -1,0 +1,1 @@
+"""What each entity did before a row. Training, predicting and serving all work it out here."""

@@ -1,0 +1,112 @@
+"""Signals in words: a name for each, and a sentence for each of its values."""
+
+import math
+import re
+
+from autoimb.schema.naming import name_words
+from autoimb.schema.past import Signal
+from autoimb.schema.ranges import number
+from autoimb.schema.times import span
+
+_NOT_THE_NOUN = re.compile("id|uid|uuid|no|nr|nbr|num|number|key|ref|name")
+
+
+def noun(column: str) -> str:
+    """What a value of the column stands for: `card` for CARD_ID."""
+    words = [word for word in name_words(column) if not _NOT_THE_NOUN.fullmatch(word)]
+    return " ".join(words) or column
+
+
+def name(signal: Signal) -> str:
+    """Different signals have different names."""
+    owner = signal.scope or "the log"
+    column = signal.column
+    within = f" in the last {signal.window}" if signal.window else ""
+    return {
+        "since": f"time since the last row of {owner}",
+        "rows": f"earlier rows of {owner}{within}",
+        "change": f"change in {column} since the last row of {owner}",
+        "deviation": f"deviations of {column} from the usual of {owner}",
+        "ratio": f"{column} over the usual of {owner}",
+        "recent mean": f"mean {column} in the last rows of {owner}",
+        "mean": f"mean {column} of {owner}{within}",
+        "trend": f"recent less usual {column} of {owner}",
+        "familiarity": f"share of the earlier rows of {owner} with this {column}",
+        "rate": f"rate of known positives of {owner}{within}",
+        "last label": f"last known label of {owner}",
+        "since positive": f"time since the last known positive of {owner}",
+    }[signal.kind]
+
+
+def value_text(signal: Signal, value: float) -> str:
+    """The value alone, as on the axis of a chart."""
+    match signal.kind:
+        case "since" | "since positive":
+            return _duration(value, str(signal.unit))
+        case "familiarity":
+            return f"{value:.0%}"
+        case "ratio" | "rate":
+            return f"{_rough(value)}×"
+        case "last label":
+            return "positive" if value else "negative"
+        case "rows":
+            return f"{value:,.0f}"
+    return number(float(f"{value:.3g}"))
+
+
+def sentence(signal: Signal, value: float) -> str:
+    """A reason. It holds no time of a row and no ID."""
+    this = f"this {noun(signal.scope)}" if signal.scope else "the whole log"
+    if math.isnan(value):
+        return _without_value(signal, this)
+    text = value_text(signal, value)
+    column = signal.column
+    within = f"in the last {signal.window}" if signal.window else "so far"
+    side = "above" if value > 0 else "below"
+    match signal.kind:
+        case "since":
+            return f"{text} since the last row of {this}"
+        case "rows":
+            return f"{text} {'row' if value == 1 else 'rows'} of {this} {within}"
+        case "change":
+            moved = f"is {'up' if value > 0 else 'down'} by {value_text(signal, abs(value))}"
+            return f"{column} {moved} since the last row of {this}"
+        case "deviation":
+            return f"{column} is {_rough(abs(value))} standard deviations {side} {this}'s usual"
+        case "ratio":
+            return f"{column} is {_rough(value)} times {this}'s usual"
+        case "recent mean":
+            return f"{column} averaged {text} in the last few rows of {this}"
+        case "mean":
+            return f"{column} averaged {text} for {this} {within}"
+        case "trend":
+            return f"{column} has lately been {value_text(signal, abs(value))} {side} {this}'s usual"
+        case "familiarity":
+            share = text if value else "none"
+            return f"{share} of {this}'s earlier rows had this {noun(str(column))}"
+        case "rate":
+            period = f"in its last labelled {signal.window}" if signal.window else "so far"
+            return f"{this} had about {_rough(value)} times the usual rate of positives {period}"
+        case "last label":
+            return f"the last known label of {this} is {text}"
+        case "since positive":
+            return f"{text} since the last known positive of {this}"
+
+
+def _without_value(signal: Signal, this: str) -> str:
+    match signal.kind:
+        case "since" | "familiarity":
+            return f"no earlier row of {this}"
+        case "last label":
+            return f"no known label of {this}"
+        case "since positive":
+            return f"no known positive of {this}"
+    return f"{signal.column} has nothing to compare with in the past of {this}"
+
+
+def _duration(length: float, unit: str) -> str:
+    return span(length, unit) if unit == "seconds" else f"{span(length, None)} of {unit}"
+
+
+def _rough(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
