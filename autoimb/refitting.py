@@ -40,6 +40,7 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
     positive: Sequence[Any] = ()
     if len(data.labels) == 2:
         positive = present_labels(side_column(table, sides["target"], "y"), data.labels)
+    entities = result.history.entities if result.history and result.history.kept else []
     return Roles(
         positive=positive,
         drop=drop,
@@ -49,6 +50,8 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
         miss_cost=new_name[schema.amount] if schema.amount else None,
         no_order=scheme.no_order and sides["order_by"] is None,
         label_delay=_delay(scheme) if scheme.label_delay_given else None,
+        entity=[name for name in map(table.lookup, entities) if name],
+        no_history=not entities,
         **sides,
     )
 
@@ -167,9 +170,9 @@ def _recipe(result: Result) -> tuple[list[Strategy], list[float]]:
 
 
 def _cautious_strategies(result: Result) -> list[Strategy]:
-    """Those that serve unseen entities, each once."""
+    """Those that serve unseen entities or holes in history, each once."""
     by_key = {}
-    for strategies in result.cautious.values():
+    for strategies in [*result.cautious.values(), result.history.cautious if result.history else []]:
         for strategy in strategies:
             by_key[strategy.key] = strategy
     return list(by_key.values())

@@ -1,5 +1,6 @@
 """A model with its run behind it: what `load` gives, and all that can be done after training."""
 
+import os
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from autoimb.errors import InputError
+from autoimb.history.memory import STORE_VARIABLE
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.results.operating import Finished, watch_of
 from autoimb.results.trade_off import require_two_classes, trade_off
-from autoimb.runs.folder import MODEL, RunFolder
+from autoimb.runs.folder import HISTORY, MODEL, RunFolder
 from autoimb.runs.model_file import load_model
 from autoimb.runs.records import Result
 from autoimb.schema.roles import check_index
@@ -30,7 +32,10 @@ class SavedModel(Model):
     @classmethod
     def of(cls, model: Model, result: Result, folder: Path | None, evidence: Evidence | None = None) -> Self:
         parts = {field.name: getattr(model, field.name) for field in fields(Model)}
-        return cls(**parts, result=result, folder=folder.absolute() if folder else None, evidence=evidence)
+        folder = folder.absolute() if folder else None
+        saved = cls(**parts, result=result, folder=folder, evidence=evidence)
+        has_store = model.live and model.live.memory.place
+        return saved.with_store(folder / HISTORY) if folder and not has_store else saved
 
     @classmethod
     def of_finished(cls, finished: Finished, folder: Path | None) -> Self:
@@ -41,12 +46,16 @@ class SavedModel(Model):
         """What to expect on new rows: `value`, `low` and `high` by measure."""
         return {name: asdict(interval) for name, interval in self.result.estimate.items()}
 
-    def evaluate(self, X: Any, y: Any = None, *, by: Any = None, sample_weight: Any = None) -> dict[str, Any]:
-        """What `autoimb evaluate --json` prints. Each of the last three is a column of X or an array."""
+    def evaluate(
+        self, X: Any, y: Any = None, *, by: Any = None, sample_weight: Any = None, history: Any = None
+    ) -> dict[str, Any]:
+        """What `autoimb evaluate --json` prints. `y`, `by` and the weights are columns or arrays."""
         from autoimb.evaluating.evaluate import evaluate
 
         _check_indexes(X, y=y, by=by, sample_weight=sample_weight)
-        return asdict(evaluate(self, self.result, self.schema.table(X), y, by, sample_weight))
+        return asdict(
+            evaluate(self, self.result, self.schema.table(X), y, by, sample_weight, self.earlier(history))
+        )
 
     def drift(self, X: Any) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""
@@ -119,11 +128,15 @@ class SavedModel(Model):
         return evidence
 
 
-def load(run_dir: str | Path, plugins: Plugins = ()) -> SavedModel:
-    """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin."""
+def load(run_dir: str | Path, plugins: Plugins = (), *, store: str | None = None) -> SavedModel:
+    """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin.
+
+    `store` is the URL of a database for the history of a log, in place of the file in the run folder.
+    """
     folder = RunFolder(Path(run_dir))
     result = folder.finished()
-    return SavedModel.of(load_model(folder.path / MODEL, plugins), result, folder.path)
+    model = load_model(folder.path / MODEL, plugins).with_store(store or os.environ.get(STORE_VARIABLE))
+    return SavedModel.of(model, result, folder.path)
 
 
 def _check_indexes(X: Any, **arrays: Any) -> None:

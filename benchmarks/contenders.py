@@ -1,5 +1,7 @@
 """autoimb and what people use instead on small tables. Each yields a Fit for each of some rising budgets."""
 
+from functools import partial
+
 import numpy as np
 import optuna
 from fit import MEASURES, Fit, cpu_seconds, rates_mean
@@ -22,8 +24,13 @@ def g_mean(truth, said):
     return rates_mean(np.asarray(truth) == 1, np.asarray(said) == 1)
 
 
-def autoimb(X, y, budgets, name="autoimb", order_by=None, **options):
-    """A run of its own for each budget, since the budget decides how the time is spent."""
+def autoimb(X, y, budgets, name="autoimb", order_by=None, log=None, **options):
+    """A run of its own for each budget, since the budget decides how the time is spent.
+
+    Of a `log` it also gets the last rows before the cut, without labels, and then replays the rest.
+    """
+    if log is not None:
+        X, y = log.known_at_cut()
     for budget in budgets:
         begun = cpu_seconds()
         model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y, order_by=order_by)
@@ -31,7 +38,9 @@ def autoimb(X, y, budgets, name="autoimb", order_by=None, **options):
         launch.stop()
 
         def predict(table, model=model):
-            return model.predict_proba(table)[:, 1], model.predict(table) == 1
+            history = log.labelled() if model.model_.history else None
+            answers = model.model_.predict_frame(table, history=history)
+            return answers["probability"], answers["prediction"] == 1
 
         claims = {measure: model.estimate_[measure] for measure in MEASURES}
         yield Fit(
@@ -50,9 +59,13 @@ def autoimb_no_order(X, y, budgets):
     return autoimb(X, y, budgets, "autoimb --no-order", no_order=True)
 
 
-def autoimb_told(X, y, budgets, log):
-    """Told a log's time and the delay of its labels."""
-    return autoimb(X, y, budgets, "autoimb told", order_by=log.time_column, label_delay=log.label_delay)
+def autoimb_on_log(X, y, budgets, log, *, told, no_history):
+    """If `told`, it gets the log's time and the delay of its labels. It never gets the entities."""
+    name = "autoimb told" if told else "autoimb"
+    if no_history:
+        name += " --no-history"
+    options = {"order_by": log.time_column, "label_delay": log.label_delay} if told else {}
+    return autoimb(X, y, budgets, name, log=log, no_history=no_history, **options)
 
 
 def single(X, y, budgets):
@@ -194,4 +207,10 @@ def untuned(X, y, budgets):
 CONTENDERS = {
     contender.__name__: contender
     for contender in (autoimb, autoimb_no_order, single, optuna_script, flaml, untuned)
+}
+LOG_CONTENDERS = {
+    "autoimb": partial(autoimb_on_log, told=False, no_history=False),
+    "autoimb_told": partial(autoimb_on_log, told=True, no_history=False),
+    "autoimb_no_history": partial(autoimb_on_log, told=False, no_history=True),
+    "autoimb_told_no_history": partial(autoimb_on_log, told=True, no_history=True),
 }

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 INDEX = "index.csv"
+LABEL = "class"
 LAST_CUT = 0.75
 """The share of a log's rows that is the past. The rest is scored."""
 
@@ -38,6 +39,17 @@ class Log:
     def test(self):
         return self.elapsed >= self.cut
 
+    def known_at_cut(self):
+        """All rows of the past, and their labels. Those that were not known yet are NaN."""
+        past = ~self.test
+        return self.X[past], pd.Series(
+            np.where(self.train, self.y, np.nan)[past], self.X.index[past], name=LABEL
+        )
+
+    def labelled(self):
+        """The whole log. A model that replays it may use a label only once the delay has passed."""
+        return self.X.assign(**{LABEL: self.y})
+
 
 @dataclass(frozen=True)
 class LogSplit:
@@ -63,7 +75,7 @@ class LogSplit:
         about = _index(self.file.parent).loc[self.table]
         X = pd.read_csv(self.file, low_memory=False)
         X = X.head(round(len(X) * self.cut / LAST_CUT))
-        y = (X.pop("class") == "positive").to_numpy(dtype=int)
+        y = (X.pop(LABEL) == "positive").to_numpy(dtype=int)
         times = X[about["time"]]
         if pd.api.types.is_numeric_dtype(times):
             label_delay = float(about["delay"])

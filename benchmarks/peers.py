@@ -21,7 +21,7 @@ import event_peers
 import field_peers
 import joblib
 import pandas as pd
-from contenders import CONTENDERS, autoimb_told
+from contenders import CONTENDERS, LOG_CONTENDERS
 from event_peers import EVENT_PEERS
 from field_peers import FIELD_PEERS
 from fit import judge
@@ -30,7 +30,7 @@ from outer import on_own_cores, splits_of
 from peers_report import write_report
 
 ON_TABLES = (*CONTENDERS, *FIELD_PEERS)
-ON_LOGS = (*CONTENDERS, "autoimb_told", *EVENT_PEERS)
+ON_LOGS = tuple(CONTENDERS | LOG_CONTENDERS | EVENT_PEERS)
 DEFAULT_ON_TABLES = ("autoimb:15,60", "optuna_script:15", "flaml:15", "untuned:0")
 DEFAULT_ON_LOGS = ("autoimb:60", "autoimb_told:60", "lightgbm:0", "lightgbm_windows:0")
 
@@ -106,10 +106,10 @@ def _run(job):
     split, run, python = job
     contender, _, budgets = run.partition(":")
     budgets = sorted(map(float, budgets.split(",")))
-    if contender in CONTENDERS:
+    if isinstance(split, LogSplit) and contender in LOG_CONTENDERS:
+        rows = judge(partial(LOG_CONTENDERS[contender], log=split.log), split, budgets)
+    elif contender in CONTENDERS:
         rows = judge(CONTENDERS[contender], split, budgets)
-    elif contender == "autoimb_told":
-        rows = judge(partial(autoimb_told, log=split.log), split, budgets)
     else:
         # AutoGluon needs older libraries than autoimb does.
         peers = event_peers if isinstance(split, LogSplit) else field_peers

@@ -2,6 +2,7 @@
 
 from autoimb.blocks.codes import Codes
 from autoimb.blocks.dates import Dates
+from autoimb.blocks.history import HistorySignals
 from autoimb.blocks.plain import Categories, Numbers
 from autoimb.blocks.ratios import Ratios
 from autoimb.blocks.words import Words
@@ -11,7 +12,7 @@ from autoimb.plugin.hooks import hookimpl
 
 @hookimpl
 def autoimb_features() -> list[Block]:
-    return [Numbers(), Dates(), Ratios(), Codes(), Words(), Categories()]
+    return [Numbers(), Dates(), Ratios(), Codes(), Words(), Categories(), HistorySignals()]
 
 
 def without_ratios() -> list[Block]:

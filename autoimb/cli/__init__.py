@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
-from autoimb.cli import compare, evaluate, methods, predict, resample, threshold, tracking, tune
+from autoimb.cli import compare, evaluate, methods, predict, remember, resample, threshold, tracking, tune
 from autoimb.errors import InputError, RunError
 
 _YOUNG_OBJECTS = 50_000
@@ -64,6 +64,7 @@ main.add_command(compare.compare)
 main.add_command(methods.methods)
 main.add_command(predict.predict)
 main.add_command(evaluate.evaluate)
+main.add_command(remember.remember)
 main.add_command(threshold.threshold)
 main.add_command(resample.resample)
 main.add_command(tracking.log)

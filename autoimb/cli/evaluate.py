@@ -17,6 +17,8 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @click.option("--report", metavar="OUT.html", type=options.PATH, help="Write a page.")
 @options.target
 @options.weight
+@options.history
+@options.store
 @options.plugins
 @options.reading
 @options.tracking_uri
@@ -24,6 +26,7 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @options.no_tracking
 def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> None:
     """Measure a run's model on labelled rows, beside what it expected."""
+    from autoimb.cli.replaying import earlier_events
     from autoimb.cli.tables import dialect_of, say
     from autoimb.evaluating.evaluate import evaluate
     from autoimb.output.evaluation import summary
@@ -37,7 +40,9 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
     if report:
         require_file_place(report, file)
         require_outside_run(report, run_dir)
-    model = load(run_dir, given["plugins"])
+        for earlier in given["history"]:
+            require_file_place(report, earlier)
+    model = load(run_dir, given["plugins"], store=given["store"])
     parts = read_parts(file, dialect_of(given), model.schema.expected())
     table = joined(list(parts))
     evaluation = evaluate(
@@ -47,6 +52,7 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
         y=given["target"],
         by=given["by"],
         weight=given["weight"],
+        earlier=earlier_events(model, given["history"], dialect_of(given)),
     )
     page = render_evaluation(evaluation, model.result)
     if report:

@@ -72,6 +72,21 @@ validation = _together(
     weight,
 )
 
+entities = _together(
+    click.option(
+        "--entity", metavar="COL", multiple=True, help="Use its history. Repeatable.  [default: found]"
+    ),
+    click.option("--no-history", is_flag=True, help="Judge each row of a log by itself."),
+)
+history = click.option(
+    "--history", metavar="FILE", multiple=True, type=PATH, help="Earlier rows of the log. Repeatable."
+)
+store = click.option(
+    "--store",
+    metavar="URL",
+    help="The database of the history.  [default: AUTOIMB_HISTORY_STORE, else the run's]",
+)
+
 plugins = click.option("--plugins", multiple=True, type=PATH, help="A plugin file or folder. Repeatable.")
 
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Random seed.")

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     type=click.IntRange(1, 100),
     help="Add the N columns that raised each score most.",
 )
+@options.history
+@options.store
 @options.plugins
 @options.reading
 def predict(
@@ -40,6 +42,8 @@ def predict(
     threshold: float | None,
     top: int | None,
     reasons: int | None,
+    history: tuple[Path, ...],
+    store: str | None,
     plugins: tuple[Path, ...],
     **reading: Any,
 ) -> None:
@@ -47,6 +51,7 @@ def predict(
 
     Writes CSV: the columns of FILE, then `prediction` and `probability`.
     """
+    from autoimb.cli.replaying import earlier_events, file_events
     from autoimb.output.predictions import Predictions
     from autoimb.read.layout import Dialect
     from autoimb.results.operating import watch_of
@@ -57,11 +62,15 @@ def predict(
     if out:
         require_csv_place(out, file)
         require_outside_run(out, run_dir)
-    model = load(run_dir, plugins)
+        for earlier in history:
+            require_csv_place(out, earlier)
+    model = load(run_dir, plugins, store=store)
     dialect = Dialect(**reading)
     if threshold is not None:
         model = model.with_threshold(threshold)
 
+    if model.live or history:
+        model = model.replaying([*earlier_events(model, history, dialect), file_events(model, file, dialect)])
     predictions = Predictions(model, watch_of(model, model.result), top, reasons or 0)
     if out:
         with atomic(out) as temporary, temporary.open("wb") as stream:
@@ -96,5 +105,8 @@ def _sum_up(predictions: "Predictions", file: Path, out: Path | None, top: int |
 
     click.echo(f"Read {file.name}: {predictions.detected}.", err=True)
     click.echo(f"{sentence}.", err=True)
+    if live := predictions.model.live:
+        for warning in live.warnings(predictions.coverage):
+            click.echo(printable(f"History: {warning}"), err=True)
     for warning in predictions.watch.warnings():
         click.echo(printable(f"Drift: {warning}"), err=True)

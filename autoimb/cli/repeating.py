@@ -29,7 +29,13 @@ _BUDGET = ("time", "trials")
 _STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
 """Not the plugins: a folder from someone else must not be able to name code to run."""
 _COMMA_SEPARATED = ("methods", "classifiers")
-_OTHER_DEFAULTS = {"no_order": False, "no_tracking": False, "upload_rows": False, "experiment": "autoimb"}
+_OTHER_DEFAULTS = {
+    "no_order": False,
+    "no_history": False,
+    "no_tracking": False,
+    "upload_rows": False,
+    "experiment": "autoimb",
+}
 """Of the options that are no field of `Settings`, and are not simply empty by default."""
 
 

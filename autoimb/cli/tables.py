@@ -27,6 +27,8 @@ COLUMNS = (
     "order_by",
     "no_order",
     "label_delay",
+    "entity",
+    "no_history",
     "weight",
     "miss_cost",
 )

@@ -20,6 +20,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.argument("file", type=options.PATH)
 @options.columns
 @options.validation
+@options.entities
 @click.option("--time", type=_POSITIVE, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
 @click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=options.METRICS)

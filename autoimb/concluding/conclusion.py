@@ -12,7 +12,7 @@ from autoimb.drift.profile import Profile
 from autoimb.errors import RunError
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.fitting.strategy import Strategy
-from autoimb.folds.folds import Folds
+from autoimb.folds.folds import Folds, Variant
 from autoimb.folds.validation import Validation
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model, fold_probabilities
@@ -45,6 +45,8 @@ class Conclusion:
     gain: Bounds | None
     cautious: dict[str, list[Strategy]]
     """By column, what its cautious part is made of."""
+    without_history: list[Strategy]
+    """Likewise for the part that does without history."""
 
 
 @dataclass
@@ -54,6 +56,14 @@ class _ForNewEntities:
     parts: list[Cautious] = field(default_factory=list)
     strategies: dict[str, list[Strategy]] = field(default_factory=dict)
     unseen: list[Unseen] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Variants:
+    by_entity: dict[int, VariantSearch]
+    """By column, those that hold out its entities."""
+    honest: VariantSearch | None
+    without_history: VariantSearch | None
 
 
 def conclude(
@@ -77,15 +87,20 @@ def conclude(
 
     # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
-    by_entity, honest = _start_variants(plan, pool, trials, best, all_rounders)
+    variants = _start_variants(plan, pool, trials, best, all_rounders)
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped, policy)
     evidence, gain = bootstrap.evidence(selection, blend, min_weight)
 
-    for_new = _for_new_entities(plan, by_entity, evidence)
+    for_new = _for_new_entities(plan, variants.by_entity, evidence)
     models = fits.models(recipe.members, folds.saved)
     evidence = replace(evidence, votes=_votes(models, recipe, rows, folds), unseen=for_new.unseen)
-    if honest and (without_giveaways := honest.conclude()):
+    if variants.honest and (without_giveaways := variants.honest.conclude()):
         evidence = replace(evidence, honest=without_giveaways.evidence)
+    cautious = for_new.parts
+    for_holes = variants.without_history.conclude() if variants.without_history else None
+    if for_holes:
+        evidence = replace(evidence, without_history=for_holes.evidence)
+        cautious = [*cautious, Cautious.for_holes(for_holes.models, for_holes.recipe.decision)]
     evidence = reconciled(evidence, objective, policy)
 
     dataset = plan.dataset
@@ -96,7 +111,8 @@ def conclude(
         folds=models,
         decision=evidence.saved[0].decision,
         profile=Profile.of(dataset, folds.relation),
-        cautious=for_new.parts,
+        cautious=cautious,
+        history=plan.history,
     )
     validated = [fits.model(best, fold) for fold in folds.scored]
     for trial in trials:
@@ -112,6 +128,7 @@ def conclude(
         score_bounds=bootstrap.score_bounds,
         gain=gain,
         cautious=for_new.strategies,
+        without_history=[trial.strategy for trial in for_holes.recipe.members] if for_holes else [],
     )
 
 
@@ -124,20 +141,22 @@ def _best_first(trials: Sequence[Trial]) -> list[Trial]:
 
 def _start_variants(
     plan: Plan, pool: Pool, trials: Sequence[Trial], best: Trial, strategies: Sequence[Strategy]
-) -> tuple[dict[int, VariantSearch], VariantSearch | None]:
-    """The searches that hold out entities, by column, and the one without the giveaways."""
+) -> _Variants:
     schedule = Schedule(plan, len(pool.slots), trials)
     if not strategies:
         strategies = [trial.strategy for trial in schedule.all_rounders(best)]
     # The winner's time is a guide to what a fit may take.
     seconds = plan.seconds_per_refit(0, best.seconds)
-    by_entity = {
-        column: VariantSearch(plan, pool, variant, strategies, seconds)
-        for column, variant in schedule.unseen(best).items()
-    }
-    if plan.folds.honest is None:
-        return by_entity, None
-    return by_entity, VariantSearch(plan, pool, plan.folds.honest, strategies, seconds)
+
+    def search(variant: Variant) -> VariantSearch:
+        return VariantSearch(plan, pool, variant, strategies, seconds)
+
+    folds = plan.folds
+    return _Variants(
+        by_entity={column: search(variant) for column, variant in schedule.unseen(best).items()},
+        honest=search(folds.honest) if folds.honest else None,
+        without_history=search(folds.without_history) if folds.without_history else None,
+    )
 
 
 def _for_new_entities(plan: Plan, searches: Mapping[int, VariantSearch], usual: Evidence) -> _ForNewEntities:

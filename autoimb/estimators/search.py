@@ -57,6 +57,8 @@ class AutoImbClassifier(ModelClassifier):
     folds: int = 5
     no_order: bool = False
     label_delay: Any = None
+    entity: Sequence[str] = ()
+    no_history: bool = False
     positive: Any = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -121,6 +123,8 @@ class AutoImbClassifier(ModelClassifier):
             miss_cost=self.miss_cost,
             no_order=self.no_order,
             label_delay=self.label_delay,
+            entity=self.entity,
+            no_history=self.no_history,
         )
 
     def _settings(self) -> Settings:

@@ -1,6 +1,6 @@
 """A model's measures on labelled rows, beside those that its run expected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
@@ -12,6 +12,7 @@ from autoimb.errors import InputError
 from autoimb.evaluating.measuring import Answers, measure
 from autoimb.evaluating.segments import segments
 from autoimb.evaluating.verdicts import agrees, verdicts
+from autoimb.history.events import Events
 from autoimb.model.model import Model, Scored
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
@@ -48,11 +49,18 @@ class _LabelledRows:
 
 
 def evaluate(
-    model: Model, result: Result, table: Table, y: Any = None, by: Any = None, weight: Any = None
+    model: Model,
+    result: Result,
+    table: Table,
+    y: Any = None,
+    by: Any = None,
+    weight: Any = None,
+    earlier: Sequence[Events] = (),
 ) -> Evaluation:
-    """Each of the last three is a column or an array. The labels and weights default to the run's columns.
+    """Each of `y`, `by` and `weight` is a column or an array. Labels and weights default to the run's.
 
-    Rows that the model learnt from are left out, unless there are no others.
+    Rows that the model learnt from are left out, unless there are no others. In a log, all rows look back on
+    the whole table and on the `earlier` ones.
     """
     y = own_name(table, y)
     by = own_name(table, by)
@@ -65,6 +73,8 @@ def evaluate(
         weight = table.lookup(result.data.weight)
     rows = _labelled_rows(table, labels, weight, result)
 
+    if model.live:
+        model = model.replaying([*earlier, model.live.events([table], y)])
     scored = model.scored(table.take(rows.places))
     learnt = model.profile.learnt_from(scored.rows, rows.y) if model.profile else None
     training_rows = learnt is not None and bool(learnt.all())
@@ -187,6 +197,7 @@ def _notes(
         yield "These are rows that the model learnt from. To check it, give rows that it has not seen."
     elif same_counts and (not model.profile or model.profile.drawn_from(scored.rows)):
         yield "These look like the rows that the model learnt from, on which it does better than on new ones."
+    yield from model.history_warnings(scored)
     if ORIGIN in scored.table.names:
         yield "resample wrote this file. If it removed rows, these figures will not hold on real ones."
     if data.weight and weight is None:

@@ -7,6 +7,7 @@ from autoimb.features.features import Features
 from autoimb.schema.schema import Schema
 
 _KINDS = {"numbers": "number", "dates": "date", "categories": "category", "texts": "text"}
+_HISTORY = "history"
 
 
 def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
@@ -21,8 +22,11 @@ def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
     found = {}
     for column in schema.columns:
         if column in usual:
-            kind = _KINDS[schema.names.places[column][0]]
             further = ", ".join(filter(None, usual[column]))
+            if usual[column] == [_HISTORY]:
+                found[column] = "only in history"
+                continue
+            kind = _KINDS[schema.names.places[column][0]]
             found[column] = f"{kind} ({further})" if further else kind
         elif column in remarks:
             found[column] = f"not used, since {remarks[column]}"

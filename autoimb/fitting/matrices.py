@@ -13,7 +13,7 @@ from autoimb.features.columns import Columns
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.features.featurizer import Featurizer
-from autoimb.folds.folds import Folds, Stage
+from autoimb.folds.folds import Folds, Stage, Variant
 from autoimb.folds.inner import stopping_split
 from autoimb.nearest import NeighborCache
 from autoimb.plugin.block_calls import prepare
@@ -94,7 +94,7 @@ class Matrices:
         train = folds.feature_rows(stage, fold)
         variant = folds.variant(fold)
         features, columns = self.featurizer.fit(
-            self._rows(folds.stages[stage], train),
+            self._rows(folds.stages[stage], train, variant),
             folds.y[train],
             variant.relation[train],
             self.seed,
@@ -105,7 +105,7 @@ class Matrices:
         if withheld is not None:
             # As training rows, they have target encodings from labels as old as a new row's will be.
             return Featured(features, train=columns[~withheld], valid=columns[withheld])
-        valid = self._rows(folds.stages[stage], folds.splits[fold].valid)
+        valid = self._rows(folds.stages[stage], folds.splits[fold].valid, variant)
         return Featured(features, train=columns, valid=features.transform(valid))
 
     def _encode(self, stage: int, fold: int, scaling: str, matrix: str) -> Encoded:
@@ -128,11 +128,12 @@ class Matrices:
         valid.flags.writeable = False
         return Encoded(encoder, train, valid, NeighborCache(train))
 
-    def _rows(self, stage: Stage, places: Ints) -> Rows:
+    def _rows(self, stage: Stage, places: Ints, variant: Variant) -> Rows:
         """With what the blocks prepare."""
         if stage.n_rows not in self._prepared:
             self._prepared[stage.n_rows] = self._prepare(stage)
-        rows = replace(self.folds.rows, prepared={})[places]
+        past = self.folds.rows.past if variant.has_history else None
+        rows = replace(self.folds.rows, prepared={}, past=past)[places]
         return replace(rows, prepared=self._prepared[stage.n_rows].at(places))
 
     def _prepare(self, stage: Stage) -> _Prepared:
@@ -140,7 +141,7 @@ class Matrices:
         used = stage.rows.copy()
         for split in self.folds.splits:
             used[split.valid] = True
-        rows = self.folds.rows if used.all() else self.folds.rows[used]
+        rows = self.folds.rows if used.all() else replace(self.folds.rows, past=None)[used]
         return _Prepared(np.flatnonzero(used), prepare(self.featurizer.blocks, rows).prepared)
 
     def _cached(self, cache: OrderedDict[object, Any], key: object, make: Callable[[], Any]) -> Any:

@@ -43,6 +43,7 @@ class Variant:
 
     ignored: list[int]
     """Places in `Rows.columns`."""
+    has_history: bool
     relation: Relation
     scored: range
     saved: range
@@ -70,6 +71,10 @@ class Folds:
     """Those whose models are saved. In time order that is one more, which trains on all rows."""
     stages: list[Stage]
     """Candidates run at the first, and finalists again at a later one."""
+    replaced: list[int] = field(default_factory=list)
+    """The `Rows.columns` that the usual splits do without, since history stands in for them."""
+    without_history: Variant | None = None
+    """In a log, the usual splits for the cautious part that answers where a row's history has a hole."""
     unseen: dict[int, Variant] = field(default_factory=dict)
     """By an entity's column: the splits that hold out whole entities, for a model's cautious part."""
     honest: Variant | None = None
@@ -85,11 +90,17 @@ class Folds:
         return len(self.stages) - 1
 
     def variant(self, fold: int) -> Variant:
-        """The one that a split belongs to. The usual splits ignore no column."""
-        for variant in [*self.unseen.values(), self.honest]:
+        """The one that a split belongs to."""
+        for variant in [*self.unseen.values(), self.honest, self.without_history]:
             if variant is not None and fold in variant:
                 return variant
-        return Variant(ignored=[], relation=self.relation, scored=self.scored, saved=self.saved)
+        return Variant(
+            ignored=self.replaced,
+            has_history=True,
+            relation=self.relation,
+            scored=self.scored,
+            saved=self.saved,
+        )
 
     def repeats(self, stage: int) -> int:
         """How many times each validation row is scored."""

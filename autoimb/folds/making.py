@@ -38,6 +38,7 @@ def make_folds(
         scored=scored,
         saved=saved,
         stages=[Stage(rows=np.ones(len(dataset.y), bool), splits=scored)],
+        replaced=dataset.replaced,
         notes=notes,
     )
 

@@ -34,6 +34,8 @@ def staged(
     folds = _with_unseen_entities(folds, dataset, sizing.entity_folds, seed, policy)
     if dataset.giveaways:
         folds = _with_honest_variant(folds, dataset.giveaways)
+    if dataset.rows.past is not None:
+        folds = _with_variant_without_history(folds, dataset)
     if repeated:
         folds = _with_repeats(folds, repeated)
     if sizing.validation_quota is not None:
@@ -60,15 +62,31 @@ def _with_unseen_entities(
         if held_out := unseen_splits(dataset, relation, n_folds, seed):
             scored = add_splits(splits, held_out)
             saved = add_saved_splits(splits, scored, dataset, relation)
-            unseen[column] = Variant(ignored=[column], relation=relation, scored=scored, saved=saved)
+            unseen[column] = Variant(
+                ignored=[column], has_history=False, relation=relation, scored=scored, saved=saved
+            )
     return replace(folds, splits=splits, unseen=unseen)
 
 
 def _with_honest_variant(folds: Folds, giveaways: list[int]) -> Folds:
     splits = list(folds.splits)
     scored = add_splits(splits, [splits[fold] for fold in folds.scored])
-    honest = Variant(ignored=giveaways, relation=folds.relation, scored=scored, saved=range(0))
+    honest = Variant(
+        ignored=[*giveaways, *folds.replaced],
+        has_history=True,
+        relation=folds.relation,
+        scored=scored,
+        saved=range(0),
+    )
     return replace(folds, splits=splits, honest=honest)
+
+
+def _with_variant_without_history(folds: Folds, dataset: Dataset) -> Folds:
+    splits = list(folds.splits)
+    scored = add_splits(splits, [splits[fold] for fold in folds.scored])
+    saved = add_saved_splits(splits, scored, dataset, folds.relation)
+    variant = Variant(ignored=[], has_history=False, relation=folds.relation, scored=scored, saved=saved)
+    return replace(folds, splits=splits, without_history=variant)
 
 
 def _with_repeats(folds: Folds, repeated: list[Split]) -> Folds:

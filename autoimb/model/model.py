@@ -1,9 +1,13 @@
 """The model that a run saves."""
 
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +17,18 @@ from autoimb.arrays import Floats, Ints, slices
 from autoimb.drift.profile import Profile
 from autoimb.errors import InputError
 from autoimb.fitting.fold_model import FoldModel, fold_scores
+from autoimb.history.events import Events
+from autoimb.history.history import History
+from autoimb.history.memory import Memory
 from autoimb.model.cautious import Cautious, answering
+from autoimb.model.live import Live, Remembered
 from autoimb.model.reasons import Reasons
 from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.blocks import Block
 from autoimb.read.table import Table
+from autoimb.read.typed import is_frame
+from autoimb.schema.past import Coverage
+from autoimb.schema.roles import check_index
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.decision import Decision, pooled
@@ -38,6 +49,13 @@ class Scored:
     """Rows by score columns."""
     classes: Ints
 
+    @property
+    def coverage(self) -> Counter[int]:
+        """How many rows have each `Coverage` of their history."""
+        if self.rows.past is None:
+            return Counter()
+        return Counter(dict(enumerate(np.bincount(self.rows.past.coverage).tolist())))
+
 
 @dataclass(frozen=True, repr=False)
 class Model:
@@ -53,7 +71,14 @@ class Model:
     decision: Decision
     profile: Profile | None = None
     cautious: list[Cautious] = field(default_factory=list)
-    """These answer instead for entities that the training table did not have."""
+    """These answer instead for entities that the training table did not have, and where history has holes."""
+    history: History | None = None
+    live: Live | None = None
+    """With a history, all that it has seen. A model file does not hold what it was told after training."""
+
+    def __post_init__(self) -> None:
+        if self.history and not self.live:
+            object.__setattr__(self, "live", Live(self.schema, Memory(self.history)))
 
     def __repr__(self) -> str:
         return f"<autoimb model of {self.classes}>"
@@ -85,37 +110,79 @@ class Model:
             self, decision=replace(self.decision, thresholds=np.array([threshold]), alarm_cost=None)
         )
 
-    def predict(self, data: Any, threshold: float | None = None) -> Any:
-        """Like the other methods it takes a frame, an array or a table, whose columns the schema finds."""
-        return self._labelled(self._at(threshold).scored(data))
+    def with_store(self, place: Path | str | None) -> Self:
+        """A model that keeps what it is told in an SQLite file or at a database URL."""
+        if not self.history:
+            return self
+        return replace(self, live=Live(self.schema, Memory(self.history, place)))
 
-    def predict_proba(self, data: Any) -> Floats:
+    def require_history(self) -> Live:
+        if not self.live:
+            raise InputError("This model uses no history, so it has no use for earlier rows.")
+        return self.live
+
+    def remember(self, data: Any, y: Any = None) -> Remembered:
+        """Adds rows to the history, with the labels in `y` or in their own column. Twice is as once."""
+        check_index(data, y, "y")
+        return self.require_history().remember([data], y)
+
+    def predict(self, data: Any, threshold: float | None = None, *, history: Any = None) -> Any:
+        """Like the other methods it takes a frame, an array or a table, whose columns the schema finds.
+
+        In a log, rows look back on what is remembered, on each other, and on the table or tables `history`.
+        """
+        return self._labelled(self._warning(self._at(threshold).scored(data, history)))
+
+    def predict_proba(self, data: Any, *, history: Any = None) -> Floats:
         """One column per class, in the order of `classes`."""
-        return _per_class(self.scored(data).probabilities)
+        return _per_class(self._warning(self.scored(data, history)).probabilities)
 
-    def predict_frame(self, data: Any, threshold: float | None = None, reasons: int = 0) -> pd.DataFrame:
+    def predict_frame(
+        self,
+        data: Any,
+        threshold: float | None = None,
+        reasons: int = 0,
+        *,
+        history: Any = None,
+        remember: bool = False,
+    ) -> pd.DataFrame:
         """`prediction` and `probability`, or with more than two classes a `probability_<label>` for each.
 
         A model of costs adds `expected_loss`, and `reasons` adds so many columns from `reason_1` on.
+        A model of a log adds `history`, which says whether that was complete, and can `remember` the rows.
         """
-        scored = self._at(threshold).scored(data)
+        _require_count(reasons)
+        scored = self._at(threshold).scored(data, history, remember=remember)
         frame = self.frame(scored, reasons)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
-    def scored(self, data: Any) -> Scored:
+    def scored(self, data: Any, history: Any = None, *, remember: bool = False) -> Scored:
         table = self.schema.table(data)
+        rows = self.schema.rows(table)
+        if self.live or remember or history is not None:
+            rows = self.require_history().with_past(table, rows, self.earlier(history), remember=remember)
         # Once, for all folds and for the reasons.
-        rows = prepare(self.blocks, self.schema.rows(table))
+        rows = prepare(self.blocks, rows)
         found = self._probabilities(rows)
         return Scored(
             table=table, rows=rows, probabilities=found, classes=self.decision.classes(found, rows.amount)
         )
 
+    def earlier(self, history: Any) -> list[Events]:
+        """The events of None, of one table, or of a list of frames."""
+        if history is None:
+            return []
+        is_several = isinstance(history, list | tuple) and all(map(is_frame, history))
+        return [self.require_history().earlier([table]) for table in (history if is_several else [history])]
+
+    def replaying(self, tables: Sequence[Events]) -> Self:
+        """A model whose rows all look back on these tables, in whatever pieces they are scored."""
+        return replace(self, live=self.require_history().replaying(tables))
+
+    def history_warnings(self, scored: Scored) -> list[str]:
+        return self.live.warnings(scored.coverage) if self.live else []
+
     def frame(self, scored: Scored, reasons: int = 0) -> pd.DataFrame:
-        if not (isinstance(reasons, Integral) and 0 <= int(reasons) <= _MOST_REASONS):
-            raise InputError(
-                f"The number of reasons is a whole number up to {_MOST_REASONS}, not {reasons!r}."
-            )
         columns = {"prediction": self._labelled(scored)}
         if len(self.classes) == 2:
             columns["probability"] = scored.probabilities[:, 0]
@@ -126,6 +193,8 @@ class Model:
             explained = scored.classes
         if scored.rows.amount is not None:
             columns["expected_loss"] = scored.probabilities[:, 0] * scored.rows.amount
+        if scored.rows.past:
+            columns["history"] = np.array([each.text for each in Coverage], object)[scored.rows.past.coverage]
         if reasons:
             named = self._reasons.named(scored.table, scored.rows, explained, reasons)
             columns |= {name: cells.to_pandas() for name, cells in named.items()}
@@ -140,6 +209,12 @@ class Model:
     def by_fold(self, rows: Rows) -> Floats:
         """Of the part for known entities: probabilities, as folds by rows by score columns."""
         return fold_probabilities(self.folds, self.decision, rows)
+
+    def _warning(self, scored: Scored) -> Scored:
+        """For answers that have no column in which to say that history was missing."""
+        for warning in self.history_warnings(scored):
+            warnings.warn(warning, stacklevel=3)
+        return scored
 
     def _at(self, threshold: float | None) -> Self:
         return self if threshold is None else self.with_threshold(threshold)
@@ -176,6 +251,11 @@ def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: R
     jobs = product(range(len(folds)), slices(len(rows), at_once))
     list(mapped(fill, jobs, threaded=len(rows) > _FEW_ROWS))
     return found
+
+
+def _require_count(reasons: Any) -> None:
+    if not (isinstance(reasons, Integral) and 0 <= int(reasons) <= _MOST_REASONS):
+        raise InputError(f"The number of reasons is a whole number up to {_MOST_REASONS}, not {reasons!r}.")
 
 
 def _blocks(folds: list[list[FoldModel]]) -> list[Block]:

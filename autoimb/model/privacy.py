@@ -13,6 +13,8 @@ from autoimb.model.model import Model
 
 def holds_rows(model: Model) -> bool:
     """A class can say so in `holds_rows`. Otherwise any table of more than two rows inside it counts."""
+    if model.history:
+        return True
     found = []
 
     class Walker(cloudpickle.Pickler):

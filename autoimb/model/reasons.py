@@ -90,7 +90,9 @@ class Reasons:
 
         def texts_of(reason: int) -> pa.ChunkedArray:
             if reason < n_columns:
-                return cells[self.names[reason]].text(0)
+                return pc.utf8_slice_codeunits(
+                    pc.utf8_trim_whitespace(cells[self.names[reason]].text(0)), 0, _MOST_LETTERS
+                )
             is_named = (leading == reason).any(axis=1)
             return _spelt(
                 outputs[reason - n_columns], np.where(is_named, values[:, reason - n_columns], np.nan)
@@ -98,14 +100,14 @@ class Reasons:
 
         used = np.unique(leading[leading >= 0])
         texts = end_to_end(map(texts_of, used))
-        all_titles = pa.array([*titles, *self._outputs])
+        prefixes = [f"{title}=" for title in titles]
+        prefixes += ["" if output.sentence else f"{output.name}=" for output in outputs]
         found = {}
         for rank, reasons in enumerate(leading.T, 1):
             places = used.searchsorted(reasons) * len(rows) + np.arange(len(rows))
             own = pc.utf8_trim_whitespace(texts.take(pa.array(places, mask=reasons < 0)))
-            own = pc.utf8_slice_codeunits(own, 0, _MOST_LETTERS)
             own = pc.if_else(pc.equal(own, ""), EMPTY, own)
-            joined = pc.binary_join_element_wise(all_titles.take(np.maximum(reasons, 0)), own, "=")
+            joined = pc.binary_join_element_wise(pa.array(prefixes).take(np.maximum(reasons, 0)), own, "")
             found[f"reason_{rank}"] = joined.fill_null("")
         return found
 
@@ -149,5 +151,8 @@ class Reasons:
 def _spelt(output: Output, values: Floats) -> pa.ChunkedArray:
     assert output.spelling
     different, places = np.unique(values, return_inverse=True)
-    texts = ["" if np.isnan(value) else output.spelling(value) for value in different.tolist()]
+    if output.sentence:
+        texts = list(map(output.sentence, different.tolist()))
+    else:
+        texts = ["" if np.isnan(value) else output.spelling(value) for value in different.tolist()]
     return pa.chunked_array([pa.array(texts, pa.string()).take(places)])

@@ -101,7 +101,7 @@ def resampling_verdict(result: Result) -> str:
     gain = result.resampling_gain
     if gain is None:
         return "Resampling was not compared with no resampling: that needs both, with the same classifier."
-    figures = f"{result.metric.label} {gain.value:+.3f}, interval {gain.low:+.3f} to {gain.high:+.3f}"
+    figures = _gain(result.metric.label, gain)
     where = " on the sampled rows" if result.sampled else ""
     if gain.high < 0:
         return f"Resampling did worse than no resampling{where} ({figures})."
@@ -109,8 +109,47 @@ def resampling_verdict(result: Result) -> str:
     return f"Resampling {verb} no resampling{where} by more than noise ({figures})."
 
 
+def history_verdicts(result: Result) -> list[str]:
+    """What a log's history gained, and what its labels could add."""
+    history = result.history
+    if not history:
+        return []
+    entities = listed(history.entities)
+    if not history.kept:
+        sentences = [
+            f"The history of {entities} was measured to add nothing; --entity keeps it all the same."
+        ]
+    else:
+        made_of = "earlier rows and their known labels" if history.labels else "earlier rows"
+        sentences = [
+            f"The model uses the history of {entities}: {history.signals} features of {made_of}. "
+            "Overrule that with --entity or --no-history."
+        ]
+    if history.gain:
+        names = dict.fromkeys([result.objective.name, "roc_auc"])
+        gains = [_gain(LABELS[name], history.gain[name]) for name in names if name in history.gain]
+        verb = "beat" if history.gain["roc_auc"].low > 0 else "did not beat"
+        sentences.append(f"History {verb} no history by more than noise ({'; '.join(gains)}).")
+    if history.label_gain:
+        delay = span(result.validation.label_delay or 0, result.validation.unit)
+        known = f"after {delay}" if result.validation.label_delay else "at once"
+        sentences.append(
+            f"Give --label-delay to use known labels as history. If they are known {known}, they could add "
+            f"about {history.label_gain:.3f} of ROC-AUC."
+        )
+    elif history.label_gain is not None:
+        sentences.append(
+            "With --label-delay, known labels would be history too, but they seem to add nothing."
+        )
+    return sentences
+
+
+def _gain(label: str, gain: Interval) -> str:
+    return f"{label} {gain.value:+.3f}, interval {gain.low:+.3f} to {gain.high:+.3f}"
+
+
 def other_estimates(result: Result) -> list[str]:
-    """For entities never seen, and without the columns that give the label away."""
+    """For entities never seen, for holes in history, and without the columns that give the label away."""
     names = dict.fromkeys([result.objective.name, "g_mean", "sensitivity", "specificity", "precision"])
 
     def sentence(case: str, estimate: Mapping[str, Interval]) -> str:
@@ -120,6 +159,8 @@ def other_estimates(result: Result) -> list[str]:
     sentences = []
     for column, estimate in result.unseen.items():
         sentences.append(sentence(f"For a value of {column} never seen in training", estimate))
+    if result.history and result.history.without:
+        sentences.append(sentence("Where recent rows or labels are missing", result.history.without))
     if result.without_giveaways:
         sentences.append(sentence(f"Without {listed(result.giveaways)}", result.without_giveaways))
     return sentences

@@ -30,6 +30,8 @@ class Predictions:
     """How the source was read."""
     labels: Counter[str] = field(default_factory=Counter)
     """How often each label was predicted, counting the rows that `top` leaves out."""
+    coverage: Counter[int] = field(default_factory=Counter)
+    """Likewise for each `Coverage` of the rows' history."""
 
     def write(self, source: Path, file: IO[bytes], dialect: Dialect) -> None:
         self.model = replace(self.model, classes=self.model.labels)
@@ -44,6 +46,7 @@ class Predictions:
         self.detected = scored.table.detected
         counts = np.bincount(scored.classes).tolist()
         self.labels += Counter(dict(zip(self.model.labels, counts, strict=False)))
+        self.coverage += scored.coverage
         self.watch.add(scored.rows, scored.classes)
         return scored
 

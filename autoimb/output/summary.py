@@ -23,6 +23,7 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     if not result.refit:
         yield from _leaders(result)
     yield phrases.resampling_verdict(result)
+    yield from phrases.history_verdicts(result)
     yield ""
     yield "How the model uses the columns"
     for use, names in phrases.columns_by_use(result).items():
@@ -34,6 +35,8 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     yield ""
     yield f"Report:   {folder / 'report.html'}"
     yield f"Predict:  {command_line(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
+    if result.history and result.history.kept:
+        yield f"Remember: {command_line(['autoimb', 'remember', str(folder), 'NEW.csv'])}"
     if view:
         yield f"Trials:   {view}"
 

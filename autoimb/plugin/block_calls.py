@@ -73,11 +73,12 @@ def _read_only(rows: Rows) -> Rows:
 
 
 def _check_outputs(block: Block, outputs: Sequence[Output], rows: Rows) -> None:
+    in_use = {*rows.names.places, *(rows.past.columns if rows.past else ())}
     for output in outputs:
         if not isinstance(output, Output):
             raise _broken(block, f"must list its outputs as autoimb.Output, not as {type(output).__name__}")
         for source in output.sources:
-            if source not in rows.names.places:
+            if source not in in_use:
                 raise _broken(block, f"makes {output.name!r} from {source!r}, which is no column in use")
     if sum(output.kind == "terms" for output in outputs) > 1:
         raise _broken(block, "may have only one output of the kind terms")

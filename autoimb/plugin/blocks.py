@@ -40,6 +40,8 @@ class Output:
     """The sources with which it moves only one way."""
     spelling: Callable[[float], str] | None = number
     """How a value is written for people. With None it would mean nothing to them, and is never shown."""
+    sentence: Callable[[float], str] | None = None
+    """How a value, or NaN, is given as a reason. With None that is `name=value`."""
     is_reason: bool = True
     """If false, its sources are named as the reason for a score, and not the output itself."""
     use: str | None = None

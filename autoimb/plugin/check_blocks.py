@@ -10,13 +10,14 @@ import cloudpickle
 import numpy as np
 from scipy import sparse
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, cumcount
 from autoimb.errors import BlockError, InputError
 from autoimb.folds.relation import Relation
 from autoimb.plugin import block_calls
 from autoimb.plugin.block_calls import Values
 from autoimb.plugin.block_storage import block_from, stored_fields
 from autoimb.plugin.blocks import Block, Output, Training
+from autoimb.schema.past import Past, Signal
 from autoimb.schema.rows import UNSEEN, Names, Rows
 
 _ROWS = 300
@@ -198,12 +199,15 @@ def _tables() -> dict[str, _Case]:
         dates=np.where(gaps, np.nan, rows.dates),
         texts=np.where(gaps, "", rows.texts),
     )
+    rows_of_shop = Signal("rows", "shop")
+    past = Past([rows_of_shop], cumcount(shop)[:, None].astype(float), np.zeros(_ROWS, int), "ordered")
     return {
         "an ordinary table": _Case(rows, y),
         "missing cells": _Case(with_gaps, y),
         "five positives": _Case(rows, (np.arange(_ROWS) % (_ROWS // 5) == 0).astype(int)),
         "three classes": _Case(rows, np.where(shop % 7 == 1, 2, y)),
         "time order": _Case(rows, y, day),
+        "a log": _Case(replace(rows, past=past), y, day),
         "numbers only": _Case(rows.without(set(rows.names.all) - set(rows.names.numbers)), y),
         "no numbers": _Case(rows.without(rows.names.numbers), y),
     }

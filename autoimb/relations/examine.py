@@ -16,6 +16,7 @@ from autoimb.read.spelling import shown
 from autoimb.relations.copies.near_copies import near_copies
 from autoimb.relations.copies.oversampling import made_up
 from autoimb.relations.entities import find_entities, order_shows_in_entities, settles
+from autoimb.relations.history.finding import HistoryFinding, find_history, refuse_entities
 from autoimb.relations.late_labels import lasting_likeness, unfinished_end
 from autoimb.relations.policy import RelationPolicy
 from autoimb.relations.probe import Probe
@@ -49,6 +50,48 @@ def examined(
     dataset = examiner.with_hidden_groups(dataset)
     dataset = examiner.with_entities(dataset)
     return examiner.with_near_copies(dataset)
+
+
+def examined_with_history(
+    dataset: Dataset,
+    n_folds: int,
+    seed: int,
+    policy: RelationPolicy,
+    splits: SplitPolicy,
+    forward: ForwardPolicy,
+) -> tuple[Dataset, HistoryFinding | None]:
+    """Like `examined`. If it is a log whose history helps, its rows have their past."""
+    examiner = _Examiner(n_folds=n_folds, seed=seed, policy=policy, splits=splits, forward=forward)
+    plain = examined(dataset, n_folds, seed, policy, splits, forward)
+    in_time = plain
+    if dataset.log and not plain.timeline:
+        # A time that makes no difference to rows by themselves may still give them a history.
+        timeline = plain.harmless_time
+        if dataset.log.entities and not timeline:
+            timeline = next((each for each in plain.possible_times if each.evident), None)
+            if not timeline:
+                refuse_entities("no column clearly is the time of the rows; name it with --order-by")
+        if timeline:
+            in_time = examiner.with_given_time(
+                replace(plain, timeline=timeline, harmless_time=None), timeline
+            )
+
+    found = None
+    if in_time.log and in_time.timeline and examiner.can_split(in_time):
+        found = find_history(in_time, examiner.relation(in_time), examiner.probe(in_time), policy.history)
+    finding, past = found or (None, None)
+    if finding is None or past is None:
+        return replace(plain, log=None), finding
+    if in_time is not plain:
+        in_time = examiner.with_entities(in_time)
+    replaced = [in_time.schema.names.all.index(name) for name in finding.replaced]
+    return replace(
+        in_time,
+        rows=replace(in_time.rows, past=past),
+        replaced=replaced,
+        entities=[column for column in in_time.entities if column not in replaced],
+        log=None,
+    ), finding
 
 
 @dataclass(frozen=True)
@@ -126,7 +169,7 @@ class _Examiner:
 
     def with_given_time(self, dataset: Dataset, timeline: Timeline) -> Dataset:
         signs = _TimeSigns(dataset, timeline, self)
-        if self._can_split(dataset):
+        if self.can_split(dataset):
             dataset = self._with_late_labels(dataset, signs.unfinished_end)
         return self._forgetting(dataset, signs)
 
@@ -138,7 +181,7 @@ class _Examiner:
         times = [each for each in dataset.possible_times if each.evident or each.column not in otherwise]
         for timeline in times[: self.policy.max_times_tried]:
             in_time = replace(dataset, timeline=timeline)
-            if not self._can_split(in_time):
+            if not self.can_split(in_time):
                 continue
             signs = _TimeSigns(dataset, timeline, self)
             matters = signs.time_matters()
@@ -188,9 +231,9 @@ class _Examiner:
             "that tend to share a label; each set stays in one fold."
         )
         grouped = dataset.grouped(clusters, None, note)
-        return self.with_entities(grouped) if self._can_split(grouped) else dataset
+        return self.with_entities(grouped) if self.can_split(grouped) else dataset
 
-    def _can_split(self, dataset: Dataset) -> bool:
+    def can_split(self, dataset: Dataset) -> bool:
         return can_split(dataset, self.relation(dataset), self.n_folds, self.seed)
 
     def _with_late_labels(self, dataset: Dataset, unfinished: float) -> Dataset:
@@ -203,7 +246,7 @@ class _Examiner:
         longest = self.policy.max_inferred_delay * float(np.ptp(timeline.values))
         delay = min(unfinished or self._likely_delay(dataset, timeline), longest)
         delayed = replace(dataset, timeline=replace(timeline, delay=delay))
-        return delayed if self._can_split(delayed) else dataset
+        return delayed if self.can_split(delayed) else dataset
 
     def _without_end(self, dataset: Dataset, length: float) -> Dataset:
         timeline = dataset.timeline
@@ -218,7 +261,7 @@ class _Examiner:
             f"The rows after {timeline.moment(last)} are left out; --label-delay 0 keeps them."
         )
         finished = dataset.without(timeline.values > last, "labels still to come", note)
-        return finished if self._can_split(finished) else dataset
+        return finished if self.can_split(finished) else dataset
 
     def _likely_delay(self, dataset: Dataset, timeline: Timeline) -> float:
         unrelated = Relation(np.arange(len(dataset.y)))
@@ -235,7 +278,7 @@ class _Examiner:
             # The signs were read before an unfinished end was left out.
             signs = replace(signs, dataset=dataset, timeline=timeline)
         forgetful = replace(dataset, forgets=True)
-        if not signs.rules_move or not self._can_split(forgetful):
+        if not signs.rules_move or not self.can_split(forgetful):
             return dataset
         probe = self.probe(dataset)
         if not may_forget(probe, self.policy.recency):

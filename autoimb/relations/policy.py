@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from autoimb.relations.copies.near_copies import NearCopyPolicy
 from autoimb.relations.copies.oversampling import OversamplingPolicy
 from autoimb.relations.entities import EntityPolicy
+from autoimb.relations.history.policy import HistoryPolicy
 from autoimb.relations.late_labels import LateLabelPolicy
 from autoimb.relations.probe import ProbePolicy
 from autoimb.relations.recency import RecencyPolicy
@@ -17,6 +18,7 @@ class RelationPolicy:
     late_labels: LateLabelPolicy = field(default_factory=LateLabelPolicy)
     recency: RecencyPolicy = field(default_factory=RecencyPolicy)
     entities: EntityPolicy = field(default_factory=EntityPolicy)
+    history: HistoryPolicy = field(default_factory=HistoryPolicy)
     near_copies: NearCopyPolicy = field(default_factory=NearCopyPolicy)
 
     max_times_tried: int = 2

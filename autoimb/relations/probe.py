@@ -47,13 +47,13 @@ class ProbePolicy:
 
 
 @dataclass(frozen=True)
-class Flattery:
-    """One cheap model on the same held-out rows, trained on as many rows from either side of a split."""
+class Gain:
+    """How much better one cheap model is than another, on the same held-out rows."""
 
     area_gain: float
-    """How much higher the ROC AUC is at random."""
+    """In ROC AUC."""
     loss_gain: float
-    """How much lower the log-loss is at random, as a share of that of guessing."""
+    """In log-loss, as a share of that of guessing."""
     sureness: float
     """That gain in standard errors."""
     ranking_sureness: float
@@ -119,8 +119,11 @@ class Probe:
     def area(self, scores: Floats, valid: Mask) -> float:
         return float(ranking(scores, self.y[valid], np.ones(len(scores)))["roc_auc"])
 
-    def flattery(self, held_out: Mask, ignored: Sequence[int] = ()) -> Flattery | None:
-        """`held_out` are the table's rows that a stricter split validates on. None if too few rows tell."""
+    def flattery(self, held_out: Mask, ignored: Sequence[int] = ()) -> Gain | None:
+        """What a random split gains over a stricter one, which validates on the table's `held_out` rows.
+
+        Both train on as many rows. It is None if too few rows tell.
+        """
         held = held_out[self.sample]
         units = self.relation.units
         side, turn = np.random.default_rng([self.seed, 10]).random((2, units.max() + 1))[:, units]
@@ -137,15 +140,16 @@ class Probe:
             if len(np.unique(self.y[train])) < 2:
                 return None
             random[half] = naive.scores(train, half, ignored)
-        return self._compared(strict, random[held], held)
+        return self.gain(strict, random[held], held)
 
-    def _compared(self, strict: Floats, random: Floats, held: Mask) -> Flattery:
+    def gain(self, before: Floats, after: Floats, held: Mask) -> Gain:
+        """Between two sets of scores of the `held` rows."""
         y = self.y[held]
-        gains = _losses(strict, y) - _losses(random, y)
-        calibrated = _losses(_calibrated(strict, y), y) - _losses(_calibrated(random, y), y)
+        gains = _losses(before, y) - _losses(after, y)
+        calibrated = _losses(_calibrated(before, y), y) - _losses(_calibrated(after, y), y)
         guessing = _losses(np.full(len(y), logit(y.mean())), y).mean()
-        return Flattery(
-            area_gain=self.area(random, held) - self.area(strict, held),
+        return Gain(
+            area_gain=self.area(after, held) - self.area(before, held),
             loss_gain=float(gains.mean() / guessing),
             sureness=_standard_errors(gains),
             ranking_sureness=_standard_errors(calibrated),

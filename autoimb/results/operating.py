@@ -63,6 +63,10 @@ def estimated(result: Result, evidence: Evidence) -> Result:
     blend = result.blend
     if blend:
         blend = replace(blend, single_estimate=_intervals(outlook.single))
+    history = result.history
+    if history and (without := evidence.without_history):
+        gain = {name: Interval(*each) for name, each in outlook.gain_over(without).items()}
+        history = replace(history, gain=gain, without=expected(without.deciding_like(decision)))
     p, y, weight = outlook.left_out()
     curves = diagnostics.curves(p, y, weight, decision.thresholds.tolist(), result.data.classes)
     confusion = outlook.saved.rates * _class_sizes(result.data, evidence.rows)[:, None]
@@ -71,6 +75,7 @@ def estimated(result: Result, evidence: Evidence) -> Result:
         result,
         best=replace(result.best, threshold=_threshold(decision, labels)),
         blend=blend,
+        history=history,
         beats_chance=estimate["roc_auc"].low > 0.5,
         estimate=estimate,
         recalls={

@@ -129,6 +129,7 @@ def make_result(
         giveaways=[columns[column] for column in plan.dataset.giveaways],
         without_giveaways={},
         validation=scheme_of(plan.dataset, plan.folds, list(found.cautious)),
+        history=_history(plan, found),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
         leaderboard=[_entry(trial, found) for trial in best_by_method],
         baseline=_entry(baseline, found) if baseline else None,
@@ -145,6 +146,24 @@ def make_result(
         mlflow=None,
     )
     return replace(estimated(bare, found.evidence), seconds=time.monotonic() - started)
+
+
+def _history(plan: Plan, found: Conclusion) -> records.HistoryRecord | None:
+    if not plan.finding:
+        return None
+    history = plan.history
+    return records.HistoryRecord(
+        entities=plan.finding.entities,
+        entities_given=plan.finding.given,
+        kept=history is not None,
+        labels=bool(history and history.outcomes),
+        columns=history.reader.columns if history else [],
+        signals=len(set(history.signals)) if history else 0,
+        gain={},
+        without={},
+        cautious=found.without_history,
+        label_gain=plan.finding.label_gain,
+    )
 
 
 def _provider(origin: Method | Origin) -> records.Provider:

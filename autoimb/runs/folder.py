@@ -29,6 +29,7 @@ MODEL = "model.skops"
 REPORT = "report.html"
 RESULT = "result.json"
 EVIDENCE = "evidence.zip"
+HISTORY = "history.sqlite"
 _OBJECTIVE = "threshold_metric.json"
 _OUTCOME = (MODEL, EVIDENCE, REPORT, RESULT)
 """The files that are replaced together, in the order in which they are written."""

@@ -14,6 +14,13 @@ from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.folds.validation import Validation
+from autoimb.history.activity import Activity
+from autoimb.history.clock import Clock
+from autoimb.history.events import Events
+from autoimb.history.history import History
+from autoimb.history.holes import Holes
+from autoimb.history.outcomes import Outcomes
+from autoimb.history.reading import EventReader
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model
 from autoimb.plugin.block_storage import stored_fields
@@ -30,9 +37,10 @@ Part = dict[str, Any]
 """Its fields, and under `part` what it is."""
 
 _OF_MODEL = (Model, Cautious, Profile, Fingerprint, Schema, Decision, FoldModel, Features, Encoder)
+_OF_HISTORY = (History, EventReader, Clock, Activity, Outcomes, Holes, Events)
 _OF_EVIDENCE = (Evidence, Validation, StoredRecipe, Votes, Unseen)
 _SCORERS = tuple(getattr(fitted, name) for name in SCORERS)
-_CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_EVIDENCE, *_SCORERS)}
+_CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_HISTORY, *_OF_EVIDENCE, *_SCORERS)}
 
 
 class ArchiveWriter:

@@ -23,7 +23,14 @@ Provider = dict[Literal["provider", "version"], str]
 Record = TypeVar("Record")
 
 PARTS = {
-    "Model": ["schema", "classes", "labels", "folds", "decision", "profile", "cautious"],
+    "Model": ["schema", "classes", "labels", "folds", "decision", "profile", "cautious", "history"],
+    "History": ["reader", "activities", "outcomes", "holes", "events"],
+    "EventReader": ["clock", "key_columns", "number_columns", "target", "classes", "ordinary_class", "salt"],
+    "Clock": ["column", "date_order", "unit", "start", "tick"],
+    "Activity": ["key", "windows", "numbers", "centres", "spreads", "are_amounts", "categories"],
+    "Outcomes": ["scopes", "windows", "delay", "usual_rate", "prior_rows"],
+    "Holes": ["windows", "least_rows", "least_labels", "delay", "reach"],
+    "Events": ["ids", "times", "keys", "numbers", "labels"],
     "Cautious": ["column", "known", "folds", "decision"],
     "Profile": [
         "cuts",
@@ -77,6 +84,7 @@ PARTS = {
         "unseen",
         "seed",
         "honest",
+        "without_history",
         "optimism",
     ],
     "Validation": ["rows", "y", "weight", "units", "fold", "amount", "period", "age"],
@@ -299,6 +307,27 @@ class Scheme:
     ages: list[Age]
 
 
+@dataclass(frozen=True, kw_only=True)
+class HistoryRecord:
+    """What became of a log's history."""
+
+    entities: list[str]
+    entities_given: bool
+    kept: bool
+    labels: bool
+    """Whether known labels are part of it."""
+    columns: list[str]
+    """Those that new rows need for it."""
+    signals: int
+    gain: dict[str, Interval]
+    """Over the cautious part that does without it."""
+    without: dict[str, Interval]
+    """What to expect of that part."""
+    cautious: list[Strategy]
+    label_gain: float | None
+    """Without --label-delay: the ROC AUC that known labels added to a small booster."""
+
+
 @dataclass(frozen=True)
 class Result(Header):
     """result.json"""
@@ -316,6 +345,7 @@ class Result(Header):
     giveaways: list[str]
     without_giveaways: dict[str, Interval]
     validation: Scheme
+    history: HistoryRecord | None
     resampling_gain: Interval | None
     leaderboard: list[Entry]
     baseline: Entry | None

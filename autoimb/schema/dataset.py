@@ -21,6 +21,7 @@ from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import join, settle_groups
 from autoimb.schema.labels import Labels, rare_rows
 from autoimb.schema.leaks import giveaways
+from autoimb.schema.log import Log, log_of
 from autoimb.schema.notes import column_notes, giveaway_note, group_note
 from autoimb.schema.roles import (
     ORIGIN,
@@ -75,6 +76,8 @@ class Dataset:
     """By name, the columns that are no features and whose values repeat."""
     no_order: bool
     """The user said that new rows are not later ones."""
+    log: Log | None = None
+    """Until the table's history has been settled, if it may have one."""
     originals: Ints | None = None
     """A number that each row shares with its copies, once that has been worked out."""
     harmless_time: Timeline | None = None
@@ -83,6 +86,8 @@ class Dataset:
     """The rules change with time, so that old rows mislead."""
     entities: list[int] = field(default_factory=list)
     """The `Rows.columns` whose values have a risk of their own, and may be new in new rows."""
+    replaced: list[int] = field(default_factory=list)
+    """The `Rows.columns` that history stands in for. Only a part without history learns from them."""
     whole_digest: str = ""
     """The `digest` of the table as it was read, once rows have been left out or grouped since."""
 
@@ -174,11 +179,12 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     labelled = _labelled_rows(table, roles, aside)
     labels = labelled.labels
     sides = side_columns(table, roles, labelled.places)
+    log = log_of(table, roles, labelled.weighed, labelled.target_index)
     missing = list(table.missing)
     table = blanked(table.take(labelled.places))
 
     # Give each column a kind, and read it as that.
-    told = told_kinds(table, roles)
+    told = dict.fromkeys(log.entities if log else [], "categorical") | told_kinds(table, roles)
     columns = _classify_columns(table, labelled.target_index, aside, told, plain_array=plain_array)
     schema = _make_schema(table, columns, labelled.target_index, sides.amount)
     rows = schema.rows(table)
@@ -219,6 +225,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         possible_times=possible_times,
         hidden_groups=grouping.hidden,
         no_order=roles.no_order,
+        log=log,
     )
 
 
@@ -226,6 +233,8 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
 class _KeptRows:
     places: Ints
     """Each row's position in the table."""
+    weighed: Ints
+    """The same with the rows that have no label."""
     weight: Floats
     labels: Labels
     target_name: str
@@ -243,6 +252,7 @@ def _labelled_rows(table: Table, roles: Roles, aside: dict[int, str]) -> _KeptRo
     places = weighed[has_label]
     return _KeptRows(
         places=places,
+        weighed=weighed,
         weight=weight[has_label],
         labels=replace(target.labels, y=target.labels.y[has_label]),
         target_name=target.name,

@@ -43,6 +43,9 @@ class Roles:
     """New rows are not later ones, so no time is looked for."""
     label_delay: Any = None
     """How long a label takes to be known: a span such as 7d, or a number in the units of the order."""
+    entity: Sequence[str | int] = ()
+    """The columns whose history is wanted. Without any, they are looked for."""
+    no_history: bool = False
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
     fewest: int = MIN_CLASS_ROWS

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from autoimb.arrays import Floats, Ints, Mask
+from autoimb.schema.past import Past
 
 UNSEEN = -1
 """The code of a category that training did not have."""
@@ -56,6 +57,8 @@ class Rows:
     """What it would cost to miss each row, if it were positive."""
     prepared: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By block of features and by column: what the block has worked out from each cell."""
+    past: Past | None = None
+    """In a log, what each row knows of the earlier ones."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -69,6 +72,7 @@ class Rows:
             texts=self.texts[rows],
             weight=self.weight[rows],
             amount=None if self.amount is None else self.amount[rows],
+            past=None if self.past is None else self.past[rows],
             prepared={
                 block: {name: values[rows] for name, values in by_column.items()}
                 for block, by_column in self.prepared.items()

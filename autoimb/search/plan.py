@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Self
 
+from autoimb.blocks.history import HistorySignals
 from autoimb.errors import InputError
 from autoimb.features.featurizer import Featurizer
 from autoimb.fitting.evaluator import Evaluator, facts_of
@@ -16,11 +17,13 @@ from autoimb.folds.folds import Folds, Stage
 from autoimb.folds.making import make_folds
 from autoimb.folds.sizes import Sizing
 from autoimb.folds.staging import staged
+from autoimb.history.history import History
 from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.fingerprints import fingerprints
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import Facts
-from autoimb.relations.examine import examined
+from autoimb.relations.examine import examined_with_history
+from autoimb.relations.history.finding import HistoryFinding
 from autoimb.schema.dataset import Dataset
 from autoimb.search.policy import Policy
 from autoimb.search.pruning import Pruner
@@ -37,6 +40,8 @@ _PATIENCE = 5
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     dataset: Dataset
+    finding: HistoryFinding | None
+    """None for a table that is no log of entities."""
     settings: Settings
     policy: Policy
     registry: Registry
@@ -52,6 +57,10 @@ class Plan:
     @property
     def stages(self) -> list[Stage]:
         return self.folds.stages
+
+    @property
+    def history(self) -> History | None:
+        return self.finding.history if self.finding else None
 
     @cached_property
     def pruner(self) -> Pruner:
@@ -92,6 +101,8 @@ class Plan:
         classes = len(self.dataset.labels.classes)
         score_columns = 1 if classes == 2 else classes
         width = max(self.facts.n_columns * score_columns, len(self.dataset.numeric))
+        if self.history:
+            width += len(self.history.signals)
         cells = self.folds.size(stage) * (width + self._letters_per_row)
         return self.settings.seconds_per_fit(cells)
 
@@ -108,7 +119,13 @@ class Plan:
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: Policy = Policy()) -> Plan:
     _require_objective_fits(dataset, settings)
     featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features), policy.features)
-    dataset = examined(
+    if not any(isinstance(block, HistorySignals) for block in featurizer.blocks):
+        if dataset.log and dataset.log.entities:
+            raise InputError(
+                "--entity asks for history, and --no-features rules it out; give only one of them."
+            )
+        dataset = replace(dataset, log=None)
+    dataset, finding = examined_with_history(
         dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward
     )
     folds, sizing = _search_folds(dataset, settings, policy)
@@ -120,9 +137,13 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
 
     versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
     shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']} {policy!r}".encode()
+    if finding and finding.history:
+        # Rows without a label, which the table's digest leaves out, change the others' past.
+        shared += f"{finding.history.digest} {finding.entities} {finding.history.events.ids.sum()}".encode()
     codes = fingerprints(registry, featurizer.blocks)
     return Plan(
         dataset=dataset,
+        finding=finding,
         settings=settings,
         policy=policy,
         registry=registry,

@@ -57,7 +57,7 @@ class Schedule:
             for trial in finalists[: self.plan.policy.selection.blend.max_members]
         )
         best = ranked(finalists)[0]
-        for variant in [*self.unseen(best).values(), self.plan.folds.honest]:
+        for variant in [*self.unseen(best).values(), self.plan.folds.honest, self.plan.folds.without_history]:
             if variant is not None:
                 seconds += self._seconds_for_variant(variant, best)
         overtime = self.plan.sizing.overtime_share * time_limit

@@ -95,6 +95,18 @@ class Outlook:
             found.append(AgeRange(start=float(ages.min()), end=float(ages.max()), measures=moved))
         return found
 
+    def gain_over(self, other: Evidence) -> dict[str, Bounds]:
+        """By measure, how much better it is than other evidence with the same rows and draws."""
+        ours = self._judged(self.evidence, self.evidence.saved)
+        theirs = self._judged(other, other.saved)
+        gains = {}
+        for name in ours[0].measures:
+            by_draw = [
+                own.measures[name] - their.measures[name] for own, their in zip(ours, theirs, strict=True)
+            ]
+            gains[name] = bounds(np.mean(by_draw), by_draw)
+        return gains
+
     def left_out(self) -> tuple[Floats, Ints, Floats]:
         """Probabilities, labels and weights of the rows that some draws left out, by those draws' recipes."""
         evidence = self.evidence
@@ -110,12 +122,15 @@ class Outlook:
 
     def _estimate(self, choices: list[StoredRecipe], more_flagged: float) -> Estimate:
         """Of the model made from the first choice, which flags `more_flagged` more than its fold models."""
-        evidence = self.evidence
-        draws = [
+        draws = self._judged(self.evidence, choices)
+        return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged))
+
+    def _judged(self, evidence: Evidence, choices: list[StoredRecipe]) -> list[Judged]:
+        """Each draw's choice, on the rows that it left out."""
+        return [
             judged(self.objective, choice.decision, evidence.probabilities(choice), evidence.rows, left)
             for choice, left in zip(choices[1:], evidence.counts == 0, strict=True)
         ]
-        return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged))
 
     def _shifts_to_saved(self, saved: StoredRecipe, draws: list[Judged], more_flagged: float) -> Floats:
         """Per draw, how its rates would change if it flagged as many rows as the saved model does.

@@ -79,6 +79,8 @@ class Evidence:
     unseen: list[Unseen] = field(default_factory=list)
     honest: "Evidence | None" = None
     """Of a model without the columns that give the label away."""
+    without_history: "Evidence | None" = None
+    """Of the cautious part that does without history, on the same rows and draws."""
     optimism: float = 0.0
     """In ROC AUC: what an earlier search gained by luck on these rows, which no draw can show."""
 
@@ -92,6 +94,7 @@ class Evidence:
             saved=self._tuned(self.saved, objective),
             single=self._tuned(self.single, objective),
             honest=self.honest.tuned(objective) if self.honest else None,
+            without_history=self.without_history.tuned(objective) if self.without_history else None,
         )
 
     def deciding_like(self, rule: Decision) -> Self:

@@ -21,13 +21,14 @@ from autoimb.selection.evidence import Evidence, StoredRecipe
 
 LACKING: dict[str, Any] = {
     "cautious": [],
+    "history": None,
     "anchors": None,
     "vocabularies": None,
     "fingerprint": None,
     "gap_limits": None,
     "flags": [],
 }
-_LACKING_IN_EVIDENCE = {"period": None, "age": None, "honest": None, "optimism": 0.0}
+_LACKING_IN_EVIDENCE = {"period": None, "age": None, "honest": None, "without_history": None, "optimism": 0.0}
 _DATE_PARTS = ("month", "day of month", "weekday", "time of day")
 _UNCOUNTED = 30
 """Up to so many values, a code's counts were stored but were no feature."""

@@ -65,6 +65,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     if stored["options"]:
         stored["options"] = _with_options_added_before_format_5(stored["options"])
         stored["options"] |= {"no_order": False, "label_delay": None, "features": [], "no_features": []}
+        stored["options"] |= {"entity": [], "no_history": True}
     stored["settings"] |= {"features": [], "no_features": []}
     ours = {"provider": "autoimb", "version": stored["versions"]["autoimb"]}
     stored["blocks"] = dict.fromkeys(["numbers", "dates", "ratios", "codes", "words", "categories"], ours)
@@ -79,7 +80,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
         rows = "later rows"
     if data["group"]:
         rows += f", of a {data['group']!r} never seen"
-    stored |= {"cautious": {}, "giveaways": [], "without_giveaways": {}}
+    stored |= {"cautious": {}, "history": None, "giveaways": [], "without_giveaways": {}}
     stored["validation"] = {
         "kind": kind,
         "scope": f"The estimate is for {rows}; `autoimb rebuild` checks whether that suits the table.",

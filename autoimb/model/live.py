@@ -1,0 +1,104 @@
+"""A model's history at work: giving new rows their past, and remembering them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from autoimb.errors import InputError
+from autoimb.history.events import NO_TIME, Events
+from autoimb.history.layers import Layer
+from autoimb.history.memory import Memory
+from autoimb.read.spelling import listed, shown
+from autoimb.read.table import Table
+from autoimb.schema.past import Coverage
+from autoimb.schema.roles import side_column
+from autoimb.schema.rows import Rows
+from autoimb.schema.schema import Schema
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """What `remember` did."""
+
+    rows: int
+    """All that it was given."""
+    new_rows: int
+    new_labels: int
+    without_time: int
+    """These cannot be placed in the log, and were left out."""
+
+
+@dataclass(frozen=True)
+class Live:
+    schema: Schema
+    memory: Memory
+    replay: list[Layer] | None = None
+    """If set, all that rows look back on. Otherwise that is the memory, and the other rows of their table."""
+
+    def events(self, parts: Iterable[Any], labels: Any = None) -> Events:
+        """Of one table, which may come in parts. `labels` is another column than the run's, or an array."""
+        found = []
+        for part in map(self.schema.table, parts):
+            column = None if labels is None else side_column(part, labels, "y")
+            found.append(self.memory.history.reader.events(part, self.schema.rows(part), self.schema, column))
+        return Events.joined(found)
+
+    def replaying(self, tables: Sequence[Events]) -> Self:
+        """For scoring a table piece by piece, while each piece looks back on all these tables."""
+        return replace(self, replay=self.memory.layers([events.of_one_table() for events in tables]))
+
+    def with_past(self, table: Table, rows: Rows, earlier: Sequence[Events], *, remember: bool) -> Rows:
+        history = self.memory.history
+        if remember:
+            self.require_columns(table)
+        events = history.reader.events(table, rows, self.schema)
+        own = events.of_one_table()
+        # No row can see those of the last moment.
+        visible = own[own.times < events.times.max(initial=NO_TIME)]
+        layers = self.replay or self.memory.layers([*(each.of_one_table() for each in earlier), visible])
+        past = history.past(layers, events)
+        if remember:
+            self.memory.remember(own)
+        return replace(rows, past=past)
+
+    def earlier(self, parts: Iterable[Any], labels: Any = None) -> Events:
+        """Like `events`, for a table that is given only for the sake of its history."""
+        return self.events(map(self.require_columns, map(self.schema.table, parts)), labels)
+
+    def remember(self, parts: Iterable[Any], labels: Any = None) -> Remembered:
+        events = self.earlier(parts, labels)
+        timed = events.of_one_table()
+        new_rows, new_labels = self.memory.remember(timed)
+        return Remembered(len(events), new_rows, new_labels, without_time=len(events) - len(timed))
+
+    def require_columns(self, table: Table) -> Table:
+        if lacking := self.lacking_columns(table):
+            raise InputError(f"History needs {listed(map(shown, lacking))}, which {table.name} lacks.")
+        return table
+
+    def lacking_columns(self, table: Table) -> list[str]:
+        reader = self.memory.history.reader
+        if reader.places(table, self.schema):
+            return []
+        return [name for name in reader.columns if not table.lookup(name)] or reader.columns
+
+    def warnings(self, coverage: Counter[int]) -> list[str]:
+        """From how many rows had each `Coverage`."""
+        reader = self.memory.history.reader
+        advice = {
+            Coverage.MISSING_ROWS: (
+                "the log before them is missing or thin, or they have no time. Give the whole log since "
+                f"training, with the columns {listed(map(shown, reader.columns))}"
+            ),
+            Coverage.MISSING_LABELS: (
+                "labels that should be known by then are missing. Give the labelled rows, negative ones too"
+                + (f", with the column {shown(reader.target)}" if reader.target else "")
+            ),
+        }
+        return [
+            f"The cautious part answered {coverage[kind]:,} of {coverage.total():,} rows without their "
+            f"history, since {advice[kind]}, to `remember` or as --history."
+            for kind in advice
+            if coverage[kind]
+        ]

@@ -1,0 +1,1 @@
+"""Finding the entities of a log, and whether their history is worth keeping."""

@@ -1,0 +1,156 @@
+"""From a log's entities to its history: the windows, the tracked columns, and the events."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from autoimb.arrays import Ints
+from autoimb.history.activity import Activity
+from autoimb.history.clock import Clock
+from autoimb.history.events import NO_LABEL, Events
+from autoimb.history.history import History
+from autoimb.history.holes import Holes
+from autoimb.history.layers import Layer
+from autoimb.history.outcomes import WHOLE_LOG, Outcomes
+from autoimb.history.reading import EventReader
+from autoimb.relations.entities import settles
+from autoimb.relations.history.columns import EarlyRows
+from autoimb.relations.history.policy import HistoryPolicy
+from autoimb.schema.dataset import Dataset
+
+_CHECKED_WINDOWS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Designer:
+    dataset: Dataset
+    early: EarlyRows
+    entities: list[str]
+    clock: Clock
+    length: int
+    """Of the log, in ticks."""
+    delay: int
+    policy: HistoryPolicy
+
+    @cached_property
+    def reader(self) -> EventReader:
+        dataset = self.dataset
+        habits = [name for own in self._habits.values() for name in own]
+        numbers = [name for own in self._numbers.values() for name in own]
+        # Labels that came beside the table may have the name of a feature.
+        is_ambiguous = dataset.schema.target is None and dataset.target in dataset.schema.columns
+        return EventReader(
+            clock=self.clock,
+            key_columns=list(dict.fromkeys([*self.rated_columns, *habits])),
+            number_columns=list(dict.fromkeys(numbers)),
+            target=None if is_ambiguous else dataset.target,
+            classes=dataset.labels.members,
+            ordinary_class=int(np.bincount(dataset.y).argmax()),
+            salt=dataset.digest,
+        )
+
+    @cached_property
+    def rated_columns(self) -> list[str]:
+        """The entities, and the most telling categories that are not another name for one of these."""
+        kept = list(self.entities)
+        for name in self.early.categories:
+            if len(kept) == len(self.entities) + self.policy.rated_categories:
+                break
+            if not any(self._are_alike(name, other) for other in kept):
+                kept.append(name)
+        return kept
+
+    def history(self, events: Events, *, with_labels: bool) -> tuple[History, Layer]:
+        """With the layer of its own events, which the `reader` has read."""
+        reader = self.reader
+        if not with_labels:
+            reader = replace(reader, classes=None)
+            events = replace(events, labels=np.full(len(events), NO_LABEL, np.int8))
+        layer = Layer.of(events.of_one_table())
+        activities = [self._activity(entity) for entity in self.entities]
+        delay = self.delay if with_labels else 0
+        shortest = min(activity.windows[0] for activity in activities)
+        checked = np.unique(self._windows(shortest, _CHECKED_WINDOWS)[:-1])
+        history = History(
+            reader=reader,
+            activities=activities,
+            outcomes=self._outcomes() if with_labels else None,
+            holes=Holes.of(layer, checked, delay, self._memory + delay, self.policy.holes),
+            events=layer.rows,
+        )
+        return history, layer
+
+    def _activity(self, entity: str) -> Activity:
+        values = self.early.rows.take(self._numbers[entity])
+        centres = np.nanmedian(values, axis=0)
+        return Activity(
+            key=self.reader.key_columns.index(entity),
+            windows=np.unique(self._windows(self._usual_gap(entity), self.policy.windows)),
+            numbers=np.array([self.reader.number_columns.index(n) for n in self._numbers[entity]], int),
+            centres=centres,
+            spreads=np.nanmean(np.abs(values - centres), axis=0),
+            are_amounts=np.flatnonzero([_is_amount(own) for own in values.T]),
+            categories=np.array([self.reader.key_columns.index(n) for n in self._habits[entity]], int),
+        )
+
+    def _outcomes(self) -> Outcomes:
+        early = self.early
+        usual_rate = float(early.rare.mean())
+        rare_gap = self.clock.ticks(float(np.ptp(early.time))) / early.rare.sum()
+        whole_gap = self.clock.ticks(float(np.median(np.diff(np.unique(early.time)))))
+
+        def windows(usual_gap: float, n_values: int) -> list[int]:
+            """A rate needs some rows, but a large category need not wait for long to have them."""
+            with_positives = self.policy.min_rate_positives * rare_gap * n_values
+            shortest = min(with_positives, self._longest / 30)
+            return self._windows(max(usual_gap, shortest), self.policy.rate_windows)
+
+        by_scope = [windows(self._usual_gap(n), early.levels(n).max() + 1) for n in self.rated_columns]
+        return Outcomes(
+            scopes=np.array([*map(self.reader.key_columns.index, self.rated_columns), WHOLE_LOG]),
+            windows=np.array([*by_scope, windows(whole_gap, 10)]).T,
+            delay=self.delay,
+            usual_rate=usual_rate,
+            prior_rows=self.policy.prior_rows,
+        )
+
+    def _windows(self, shortest: float, count: int) -> list[int]:
+        """Round spans that are evenly spaced in the logarithm, and then all that is remembered."""
+        widths = np.geomspace(np.clip(shortest, 1, max(self._longest / 4, 1)), self._longest, count)
+        return [*(min(self.clock.rounded(width), self._memory - 1) for width in widths), self._memory]
+
+    def _usual_gap(self, name: str) -> float:
+        gap = self.early.usual_gap(name)
+        return self._longest if np.isnan(gap) else self.clock.ticks(gap)
+
+    def _are_alike(self, first: str, second: str) -> bool:
+        ones: Ints = self.early.levels(first)
+        others = self.early.levels(second)
+        share = self.policy.redundant_share
+        similar_count = ones.max() < 2 * others.max() + 2 and others.max() < 2 * ones.max() + 2
+        return bool(similar_count and settles(ones, others, share) and settles(others, ones, share))
+
+    @property
+    def _memory(self) -> int:
+        return round(self.policy.memory * self.length)
+
+    @property
+    def _longest(self) -> float:
+        return self.policy.longest_window * self.length
+
+    @cached_property
+    def _numbers(self) -> dict[str, list[str]]:
+        first, *others = self.entities
+        counts = {first: self.policy.numbers} | dict.fromkeys(others, self.policy.further_numbers)
+        return {entity: self.early.numbers(entity, self.entities, count) for entity, count in counts.items()}
+
+    @cached_property
+    def _habits(self) -> dict[str, list[str]]:
+        return {entity: self.early.habits(entity, self.entities) for entity in self.entities}
+
+
+def _is_amount(values: Ints) -> bool:
+    """Whether it varies by factors, as money does, and not a little around some level."""
+    present = values[~np.isnan(values)]
+    return bool(np.mean(present < 0) < 0.01 and present.std() > present.mean() / 2)

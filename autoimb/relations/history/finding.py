@@ -1,0 +1,177 @@
+"""Giving a dataset its history, if it is a log and a small model gains from that."""
+
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+
+from autoimb.errors import InputError
+from autoimb.features.ageing import AgeingPolicy
+from autoimb.folds.relation import Relation, moments
+from autoimb.history.clock import Clock
+from autoimb.history.events import NO_LABEL, NO_TIME, Events
+from autoimb.history.history import History
+from autoimb.history.reading import EventReader
+from autoimb.read.spelling import shown
+from autoimb.relations.history.columns import EarlyRows
+from autoimb.relations.history.designing import Designer
+from autoimb.relations.history.policy import HistoryPolicy
+from autoimb.relations.probe import Gain, Probe
+from autoimb.schema.dataset import Dataset
+from autoimb.schema.dates import read_dates_in_own_order
+from autoimb.schema.gaps import blanked
+from autoimb.schema.groups import read_groups
+from autoimb.schema.log import Log
+from autoimb.schema.past import Past
+from autoimb.schema.times import Timeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryFinding:
+    entities: list[str]
+    given: bool
+    """The user named the entities."""
+    history: History | None
+    """None if it gains nothing."""
+    replaced: list[str]
+    """The columns whose past rates the history has, and which are therefore no features beside it."""
+    label_gain: float | None
+    """If the labels' delay is unknown: the ROC AUC that they would add, were it the one that was judged."""
+
+
+def find_history(
+    dataset: Dataset, relation: Relation, probe: Probe, policy: HistoryPolicy
+) -> tuple[HistoryFinding, Past | None] | None:
+    """With the past of the dataset's rows. None for a table without entities."""
+    log = dataset.log
+    timeline = dataset.timeline
+    assert log
+    assert timeline
+    if obstacle := _obstacle(dataset, log, timeline):
+        return refuse_entities(obstacle) if log.entities else None
+    early = _early_rows(dataset, log, relation, policy)
+    entities = log.entities or early.entities()
+    if not entities:
+        return None
+
+    clock = Clock.of(timeline, _date_order(dataset, log, timeline))
+    designer = Designer(
+        dataset=dataset,
+        early=early,
+        entities=entities,
+        clock=clock,
+        length=clock.ticks(relation.span),
+        delay=clock.ticks(relation.delay),
+        policy=policy,
+    )
+    events, own = _read_events(dataset, log, designer.reader)
+    many_valued = [name for name in designer.rated_columns if early.levels(name).max() >= policy.many_values]
+    replaced = [name for name in many_valued if name in dataset.schema.names.places]
+    later = timeline.values[probe.sample] > moments(
+        timeline.values, dataset.y, 1 - probe.policy.held_out_share
+    )
+    earlier = probe.relation.any_time <= timeline.values[probe.sample][~later].max() - relation.delay
+    can_probe = probe.has_enough(earlier, later)
+
+    def scores(past: Past | None, ignored: list[str]) -> np.ndarray:
+        with_past = replace(probe, rows=replace(probe.rows, past=past))
+        places = [dataset.schema.names.all.index(name) for name in ignored]
+        return with_past.scores(np.flatnonzero(earlier), later, places)
+
+    with_labels = timeline.delay_given
+    history, layer = designer.history(events, with_labels=with_labels)
+    is_kept = bool(log.entities)
+    label_gain = None
+    if can_probe and not (is_kept and with_labels):
+        best = scores(None, [])
+        own_scores = scores(history.past([layer], own[probe.sample]), replaced if with_labels else [])
+        is_kept = is_kept or _helps(probe.gain(best, own_scores, later), policy)
+        if not with_labels:
+            labelled, labelled_layer = designer.history(events, with_labels=True)
+            told = scores(labelled.past([labelled_layer], own[probe.sample]), replaced)
+            gain = probe.gain(own_scores if is_kept else best, told, later)
+            label_gain = gain.area_gain if _helps(gain, policy) else 0.0
+
+    finding = HistoryFinding(
+        entities=entities,
+        given=bool(log.entities),
+        history=history if is_kept else None,
+        replaced=replaced if is_kept and with_labels else [],
+        label_gain=label_gain,
+    )
+    return finding, history.past([layer], own) if is_kept else None
+
+
+def refuse_entities(obstacle: str) -> NoReturn:
+    raise InputError(f"--entity cannot be used here: {obstacle}.")
+
+
+def _helps(gain: Gain, policy: HistoryPolicy) -> bool:
+    return gain.area_gain > policy.min_auc_gain and gain.ranking_sureness > policy.min_gain_z
+
+
+def _obstacle(dataset: Dataset, log: Log, timeline: Timeline) -> str | None:
+    """Why new rows could not be given the history that these would have."""
+    if timeline.column not in log.table.names:
+        return "new rows need their time, so order_by must name a column of X"
+    if timeline.column in log.entities:
+        return f"{shown(timeline.column)} is the time of the rows"
+    if timeline.column in log.unwanted and not log.entities:
+        return "the time is dropped"
+    if dataset.weight and not log.entities:
+        return "weighted rows are a sample of the log"
+    if {"synthetic", "made by oversampling"} & dataset.left_out.keys():
+        return "the table was resampled, so it is not the log as it happened"
+    return None
+
+
+def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryPolicy) -> EarlyRows:
+    time = np.asarray(relation.time)
+    origin = moments(time, dataset.y, relation.forward.first_origin)
+    in_time = np.argsort(time, kind="stable")
+    places = in_time[time[in_time] <= origin][-policy.max_examined_rows :]
+    if not dataset.rare[places].any():
+        places = in_time[time[in_time] <= origin]
+    rows = dataset.rows[places]
+
+    names = dataset.schema.names
+    clocks = AgeingPolicy().clocks(rows.without(names.categories), relation[places])
+    unusable = {*clocks, str(dataset.order_by), *(names.all[column] for column in dataset.giveaways)}
+    # An entity may come and go with time, as machines do that enter service in turn.
+    whole = {name for name in clocks if name in names.numbers and not np.any(rows.column(name) % 1 > 0)}
+    hidden = [name for name in [*dataset.group_columns, *dataset.hidden_groups] if name not in log.unwanted]
+    others = [name for name in hidden if name in log.table.names and name not in names.places]
+    others += [*sorted(whole - {dataset.order_by}), *log.entities]
+    cells = log.table.select([log.table.names.index(name) for name in others]).take(dataset.places[places])
+    return EarlyRows(
+        rows=rows.without(unusable),
+        others={name: read_groups(blanked(cells.select([i]))) for i, name in enumerate(others)},
+        measures=[names.numbers[column] for column in dataset.measures],
+        time=time[places],
+        rare=dataset.rare[places].astype(float),
+        policy=policy,
+    )
+
+
+def _date_order(dataset: Dataset, log: Log, timeline: Timeline) -> str:
+    orders = dict(zip(dataset.schema.dates, dataset.schema.date_orders, strict=True))
+    if timeline.column in orders or not timeline.dated:
+        return orders.get(timeline.column, "")
+    return read_dates_in_own_order(log.table.columns[log.table.names.index(timeline.column)]).order
+
+
+def _read_events(dataset: Dataset, log: Log, reader: EventReader) -> tuple[Events, Events]:
+    """Of the whole log, and of the dataset's rows. The other rows have no label, or none to be trusted."""
+    unlabelling = replace(reader, classes=None)
+    own = unlabelling.events(log.table.take(dataset.places), dataset.rows, dataset.schema)
+    own = replace(own, labels=dataset.rare.astype(np.int8))
+
+    rest = log.table.take(np.setdiff1d(log.places, dataset.places, assume_unique=True))
+    if not len(rest):
+        return own, own
+    # A line of totals or a footnote has no time, and is no event.
+    time_cells = blanked(rest.select([rest.names.index(reader.clock.column)]))
+    rest = rest.take(np.flatnonzero(reader.clock.read_leniently(time_cells) != NO_TIME))
+    others = unlabelling.events(rest, dataset.schema.rows(rest), dataset.schema)
+    assert np.all(others.labels == NO_LABEL)
+    return Events.joined([own, others]), own

@@ -1,0 +1,52 @@
+"""The values that shape a log's history. All were set on earlier cuts of the benchmark's logs."""
+
+from dataclasses import dataclass, field
+
+from autoimb.history.holes import HolePolicy
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryPolicy:
+    # Which columns are entities.
+    max_entities: int = 3
+    min_values: int = 20
+    """Half as many are enough for a column that is named like an entity."""
+    min_returning: float = 0.1
+    """The share of rows whose entity has an earlier row."""
+    max_running_on: float = 0.5
+    """A column that keeps its value from one moment to the next more often than this tells the time."""
+    min_persistence: float = 0.1
+    """How much more a row resembles its entity's last row than it does a neighbouring entity's."""
+    min_z: float = 3.0
+    min_number_z: float = 8.0
+    """Standard deviations by which labels cluster within a category's values, and within a number's."""
+    redundant_share: float = 0.95
+    """A column is no further entity if an earlier one settles it in this share of the rows."""
+    max_examined_rows: int = 50_000
+
+    # What is kept of them.
+    memory: float = 1.0
+    """How far a row looks back at all, as a share of the training log."""
+    windows: int = 4
+    longest_window: float = 1 / 8
+    """As a share of the training log."""
+    rate_windows: int = 3
+    min_rate_positives: float = 0.5
+    """The shortest window of a large category's rate usually holds so many positives."""
+    prior_rows: float = 5.0
+    numbers: int = 8
+    """The most telling ones are tracked for the first entity."""
+    further_numbers: int = 3
+    """And so many for each other entity."""
+    habits: int = 3
+    """The categories whose values are compared with an entity's earlier ones."""
+    rated_categories: int = 4
+    """Besides the entities, so many categories get the rates of their known labels."""
+    many_values: int = 30
+    """With more, a column that has such rates is itself no feature."""
+    holes: HolePolicy = field(default_factory=HolePolicy)
+
+    # Whether it is kept.
+    min_gain_z: float = 2.0
+    """Standard errors by which the probe's log-loss must fall."""
+    min_auc_gain: float = 0.002
