@@ -55,6 +55,7 @@ class HistorySignals(Block):
             sources,
             # Counts and ages grow as a log does, and later rows should look like the newest.
             within_training=True,
+            marks_gaps=signal.kind in ("since", "since positive", "recent mean"),
             spelling=partial(wording.value_text, signal),
             sentence=partial(wording.sentence, signal),
             use="history",

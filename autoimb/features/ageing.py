@@ -24,6 +24,8 @@ class AgeingPolicy:
     """The rows whose rules count as the present ones."""
     min_turn_z: float = 6.0
     """Standard errors. It is high because the rows of a log are not independent."""
+    max_turn_cells: int = 2_000_000
+    """That test takes a sample of a table with more numbers."""
 
     def clocks(self, rows: Rows, relation: Relation) -> set[str]:
         """The numbers and dates that rise or fall with time, and the categories that come and go with it."""
@@ -74,11 +76,13 @@ class AgeingPolicy:
 
     def _has_turned(self, columns: Columns, rising: list[int], training: Training) -> bool:
         """Whether another column that surely raised the risk now surely lowers it, or the other way round."""
-        others = np.delete(columns.flat(), columns.places("number")[rising], axis=1)
-        time = np.asarray(training.relation.time)
+        sample = np.arange(0, len(columns), 1 + columns.numbers.size // self.max_turn_cells)
+        others = np.delete(columns[sample].flat(), columns.places("number")[rising], axis=1)
+        time = np.asarray(training.relation.time)[sample]
+        rare = training.rare[sample]
         newest = time > np.quantile(time, 1 - self.newest_share)
-        before = _z_scores(others[~newest], training.rare[~newest])
-        now = _z_scores(others[newest], training.rare[newest])
+        before = _z_scores(others[~newest], rare[~newest])
+        now = _z_scores(others[newest], rare[newest])
         both_sure = np.minimum(np.abs(before), np.abs(now)) > self.min_turn_z
         return bool(np.any(both_sure & (before * now < 0)))
 

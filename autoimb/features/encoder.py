@@ -1,5 +1,6 @@
 """Imputing, scaling and encoding, fitted to training rows alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -66,9 +67,13 @@ class Encoder:
         matrix: str = "dense",
         y: Ints | None = None,
         weight: Floats | None = None,
+        unmarked: Sequence[int] = (),
         policy: EncodingPolicy = EncodingPolicy(),
     ) -> Self:
-        """Given the labels, it keeps only the most telling numeric columns of a wide table."""
+        """Given the labels, it keeps only the most telling numeric columns of a wide table.
+
+        The `unmarked` numbers get no indicator for their missing cells.
+        """
         numbers = _numbers(columns, matrix)
         kept: Ints = np.arange(numbers.shape[1])
         if y is not None and len(kept) > policy.wide:
@@ -95,7 +100,7 @@ class Encoder:
             fill=fill,
             center=center,
             spread=np.where(varies, spread, 1.0),
-            indicated=np.flatnonzero(np.isnan(numbers).any(axis=0)),
+            indicated=np.flatnonzero(np.isnan(numbers).any(axis=0) & ~np.isin(kept, unmarked)),
             knots=knots,
             categories=categories,
         )

@@ -50,6 +50,11 @@ class Features:
                     start += output.width
         return found
 
+    @property
+    def unmarked(self) -> list[int]:
+        """The numbers whose gaps get no column of their own."""
+        return [place for place, output in enumerate(self.outputs) if not output.marks_gaps]
+
     def transform(self, rows: Rows) -> Columns:
         values = [block_calls.transform(layout.block, rows, *layout.widths) for layout in _layouts(self)]
         return self.assembled(values, len(rows))

@@ -116,6 +116,7 @@ class Matrices:
             matrix=matrix,
             y=self.folds.y[self.folds.train(stage, fold)],
             weight=self.folds.train_weight(stage, fold),
+            unmarked=featured.features.unmarked,
             policy=self.featurizer.policy.encoding,
         )
         train = encoder.transform(featured.train)

@@ -35,6 +35,8 @@ class Output:
     """A number is held to this range."""
     within_training: bool = False
     """Also hold it to the training rows' range, lest a linear model carry a chance slope far beyond that."""
+    marks_gaps: bool = True
+    """A number's missing values get a 0/1 column. One whose gaps follow another output's needs none."""
     rises_with: Sequence[str] = ()
     falls_with: Sequence[str] = ()
     """The sources with which it moves only one way."""

@@ -1,7 +1,7 @@
 """One cheap model on a sample of the rows, which shows what a way of splitting them would do."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -81,6 +81,7 @@ class Probe:
     measures: list[int]
     seed: int
     policy: ProbePolicy
+    booster: Mapping[str, Any] = field(default_factory=_BOOSTER.copy)
 
     @classmethod
     def of(cls, dataset: Dataset, relation: Relation, seed: int, policy: ProbePolicy) -> Self:
@@ -111,9 +112,9 @@ class Probe:
             measures=self.measures,
             ignored=ignored,
         )
-        encoder = Encoder.fit(columns, y=y)
+        encoder = Encoder.fit(columns, y=y, unmarked=features.unmarked)
         rng = np.random.default_rng([self.seed, 9])
-        model = fit_boosting(encoder.transform(columns), y, np.ones(len(y)), rng, **_BOOSTER)
+        model = fit_boosting(encoder.transform(columns), y, np.ones(len(y)), rng, **self.booster)
         return model.decision_function(encoder.transform(features.transform(self.rows[valid])))
 
     def area(self, scores: Floats, valid: Mask) -> float:

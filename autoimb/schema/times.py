@@ -153,5 +153,5 @@ def rank_correlation(first: Floats, second: Floats) -> float:
     both = both[:, ~np.isnan(both).any(axis=0)]
     if both.shape[1] < MIN_MOMENTS or not np.ptp(both, axis=1).all():
         return 0.0
-    ranks = [pd.Series(values).rank() for values in both]
+    ranks = [pd.Series(values).rank().to_numpy() for values in both]
     return float(np.corrcoef(ranks)[0, 1])

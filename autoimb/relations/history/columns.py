@@ -60,14 +60,18 @@ class EarlyRows:
         return kept
 
     def numbers(self, entity: str, entities: list[str], count: int) -> list[str]:
-        """The most telling ones that vary within the entity."""
+        """The most telling ones that vary within the entity, and yet follow from its last row in part."""
         before, after = _consecutive(self.levels(entity))
         found = []
         for name in self._by_telling:
             values = self.rows.column(name)
-            if name not in entities and np.any(np.abs(values[after] - values[before]) > 0):
+            if len(found) == count:
+                break
+            varies = np.any(np.abs(values[after] - values[before]) > 0)
+            carries_over = rank_correlation(values[before], values[after]) > self.policy.min_carry_over
+            if name not in entities and varies and carries_over:
                 found.append(name)
-        return found[:count]
+        return found
 
     def habits(self, entity: str, entities: list[str]) -> list[str]:
         """The other entities and the most telling categories, where the entity does not settle them."""
@@ -81,10 +85,11 @@ class EarlyRows:
         """Those whose values have a risk of their own, if only for a while. The most telling come first."""
         period = np.arange(len(self.time)) * _PERIODS // len(self.time)
         usual = (np.bincount(period, self.rare) / np.bincount(period).clip(1))[period]
-        z_scores = {
-            name: self._association.z_score(joint_levels(self.levels(name), period), usual)
-            for name in self.rows.names.categories
-        }
+        z_scores = {}
+        for name in self.rows.names.categories:
+            levels = self.levels(name)
+            for_a_while = self._association.z_score(joint_levels(levels, period), usual)
+            z_scores[name] = max(for_a_while, self._association.z_score(levels, usual))
         telling = [name for name in z_scores if z_scores[name] > self.policy.min_z]
         return sorted(telling, key=lambda name: -z_scores[name])
 
@@ -97,7 +102,8 @@ class EarlyRows:
     def _comes_back(self, name: str, levels: Ints) -> bool:
         """Whether it has many values that return later, and is no part of the calendar."""
         named = names_an_entity(name)
-        if levels.max() + 1 < self.policy.min_values / (2 if named else 1):
+        shares = np.bincount(levels) / len(levels)
+        if 1 / (shares @ shares) < self.policy.min_values / (2 if named else 1):
             return False
         _, first_rows = np.unique(levels, return_index=True)
         if np.mean(self.time > self.time[first_rows][levels]) < self.policy.min_returning:
@@ -109,10 +115,12 @@ class EarlyRows:
         """Whether its name, its labels or its other cells show that the rows of a value belong together."""
         if names_an_entity(name):
             return True
+        z_score = self._association.z_score(levels)
         if name in self.rows.names.numbers:
-            has_own_risk = self._association.z_score_beyond_trend(levels) > self.policy.min_number_z
+            needed = max(self.policy.min_number_z, self.policy.min_unordered_share * z_score)
+            has_own_risk = self._association.z_score_beyond_trend(levels) > needed
         else:
-            has_own_risk = self._association.z_score(levels) > self.policy.min_z
+            has_own_risk = z_score > self.policy.min_z
         return has_own_risk or self._persistence(name, levels) > self.policy.min_persistence
 
     def _persistence(self, name: str, levels: Ints) -> float:

@@ -1,22 +1,26 @@
 """Giving a dataset its history, if it is a log and a small model gains from that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 
+from autoimb.arrays import Floats
 from autoimb.errors import InputError
 from autoimb.features.ageing import AgeingPolicy
 from autoimb.folds.relation import Relation, moments
 from autoimb.history.clock import Clock
-from autoimb.history.events import NO_LABEL, NO_TIME, Events
+from autoimb.history.events import NO_TIME, Events
 from autoimb.history.history import History
+from autoimb.history.layers import Layer
 from autoimb.history.reading import EventReader
 from autoimb.read.spelling import shown
 from autoimb.relations.history.columns import EarlyRows
 from autoimb.relations.history.designing import Designer
 from autoimb.relations.history.policy import HistoryPolicy
-from autoimb.relations.probe import Gain, Probe
+from autoimb.relations.probe import Probe
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.dates import read_dates_in_own_order
 from autoimb.schema.gaps import blanked
@@ -67,30 +71,20 @@ def find_history(
     events, own = _read_events(dataset, log, designer.reader)
     many_valued = [name for name in designer.rated_columns if early.levels(name).max() >= policy.many_values]
     replaced = [name for name in many_valued if name in dataset.schema.names.places]
-    later = timeline.values[probe.sample] > moments(
-        timeline.values, dataset.y, 1 - probe.policy.held_out_share
-    )
-    earlier = probe.relation.any_time <= timeline.values[probe.sample][~later].max() - relation.delay
-    can_probe = probe.has_enough(earlier, later)
-
-    def scores(past: Past | None, ignored: list[str]) -> np.ndarray:
-        with_past = replace(probe, rows=replace(probe.rows, past=past))
-        places = [dataset.schema.names.all.index(name) for name in ignored]
-        return with_past.scores(np.flatnonzero(earlier), later, places)
-
     with_labels = timeline.delay_given
     history, layer = designer.history(events, with_labels=with_labels)
-    is_kept = bool(log.entities)
+    trial = _Trial(replace(probe, booster=policy.booster), own[probe.sample], policy)
+
     label_gain = None
-    if can_probe and not (is_kept and with_labels):
-        best = scores(None, [])
-        own_scores = scores(history.past([layer], own[probe.sample]), replaced if with_labels else [])
-        is_kept = is_kept or _helps(probe.gain(best, own_scores, later), policy)
-        if not with_labels:
-            labelled, labelled_layer = designer.history(events, with_labels=True)
-            told = scores(labelled.past([labelled_layer], own[probe.sample]), replaced)
-            gain = probe.gain(own_scores if is_kept else best, told, later)
-            label_gain = gain.area_gain if _helps(gain, policy) else 0.0
+    if log.entities and with_labels:
+        is_kept = True
+    elif with_labels:
+        is_kept = trial.gain(trial.plain, trial.scores(history, layer, replaced), policy.min_told_gain_z) > 0
+    else:
+        unlabelled = trial.scores(history, layer)
+        is_kept = bool(log.entities) or trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
+        labelled = trial.scores(*designer.history(events, with_labels=True), replaced)
+        label_gain = trial.gain(unlabelled if is_kept else trial.plain, labelled, policy.min_gain_z)
 
     finding = HistoryFinding(
         entities=entities,
@@ -102,12 +96,50 @@ def find_history(
     return finding, history.past([layer], own) if is_kept else None
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """The probe learns from its older rows and scores the newest. With too few rows, it has no scores."""
+
+    probe: Probe
+    events: Events
+    """Of its sample."""
+    policy: HistoryPolicy
+
+    @cached_property
+    def plain(self) -> Floats | None:
+        return self._scores(self.probe, [])
+
+    def scores(self, history: History, layer: Layer, ignored: Sequence[str] = ()) -> Floats | None:
+        rows = replace(self.probe.rows, past=history.past([layer], self.events))
+        return self._scores(replace(self.probe, rows=rows), ignored)
+
+    def gain(self, before: Floats | None, after: Floats | None, min_z: float) -> float:
+        """In ROC AUC. It is 0 unless it is large and sure enough."""
+        if before is None or after is None:
+            return 0.0
+        gain = self.probe.gain(before, after, self._time > self._origin)
+        counts = gain.area_gain > self.policy.min_auc_gain and gain.ranking_sureness > min_z
+        return gain.area_gain if counts else 0.0
+
+    def _scores(self, probe: Probe, ignored: Sequence[str]) -> Floats | None:
+        older = self._time <= self._origin - probe.relation.delay
+        newest = self._time > self._origin
+        if not probe.has_enough(older, newest):
+            return None
+        places = [probe.rows.names.all.index(name) for name in ignored]
+        return probe.scores(np.flatnonzero(older), newest, places)
+
+    @property
+    def _time(self) -> Floats:
+        return np.asarray(self.probe.relation.time)
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return moments(self._time, self.probe.y, 1 - self.probe.policy.held_out_share)
+
+
 def refuse_entities(obstacle: str) -> NoReturn:
     raise InputError(f"--entity cannot be used here: {obstacle}.")
-
-
-def _helps(gain: Gain, policy: HistoryPolicy) -> bool:
-    return gain.area_gain > policy.min_auc_gain and gain.ranking_sureness > policy.min_gain_z
 
 
 def _obstacle(dataset: Dataset, log: Log, timeline: Timeline) -> str | None:
@@ -173,5 +205,4 @@ def _read_events(dataset: Dataset, log: Log, reader: EventReader) -> tuple[Event
     time_cells = blanked(rest.select([rest.names.index(reader.clock.column)]))
     rest = rest.take(np.flatnonzero(reader.clock.read_leniently(time_cells) != NO_TIME))
     others = unlabelling.events(rest, dataset.schema.rows(rest), dataset.schema)
-    assert np.all(others.labels == NO_LABEL)
     return Events.joined([own, others]), own

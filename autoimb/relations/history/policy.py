@@ -1,16 +1,28 @@
 """The values that shape a log's history. All were set on earlier cuts of the benchmark's logs."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from autoimb.history.holes import HolePolicy
+
+_BOOSTER: dict[str, Any] = {
+    "rounds": 80,
+    "rate": 0.15,
+    "leaves": 8,
+    "min_leaf": 40,
+    "columns": 0.3,
+    "penalty": 10.0,
+    "splits": "random",
+}
+"""It is timid, or the many weak signals of a history would cost it more than they bring."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryPolicy:
     # Which columns are entities.
     max_entities: int = 3
-    min_values: int = 20
-    """Half as many are enough for a column that is named like an entity."""
+    min_values: int = 16
+    """If they are unequally common, as many as equally common ones would be. Half as many are enough for a column that is named like an entity."""
     min_returning: float = 0.1
     """The share of rows whose entity has an earlier row."""
     max_running_on: float = 0.5
@@ -20,6 +32,8 @@ class HistoryPolicy:
     min_z: float = 3.0
     min_number_z: float = 8.0
     """Standard deviations by which labels cluster within a category's values, and within a number's."""
+    min_unordered_share: float = 0.5
+    """Of a number's, this share must remain once its trend is taken out."""
     redundant_share: float = 0.95
     """A column is no further entity if an earlier one settles it in this share of the rows."""
     max_examined_rows: int = 50_000
@@ -38,6 +52,8 @@ class HistoryPolicy:
     """The most telling ones are tracked for the first entity."""
     further_numbers: int = 3
     """And so many for each other entity."""
+    min_carry_over: float = 0.1
+    """A tracked number's rank correlation between an entity's consecutive rows."""
     habits: int = 3
     """The categories whose values are compared with an entity's earlier ones."""
     rated_categories: int = 4
@@ -47,6 +63,9 @@ class HistoryPolicy:
     holes: HolePolicy = field(default_factory=HolePolicy)
 
     # Whether it is kept.
-    min_gain_z: float = 2.0
-    """Standard errors by which the probe's log-loss must fall."""
+    booster: dict[str, Any] = field(default_factory=_BOOSTER.copy)
     min_auc_gain: float = 0.002
+    min_gain_z: float = 1.5
+    """Standard errors by which the booster's log-loss must fall."""
+    min_told_gain_z: float = 0.0
+    """The same if the user gave the delay of the labels, and so expects to keep a history."""
