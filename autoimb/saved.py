@@ -47,15 +47,34 @@ class SavedModel(Model):
         return {name: asdict(interval) for name, interval in self.result.estimate.items()}
 
     def evaluate(
-        self, X: Any, y: Any = None, *, by: Any = None, sample_weight: Any = None, history: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        by: Any = None,
+        sample_weight: Any = None,
+        history: Any = None,
+        entity: Any = None,
+        period: Any = None,
+        top: int | None = None,
+        review_again: bool = False,
     ) -> dict[str, Any]:
-        """What `autoimb evaluate --json` prints. `y`, `by` and the weights are columns or arrays."""
+        """What `autoimb evaluate --json` prints. `y`, `by`, `entity` and weights are columns or arrays."""
+        from autoimb.evaluating.entities import Counting
         from autoimb.evaluating.evaluate import evaluate
 
-        _check_indexes(X, y=y, by=by, sample_weight=sample_weight)
-        return asdict(
-            evaluate(self, self.result, self.schema.table(X), y, by, sample_weight, self.earlier(history))
+        _check_indexes(X, y=y, by=by, sample_weight=sample_weight, entity=entity)
+        evaluation = evaluate(
+            self,
+            self.result,
+            self.schema.table(X),
+            y=y,
+            by=by,
+            weight=sample_weight,
+            earlier=self.earlier(history),
+            counting=Counting(entity=entity, period=period, top=top, review_again=review_again),
         )
+        return asdict(evaluation)
 
     def drift(self, X: Any) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""

@@ -13,6 +13,15 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @click.argument("run_dir", type=options.PATH)
 @click.argument("file", type=options.PATH)
 @click.option("--by", metavar="COL", help="Also measure each value of this column, or each month of a date.")
+@click.option("--entity", metavar="COL", help="Count its values, such as cards.  [default: the run's]")
+@click.option("--period", metavar="SPAN", help="Review entities in periods of this length.  [default: 1d]")
+@click.option(
+    "--top",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Review the N riskiest entities in each period.  [default: the flagged ones]",
+)
+@click.option("--review-again", is_flag=True, help="Keep an entity in the review after it was found.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of the summary.")
 @click.option("--report", metavar="OUT.html", type=options.PATH, help="Write a page.")
 @options.target
@@ -28,6 +37,7 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
     """Measure a run's model on labelled rows, beside what it expected."""
     from autoimb.cli.replaying import earlier_events
     from autoimb.cli.tables import dialect_of, say
+    from autoimb.evaluating.entities import Counting
     from autoimb.evaluating.evaluate import evaluate
     from autoimb.output.evaluation import summary
     from autoimb.output.report import render_evaluation
@@ -53,6 +63,12 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
         by=given["by"],
         weight=given["weight"],
         earlier=earlier_events(model, given["history"], dialect_of(given)),
+        counting=Counting(
+            entity=given["entity"],
+            period=given["period"],
+            top=given["top"],
+            review_again=given["review_again"],
+        ),
     )
     page = render_evaluation(evaluation, model.result)
     if report:

@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from autoimb.arrays import Floats, Ints
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
+from autoimb.evaluating.by_entity import EntityCounter
+from autoimb.evaluating.entities import NO_ENTITY, Counting, entity_numbers, run_entities, training_column
 from autoimb.evaluating.measuring import Answers, measure
 from autoimb.evaluating.segments import segments
-from autoimb.evaluating.verdicts import agrees, verdicts
+from autoimb.evaluating.verdicts import agrees, expectation, verdicts
 from autoimb.history.events import Events
 from autoimb.model.model import Model, Scored
 from autoimb.read.spelling import shown
@@ -23,7 +25,9 @@ from autoimb.schema.added import own_name
 from autoimb.schema.dataset import rows_left_out
 from autoimb.schema.groups import join, read_groups
 from autoimb.schema.labels import match_labels
+from autoimb.schema.past import Coverage
 from autoimb.schema.roles import ORIGIN, Roles, real_rows, side_column, weighed_rows
+from autoimb.schema.schema import Schema
 from autoimb.scoring.metrics import confusion
 
 
@@ -48,6 +52,24 @@ class _LabelledRows:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _AnsweredRows:
+    answers: Answers
+    entities: list[Ints]
+    """For each of the run's entity columns that the table has."""
+    lacks_history: Mask
+
+    def __getitem__(self, rows: Mask) -> Self:
+        return type(self)(
+            answers=self.answers[rows],
+            entities=[entity[rows] for entity in self.entities],
+            lacks_history=self.lacks_history[rows],
+        )
+
+    def expected(self, result: Result) -> dict[str, Interval]:
+        return expectation(result, float(np.average(self.lacks_history, weights=self.answers.weight)))
+
+
 def evaluate(
     model: Model,
     result: Result,
@@ -56,6 +78,7 @@ def evaluate(
     by: Any = None,
     weight: Any = None,
     earlier: Sequence[Events] = (),
+    counting: Counting | None = None,
 ) -> Evaluation:
     """Each of `y`, `by` and `weight` is a column or an array. Labels and weights default to the run's.
 
@@ -88,6 +111,7 @@ def evaluate(
             classes=scored.classes[new],
         )
 
+    counter = EntityCounter.of(model, result, table, rows.places, counting or Counting())
     answers = Answers(
         y=rows.y,
         predicted=scored.classes,
@@ -96,20 +120,31 @@ def evaluate(
         units=_units(scored.table, result.data.groups),
         amount=np.zeros(len(rows.y)) if scored.rows.amount is None else scored.rows.amount,
     )
+    past = scored.rows.past
+    answered = _AnsweredRows(
+        answers=answers,
+        entities=_entities(scored.table, model.schema, result),
+        lacks_history=past.coverage != Coverage.COMPLETE if past else np.zeros(len(rows.y), bool),
+    )
     decisive = list(dict.fromkeys([result.objective.name, "sensitivity", "specificity", "precision"]))
-    overall = _measured(table.name, answers, result, decisive)
+    overall = _measured(table.name, answered, result, decisive)
     by_segment = []
     if by_column:
         segment, names = segments(by_column.take(rows.places), model.schema)
         by_segment = [
-            _measured(name, answers[segment == i], result, decisive) for i, name in enumerate(names)
+            _measured(name, answered[segment == i], result, decisive) for i, name in enumerate(names)
         ]
+    by_entity = counter.count(rows.y, scored.classes, model.urgency(scored)) if counter else None
+    notes = list(_notes(model, result, scored, overall, weight, training_rows))
+    if by_entity and weight is not None:
+        notes.append("The counts by entity take no notice of the weights.")
 
     watch = watch_of(model, result)
     watch.add(scored.rows, scored.classes)
     return Evaluation(
         **vars(overall),
-        expected=result.estimate,
+        expected=answered.expected(result),
+        without_history=int(answered.lacks_history.sum()),
         decisive=decisive,
         training_rows=training_rows,
         threshold=_threshold(model),
@@ -117,8 +152,9 @@ def evaluate(
         left_out=rows.left_out,
         by=by_column.names[0] if by_column else None,
         segments=by_segment,
+        by_entity=by_entity,
         drift=watch.warnings(),
-        notes=list(_notes(model, result, scored, overall, weight, training_rows)),
+        notes=notes,
     )
 
 
@@ -159,6 +195,16 @@ def _units(table: Table, groups: list[str]) -> Ints:
     return reduce(join, by_column)
 
 
+def _entities(table: Table, schema: Schema, result: Result) -> list[Ints]:
+    """A row without an entity is one of its own."""
+    found = []
+    for name in run_entities(result):
+        if column := training_column(schema, table, name):
+            numbers = entity_numbers(column)
+            found.append(np.where(numbers == NO_ENTITY, -1 - np.arange(len(table)), numbers))
+    return found
+
+
 def _target(model: Model, result: Result, table: Table) -> str:
     """The table's column of labels. Without a header, it is the one at the place that it had in training."""
     name = result.data.target
@@ -173,11 +219,13 @@ def _target(model: Model, result: Result, table: Table) -> str:
     return found
 
 
-def _measured(name: str, answers: Answers, result: Result, decisive: list[str]) -> Measured:
-    found = {measure: Interval(*bounds) for measure, bounds in measure(answers, result.measuring).items()}
+def _measured(name: str, rows: _AnsweredRows, result: Result, decisive: list[str]) -> Measured:
+    answers = rows.answers
+    measures = measure(answers, result.measuring, rows.entities)
+    found = {key: Interval(*bounds) for key, bounds in measures.items()}
     labels = result.data.class_counts
     counts = np.bincount(answers.y, minlength=len(labels))
-    judged = verdicts(found, result.estimate, counts.min())
+    judged = verdicts(found, rows.expected(result), counts.min())
     return Measured(
         name=name,
         rows=len(answers.y),

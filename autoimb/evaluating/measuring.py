@@ -1,5 +1,6 @@
 """The measures of a model's answers on some rows, with 95% intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -49,16 +50,42 @@ class _BayesianBootstrap:
         return self.totals(y * n_classes + predicted, n_classes**2, weight).reshape(-1, n_classes, n_classes)
 
 
-def measure(answers: Answers, metric: Metric) -> dict[str, Bounds]:
-    """The intervals are those of a Bayesian bootstrap of the units, widened to what the counts allow."""
+def measure(answers: Answers, metric: Metric, entities: Sequence[Ints] = ()) -> dict[str, Bounds]:
+    """The intervals are those of a Bayesian bootstrap of the units, widened to what the counts allow.
+
+    Each of a log's `entities` is drawn whole too, and the widest ends count. They are drawn in turn, since
+    cards and terminals together link all rows into one unit.
+    """
+    found = _measure(answers, metric, drawn_units=answers.units, case_units=answers.units)
+    for entity in entities:
+        # A stolen card's positive rows are one case, but its many ordinary rows prove more than one would.
+        case_units = np.where(answers.y > 0, entity, answers.units)
+        for name, other in _measure(answers, metric, drawn_units=entity, case_units=case_units).items():
+            own = found[name]
+            found[name] = Bounds(own.value, low=min(own.low, other.low), high=max(own.high, other.high))
+    return found
+
+
+def share(hits: Mask, *units: Ints) -> Bounds:
+    """The share of hits. Each kind of unit is drawn in turn, and the widest ends count."""
+    rng = np.random.default_rng(0)
+    # Jeffreys' interval, for when the draws all agree.
+    spreads = [rng.beta(hits.sum() + 0.5, np.sum(~hits) + 0.5, DRAWS)]
+    for unit in units:
+        totals = _BayesianBootstrap(unit, rng).totals(hits.astype(int), 2, np.ones(len(hits)))
+        spreads.append(totals[:, 1] / totals.sum(axis=1))
+    return bounds(hits.mean(), *spreads)
+
+
+def _measure(answers: Answers, metric: Metric, *, drawn_units: Ints, case_units: Ints) -> dict[str, Bounds]:
     n_classes = max(2, answers.probabilities.shape[1])
     rng = np.random.default_rng(0)
-    bootstrap = _BayesianBootstrap(answers.units, rng)
+    bootstrap = _BayesianBootstrap(drawn_units, rng)
     matrix = confusion(answers.y, answers.predicted, n_classes, answers.weight)
     drawn_matrices = bootstrap.confusions(answers.y, answers.predicted, n_classes, answers.weight)
 
     rates = divide(matrix, matrix.sum(axis=1, keepdims=True))
-    cases = effective_cases(answers.y, answers.weight, answers.units, n_classes)
+    cases = effective_cases(answers.y, answers.weight, case_units, n_classes)
     counted_matrices = counted_rates(rates, cases, rng) * drawn_matrices.sum(axis=2, keepdims=True)
     drawn = metric.measures(drawn_matrices)
     counted = metric.measures(counted_matrices)

@@ -3,13 +3,32 @@
 import numpy as np
 
 from autoimb.runs.evaluation import RANKING, Verdict
-from autoimb.runs.records import Interval
+from autoimb.runs.records import Interval, Result
 
 _NEAR = 0.01
 """A difference below this share of a figure is agreement, however many rows make it sure."""
 _WITHIN_A_CLASS = ("sensitivity", "specificity")
 _FEWEST_RANKED = 10
 """With fewer rows of a class, the bootstrap's interval of an area under a curve is too narrow."""
+
+
+def expectation(result: Result, cautious_share: float) -> dict[str, Interval]:
+    """What the run expects if this share of the rows lacks its history: its two estimates, mixed."""
+    if not (cautious_share and result.history and result.history.without):
+        return result.estimate
+
+    def mixed(usual: float, cautious: float) -> float:
+        return (1 - cautious_share) * usual + cautious_share * cautious
+
+    expected = {}
+    for name, usual in result.estimate.items():
+        cautious = result.history.without[name]
+        expected[name] = Interval(
+            value=mixed(usual.value, cautious.value),
+            low=mixed(usual.low, cautious.low),
+            high=mixed(usual.high, cautious.high),
+        )
+    return expected
 
 
 def verdicts(measured: dict[str, Interval], expected: dict[str, Interval], fewest: int) -> dict[str, Verdict]:

@@ -8,6 +8,13 @@ from autoimb.scoring.metrics import LABELS
 
 
 def headline(evaluation: Evaluation) -> str:
+    if evaluation.training_rows or not evaluation.without_history:
+        return _agreement(evaluation)
+    lacking = f"History was missing for {evaluation.without_history:,} of {evaluation.rows:,} rows"
+    return f"{lacking}, and the expected figures allow for that. {_agreement(evaluation)}"
+
+
+def _agreement(evaluation: Evaluation) -> str:
     if evaluation.training_rows:
         return "These are the model's training rows, so the figures do not show how it does on new ones."
     if not evaluation.agrees:

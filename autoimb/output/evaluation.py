@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from autoimb.output import agreement, phrases
+from autoimb.output import agreement, entities, phrases
 from autoimb.output.aligned import aligned
 from autoimb.output.introduction import class_counts, left_out_rows
-from autoimb.read.spelling import short
-from autoimb.runs.evaluation import Evaluation, Measured
+from autoimb.read.spelling import printable, short
+from autoimb.runs.evaluation import ByEntity, Evaluation, Measured
 from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
@@ -22,6 +22,8 @@ def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
     if evaluation.by:
         yield ""
         yield from _segments(evaluation)
+    if evaluation.by_entity:
+        yield from map(printable, _by_entity(evaluation.by_entity, result))
     for note in evaluation.notes:
         yield f"Note: {note}"
 
@@ -35,6 +37,17 @@ def _measures(evaluation: Evaluation, result: Result) -> Iterator[str]:
         expected = phrases.with_interval(name, evaluation.expected[name])
         lines.append([LABELS[name], measured, expected, evaluation.verdicts.get(name, "")])
     return aligned(lines, left=4)
+
+
+def _by_entity(counts: ByEntity, result: Result) -> Iterator[str]:
+    yield ""
+    yield f"By {counts.column}:"
+    for sentence in entities.first_alarm_sentences(counts):
+        yield f"  {sentence}"
+    if counts.review:
+        yield f"{entities.review_title(counts, counts.review)}:"
+        for sentence in entities.review_sentences(counts.review, result):
+            yield f"  {sentence}"
 
 
 def _segments(evaluation: Evaluation) -> Iterator[str]:

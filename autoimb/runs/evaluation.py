@@ -29,9 +29,86 @@ class Measured:
         return sum(list(self.class_counts.values())[1:])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Quartiles:
+    lower: float
+    median: float
+    upper: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstAlarms:
+    """Numbers of entities. Those from `alarmed` to `positive_from_start` are among the `positive` ones."""
+
+    positive: int
+    alarmed: int
+    """With an alarm on any row."""
+    caught: int
+    """With an alarm on a positive row."""
+    in_time: int
+    """With an alarm on the first positive row."""
+    early: int
+    """With alarms on that row and on the one before it."""
+    lapsed: int
+    """With an alarm that had stopped by the first positive row."""
+    positive_from_start: int
+    lead: Quartiles | None
+    """Of the caught: the time from the alarm to the first positive row. It is negative for a late alarm."""
+    lead_to_last: Quartiles | None
+    """Likewise to the last positive row."""
+    negative: int
+    false_alarms: int
+    """The `negative` ones with an alarm."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    """Numbers of entities, without those that were found before."""
+
+    start: str | float
+    entities: int
+    positive: int
+    reviewed: int
+    found: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """Its counts are sums over the periods."""
+
+    period: float
+    top: int | None
+    """None if the flagged entities are reviewed."""
+    again: bool
+    """Whether an entity stays in once it is found."""
+    reviewed: int
+    positive: int
+    found: int
+    found_before: int
+    """Positive periods that are left out, since their entity had been found."""
+    precision: Interval | None
+    recall: Interval | None
+    periods: list[Period]
+    """Those that have rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByEntity:
+    column: str
+    time: str
+    unit: str | None
+    """Of all lengths of time here. None for a column of plain numbers, whose own units they have."""
+    unplaced: int
+    """The measured rows that lack the entity or the time."""
+    first_alarms: FirstAlarms
+    review: Review | None
+
+
 @dataclass(frozen=True)
 class Evaluation(Measured):
     expected: dict[str, Interval]
+    without_history: int
+    """The rows that the cautious part answered for want of history. `expected` allows for them."""
     decisive: list[str]
     """The objective, and the rates at the threshold."""
     training_rows: bool
@@ -41,5 +118,6 @@ class Evaluation(Measured):
     left_out: dict[str, int]
     by: str | None
     segments: list[Measured]
+    by_entity: ByEntity | None
     drift: list[str]
     notes: list[str]

@@ -75,7 +75,7 @@ class Timeline:
 
     def delayed(self, delay: Any) -> Self:
         """With the user's `--label-delay`."""
-        amount, seconds = _parse_span(delay)
+        amount, seconds = parse_span(delay, "--label-delay")
         if seconds is None:
             return replace(self, delay=amount, delay_given=True)
         if self.unit is None and amount:
@@ -113,8 +113,8 @@ def _rounded(value: float, digits: int) -> str:
     return f"{rounded:,.15g}"
 
 
-def _parse_span(span: Any) -> tuple[float, float | None]:
-    """The amount, and the seconds in its unit if it has one."""
+def parse_span(span: Any, option: str, *, least: str = "from 0 up") -> tuple[float, float | None]:
+    """The amount, and the seconds in its unit if it has one. `option` and `least` word the error."""
     if isinstance(span, timedelta | np.timedelta64):
         span = f"{pd.Timedelta(span).total_seconds():f} s"
     text = f"{span:f}" if isinstance(span, Real) else str(span)
@@ -127,7 +127,7 @@ def _parse_span(span: Any) -> tuple[float, float | None]:
         if name in SECONDS_IN:
             return float(amount), SECONDS_IN[name]
     raise InputError(
-        f"--label-delay takes a span such as 90s, 30min, 12h, 7d or 2w, or a number from 0 up in the units "
+        f"{option} takes a span such as 90s, 30min, 12h, 7d or 2w, or a number {least} in the units "
         f"of the time column, not {shown(span)}."
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.output import agreement, phrases
+from autoimb.output import agreement, entities, phrases
 from autoimb.output.plurals import plural
 from autoimb.output.report import model_charts, search_charts
 from autoimb.output.report.chart import FRAME
@@ -18,7 +18,7 @@ def render_report(result: Result, records: Sequence[TrialRecord]) -> str:
 
 
 def render_evaluation(evaluation: Evaluation, result: Result) -> str:
-    return _render("evaluation.html", result, evaluation=evaluation, agreement=agreement)
+    return _render("evaluation.html", result, evaluation=evaluation, agreement=agreement, entities=entities)
 
 
 def _render(template: str, result: Result, **more: object) -> str:

@@ -3,14 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autoimb.errors import InputError, RunError
 from autoimb.output.tracking import entries, views
 from autoimb.output.tracking.address import failure, public_address, set_environment
-from autoimb.runs.evaluation import Evaluation
+from autoimb.runs.evaluation import ByEntity, Evaluation
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import dumps
 
@@ -33,6 +33,8 @@ def log_evaluation(
         else:
             parent_id = _sync(store, run_dir, upload_rows=False)["run_id"]
         entry = entries.evaluation_entry(evaluation, result, parent_id)
+        if evaluation.by_entity:
+            entry = _with_entities(entry, evaluation.by_entity)
         run_id = store.create(entry).info.run_id
         with tempfile.TemporaryDirectory() as folder:
             for name, text in {"evaluation.json": dumps(evaluation), "evaluation.html": page}.items():
@@ -42,6 +44,29 @@ def log_evaluation(
     except Exception as error:
         return f"This evaluation was not logged {failure(uri, str(error))}. To log it, run the command again."
     return f"Logged to MLflow: {views.how_to_see(uri, store.experiment_id, run_id)}"
+
+
+def _with_entities(entry: entries.MlflowRun, counts: ByEntity) -> entries.MlflowRun:
+    params: dict[str, Any] = {"entity": counts.column, "time_unit": counts.unit}
+    figures = _flattened("first_alarms", asdict(counts.first_alarms))
+    if counts.review:
+        review = asdict(counts.review)
+        params |= {f"review_{name}": review.pop(name) for name in ("period", "top", "again")}
+        figures |= _flattened("review", review)
+    return replace(
+        entry,
+        params={**entry.params, **entries.texts(params)},
+        metrics={**entry.metrics, **entries.numbers(figures)},
+    )
+
+
+def _flattened(prefix: str, record: dict[str, Any]) -> dict[str, Any]:
+    """An interval's value has the interval's own name, as the other measures do."""
+    flat: dict[str, Any] = {}
+    for name, value in record.items():
+        key = prefix if name == "value" else f"{prefix}_{name}"
+        flat |= _flattened(key, value) if isinstance(value, dict) else {key: value}
+    return flat
 
 
 def log_again(run_dir: Path, uri: str | None, experiment: str | None, upload_rows: bool) -> str:
