@@ -1,41 +1,96 @@
-"""Makes up the two payment exports of the guide, in the current folder. No row is real.
+"""Makes up the card log of the guide, and writes its three exports into the current folder. No row is real.
 
-A payment is likelier to be fraud at night, at a few shops, from a young account, abroad, and for gift cards.
+Every card has its own level of spending, its own pace and a few favourite shops. Fraud has two causes:
+
+- A card is stolen, and pays several times its usual amount every hour or so, at any shop.
+- A shop is compromised for four weeks, in which most of its payments are fraud and look like any other.
+
+So a payment by itself says little. A label is known seven days after its payment.
 In May the app takes over from the web and the till.
 """
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-GOODS = ["groceries", "books", "shoes", "fuel", "coffee", "toys", "paint", "tickets", "flowers", "gift cards"]
-DELIVERY = ["picked up", "sent by post", "sent by courier", "left at the door", "sent by email"]
+START = pd.Timestamp("2026-01-01")
+MAY = pd.Timestamp("2026-05-01")
+END = pd.Timestamp("2026-06-01")
+LABEL_DELAY = pd.Timedelta(days=7)
+DAY = pd.Timedelta(days=1)
+DAYS = (END - START).days
+
+CARDS = 250
+SHOPS = 120
+FAVOURITE_SHOPS = 4
+HONEST_PAYMENTS = 9800
+THEFTS = 45
+COMPROMISES = 10
+COMPROMISED_DAYS = 28
 
 
-def payments(rng, rows, start, days, app):
-    shop = rng.integers(80, size=rows)
-    age = rng.gamma(1.5, 400, rows).round()
-    hour = np.where(rng.random(rows) < 0.12, rng.uniform(0, 6, rows), rng.uniform(6, 24, rows))
-    minutes = np.sort(rng.integers(days, size=rows)) * 1440 + (hour * 60).astype(int)
-    abroad = rng.random(rows) < 0.1
-    goods = rng.choice(GOODS, (rows, 2))
-    odds = -6.7 + 2.2 * (hour < 6) + 2.4 * (shop % 13 == 0) + 3 * np.exp(-age / 120) + 1.8 * abroad
-    odds += 2 * (goods == "gift cards").any(axis=1)
-    delivered = zip(goods, rng.choice(DELIVERY, rows), strict=True)
-    table = {
-        "paid_at": (pd.Timestamp(start) + pd.to_timedelta(minutes, "min")).strftime("%Y-%m-%d %H:%M"),
-        "shop": [f"S{number:02}" for number in shop],
-        "channel": np.where(rng.random(rows) < app, "app", rng.choice(["web", "till"], rows)),
-        "abroad": np.where(abroad, "yes", "no"),
-        "account_days": pd.array(age, "Int64"),
-        "amount": rng.lognormal(4.2, 1.1, rows).round(2),
-        "basket": [f"{first} and {second} {how}" for (first, second), how in delivered],
-        "fraud": (rng.random(rows) < expit(odds)).astype(int),
-    }
-    return pd.DataFrame(table).sort_values("paid_at")
+def honest_payments(rng, usual_amounts):
+    pace = rng.gamma(4, size=CARDS)
+    card = rng.choice(CARDS, HONEST_PAYMENTS, p=pace / pace.sum())
+    favourites = rng.integers(SHOPS, size=(CARDS, FAVOURITE_SHOPS))
+    favourite = favourites[card, rng.integers(FAVOURITE_SHOPS, size=len(card))]
+    shop = np.where(rng.random(len(card)) < 0.7, favourite, rng.integers(SHOPS, size=len(card)))
+    hour = rng.normal(15, 5, len(card)) % 24
+    day = rng.integers(DAYS, size=len(card)) + hour / 24
+    amount = usual_amounts[card] * rng.lognormal(0, 0.5, len(card))
+    return pd.DataFrame({"day": day, "card": card, "shop": shop, "amount": amount, "fraud": False})
+
+
+def theft(rng, usual_amounts, days):
+    card = rng.integers(CARDS)
+    shop = rng.integers(SHOPS, size=len(days))
+    amount = usual_amounts[card] * rng.lognormal(1.4, 0.4, len(days))
+    return pd.DataFrame({"day": days, "card": card, "shop": shop, "amount": amount, "fraud": True})
+
+
+def at_compromised_shops(rng, log):
+    """Per payment, whether its shop was compromised at the time."""
+    found = np.zeros(len(log), bool)
+    shops = rng.choice(SHOPS, COMPROMISES, replace=False)
+    first_days = np.linspace(0, DAYS - COMPROMISED_DAYS, COMPROMISES)
+    for shop, first_day in zip(shops, first_days, strict=True):
+        found |= (log.shop == shop) & log.day.between(first_day, first_day + COMPROMISED_DAYS)
+    return found
+
+
+def card_log(rng):
+    usual_amounts = rng.lognormal(3.6, 0.9, CARDS)
+    parts = [honest_payments(rng, usual_amounts)]
+    for first_day in rng.uniform(0, DAYS - 1, THEFTS):
+        gaps = rng.exponential(1 / 24, size=rng.integers(2, 7))
+        parts.append(theft(rng, usual_amounts, first_day + gaps.cumsum()))
+    # The guide follows this theft, from the evening of 1 May into the night.
+    hours = np.array([22.9, 23.4, 23.8, 24.2, 24.5])
+    parts.append(theft(rng, usual_amounts, (MAY - START).days + hours / 24))
+    log = pd.concat(parts).sort_values("day", ignore_index=True)
+
+    is_fraud = log.fraud | (at_compromised_shops(rng, log) & (rng.random(len(log)) < 0.8))
+    paid_at = (START + log.day * DAY).dt.floor("s")
+    in_app = rng.random(len(log)) < np.where(paid_at < MAY, 0.2, 0.55)
+    return pd.DataFrame(
+        {
+            "paid_at": paid_at,
+            "card": [f"C{number:03}" for number in log.card],
+            "shop": [f"S{number:03}" for number in log.shop],
+            "channel": np.where(in_app, "app", rng.choice(["web", "till"], len(log))),
+            "amount": log.amount.round(2),
+            "fraud": is_fraud.astype("Int64"),
+        }
+    )
+
+
+def main():
+    log = card_log(np.random.default_rng(0))
+    is_may = log.paid_at >= MAY
+    is_known_in_april = log.paid_at < MAY - LABEL_DELAY
+    log.assign(fraud=log.fraud.where(is_known_in_april))[~is_may].to_csv("payments.csv", index=False)
+    log[is_may].drop(columns="fraud").to_csv("payments-may.csv", index=False)
+    log[~is_known_in_april].to_csv("payments-labelled.csv", index=False)
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    payments(rng, 6000, "2026-01-01", 120, app=0.2).to_csv("payments.csv", index=False)
-    payments(rng, 2000, "2026-05-01", 31, app=0.55).to_csv("payments-may.csv", index=False)
+    main()
