@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, recall_score, roc_auc_score
 
 import autoimb
 
@@ -48,16 +48,23 @@ def steady(seed, first, days):
 
 
 def following(period, first=120):
-    """Many draws of the next 40 days."""
+    """Many draws of the next 40 days. The first level of the index numbers them."""
     drawn = [period(seed, first, 40) for seed in range(100, 130)]
-    return pd.concat([X for X, _ in drawn]), np.concatenate([y for _, y in drawn])
+    X = pd.concat([X for X, _ in drawn], keys=range(len(drawn)))
+    return X, np.concatenate([y for _, y in drawn])
+
+
+def flags_by_draw(model, X):
+    """Each draw is a future of its own. In one table, they would be each other's history."""
+    return np.concatenate([model.predict(draw) for _, draw in X.groupby(level=0)])
 
 
 @pytest.mark.parametrize("period", [bursts, outbreaks])
-def test_without_options_the_claim_holds_on_the_next_period(search, measured, period):
+def test_without_options_the_claim_holds_on_the_next_period(search, period):
     runs = [search(*period(seed, 0, 120), **BOOSTED) for seed in range(4)]
     claims = [run.result["estimate"]["g_mean"] for run in runs]
-    truths = [measured(run.model, *following(period))["g_mean"] for run in runs]
+    later, y = following(period)
+    truths = [recall_score(y, flags_by_draw(run.model, later), average=None).prod() ** 0.5 for run in runs]
     assert [run.result["validation"]["kind"] for run in runs] == ["forward"] * 4
     assert all(claim["low"] < truth < claim["high"] for claim, truth in zip(claims, truths, strict=True))
     assert np.mean([claim["value"] for claim in claims]) == pytest.approx(np.mean(truths), abs=0.04)
@@ -167,7 +174,7 @@ def test_a_cap_on_flags_holds_for_later_rows_of_other_cards(search):
     X, y = bursts(0, 0, 240)
     run = search(X, y, group="card", order_by="at", metric="recall-at-flagged:0.02", **BOOSTED)
     assert min(run.result["validation"]["train_rows"]) > 0.4 * len(y)
-    assert run.model.predict(following(bursts, 240)[0]).mean() == pytest.approx(0.02, abs=0.006)
+    assert flags_by_draw(run.model, following(bursts, 240)[0]).mean() == pytest.approx(0.02, abs=0.006)
 
 
 @pytest.mark.parametrize("given", [{}, {"order_by": "at"}])
