@@ -128,10 +128,14 @@ class Folds:
         A saved model in time order has no validation rows, and needs these to show where its scores lie.
         Where the rules change, the folds learnt other ones, and their scores are no standard for it.
         """
-        if self.relation.time is None or self.relation.forgets or fold not in self.variant(fold).saved:
+        variant = self.variant(fold)
+        if self.relation.time is None or self.relation.forgets or fold not in variant.saved:
             return None
+        policy = self.relation.forward
+        if variant.has_history and self.rows.past and self.rows.past.has_labels:
+            policy = policy.for_known_labels()
         rows = self.feature_rows(stage, fold)
-        found = recent_ordinary(self.relation.time[rows], self.y[rows], self.relation.forward)
+        found = recent_ordinary(self.relation.time[rows], self.y[rows], policy)
         return found if found.any() else None
 
     def train(self, stage: int, fold: int) -> Ints:

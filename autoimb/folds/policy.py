@@ -1,6 +1,7 @@
 """The values that shape the splits. Those that depend on a table's size are in `sizes`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,14 @@ class ForwardPolicy:
     """With fewer rows of the largest class among the newest, anchoring adds more noise than time does."""
     max_withheld_rows: int = 5000
     """More are not needed."""
+
+    def for_known_labels(self) -> Self:
+        """Scores that follow the latest labels should rise in a bad month, and anchoring must not undo that.
+
+        So the withheld rows then come from all the time that the folds were validated on.
+        """
+        validated = 1 - self.first_origin
+        return replace(self, newest_share=validated, max_newest_share=validated, max_withheld_rows=2000)
 
     @property
     def last_origin(self) -> float:

@@ -80,12 +80,12 @@ def sentence(signal: Signal, value: float) -> str:
         case "mean":
             return f"{column} averaged {text} for {this} {within}"
         case "trend":
-            return f"{column} has lately been {value_text(signal, abs(value))} {side} {this}'s usual"
+            return f"{column} has lately been {side} {this}'s usual, by {value_text(signal, abs(value))}"
         case "familiarity":
             share = text if value else "none"
             return f"{share} of {this}'s earlier rows had this {noun(str(column))}"
         case "rate":
-            period = f"in its last labelled {signal.window}" if signal.window else "so far"
+            period = f"over the latest {signal.window} with labels" if signal.window else "so far"
             return f"{this} had about {_rough(value)} times the usual rate of positives {period}"
         case "last label":
             return f"the last known label of {this} is {text}"

@@ -15,7 +15,10 @@ def introduction(data: Dataset) -> Iterator[str]:
     if data.dropped:
         reasons = (f"{name} ({for_terminal(reason)})" for name, reason in data.dropped.items())
         yield f"Dropped: {listed(reasons, 6)}"
-    yield from left_out_rows(data.left_out)
+    left_out = dict(data.left_out)
+    if data.rows.past and (unlabelled := left_out.pop("no label", 0)):
+        yield f"Only history: {unlabelled:,} {plural('row', unlabelled)} (no label)"
+    yield from left_out_rows(left_out)
     for note in data.notes:
         yield f"Note: {for_terminal(note)}"
 

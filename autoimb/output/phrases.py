@@ -128,8 +128,8 @@ def history_verdicts(result: Result) -> list[str]:
     if history.gain:
         names = dict.fromkeys([result.objective.name, "roc_auc"])
         gains = [_gain(LABELS[name], history.gain[name]) for name in names if name in history.gain]
-        verb = "beat" if history.gain["roc_auc"].low > 0 else "did not beat"
-        sentences.append(f"History {verb} no history by more than noise ({'; '.join(gains)}).")
+        amount = "more" if history.gain["roc_auc"].low > 0 else "no more"
+        sentences.append(f"History gains {amount} than noise over doing without it ({'; '.join(gains)}).")
     if history.label_gain:
         delay = span(result.validation.label_delay or 0, result.validation.unit)
         known = f"after {delay}" if result.validation.label_delay else "at once"
@@ -160,7 +160,9 @@ def other_estimates(result: Result) -> list[str]:
     for column, estimate in result.unseen.items():
         sentences.append(sentence(f"For a value of {column} never seen in training", estimate))
     if result.history and result.history.without:
-        sentences.append(sentence("Where recent rows or labels are missing", result.history.without))
+        sentences.append(
+            sentence("Without history, as where recent rows or labels are missing", result.history.without)
+        )
     if result.without_giveaways:
         sentences.append(sentence(f"Without {listed(result.giveaways)}", result.without_giveaways))
     return sentences

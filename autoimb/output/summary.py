@@ -36,7 +36,8 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     yield f"Report:   {folder / 'report.html'}"
     yield f"Predict:  {command_line(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
     if result.history and result.history.kept:
-        yield f"Remember: {command_line(['autoimb', 'remember', str(folder), 'NEW.csv'])}"
+        remember = command_line(["autoimb", "remember", str(folder), "NEW.csv"])
+        yield f"Remember: {remember}   (all later rows and labels, to keep the history whole)"
     if view:
         yield f"Trials:   {view}"
 

@@ -154,7 +154,6 @@ def _history(plan: Plan, found: Conclusion) -> records.HistoryRecord | None:
     history = plan.history
     return records.HistoryRecord(
         entities=plan.finding.entities,
-        entities_given=plan.finding.given,
         kept=history is not None,
         labels=bool(history and history.outcomes),
         columns=history.reader.columns if history else [],

@@ -312,7 +312,6 @@ class HistoryRecord:
     """What became of a log's history."""
 
     entities: list[str]
-    entities_given: bool
     kept: bool
     labels: bool
     """Whether known labels are part of it."""

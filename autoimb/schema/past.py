@@ -68,6 +68,10 @@ class Past:
         named = {name for signal in self.signals for name in (signal.scope, signal.column) if name}
         return {self.time_column, *named}
 
+    @property
+    def has_labels(self) -> bool:
+        return any(signal.kind == "rate" for signal in self.signals)
+
     def shuffled(self, scope: str | None, order: Ints) -> Self:
         """With the signals of one scope in another order of the rows."""
         own = [place for place, signal in enumerate(self.signals) if signal.scope == scope]

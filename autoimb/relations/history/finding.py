@@ -33,8 +33,6 @@ from autoimb.schema.times import Timeline
 @dataclass(frozen=True, kw_only=True)
 class HistoryFinding:
     entities: list[str]
-    given: bool
-    """The user named the entities."""
     history: History | None
     """None if it gains nothing."""
     replaced: list[str]
@@ -88,7 +86,6 @@ def find_history(
 
     finding = HistoryFinding(
         entities=entities,
-        given=bool(log.entities),
         history=history if is_kept else None,
         replaced=replaced if is_kept and with_labels else [],
         label_gain=label_gain,
