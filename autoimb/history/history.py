@@ -17,7 +17,8 @@ from autoimb.history.reading import EventReader
 from autoimb.schema.past import Past, Signal
 from autoimb.threads import mapped
 
-_EVENTS_AT_ONCE = 8000
+_VALUES_AT_ONCE = 4_000_000
+"""Many events at once lie close together in a ledger, which makes searching it quick."""
 _LARGEST_VALUE = 1e38
 """A past holds its values in single precision."""
 
@@ -55,7 +56,7 @@ class History:
             values[in_time[some]] = self._values(layers, events[in_time[some]]).T
 
         # The first slice makes the ledgers, which the threads then share.
-        pieces = slices(len(events), _EVENTS_AT_ONCE)
+        pieces = slices(len(events), _VALUES_AT_ONCE // len(self.signals))
         list(map(fill, pieces[:1]))
         list(mapped(fill, pieces[1:]))
         return Past(self.signals, values, self.holes.coverage(layers, events), self.reader.clock.column)

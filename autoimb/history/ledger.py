@@ -56,8 +56,7 @@ class Lookback:
 
     def __init__(self, ledgers: Sequence[Ledger | None], keys: Ints, until: Ints) -> None:
         self._shape = keys.shape
-        # Binary search is several times as quick when what it looks for is in order.
-        order = keys.ravel().argsort(kind="stable")
+        order = _rough_order(keys.ravel())
         cursors = (_Cursor(ledger, keys, order, until) for ledger in ledgers if ledger)
         self._cursors = [cursor for cursor in cursors if cursor.finds_any]
 
@@ -87,6 +86,15 @@ class Lookback:
         return np.where(times >= start, times, NO_TIME)
 
 
+def _rough_order(keys: Ints) -> Ints:
+    """Binary search is several times as quick when what it looks for is nearly in order.
+
+    Sorting with each key's place in its last bits is in turn several times as quick as a stable `argsort`.
+    """
+    mask = (1 << len(keys).bit_length()) - 1
+    return np.sort((keys & ~mask) | np.arange(len(keys))) & mask
+
+
 class _Cursor:
     """Where some keys are in one ledger."""
 
@@ -114,5 +122,6 @@ class _Cursor:
     def _search(self, rising: Ints, wanted: Ints) -> Ints:
         lines = wanted.reshape(-1, len(self._order))
         found = np.empty(lines.shape, np.intp)
-        found[:, self._order] = rising.searchsorted(lines[:, self._order])
+        for own, line in zip(found, lines, strict=True):
+            own[self._order] = rising.searchsorted(line[self._order])
         return found.reshape(wanted.shape)
