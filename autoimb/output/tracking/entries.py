@@ -66,6 +66,9 @@ def result_entry(result: "Result") -> MlflowRun:
     """A resumed search may change the winner or a block's version, so both are tags and not parameters."""
     metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
     metrics |= _intervals("estimate", result.estimate)
+    if result.history:
+        metrics |= _intervals("history_gain", result.history.gain)
+        metrics |= _intervals("without_history", result.history.without)
     tags = {
         "interrupted": result.interrupted,
         "beats_chance": result.beats_chance,

@@ -19,7 +19,7 @@ from autoimb.errors import InputError
 from autoimb.output.tracking import entries
 from autoimb.output.tracking.store import Store
 from autoimb.runs.model_file import about_model, load_model, save_model
-from autoimb.runs.records import FORMAT, Data, Result
+from autoimb.runs.records import FORMAT, Result
 
 _FILE_TAG = "autoimb.model_hash"
 
@@ -30,6 +30,7 @@ def log_model(store: Store, run_id: str, file: Path, result: Result, upload_rows
     False if it was withheld, because it holds training rows and would leave this machine.
     """
     client = store.client
+    run_folder = file.parent.resolve()
     digest = hashlib.sha256(file.read_bytes()).hexdigest()
     logged = _already_logged(store, run_id, digest)
     if logged and logged.status == "READY":
@@ -51,9 +52,13 @@ def log_model(store: Store, run_id: str, file: Path, result: Result, upload_rows
             )
             client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
         model = Model(logged.artifact_location, run_id, model_uuid=logged.model_id, model_id=logged.model_id)
-        model.signature = _signature(result.data)
-        model.metadata = {"columns": _needed_columns(result.data)}
-        saved = _save(folder, model, file, result.versions)
+        model.signature = _signature(result)
+        model.metadata = {"columns": _needed_columns(result)}
+        # The server looks there for the run's history. Elsewhere the path would only tell of this machine.
+        config = None
+        if stays_here and _has_history(result):
+            config = {"run_folder": str(run_folder), "folder_id": result.id}
+        saved = _save(folder, model, file, result.versions, config)
         client.log_model_artifacts(logged.model_id, str(saved))
     client.finalize_logged_model(logged.model_id, "READY")
     return True
@@ -79,21 +84,32 @@ def _in_current_format(file: Path, folder: Path) -> Path:
     return file
 
 
-def _signature(data: Data) -> ModelSignature:
+def _has_history(result: Result) -> bool:
+    return bool(result.history and result.history.kept)
+
+
+def _signature(result: Result) -> ModelSignature:
     """Without inputs, or MLflow would drop and convert columns before the model's own schema sees them."""
+    data = result.data
     if len(data.class_counts) == 2:
         numbers = ["probability"]
     else:
         numbers = [f"probability_{label}" for label in data.class_counts]
     if data.miss_cost:
         numbers.append("expected_loss")
-    outputs = Schema([ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in numbers)])
-    params = ParamSchema([ParamSpec("threshold", "double", None), ParamSpec("reasons", "long", 0)])
-    return ModelSignature(outputs=outputs, params=params)
+    outputs = [ColSpec(AnyType(), "prediction"), *(ColSpec("double", name) for name in numbers)]
+    params = [ParamSpec("threshold", "double", None), ParamSpec("reasons", "long", 0)]
+    if _has_history(result):
+        outputs.append(ColSpec("string", "history"))
+        params.append(ParamSpec("remember", "boolean", default=False))
+    return ModelSignature(outputs=Schema([*outputs]), params=ParamSchema(params))
 
 
-def _needed_columns(data: Data) -> list[str]:
+def _needed_columns(result: Result) -> list[str]:
+    data = result.data
     columns = [*data.numeric, *data.categorical, *data.text, data.miss_cost]
+    if result.history:
+        columns += result.history.columns
     return list(dict.fromkeys(column for column in columns if column))
 
 
@@ -105,7 +121,9 @@ def rehearse() -> None:
         _save(Path(folder), Model(), empty, {})
 
 
-def _save(folder: Path, model: Model, file: Path, versions: Mapping[str, str]) -> Path:
+def _save(
+    folder: Path, model: Model, file: Path, versions: Mapping[str, str], config: dict[str, str] | None = None
+) -> Path:
     path = folder / "model"
     pyfunc.save_model(
         str(path),
@@ -114,6 +132,7 @@ def _save(folder: Path, model: Model, file: Path, versions: Mapping[str, str]) -
         code_paths=[str(_zip_package(folder / "autoimb.zip"))],
         pip_requirements=_requirements(versions),
         mlflow_model=model,
+        model_config=config,
     )
     # MLflow puts this path on sys.path, and Python imports from a zip: one upload, not one per module.
     model.flavors[pyfunc.FLAVOR_NAME][pyfunc.CODE] = "code/autoimb.zip"
