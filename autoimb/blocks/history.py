@@ -50,6 +50,15 @@ class HistorySignals(Block):
         sources = [signal.scope or self.time_column]
         if signal.column:
             sources.append(signal.column)
+        # These kinds say the same in other words, as the windows of one kind do.
+        kind = {
+            "change": "ratio",
+            "deviation": "ratio",
+            "recent mean": "mean",
+            "trend": "mean",
+            "last label": "rate",
+            "since positive": "rate",
+        }.get(signal.kind, signal.kind)
         return Output(
             wording.name(signal),
             sources,
@@ -57,5 +66,6 @@ class HistorySignals(Block):
             within_training=True,
             spelling=partial(wording.value_text, signal),
             sentence=partial(wording.sentence, signal),
+            topic=f"history: {kind} of {sources}",
             use="history",
         )

@@ -23,7 +23,8 @@ def column_uses(schema: Schema, folds: Sequence[Features]) -> dict[str, str]:
     for column in schema.columns:
         if column in usual:
             further = ", ".join(filter(None, usual[column]))
-            if usual[column] == [_HISTORY]:
+            # A plugin's block may use the past of a column that is no feature.
+            if usual[column] == [_HISTORY] or column not in schema.names.places:
                 found[column] = "only in history"
                 continue
             kind = _KINDS[schema.names.places[column][0]]

@@ -1,7 +1,7 @@
 """How much each column raises a row's score, for any classifier, at a cost that ignores the table's width.
 
 It works on groups of outputs and not on cells, so that a gap between dates or a ratio is changed as a whole.
-A group has the outputs that share their sources, or else one output that is a reason by its own name.
+A group has the outputs that share their subjects: their sources, their topic, or else an output's own name.
 
 A group's part is the mean of two effects, which is its Shapley value where columns act in pairs. One is the
 effect of its values in other rows. That is read from a curve per output, which is worked out once. The other
@@ -20,7 +20,7 @@ from autoimb.arrays import Floats, Ints, slices
 from autoimb.features.columns import SKETCH_LINES, Columns
 from autoimb.features.features import Terms
 from autoimb.fitting.fold_model import FoldModel
-from autoimb.plugin.blocks import Output
+from autoimb.model.subjects import Subjects
 from autoimb.schema.rows import Rows
 
 _MEASURED = 5
@@ -31,9 +31,6 @@ _FEWEST_CONTEXTS = 2
 _MOST_CONTEXTS = 16
 """The made-up rows that each point of a curve is tried in."""
 _CELLS_AT_ONCE = 4_000_000
-
-Group = tuple[str, ...]
-"""The reasons that share a group's part."""
 
 
 @dataclass(frozen=True)
@@ -56,19 +53,21 @@ class _EffectCurve:
 class Attribution:
     """For one member of a model."""
 
-    def __init__(self, member: FoldModel, blank: Rows, reasons: list[str]) -> None:
-        """`blank` is any row of the model's table, and `reasons` has all names that can be a reason."""
+    def __init__(self, member: FoldModel, blank: Rows, subjects: Subjects) -> None:
+        """`blank` is any row of the model's table."""
         features = member.features
         self._member = member
         self._like = features.transform(blank)
         self._sketch = np.asarray(features.sketch)
-        self._places = {name: place for place, name in enumerate(reasons)}
+        self._places = subjects.places
+        self._group = subjects.group
 
         points = self._points()
         in_use = [*(features.outputs[place] for place in points), *(terms.output for terms in features.terms)]
-        self._groups = {group: number for number, group in enumerate(dict.fromkeys(map(_group, in_use)))}
+        groups = dict.fromkeys(map(self._group, in_use))
+        self._groups = {group: number for number, group in enumerate(groups)}
         self._group_of_output = np.array(
-            [self._groups.get(_group(each), -1) for each in features.outputs], int
+            [self._groups.get(self._group(each), -1) for each in features.outputs], int
         )
         self._credit = self._equal_shares()
 
@@ -80,16 +79,19 @@ class Attribution:
         takes_terms = member.encoder.matrix == "sparse"
         self._usual_terms = [(terms, self._usual_effect(terms)) for terms in features.terms if takes_terms]
 
-    def of(self, columns: Columns, score: int, draws: int) -> Floats:
-        """Rows by reasons, on the scale of one score column. Each group is replaced `draws` times."""
+    def of(self, columns: Columns, score: int, draws: int) -> tuple[Floats, Floats]:
+        """Rows by subjects, on the scale of one score column; and rows by outputs, from the curves alone.
+
+        Each group is replaced `draws` times.
+        """
         flat = columns.flat()
         rows = np.arange(len(flat))
         whole = self._scores(flat, columns.terms)[:, score]
-        parts = self._from_curves(flat, score)
+        parts, by_output = self._from_curves(flat, score)
 
         ordinary = self._sketch[((np.arange(draws) + 0.5) / draws * SKETCH_LINES).astype(int)]
         # A few draws are off the mean of all ordinary values, by about as much as the curves say.
-        offsets = self._from_curves(ordinary, score).mean(axis=0)
+        offsets = self._from_curves(ordinary, score)[0].mean(axis=0)
         likeliest = np.argsort(-(parts + self._swing[:, score]), axis=1)[:, :_MEASURED]
         for group in likeliest.T:
             is_replaced = self._group_of_output == group[:, None]
@@ -100,8 +102,8 @@ class Attribution:
 
         for terms, usual in self._usual_terms:
             without = self._scores(flat, _without(columns.terms, terms.columns))[:, score]
-            parts[:, self._groups[_group(terms.output)]] += whole - without - usual[score]
-        return self._shared_out(parts, columns, score)
+            parts[:, self._groups[self._group(terms.output)]] += whole - without - usual[score]
+        return self._shared_out(parts, columns, score), by_output
 
     def _points(self) -> dict[int, Floats]:
         """By the place of each output that the classifier gets, the values that its curve goes through."""
@@ -141,12 +143,14 @@ class Attribution:
             self._curves[place] = _EffectCurve(points[place], raw.heights - usual)
             self._swing[self._group_of_output[place]] += (found - found.mean(axis=0)).std(axis=1).mean(axis=0)
 
-    def _from_curves(self, flat: Floats, score: int) -> Floats:
-        """Rows by groups."""
+    def _from_curves(self, flat: Floats, score: int) -> tuple[Floats, Floats]:
+        """Rows by groups, and rows by outputs."""
         parts = np.zeros((len(self._groups), len(flat)))
+        by_output = np.zeros(flat.T.shape)
         for place, curve in self._curves.items():
-            parts[self._group_of_output[place]] += curve.at(flat[:, place], score)
-        return parts.T
+            by_output[place] = curve.at(flat[:, place], score)
+            parts[self._group_of_output[place]] += by_output[place]
+        return parts.T, by_output.T
 
     def _scores(self, flat: Floats, terms: Any = None) -> Floats:
         if terms is None:
@@ -162,27 +166,24 @@ class Attribution:
         return np.asarray(self._scores(row, sparse.csr_array(usual)) - self._scores(row))[0]
 
     def _equal_shares(self) -> Any:
-        """Groups by reasons."""
+        """Groups by subjects."""
         shares = sparse.lil_array((len(self._groups), len(self._places)))
         for group, number in self._groups.items():
-            shares[number, [self._places[name] for name in group]] = 1 / len(group)
+            for subject in group:
+                shares[number, self._places[subject]] = 1 / len(group)
         return shares.tocsr()
 
     def _shared_out(self, parts: Floats, columns: Columns, score: int) -> Floats:
-        """From rows by groups to rows by reasons. A block may know better than equal shares for its terms."""
+        """From rows by groups to rows by subjects. A block may know better shares for its terms."""
         found = np.asarray(parts @ self._credit)
         own_shares = {}
         for terms in self._member.features.terms:
             if (shares := terms.block.term_shares(columns.terms[:, terms.columns], score)) is not None:
-                own_shares[_group(terms.output)] = shares
+                own_shares[self._group(terms.output)] = shares
         for group, shares in own_shares.items():
-            places = [self._places[name] for name in group]
+            places = [self._places[subject] for subject in group]
             found[:, places] += parts[:, [self._groups[group]]] * (shares - 1 / len(group))
         return found
-
-
-def _group(output: Output) -> Group:
-    return (output.name,) if output.is_own_reason else tuple(output.sources)
 
 
 def _without(terms: Any, columns: slice) -> Any:

@@ -1,6 +1,8 @@
 """For each row, what raised its score most, with the values."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -8,11 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints, slices
+from autoimb.features.columns import Columns
+from autoimb.features.features import Features
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.model.attribution import Attribution
 from autoimb.model.cautious import Cautious, answering
+from autoimb.model.sentences import Sentences
+from autoimb.model.subjects import Subject, Subjects
 from autoimb.plugin.blocks import Output
-from autoimb.read.table import Table, end_to_end
+from autoimb.read.table import Table
 from autoimb.schema.ranges import EMPTY
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
@@ -31,32 +37,64 @@ _MOST_LETTERS = 80
 @dataclass(frozen=True)
 class _Explained:
     parts: Floats
-    """Rows by reasons, in log-odds."""
+    """Rows by subjects, in log-odds."""
     values: Floats
-    """Rows by the reasons that are outputs, and no columns of the table."""
+    """Likewise, the values of the subjects that are outputs."""
 
 
 class _Explainer:
     """For a part of a model. It asks one fold, and spends what others would cost on more ordinary values."""
 
-    def __init__(self, schema: Schema, folds: list[list[FoldModel]], decision: Decision, names: list[str]):
+    def __init__(
+        self, schema: Schema, folds: list[list[FoldModel]], decision: Decision, subjects: Subjects
+    ) -> None:
         self._members = folds[-1]
         self._draws = min(len(folds), _MOST_DRAWS)
-        self._attributions = [Attribution(member, schema.blank(1), names) for member in self._members]
+        self._subjects = subjects
+        self._attributions = [Attribution(member, schema.blank(1), subjects) for member in self._members]
         self._scales = decision.weights[:, None] * decision.calibration[..., 0]
-        self._output_names = names[len(schema.names.all) :]
+        self._unlimited = {each.features: replace(each.features, limits=None) for each in self._members}
+        self._named = {features: self._named_outputs(features) for features in self._unlimited}
+        at_hand = {place for _, places in self._named.values() for place in places}
+        topics = ([subjects.places[subject] for subject in group] for group in subjects.topics.values())
+        self._topics = [(own, np.array(speakers)) for own in topics if (speakers := sorted(at_hand & {*own}))]
+        """The places of each topic's subjects, and of those among them that this part has."""
 
     def explained(self, rows: Rows, score: int) -> _Explained:
-        columns = {features: features.transform(rows) for features in {m.features for m in self._members}}
+        shape = (len(rows), len(self._subjects.all))
+        values = np.full(shape, np.nan)
+        columns = {features: self._columns(features, rows, values) for features in self._unlimited}
+        parts = np.zeros(shape)
+        alone = np.zeros(shape)
         each = zip(self._members, self._attributions, self._scales[:, score], strict=True)
-        parts = [scale * own.of(columns[member.features], score, self._draws) for member, own, scale in each]
-        values = np.full((len(rows), len(self._output_names)), np.nan)
-        for features, own in columns.items():
-            places = [place for place, output in enumerate(features.outputs) if output.is_own_reason]
-            if places:
-                named = [self._output_names.index(features.outputs[place].name) for place in places]
-                values[:, named] = own.flat()[:, places]
-        return _Explained(np.sum(parts, axis=0), values)
+        for member, attribution, scale in each:
+            by_subject, by_output = attribution.of(columns[member.features], score, self._draws)
+            outputs, places = self._named[member.features]
+            parts += scale * by_subject
+            alone[:, places] += scale * by_output[:, outputs]
+
+        for places, speakers in self._topics:
+            together = parts[:, places].sum(axis=1)
+            parts[:, places] = 0
+            parts[np.arange(len(rows)), speakers[alone[:, speakers].argmax(axis=1)]] = together
+        return _Explained(parts, values)
+
+    def _named_outputs(self, features: Features) -> tuple[list[int], list[int]]:
+        """Of the outputs that are subjects: their places among the outputs, and among the subjects."""
+        outputs = [place for place, output in enumerate(features.outputs) if output.is_own_reason]
+        subjects = [Subject("output", features.outputs[place].name) for place in outputs]
+        return outputs, [self._subjects.places[subject] for subject in subjects]
+
+    def _columns(self, features: Features, rows: Rows, values: Floats) -> Columns:
+        """What the classifiers get. It also fills in the `values` of these features."""
+        true = self._unlimited[features].transform(rows)
+        held = true if features.limits is None else replace(true, numbers=true.numbers.clip(*features.limits))
+        outputs, places = self._named[features]
+        if outputs:
+            # A sentence states a fact, which is no less true for being beyond all that training saw.
+            is_fact = [features.outputs[place].sentence is not None for place in outputs]
+            values[:, places] = np.where(is_fact, true.flat()[:, outputs], held.flat()[:, outputs])
+        return held
 
 
 class Reasons:
@@ -70,54 +108,58 @@ class Reasons:
         # In the numbering of `answering`, where the main part is -1.
         self._parts = [*((part.folds, part.decision) for part in cautious), (folds, decision)]
         self._explainers: dict[int, _Explainer] = {}
-        asked = [member for own_folds, _ in self._parts for member in own_folds[-1]]
-        self._outputs = {
-            output.name: output
-            for member in asked
-            for output in member.features.outputs
-            if output.is_own_reason
-        }
-        self.names = [*schema.names.all, *self._outputs]
-        """What can be a reason: the table's columns, and then outputs."""
+        asked = list(dict.fromkeys(member.features for own, _ in self._parts for member in own[-1]))
+        self._sentences = Sentences.of(schema, asked, [part.column for part in cautious if part.column])
+        self._subjects = Subjects(schema.names.all, asked, split_dates=self._sentences is not None)
 
     def named(self, table: Table, rows: Rows, score: Ints, count: int) -> dict[str, pa.Array]:
-        """`reason_1` and on, as `name=value` or empty. `score` is each row's score column."""
+        """`reason_1` and on, as `name=value`, a sentence, or empty. `score` is each row's score column."""
         leading, values = self._leading(rows, score, count)
         cells = self._schema.cells(table)
-        n_columns = len(self._schema.names.all)
-        titles = [cells[name].names[0] if table.named else name for name in self._schema.names.all]
-        outputs = list(self._outputs.values())
-
-        def texts_of(reason: int) -> pa.ChunkedArray:
-            if reason < n_columns:
-                return pc.utf8_slice_codeunits(
-                    pc.utf8_trim_whitespace(cells[self.names[reason]].text(0)), 0, _MOST_LETTERS
-                )
-            is_named = (leading == reason).any(axis=1)
-            return _spelt(
-                outputs[reason - n_columns], np.where(is_named, values[:, reason - n_columns], np.nan)
-            )
-
-        used = np.unique(leading[leading >= 0])
-        texts = end_to_end(map(texts_of, used))
-        prefixes = [f"{title}=" for title in titles]
-        prefixes += ["" if output.sentence else f"{output.name}=" for output in outputs]
-        found = {}
-        for rank, reasons in enumerate(leading.T, 1):
-            places = used.searchsorted(reasons) * len(rows) + np.arange(len(rows))
-            own = pc.utf8_trim_whitespace(texts.take(pa.array(places, mask=reasons < 0)))
-            own = pc.if_else(pc.equal(own, ""), EMPTY, own)
-            joined = pc.binary_join_element_wise(pa.array(prefixes).take(np.maximum(reasons, 0)), own, "")
-            found[f"reason_{rank}"] = joined.fill_null("")
-        return found
+        by_subject = np.argsort(leading, axis=None, kind="stable")
+        used, starts = np.unique(leading.ravel()[by_subject], return_index=True)
+        pieces = [pa.array([], pa.string())]
+        for place, own in zip(used, np.split(by_subject, starts)[1:], strict=True):
+            if place < 0:
+                pieces.append(pa.repeat("", len(own)))
+                continue
+            subject = self._subjects.all[place]
+            if subject.kind == "column":
+                pieces.append(self._of_column(subject.name, cells[subject.name], rows, own // count))
+            elif subject.kind == "output":
+                say = partial(self._of_output, self._subjects.outputs[subject.name])
+                pieces.append(_said(values.ravel()[own], say))
+            else:
+                assert self._sentences
+                pieces.append(_said(*self._sentences.of_dates(subject, rows[own // count])))
+        texts = pa.chunked_array(pieces)
+        places = by_subject.argsort().reshape(leading.shape)
+        return {f"reason_{rank}": texts.take(own) for rank, own in enumerate(places.T, 1)}
 
     def parts(self, rows: Rows, score: Ints) -> Floats:
-        """Rows by `names`, in log-odds."""
+        """Rows by subjects, of which the table's columns are the first, in log-odds."""
         return self._explained(rows, score).parts
 
+    def _of_column(self, name: str, column: Table, rows: Rows, own: Ints) -> pa.Array:
+        title = column.names[0] if column.named else name
+        cells = pc.utf8_trim_whitespace(column.text(0).take(own))
+        cells = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(cells, 0, _MOST_LETTERS))
+        cells = cells.cast(pa.string()).fill_null("")
+        if self._sentences:
+            return pa.array(self._sentences.of_column(name, title, cells.to_pylist(), rows[own]), pa.string())
+        shown = pc.if_else(pc.equal(cells, ""), EMPTY, cells)
+        return pc.binary_join_element_wise(f"{title}=", shown, "").combine_chunks()
+
+    def _of_output(self, output: Output, value: float) -> str:
+        assert output.spelling
+        if output.sentence:
+            return output.sentence(value).strip()
+        text = "" if np.isnan(value) else output.spelling(value).strip()
+        return f"{output.name} is {text or 'empty'}" if self._sentences else f"{output.name}={text or EMPTY}"
+
     def _explained(self, rows: Rows, score: Ints) -> _Explained:
-        parts = np.zeros((len(rows), len(self.names)))
-        values = np.zeros((len(rows), len(self._outputs)))
+        parts = np.zeros((len(rows), len(self._subjects.all)))
+        values = np.zeros_like(parts)
         answers = answering(self._cautious, rows)
         for part, column in product(np.unique(answers), np.unique(score)):
             own = (answers == part) & (score == column)
@@ -125,34 +167,29 @@ class Reasons:
                 continue
             if part not in self._explainers:
                 folds, decision = self._parts[part]
-                self._explainers[part] = _Explainer(self._schema, folds, decision, self.names)
+                self._explainers[part] = _Explainer(self._schema, folds, decision, self._subjects)
             found = self._explainers[part].explained(rows[own], column)
             parts[own] = found.parts
             values[own] = found.values
         return _Explained(parts, values)
 
     def _leading(self, rows: Rows, score: Ints, count: int) -> tuple[Ints, Floats]:
-        """Rows by ranks, with a place in `names` or -1; and the values of the outputs among the `names`."""
+        """Both are rows by ranks: a subject's place or -1, and its value if it is an output."""
         leading = np.full((len(rows), count), -1)
-        values = np.zeros((len(rows), len(self._outputs)))
+        values = np.zeros((len(rows), count))
 
         def fill(some: slice) -> None:
             found = self._explained(rows[some], score[some])
             order = np.argsort(-found.parts, axis=1, kind="stable")[:, :count]
             is_reason = np.take_along_axis(found.parts, order, axis=1) > _LEAST_PART
             leading[some, : order.shape[1]] = np.where(is_reason, order, -1)
-            values[some] = found.values
+            values[some, : order.shape[1]] = np.take_along_axis(found.values, order, axis=1)
 
-        at_once = int(np.clip(_CELLS_AT_ONCE / len(self.names), _FEWEST_AT_ONCE, _MOST_AT_ONCE))
+        at_once = int(np.clip(_CELLS_AT_ONCE / len(self._subjects.all), _FEWEST_AT_ONCE, _MOST_AT_ONCE))
         list(mapped(fill, slices(len(rows), at_once)))
         return leading, values
 
 
-def _spelt(output: Output, values: Floats) -> pa.ChunkedArray:
-    assert output.spelling
+def _said(values: Floats, say: Callable[[float], str]) -> pa.Array:
     different, places = np.unique(values, return_inverse=True)
-    if output.sentence:
-        texts = list(map(output.sentence, different.tolist()))
-    else:
-        texts = ["" if np.isnan(value) else output.spelling(value) for value in different.tolist()]
-    return pa.chunked_array([pa.array(texts, pa.string()).take(places)])
+    return pa.array(map(say, different.tolist()), pa.string()).take(places)

@@ -42,6 +42,8 @@ class Output:
     """How a value is written for people. With None it would mean nothing to them, and is never shown."""
     sentence: Callable[[float], str] | None = None
     """How a value, or NaN, is given as a reason. With None that is `name=value`."""
+    topic: str | None = None
+    """Outputs with the same one say much the same. They are one reason, given by the one that adds most."""
     is_reason: bool = True
     """If false, its sources are named as the reason for a score, and not the output itself."""
     use: str | None = None
