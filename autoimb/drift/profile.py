@@ -10,6 +10,7 @@ from autoimb.arrays import Floats, Ints, Mask, stratified_subsample
 from autoimb.drift.fingerprint import Fingerprint
 from autoimb.drift.vocabulary import unusual_shares, usual_words
 from autoimb.features.ageing import AgeingPolicy
+from autoimb.features.entities import id_columns
 from autoimb.folds.relation import Relation
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import UNSEEN, Rows
@@ -143,6 +144,10 @@ def _steady_columns(dataset: Dataset, relation: Relation) -> Ints:
     names = dataset.schema.names.all
     rising = [names[column] for column in AgeingPolicy().rising(dataset.rows.quantities, relation)]
     bound_to_move = {*dataset.schema.dates, *rising, dataset.order_by, *dataset.group_columns}
+    if past := dataset.rows.past:
+        # New entities are the normal course of a log, and history learns about them as they come.
+        bound_to_move |= id_columns(dataset.schema, past.signals) & {each.scope for each in past.signals}
+        bound_to_move |= AgeingPolicy().clocks(dataset.rows, relation)
     return np.flatnonzero([name not in bound_to_move for name in names])
 
 

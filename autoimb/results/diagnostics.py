@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from autoimb.arrays import Floats, Ints, cumcount
+from autoimb.features.entities import entities
 from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.plugin.block_calls import prepare
 from autoimb.runs.records import Curves, Importance, Label
+from autoimb.schema.past import Past
 from autoimb.schema.rows import Rows
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
@@ -79,7 +82,8 @@ def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
 def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
     """How far ROC-AUC falls when a column is shuffled among validation rows, largest fall first.
 
-    Texts and the columns most related to the label on their own go first, and the rest if time is left.
+    In a log, the history that is made from a column is shuffled with it, and entities are always measured.
+    Texts and the columns most related to the label on their own go next, and the rest if time is left.
     """
     deadline = time.monotonic() + _SHUFFLING_SECONDS
     rng = np.random.default_rng([plan.settings.seed, 3])
@@ -97,16 +101,44 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
         return float(metrics.rankings(scores, y, weight)["roc_auc"])
 
     unshuffled = roc_auc(rows)
-    names = plan.dataset.schema.names.all
-    priority = np.full(len(names), np.inf)
-    priority[: len(rows.columns)] = [_relatedness(values, y) for values in rows.columns]
+    always = sorted(entities(rows.past.signals)) if rows.past else []
+    others = [name for name in _by_priority(rows, y) if name not in always]
     found = []
-    for column in np.argsort(-priority)[:_MAX_SHUFFLED_COLUMNS]:
-        shuffled = rows.shuffled(names[column], rng.permutation(len(rows)))
-        found.append(Importance(names[column], drop=unshuffled - roc_auc(shuffled)))
-        if time.monotonic() > deadline and len(found) >= _MIN_SHUFFLED_COLUMNS:
+    for name in [*always, *others[:_MAX_SHUFFLED_COLUMNS]]:
+        shuffled = _shuffled(rows, name, rng.permutation(len(rows)))
+        found.append(Importance(name, drop=unshuffled - roc_auc(shuffled)))
+        if time.monotonic() > deadline and len(found) >= len(always) + _MIN_SHUFFLED_COLUMNS:
             break
     return sorted(found, key=lambda entry: -entry.drop)
+
+
+def _by_priority(rows: Rows, y: Ints) -> list[str]:
+    """The features, and the columns that only history is made from."""
+    related = dict.fromkeys(rows.names.all, np.inf)
+    related |= zip(rows.names.all, (_relatedness(values, y) for values in rows.columns), strict=False)
+    if rows.past:
+        for name in sorted(rows.past.columns):
+            for place in _made_from(rows.past, name):
+                related[name] = max(related.get(name, 0), _relatedness(rows.past.values[:, place], y))
+    names = list(related)
+    return [names[place] for place in np.argsort(-np.array(list(related.values())))]
+
+
+def _shuffled(rows: Rows, name: str, order: Ints) -> Rows:
+    if name in rows.names.places:
+        rows = rows.shuffled(name, order)
+    if not rows.past:
+        return rows
+    own = _made_from(rows.past, name)
+    values = rows.past.values.copy()
+    values[:, own] = values[:, own][order]
+    return replace(rows, past=replace(rows.past, values=values))
+
+
+def _made_from(past: Past, name: str) -> list[int]:
+    """The places of a column's signals. Those of the whole log count as the time's."""
+    sources = [(signal.scope or past.time_column, signal.column) for signal in past.signals]
+    return [place for place, own in enumerate(sources) if name in own]
 
 
 def _relatedness(values: Any, y: Ints) -> float:

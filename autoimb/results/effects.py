@@ -7,6 +7,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, stratified_subsample
 from autoimb.concluding.conclusion import Conclusion
+from autoimb.features.entities import id_columns
 from autoimb.features.features import Features
 from autoimb.plugin.blocks import Output
 from autoimb.read.table import FEW
@@ -60,9 +61,13 @@ class _Validated:
 def effects(columns: Sequence[str], found: Conclusion, plan: Plan) -> list[Effect]:
     """For each column that can be shown, the view in which the risk moves most."""
     sample = _sample(found, plan)
-    shown = []
+    topics = {output.name: output.topic for output, _ in sample.outputs if output.topic}
+    shown: list[Effect] = []
     for column in columns:
-        if own := [_effect(column, view, sample) for view in _views(column, sample, plan.dataset)]:
+        # An output may be made from several of the columns, and one chart of its topic is enough.
+        drawn = {topics[effect.by] for effect in shown if effect.by in topics}
+        views = [view for view in _views(column, sample, plan.dataset) if topics.get(view.by) not in drawn]
+        if own := [_effect(column, view, sample) for view in views]:
             shown.append(max(own, key=_spread))
     return shown
 
@@ -98,15 +103,16 @@ def _out_of_fold(folds: Sequence[Features], rows: Rows, fold: Ints) -> list[tupl
 
 
 def _views(column: str, sample: _Validated, dataset: Dataset) -> Iterator[_View]:
-    kind, place = sample.rows.names.places[column]
-    cells = sample.rows.column(column)
-    named = _by_name(dataset, place, cells) if kind == "categories" else None
+    rows = sample.rows
+    is_id = rows.past is not None and column in id_columns(dataset.schema, rows.past.signals)
+    kind, place = (None, 0) if is_id else rows.names.places.get(column, (None, 0))
+    named = _by_name(dataset, place, rows.column(column)) if kind == "categories" else None
     if named:
         yield named
     elif kind == "numbers":
-        yield _View("value", *ranges(cells, sample.balanced, _STEPS))
+        yield _View("value", *ranges(rows.column(column), sample.balanced, _STEPS))
     elif kind == "dates":
-        yield _View("date", *ranges(cells, sample.balanced, _STEPS, day))
+        yield _View("date", *ranges(rows.column(column), sample.balanced, _STEPS, day))
 
     own = [(output, values) for output, values in sample.outputs if column in output.sources]
     for output, values in own:

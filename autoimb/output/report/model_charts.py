@@ -10,6 +10,17 @@ _MIN_RECALL = 0.02
 """Below it, so few rows are flagged that their precision says nothing."""
 
 
+def shuffled_name(result: Result, column: str) -> str:
+    """What was shuffled to measure a column's importance."""
+    history = result.history
+    if not (history and history.kept):
+        return column
+    is_only_history = result.uses.get(column) == "only in history"
+    if column == result.data.order_by:
+        return "history of the whole log" if is_only_history else column
+    return f"history of {column}" if is_only_history or column in history.entities else column
+
+
 def class_charts(result: Result, curves: Curves) -> list[Chart]:
     """With more than two classes no single threshold decides, so none is marked."""
     chosen = None if isinstance(result.best.threshold, dict) else result.best.threshold
