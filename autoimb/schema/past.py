@@ -71,10 +71,3 @@ class Past:
     @property
     def has_labels(self) -> bool:
         return any(signal.kind == "rate" for signal in self.signals)
-
-    def shuffled(self, scope: str | None, order: Ints) -> Self:
-        """With the signals of one scope in another order of the rows."""
-        own = [place for place, signal in enumerate(self.signals) if signal.scope == scope]
-        values = self.values.copy()
-        values[:, own] = self.values[order][:, own]
-        return replace(self, values=values)

@@ -152,8 +152,8 @@ def test_the_report_ranks_the_cards_history_and_says_what_it_gained(case):
     drops = {each.column: each.drop for each in case.model.result.diagnostics.importance}
     assert drops["card"] > 0.1
     assert '<th scope="row">history of card</th>' in page
-    assert "History beat no history" in page
-    assert "Where recent rows or labels are missing, expect" in page
+    assert "History gains more than noise" in page
+    assert "where recent rows or labels are missing, expect" in page
 
 
 def test_the_effects_show_each_topic_once_and_no_id(case):

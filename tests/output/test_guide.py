@@ -51,7 +51,7 @@ def test_the_guide_does_what_it_says(examples, local_store, mlflow_command, chro
 
     model = autoimb.load("autoimb-runs/april")
     assert set(model.result.history.entities) == {"card", "shop"}
-    assert "History beat no history" in said("--target fraud").stdout
+    assert "History gains more than noise" in said("--target fraud").stdout
 
     review = pd.read_csv("autoimb-runs/review.csv")
     assert len(review) == 5
