@@ -10,6 +10,7 @@ from scipy.special import rel_entr
 from autoimb.arrays import Floats, Ints
 from autoimb.drift.profile import EMPTY, NEW, STEPS, Profile, among_filled
 from autoimb.read.spelling import listed, shown
+from autoimb.schema.past import Coverage
 from autoimb.schema.ranges import number
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
@@ -39,13 +40,17 @@ class Watch:
     """The smallest and the largest share of flagged rows that the run expects."""
     _rows: int = 0
     _looked_at: int = 0
+    _judged: int = 0
     _flagged: int = 0
     _sums: Any = 0.0
     """Columns by shares of all cells, each times the number of rows."""
 
     def add(self, rows: Rows, classes: Ints) -> None:
         self._rows += len(rows)
-        self._flagged += int(np.count_nonzero(classes))
+        # Where history has a hole, the user is told so, and another share of flagged rows is to be expected.
+        usual = classes if rows.past is None else classes[rows.past.coverage == Coverage.COMPLETE]
+        self._judged += len(usual)
+        self._flagged += int(np.count_nonzero(usual))
         if self.profile and len(rows):
             sample = rows[np.random.default_rng(0).permutation(len(rows))[:_ROWS_PER_PART]]
             shares = self.profile.shares_of(self.schema, sample, sample.weight)
@@ -63,11 +68,11 @@ class Watch:
         return [*sentences, *self._flag_warnings()]
 
     def _flag_warnings(self) -> Iterator[str]:
-        if not self._rows or self.expected_flagged is None:
+        if not self._judged or self.expected_flagged is None:
             return
         least, most = self.expected_flagged
-        share = self._flagged / self._rows
-        cases = self._rows / (self.profile.rows_per_case if self.profile else 1)
+        share = self._flagged / self._judged
+        cases = self._judged / (self.profile.rows_per_case if self.profile else 1)
 
         def is_sure(expected: float) -> bool:
             return bool(_surprise(share, expected, floor=1e-4) * cases > -np.log(_FALSE_ALARMS))
