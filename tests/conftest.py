@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -127,3 +130,28 @@ def two_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     for module in (threads, pool):
         monkeypatch.setattr(module, "cores", lambda: 2)
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty database on a server of its own."""
+    found = shutil.which("pg_ctl") or next(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), None)
+    if not found:
+        pytest.skip("PostgreSQL is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def control(*args):
+            subprocess.run([found, "-s", "-D", f"{folder}/data", *args], user=user, cwd=folder, check=True)
+
+        control("init", "-o", "-U team -A trust -N -E UTF8")
+        control("start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F")
+        try:
+            yield f"postgresql+psycopg2://team@127.0.0.1:{port}/postgres"
+        finally:
+            control("stop", "-m", "immediate")
