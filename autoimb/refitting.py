@@ -28,6 +28,8 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
     data = result.data
     scheme = result.validation
     new_name = _new_names(model, table)
+    if model.live:
+        model.live.require_columns(table)
     sides: dict[str, Any] = {
         "target": data.target,
         "group": _group(result, new_name),

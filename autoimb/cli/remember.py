@@ -32,5 +32,8 @@ def remember(run_dir: Path, file: Path, **given: Any) -> None:
     if live.memory.history.outcomes:
         news += f" and {done.new_labels:,} new {plural('label', done.new_labels)}"
     say(f"Read {done.rows:,} {plural('row', done.rows)} of {file.name}; remembered {news}.", err=False)
-    if done.without_time:
-        say(f"Left out: {done.without_time:,} {plural('row', done.without_time)} (no usable time)")
+    for count, reason in [(done.without_time, "no usable time"), (done.too_old, "too old to be kept")]:
+        if count:
+            say(f"Left out: {count:,} {plural('row', count)} ({reason})")
+    if not live.memory.history.outcomes:
+        say("This model remembers no labels, since it was tuned without --label-delay.")

@@ -1,16 +1,22 @@
 """All that a live model has seen: its training log, and what it has been told since."""
 
+import os
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from autoimb.arrays import Ints, Mask
-from autoimb.history.events import NO_LABEL, Events
+from autoimb.errors import RunError
+from autoimb.history.events import NO_LABEL, NO_TIME, Events
 from autoimb.history.history import History
 from autoimb.history.layers import Layer
+from autoimb.history.retention import Retention
+from autoimb.schema.past import Coverage, Past
 
 if TYPE_CHECKING:
     from autoimb.history.store import Store
@@ -21,13 +27,18 @@ STORE_VARIABLE = "AUTOIMB_HISTORY_STORE"
 _FEWEST_FRESH = 300
 _FRESH_SHARE = 1 / 300
 """The ledgers of fresh events are made anew for each answer. More than these join the settled ones."""
-_SLACK = 1.5
-"""Events are kept so many times as long as a row looks back, so that a late file can still be replayed."""
-_NEWEST_SHARE = 0.1
-"""Their age counts from before this newest share of them, lest a wrong date make all others seem old."""
 _GROWTH = 1.5
 """The store is written anew, without old and repeated events, when it holds so many times what it needs."""
 _FEWEST_CONDENSED = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class News:
+    """Counts of the events that a memory was told."""
+
+    rows: int
+    labels: int
+    too_old: int
 
 
 class Memory:
@@ -38,24 +49,39 @@ class Memory:
         self.history = history
         self.place = place
         self._lock = threading.RLock()
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._store: Store | None = None
+        self._inode: int | None = None
+        """Of the SQLite file that the store has open."""
         self._version = 0
         self._stored_count = 0
         """The events in the store's batches, counting repeats."""
         self._needed_count = 0
         """Those that were left when it was last written anew."""
         self._settled: Layer | None = None
-        self._fresh = history.events[:0]
+        self._fresh = self.history.events[:0]
+        self._oldest_kept = NO_TIME
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy follows the same store. Without a store, it takes along what was remembered."""
-        told = None if self.place else Events.joined([self._settled_layer().rows, self._fresh])
-        return {"history": self.history, "place": self.place, "told": told}
+        """A pickle takes along what was remembered, and follows the same store if it can reach it."""
+        return {"history": self.history, "place": _without_password(self.place), "held": self._held()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Memory.__init__(self, state["history"], state["place"])
-        if state["told"] is not None:
-            self._settled = Layer.of(state["told"])
+        """The password of its store comes from the environment."""
+        place = state["place"]
+        url = os.environ.get(STORE_VARIABLE)
+        if url and isinstance(place, str) and _without_password(url) == place:
+            place = url
+        Memory.__init__(self, state["history"], place)
+        self._settle(state["held"])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Memory":
+        """Unlike a pickle, it keeps the password."""
+        copy = Memory(self.history, self.place)
+        copy._settle(self._held())
+        return copy
 
     def layers(self, more: Sequence[Events] = ()) -> list[Layer]:
         """What is remembered by now, with `more` events on top of it that are not."""
@@ -65,19 +91,38 @@ class Memory:
             fresh = self._fresh
         return settled.topped_with(Events.joined([fresh, *more]))
 
-    def remember(self, events: Events) -> tuple[int, int]:
-        """All or nothing. It gives how many rows and how many labels were new."""
+    def remember(self, events: Events) -> News:
+        """All or nothing."""
         events = events.distinct()
         with self._lock:
             self._follow_store()
-            is_known, known_labels = self._recall(events)
-            has_new_label = (events.labels != NO_LABEL) & (events.labels != known_labels)
-            news = events[~is_known | has_new_label]
+            oldest = self._oldest_kept
+            if len(events) > self._most_fresh:
+                # A long table may outdate its own first rows.
+                oldest = self._retention.oldest_kept(Events.joined([self._held(), events]).distinct().times)
+            recent = events[events.times >= oldest]
+            is_known, known_labels = self._recall(recent)
+            has_new_label = (recent.labels != NO_LABEL) & (recent.labels != known_labels)
+            news = recent[~is_known | has_new_label]
             if len(news) and self.place:
                 self._write(news)
             elif len(news):
                 self._add(news)
-        return int(np.sum(~is_known)), int(has_new_label.sum())
+        return News(
+            rows=int(np.sum(~is_known)), labels=int(has_new_label.sum()), too_old=len(events) - len(recent)
+        )
+
+    def past(self, layers: Sequence[Layer], events: Events) -> Past:
+        """As the history gives it from these `layers`, except that forgotten rows count as missing."""
+        past = self.history.past(layers, events)
+        if self._oldest_kept == NO_TIME:
+            return past
+        misses = self._retention.misses_forgotten(layers, events.times, self._oldest_kept)
+        return replace(past, coverage=np.where(misses, np.int8(Coverage.MISSING_ROWS), past.coverage))
+
+    def _held(self) -> Events:
+        with self._lock:
+            return Events.joined([self._settled_layer().rows, self._fresh])
 
     def _recall(self, events: Events) -> tuple[Mask, Ints]:
         """Per event, whether it is remembered, and with which label."""
@@ -94,37 +139,62 @@ class Memory:
 
     def _condensed(self, stored: bytes) -> bytes:
         told = self._fresh.from_bytes(stored).distinct()
-        oldest = self._oldest_kept(Events.joined([self.history.events, told]))
+        oldest = self._retention.oldest_kept(Events.joined([self.history.events, told]).distinct().times)
         return told[told.times >= oldest].to_bytes()
 
     def _follow_store(self) -> None:
-        if not self.place or (isinstance(self.place, Path) and not self.place.exists()):
+        if not self.place or (isinstance(self.place, Path) and not self._follow_file(self.place)):
             return
         batches = self._opened_store().since(self._version)
-        self._version = batches.version
-        if not batches.events:
+        if batches.version < self._version:
+            self._start_over()
+            self._follow_store()
             return
-        events = self._fresh.from_bytes(batches.events)
-        if batches.condensed_share is not None:
-            self._stored_count = 0
-            self._needed_count = round(batches.condensed_share * len(events))
-        self._stored_count += len(events)
-        self._add(events)
+        if batches.events:
+            events = self._fresh.from_bytes(batches.events)
+            self._add(events)
+            if batches.condensed_share is not None:
+                self._stored_count = 0
+                self._needed_count = round(batches.condensed_share * len(events))
+            self._stored_count += len(events)
+        self._version = batches.version
+
+    def _follow_file(self, file: Path) -> bool:
+        """Whether it exists. An open connection would not notice that it was removed or replaced."""
+        try:
+            inode = file.stat().st_ino
+        except FileNotFoundError:
+            inode = None
+        except OSError as error:
+            raise RunError(f"Cannot use the history in {file}: {error.strerror}.") from None
+        if self._inode not in (None, inode):
+            self._start_over()
+        self._inode = inode
+        return inode is not None
 
     def _add(self, events: Events) -> None:
+        events = events[events.times >= self._oldest_kept]
         self._fresh = Events.joined([self._fresh, events]).distinct()
-        settled = self._settled_layer().rows
-        _, settled_labels = settled.recall(events.ids)
+        _, settled_labels = self._settled_layer().rows.recall(events.ids)
         corrects = (
             (settled_labels != NO_LABEL) & (events.labels != NO_LABEL) & (events.labels != settled_labels)
         )
-        if corrects.any() or len(self._fresh) > max(_FEWEST_FRESH, _FRESH_SHARE * len(settled)):
-            everything = Events.joined([settled, self._fresh])
-            self._settled = Layer.of(everything[everything.times >= self._oldest_kept(everything)])
-            self._fresh = self._fresh[:0]
+        if corrects.any() or len(self._fresh) > self._most_fresh:
+            self._settle(self._held())
 
-    def _oldest_kept(self, events: Events) -> float:
-        return float(np.quantile(events.times, 1 - _NEWEST_SHARE) - _SLACK * self.history.holes.reach)
+    def _settle(self, everything: Events) -> None:
+        everything = everything.distinct()
+        self._oldest_kept = self._retention.oldest_kept(everything.times)
+        self._settled = Layer.of(everything[everything.times >= self._oldest_kept])
+        self._fresh = self._fresh[:0]
+
+    @property
+    def _most_fresh(self) -> float:
+        return max(_FEWEST_FRESH, _FRESH_SHARE * len(self._settled_layer().rows))
+
+    @cached_property
+    def _retention(self) -> Retention:
+        return Retention.of(self.history.events.times, self.history.holes.reach)
 
     def _settled_layer(self) -> Layer:
         if self._settled is None:
@@ -139,3 +209,11 @@ class Memory:
         if self._store is None:
             self._store = Store(self.place, self.history.digest)
         return self._store
+
+
+def _without_password(place: Path | str | None) -> Path | str | None:
+    if not isinstance(place, str) or not place:
+        return place
+    from autoimb.history.database import without_password
+
+    return without_password(place)

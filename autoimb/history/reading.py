@@ -1,5 +1,6 @@
 """From a table's rows to events. A saved model's history depends on every hash here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -21,6 +22,8 @@ from autoimb.schema.schema import Schema
 
 _LARGEST_NUMBER = 1e38
 """Events hold their numbers in single precision."""
+_LONG_NUMBER = re.compile(r"\s*0*([1-9][0-9]{28,})\s*")
+"""`label_key` would round it, and so make one entity of several."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +89,7 @@ class EventReader:
         texts, rows = distinct(blanked(column).columns[0])
 
         def digest(text: str) -> bytes:
-            key = label_key(text)
+            key = _key_text(text)
             if key in UNKNOWN:
                 return NO_KEY.to_bytes(8)
             return blake2b(f"{self.salt}\0{name}\0{key}".encode(errors="replace"), digest_size=8).digest()
@@ -99,3 +102,8 @@ class EventReader:
             y = match_labels(column, self.classes)
             labels[y >= 0] = y[y >= 0] != self.ordinary_class
         return labels
+
+
+def _key_text(text: str) -> str:
+    digits = _LONG_NUMBER.fullmatch(text)
+    return digits[1] if digits else label_key(text)

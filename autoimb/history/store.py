@@ -5,6 +5,8 @@ own line of `heads`. That locks it until the batch is committed, so a reader tha
 seen all before it.
 """
 
+import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,10 +14,11 @@ from pathlib import Path
 
 import sqlalchemy as sql
 
-from autoimb.errors import InputError, RunError
+from autoimb.errors import RunError
+from autoimb.history.database import name_of, open_engine
 
-_WAIT_SECONDS = 60
-"""For another process that is writing."""
+_PIECE_BYTES = 2**26
+"""A batch is stored in pieces, since a database limits the size of a value."""
 
 _METADATA = sql.MetaData()
 _HEADS = sql.Table(
@@ -29,13 +32,17 @@ _BATCHES = sql.Table(
     _METADATA,
     sql.Column("history", sql.String(32), primary_key=True),
     sql.Column("version", sql.BigInteger, primary_key=True, autoincrement=False),
+    sql.Column("piece", sql.Integer, primary_key=True, autoincrement=False),
+    sql.Column("checksum", sql.BigInteger, nullable=False),
     sql.Column("is_condensed", sql.Boolean, nullable=False),
     sql.Column("events", sql.LargeBinary, nullable=False),
 )
+_IS_NEWER = (_BATCHES.c.history == _HEADS.c.history) & (_BATCHES.c.version > sql.bindparam("seen"))
 _NEWER = (
-    sql.select(_BATCHES.c.version, _BATCHES.c.is_condensed, _BATCHES.c.events)
-    .where(_BATCHES.c.history == sql.bindparam("own"), _BATCHES.c.version > sql.bindparam("seen"))
-    .order_by(_BATCHES.c.version)
+    sql.select(_HEADS.c.version, _BATCHES.c.checksum, _BATCHES.c.is_condensed, _BATCHES.c.events)
+    .select_from(_HEADS.outerjoin(_BATCHES, _IS_NEWER))
+    .where(_HEADS.c.history == sql.bindparam("own"))
+    .order_by(_BATCHES.c.version, _BATCHES.c.piece)
 )
 _NEXT_VERSION = (
     sql.update(_HEADS)
@@ -48,6 +55,7 @@ _NEXT_VERSION = (
 @dataclass(frozen=True)
 class Batches:
     version: int
+    """The newest in the store. It falls only if that was emptied, or restored from a backup."""
     events: bytes
     """Of all batches end to end, the oldest first."""
     condensed_share: float | None = None
@@ -60,26 +68,16 @@ class Store:
     def __init__(self, place: Path | str, history: str) -> None:
         """`place` is an SQLite file or a database URL, and `history` the digest of the model's history."""
         self._history = history
-        try:
-            url = (
-                sql.URL.create("sqlite", database=str(place))
-                if isinstance(place, Path)
-                else sql.make_url(place)
-            )
-            self._name = url.database if url.get_backend_name() == "sqlite" else _without_secrets(url)
-            self._engine = _engine(url)
-        except (sql.exc.ArgumentError, ValueError):
-            # The text is not repeated, since it may hold a password.
-            raise InputError("The history store must be a URL such as postgresql://user@host/db.") from None
-        except ImportError as error:
-            raise InputError(f"The history store needs the package {error.name}; install it.") from None
+        self._engine = open_engine(place)
+        self._name = name_of(self._engine.url)
+        self._process = os.getpid()
         self._has_tables = False
         self._has_head = False
 
     def since(self, version: int) -> Batches:
-        with self._reporting(), self._engine.connect() as connection:
+        with self._in_use(), self._engine.connect() as connection:
             self._has_tables = self._has_tables or sql.inspect(connection).has_table(_BATCHES.name)
-            return self._since(connection, version) if self._has_tables else Batches(version, b"")
+            return self._since(connection, version) if self._has_tables else Batches(0, b"")
 
     def append(self, events: bytes) -> None:
         with self._writing() as (connection, version):
@@ -95,19 +93,29 @@ class Store:
     def _since(self, connection: sql.Connection, version: int) -> Batches:
         rows = connection.execute(_NEWER, {"own": self._history, "seen": version}).all()
         if not rows:
-            return Batches(version, b"")
-        events = b"".join(row.events for row in rows)
-        share = len(rows[0].events) / max(len(events), 1) if rows[0].is_condensed else None
-        return Batches(rows[-1].version, events, share)
+            return Batches(0, b"")
+        pieces = [row for row in rows if row.events is not None]
+        if any(not isinstance(row.events, bytes) or zlib.crc32(row.events) != row.checksum for row in pieces):
+            raise RunError(
+                f"Cannot use the history in {self._name}: it is damaged; "
+                "restore it, or remove it and remember the recent rows again."
+            )
+        events = b"".join(row.events for row in pieces)
+        condensed = sum(len(row.events) for row in pieces if row.is_condensed)
+        return Batches(rows[0].version, events, condensed / len(events) if condensed else None)
 
     def _insert(self, connection: sql.Connection, version: int, events: bytes, *, is_condensed: bool) -> None:
-        batch = {"history": self._history, "version": version, "is_condensed": is_condensed, "events": events}
-        connection.execute(_BATCHES.insert(), batch)
+        batch = {"history": self._history, "version": version, "is_condensed": is_condensed}
+        for number, start in enumerate(range(0, len(events), _PIECE_BYTES)):
+            piece = events[start : start + _PIECE_BYTES]
+            connection.execute(
+                _BATCHES.insert(), batch | {"piece": number, "checksum": zlib.crc32(piece), "events": piece}
+            )
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[sql.Connection, int]]:
         """A transaction that has the history to itself, and the version to write."""
-        with self._reporting():
+        with self._in_use():
             if not self._has_head:
                 self._create()
             with self._engine.begin() as connection:
@@ -126,20 +134,13 @@ class Store:
         self._has_head = True
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _in_use(self) -> Iterator[None]:
+        if self._process != os.getpid():
+            # After a fork, the open connections are the parent's.
+            self._engine.dispose(close=False)
+            self._process = os.getpid()
         try:
             yield
         except sql.exc.DBAPIError as error:
             cause = " ".join(str(error.orig).split())
             raise RunError(f"Cannot use the history in {self._name}: {cause}") from None
-
-
-def _engine(url: sql.URL) -> sql.Engine:
-    if url.get_backend_name() == "sqlite":
-        return sql.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
-    # A server lives for months, and its database may be restarted meanwhile.
-    return sql.create_engine(url, pool_pre_ping=True)
-
-
-def _without_secrets(url: sql.URL) -> str:
-    return url.set(query={}).render_as_string(hide_password=True)

@@ -17,7 +17,7 @@ from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Remembered:
     """What `remember` did."""
 
@@ -27,6 +27,8 @@ class Remembered:
     new_labels: int
     without_time: int
     """These cannot be placed in the log, and were left out."""
+    too_old: int
+    """These lie further back than any new row looks, and were left out too."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,14 @@ class Live:
         return replace(self, replay=self.memory.layers([events.of_one_table() for events in tables]))
 
     def with_past(self, table: Table, rows: Rows, earlier: Sequence[Events], *, remember: bool) -> Rows:
-        history = self.memory.history
         if remember:
             self.require_columns(table)
-        events = history.reader.events(table, rows, self.schema)
+        events = self.memory.history.reader.events(table, rows, self.schema)
         own = events.of_one_table()
         # No row can see those of the last moment.
         visible = own[own.times < events.times.max(initial=NO_TIME)]
         layers = self.replay or self.memory.layers([*(each.of_one_table() for each in earlier), visible])
-        past = history.past(layers, events)
+        past = self.memory.past(layers, events)
         if remember:
             self.memory.remember(own)
         return replace(rows, past=past)
@@ -69,8 +70,14 @@ class Live:
     def remember(self, parts: Iterable[Any], labels: Any = None) -> Remembered:
         events = self.earlier(parts, labels)
         timed = events.of_one_table()
-        new_rows, new_labels = self.memory.remember(timed)
-        return Remembered(len(events), new_rows, new_labels, without_time=len(events) - len(timed))
+        news = self.memory.remember(timed)
+        return Remembered(
+            rows=len(events),
+            new_rows=news.rows,
+            new_labels=news.labels,
+            without_time=len(events) - len(timed),
+            too_old=news.too_old,
+        )
 
     def require_columns(self, table: Table) -> Table:
         if lacking := self.lacking_columns(table):

@@ -1,0 +1,65 @@
+"""Opening the database of a history store. Its password goes into no message and no file."""
+
+from pathlib import Path
+
+import sqlalchemy as sql
+
+from autoimb.errors import InputError
+
+_WAIT_SECONDS = 60
+"""For another process that is writing."""
+_CONNECT_SECONDS = 10
+
+
+def open_engine(place: Path | str) -> sql.Engine:
+    """`place` is an SQLite file or a database URL."""
+    url = _url(place)
+    try:
+        if url.get_backend_name() == "sqlite":
+            return sql.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
+        if url.get_driver_name().startswith("psycopg"):
+            url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
+        # A server lives for months, and its database may be restarted meanwhile.
+        return sql.create_engine(url, pool_pre_ping=True)
+    except (sql.exc.ArgumentError, ValueError):
+        raise _not_a_url() from None
+    except ImportError as error:
+        raise InputError(f"The history store needs the package {error.name}; install it.") from None
+
+
+def name_of(url: sql.URL) -> str:
+    """For messages."""
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return url.set(query={}).render_as_string(hide_password=True)
+
+
+def without_password(text: str) -> str:
+    url = _url(text)
+    query = {name: value for name, value in url.query.items() if "password" not in name}
+    return sql.URL.create(
+        url.drivername, url.username, None, url.host, url.port, url.database, query
+    ).render_as_string()
+
+
+def _url(place: Path | str) -> sql.URL:
+    if isinstance(place, Path):
+        return sql.URL.create("sqlite", database=str(place))
+    try:
+        url = sql.make_url(place)
+    except (sql.exc.ArgumentError, ValueError):
+        raise _not_a_url() from None
+    if url.get_backend_name() == "sqlite":
+        if url.database in (None, "", ":memory:"):
+            raise InputError("An SQLite history store needs a file, as in sqlite:///history.sqlite.")
+    elif url.get_backend_name() != "postgresql":
+        raise InputError("The history store must be SQLite or PostgreSQL, as in postgresql://user@host/db.")
+    elif "@" in f"{url.host}{url.database}":
+        # The rest of the password would pass for the host, and be shown.
+        raise InputError("In the URL of the history store, write an @ in the password as %40.")
+    return url
+
+
+def _not_a_url() -> InputError:
+    """The text is not repeated, since it may hold a password."""
+    return InputError("The history store must be a URL such as postgresql://user@host/db.")
