@@ -34,8 +34,9 @@ class SavedModel(Model):
         parts = {field.name: getattr(model, field.name) for field in fields(Model)}
         folder = folder.absolute() if folder else None
         saved = cls(**parts, result=result, folder=folder, evidence=evidence)
-        has_store = model.live and model.live.memory.place
-        return saved.with_store(folder / HISTORY) if folder and not has_store else saved
+        if not folder or (model.live and model.live.memory.place):
+            return saved
+        return saved.with_store(os.environ.get(STORE_VARIABLE) or folder / HISTORY)
 
     @classmethod
     def of_finished(cls, finished: Finished, folder: Path | None) -> Self:
@@ -154,7 +155,7 @@ def load(run_dir: str | Path, plugins: Plugins = (), *, store: str | None = None
     """
     folder = RunFolder(Path(run_dir))
     result = folder.finished()
-    model = load_model(folder.path / MODEL, plugins).with_store(store or os.environ.get(STORE_VARIABLE))
+    model = load_model(folder.path / MODEL, plugins).with_store(store)
     return SavedModel.of(model, result, folder.path)
 
 

@@ -100,7 +100,8 @@ def conclude(
     for_holes = variants.without_history.conclude() if variants.without_history else None
     if for_holes:
         evidence = replace(evidence, without_history=for_holes.evidence)
-        cautious = [*cautious, Cautious.for_holes(for_holes.models, for_holes.recipe.decision)]
+        # It comes first, since the parts for new entities use history too.
+        cautious = [Cautious.for_holes(for_holes.models, for_holes.recipe.decision), *cautious]
     evidence = reconciled(evidence, objective, policy)
 
     dataset = plan.dataset

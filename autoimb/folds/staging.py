@@ -63,7 +63,11 @@ def _with_unseen_entities(
             scored = add_splits(splits, held_out)
             saved = add_saved_splits(splits, scored, dataset, relation)
             unseen[column] = Variant(
-                ignored=[column], has_history=False, relation=relation, scored=scored, saved=saved
+                ignored=[column, *folds.replaced],
+                has_history=True,
+                relation=relation,
+                scored=scored,
+                saved=saved,
             )
     return replace(folds, splits=splits, unseen=unseen)
 

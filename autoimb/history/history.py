@@ -1,6 +1,7 @@
 """What a model keeps of its log, and the one function that gives any rows their past."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +46,18 @@ class History:
     @cached_property
     def digest(self) -> str:
         """The same for two histories only if each could use the other's events."""
-        return hashlib.sha256(repr(self.reader).encode()).hexdigest()[:32]
+        reader = self.reader
+        clock = reader.clock
+        # Stores are found by it, so what goes in must not change.
+        layout = [
+            reader.salt,
+            reader.key_columns,
+            reader.number_columns,
+            clock.column,
+            clock.start,
+            clock.tick,
+        ]
+        return hashlib.sha256(json.dumps([layout, reader.classes]).encode()).hexdigest()[:32]
 
     def past(self, layers: Sequence[Layer], events: Events) -> Past:
         """Each event sees the strictly earlier events of the `layers`, and their labels once they are due."""

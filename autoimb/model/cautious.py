@@ -16,7 +16,7 @@ from autoimb.scoring.decision import Decision
 
 @dataclass(frozen=True)
 class Cautious:
-    """It does without history. One for an entity also lacks its column, and was tried on held-out values."""
+    """It does without history, or else without an entity's column and was tried on held-out entities."""
 
     column: str | None
     """None in the part that answers where a row's history has a hole."""

@@ -35,12 +35,7 @@ def auc(model, rows):
 
 def test_the_card_is_found_and_the_summary_says_what_it_gained(tuned, model):
     record = model.result.history
-    assert (record.entities, record.entities_given, record.kept, record.labels) == (
-        ["card_id"],
-        False,
-        True,
-        True,
-    )
+    assert (record.entities, record.kept, record.labels) == (["card_id"], True, True)
     assert "history of card_id" in tuned.output
     assert f"ROC-AUC {record.gain['roc_auc'].value:+.3f}" in tuned.output
 
@@ -69,7 +64,6 @@ def test_history_that_tells_nothing_is_not_kept(tune, independent):
 def test_a_named_entity_is_kept_all_the_same(tune, independent):
     model, _ = tune(independent, "--entity", "card_id")
     assert model.history.entities == ["card_id"]
-    assert model.result.history.entities_given
 
 
 @pytest.mark.parametrize(
@@ -203,3 +197,14 @@ def test_a_refit_keeps_and_needs_columns_that_are_only_history(featureless, log)
     for column in ("card_id", "time"):
         with pytest.raises(autoimb.InputError, match=f"History needs '{column}'"):
             featureless.refit(log.training.drop(columns=column), n_jobs=0)
+
+
+def test_a_card_that_training_never_saw_gains_from_its_own_history(undelayed, log):
+    model = autoimb.load(undelayed.folder)
+    strangers = log.training.assign(
+        time=log.training.time + pd.Timedelta(days=60), card_id=log.training.card_id + 1
+    )
+    answers = model.predict_frame(strangers.drop(columns="fraud"))
+    later = slice(len(strangers) // 2, None)
+    assert set(answers.history) == {"complete"}
+    assert roc_auc_score(strangers.fraud[later], answers.probability[later]) > 0.85

@@ -2,11 +2,8 @@
 
 import io
 import json
-import os
 import shutil
 import socket
-import subprocess
-import tempfile
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,30 +88,6 @@ def logged(logged_once, monkeypatch):
     monkeypatch.delenv(STORE_VARIABLE, raising=False)
     yield logged_once
     (logged_once.run / "history.sqlite").unlink(missing_ok=True)
-
-
-@pytest.fixture
-def postgres():
-    found = shutil.which("pg_ctl") or next(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), None)
-    if not found:
-        pytest.skip("PostgreSQL is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def control(*args):
-            subprocess.run([found, "-s", "-D", f"{folder}/data", *args], user=user, cwd=folder, check=True)
-
-        control("init", "-o", "-U team -A trust -N -E UTF8")
-        control("start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F")
-        try:
-            yield f"postgresql+psycopg2://team@127.0.0.1:{port}/postgres"
-        finally:
-            control("stop", "-m", "immediate")
 
 
 def test_the_run_has_the_gain_and_the_model_says_what_it_takes_and_gives(logged):
