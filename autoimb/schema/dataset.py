@@ -184,7 +184,9 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     table = blanked(table.take(labelled.places))
 
     # Give each column a kind, and read it as that.
-    told = dict.fromkeys(log.entities if log else [], "categorical") | told_kinds(table, roles)
+    # A refit has declared its run's numbers as such, and may name one of them as an entity.
+    ids = [name for name in (log.entities if log else []) if table.declared.get(name) != "number"]
+    told = dict.fromkeys(ids, "categorical") | told_kinds(table, roles)
     columns = _classify_columns(table, labelled.target_index, aside, told, plain_array=plain_array)
     schema = _make_schema(table, columns, labelled.target_index, sides.amount)
     rows = schema.rows(table)

@@ -208,3 +208,12 @@ def test_a_card_that_training_never_saw_gains_from_its_own_history(undelayed, lo
     later = slice(len(strangers) // 2, None)
     assert set(answers.history) == {"complete"}
     assert roc_auc_score(strangers.fraud[later], answers.probability[later]) > 0.85
+
+
+def test_an_entity_that_is_read_as_a_number_is_found_and_can_be_refitted(search, log):
+    rows = log.training.dropna()
+    X = rows.drop(columns=["fraud", "card_id"]).assign(unit=(rows.card_id.astype(int) - 48_213_000) // 137)
+    search(X, rows.fraud, order_by="time", label_delay="2d", trials=1, out="run")
+    model = autoimb.load("run")
+    assert "unit" in model.schema.numeric
+    assert model.refit(X, rows.fraud, n_jobs=0).history.entities == model.history.entities == ["unit"]

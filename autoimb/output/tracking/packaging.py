@@ -148,7 +148,10 @@ def _zip_package(target: Path) -> Path:
         for file in sorted(package.rglob("*")):
             if "__pycache__" not in file.parts:
                 archive.write(file, file.relative_to(package.parent))
-        archive.writestr(f"autoimb-{version}.dist-info/METADATA", f"Name: autoimb\nVersion: {version}\n")
+        # A program that loads the model finds this before the installed package's own.
+        about = ["Name: autoimb", f"Version: {version}"]
+        about += [f"Requires-Dist: {line}" for line in metadata.requires("autoimb") or ()]
+        archive.writestr(f"autoimb-{version}.dist-info/METADATA", "\n".join(about) + "\n")
     return target
 
 

@@ -93,11 +93,19 @@ class EarlyRows:
         telling = [name for name in z_scores if z_scores[name] > self.policy.min_z]
         return sorted(telling, key=lambda name: -z_scores[name])
 
+    def has_own_course(self, name: str) -> bool:
+        """Whether a value's earlier rows could tell something without their labels.
+
+        Otherwise all that they show is which value it is, and the column itself says that.
+        """
+        levels = self.levels(name)
+        by_chance = self.policy.min_z / np.sqrt(len(levels))
+        persists = self._persistence(name, levels) > max(self.policy.min_persistence, by_chance)
+        return names_an_entity(name) or persists or self._comes_in_bursts(name, levels)
+
     def usual_gap(self, name: str) -> float:
         """The median time between two rows of one value that are not simultaneous. NaN without such."""
-        before, after = _consecutive(self.levels(name))
-        gaps = self.time[after] - self.time[before]
-        return float(np.median(gaps[gaps > 0])) if gaps.any() else np.nan
+        return self._median_gap(*_consecutive(self.levels(name)))
 
     def _comes_back(self, name: str, levels: Ints) -> bool:
         """Whether it has many values that return later, and is no part of the calendar."""
@@ -112,24 +120,30 @@ class EarlyRows:
         return named or bool(np.mean(np.diff(levels)[is_new_moment] == 0) < self.policy.max_running_on)
 
     def _has_identity(self, name: str, levels: Ints) -> bool:
-        """Whether its name, its labels or its other cells show that the rows of a value belong together."""
-        if names_an_entity(name):
+        """Whether its rows, or else their labels, show that the rows of a value belong together."""
+        if self.has_own_course(name):
             return True
         z_score = self._association.z_score(levels)
         if name in self.rows.names.numbers:
             needed = max(self.policy.min_number_z, self.policy.min_unordered_share * z_score)
-            has_own_risk = self._association.z_score_beyond_trend(levels) > needed
-        else:
-            has_own_risk = z_score > self.policy.min_z
-        return has_own_risk or self._persistence(name, levels) > self.policy.min_persistence
+            return self._association.z_score_beyond_trend(levels) > needed
+        return z_score > self.policy.min_z
+
+    def _comes_in_bursts(self, name: str, levels: Ints) -> bool:
+        own = self.usual_gap(name)
+        by_chance = self._median_gap(*_consecutive(np.random.default_rng(0).permutation(levels)))
+        # A measurement that drifts has bursts too, but then its neighbouring values come even sooner.
+        drifts = name in self.rows.names.numbers and self._median_gap(*_neighbours(levels)) <= own
+        return own < self.policy.burst_gap * by_chance and not drifts
+
+    def _median_gap(self, before: Ints, after: Ints) -> float:
+        gaps = self.time[after] - self.time[before]
+        return float(np.median(gaps[gaps > 0])) if gaps.any() else np.nan
 
     def _persistence(self, name: str, levels: Ints) -> float:
         """Neighbouring values of a measurement have rows that are alike too, and those of an ID do not."""
         own_before, own_after = _consecutive(levels)
-        before, after = _consecutive(levels // 2)
-        are_neighbours = levels[before] != levels[after]
-        before = before[are_neighbours]
-        after = after[are_neighbours]
+        before, after = _neighbours(levels)
         if not len(before):
             return 0.0
 
@@ -169,6 +183,13 @@ class EarlyRows:
     def _association(self) -> Association:
         """Simultaneous rows cannot see each other, so it does not count that they agree."""
         return Association(self.rare, units=pd.factorize(self.time)[0])
+
+
+def _neighbours(levels: Ints) -> tuple[Ints, Ints]:
+    """Pairs of a row and the next one of its own or the neighbouring level, where it is the latter."""
+    before, after = _consecutive(levels // 2)
+    differ = levels[before] != levels[after]
+    return before[differ], after[differ]
 
 
 def _consecutive(levels: Ints) -> tuple[Ints, Ints]:

@@ -143,7 +143,14 @@ class Designer:
     def _numbers(self) -> dict[str, list[str]]:
         first, *others = self.entities
         counts = {first: self.policy.numbers} | dict.fromkeys(others, self.policy.further_numbers)
-        return {entity: self.early.numbers(entity, self.entities, count) for entity, count in counts.items()}
+        return {
+            entity: self.early.numbers(entity, self.entities, count if self._has_course(entity) else 0)
+            for entity, count in counts.items()
+        }
+
+    def _has_course(self, entity: str) -> bool:
+        """The means of another entity would only tell which one it is."""
+        return entity == self.entities[0] or self.early.has_own_course(entity)
 
     @cached_property
     def _habits(self) -> dict[str, list[str]]:

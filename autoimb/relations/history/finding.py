@@ -51,6 +51,8 @@ def find_history(
     assert timeline
     if obstacle := _obstacle(dataset, log, timeline):
         return refuse_entities(obstacle) if log.entities else None
+    if len(dataset.y) < policy.min_rows and not log.entities:
+        return None
     early = _early_rows(dataset, log, relation, policy)
     entities = log.entities or early.entities()
     if not entities:
@@ -80,7 +82,8 @@ def find_history(
         is_kept = trial.gain(trial.plain, trial.scores(history, layer, replaced), policy.min_told_gain_z) > 0
     else:
         unlabelled = trial.scores(history, layer)
-        is_kept = bool(log.entities) or trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
+        helps = trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
+        is_kept = bool(log.entities) or (helps and any(map(early.has_own_course, entities)))
         labelled = trial.scores(*designer.history(events, with_labels=True), replaced)
         label_gain = trial.gain(unlabelled if is_kept else trial.plain, labelled, policy.min_gain_z)
 

@@ -20,15 +20,20 @@ _BOOSTER: dict[str, Any] = {
 @dataclass(frozen=True, kw_only=True)
 class HistoryPolicy:
     # Which columns are entities.
+    min_rows: int = 1000
+    """A smaller table cannot show whether history helps."""
     max_entities: int = 3
     min_values: int = 16
-    """If they are unequally common, as many as equally common ones would be. Half as many are enough for a column that is named like an entity."""
+    """If they are unequally common, as many as equally common ones would be. Half as many are enough for a
+    column that is named like an entity."""
     min_returning: float = 0.1
     """The share of rows whose entity has an earlier row."""
     max_running_on: float = 0.5
     """A column that keeps its value from one moment to the next more often than this tells the time."""
     min_persistence: float = 0.1
     """How much more a row resembles its entity's last row than it does a neighbouring entity's."""
+    burst_gap: float = 0.5
+    """An entity's rows come in bursts if its usual gap is under this share of what chance gives."""
     min_z: float = 3.0
     min_number_z: float = 8.0
     """Standard deviations by which labels cluster within a category's values, and within a number's."""
