@@ -131,8 +131,7 @@ def history_verdicts(result: Result) -> list[str]:
         amount = "more" if history.gain["roc_auc"].low > 0 else "no more"
         sentences.append(f"History gains {amount} than noise over doing without it ({'; '.join(gains)}).")
     if history.label_gain:
-        delay = span(result.validation.label_delay or 0, result.validation.unit)
-        known = f"after {delay}" if result.validation.label_delay else "at once"
+        known = f"after {history.judged_delay}" if history.judged_delay else "at once"
         sentences.append(
             f"Give --label-delay to use known labels as history. If they are known {known}, they could add "
             f"about {history.label_gain:.3f} of ROC-AUC."

@@ -162,6 +162,7 @@ def _history(plan: Plan, found: Conclusion) -> records.HistoryRecord | None:
         without={},
         cautious=found.without_history,
         label_gain=plan.finding.label_gain,
+        judged_delay=plan.finding.judged_delay,
     )
 
 

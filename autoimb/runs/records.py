@@ -325,6 +325,8 @@ class HistoryRecord:
     cautious: list[Strategy]
     label_gain: float | None
     """Without --label-delay: the ROC AUC that known labels added to a small booster."""
+    judged_delay: str | None
+    """The delay that they then had, in words."""
 
 
 @dataclass(frozen=True)

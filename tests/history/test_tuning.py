@@ -10,10 +10,13 @@ from sklearn.metrics import roc_auc_score
 import autoimb
 from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
+from autoimb.relations.history.policy import HistoryPolicy
+from autoimb.relations.policy import RelationPolicy
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.search.fixed import run_fixed
 from autoimb.search.plan import make_plan
+from autoimb.search.policy import Policy
 from autoimb.search.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -217,3 +220,16 @@ def test_an_entity_that_is_read_as_a_number_is_found_and_can_be_refitted(search,
     model = autoimb.load("run")
     assert "unit" in model.schema.numeric
     assert model.refit(X, rows.fraud, n_jobs=0).history.entities == model.history.entities == ["unit"]
+
+
+def test_monthly_snapshots_of_many_customers_have_a_history(search):
+    rng = np.random.default_rng(0)
+    month, customer = np.divmod(np.arange(8 * 600), 600)
+    falls = rng.random(len(month)) < 0.08
+    usage = rng.lognormal(3, 2, 600)[customer] * np.where(falls, 0.3, 1)
+    X = pd.DataFrame({"period": month, "customer": customer, "usage": usage.round(3)})
+    # Fewer rows than one month has.
+    policy = Policy(relations=RelationPolicy(history=HistoryPolicy(examined_rows=100)))
+    found = search(X, falls * 1, order_by="period", trials=1, policy=policy).result
+    assert found["history"]["entities"] == ["customer"]
+    assert found["history"]["gain"]["roc_auc"]["low"] > 0.1

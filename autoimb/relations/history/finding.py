@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
 from autoimb.features.ageing import AgeingPolicy
 from autoimb.folds.relation import Relation, moments
@@ -27,7 +27,7 @@ from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import read_groups
 from autoimb.schema.log import Log
 from autoimb.schema.past import Past
-from autoimb.schema.times import Timeline
+from autoimb.schema.times import MIN_MOMENTS, Timeline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,8 @@ class HistoryFinding:
     """The columns whose past rates the history has, and which are therefore no features beside it."""
     label_gain: float | None
     """If the labels' delay is unknown: the ROC AUC that they would add, were it the one that was judged."""
+    judged_delay: str | None
+    """That delay in words. None if it is 0."""
 
 
 def find_history(
@@ -54,6 +56,8 @@ def find_history(
     if len(dataset.y) < policy.min_rows and not log.entities:
         return None
     early = _early_rows(dataset, log, relation, policy)
+    if not np.ptp(early.time):
+        return refuse_entities("the older half of the log is all of one moment") if log.entities else None
     entities = log.entities or early.entities()
     if not entities:
         return None
@@ -92,6 +96,7 @@ def find_history(
         history=history if is_kept else None,
         replaced=replaced if is_kept and with_labels else [],
         label_gain=label_gain,
+        judged_delay=timeline.span(relation.delay) if relation.delay and not with_labels else None,
     )
     return finding, history.past([layer], own) if is_kept else None
 
@@ -150,6 +155,8 @@ def _obstacle(dataset: Dataset, log: Log, timeline: Timeline) -> str | None:
         return f"{shown(timeline.column)} is the time of the rows"
     if timeline.column in log.unwanted and not log.entities:
         return "the time is dropped"
+    if not timeline.evident and not log.entities:
+        return "the time may be a row number, which starts anew in the next file"
     if dataset.weight and not log.entities:
         return "weighted rows are a sample of the log"
     if {"synthetic", "made by oversampling"} & dataset.left_out.keys():
@@ -161,9 +168,7 @@ def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryP
     time = np.asarray(relation.time)
     origin = moments(time, dataset.y, relation.forward.first_origin)
     in_time = np.argsort(time, kind="stable")
-    places = in_time[time[in_time] <= origin][-policy.max_examined_rows :]
-    if not dataset.rare[places].any():
-        places = in_time[time[in_time] <= origin]
+    places = _last_stretch(in_time[time[in_time] <= origin], time, dataset.rare, policy)
     rows = dataset.rows[places]
 
     names = dataset.schema.names
@@ -183,6 +188,13 @@ def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryP
         rare=dataset.rare[places].astype(float),
         policy=policy,
     )
+
+
+def _last_stretch(places: Ints, time: Floats, rare: Mask, policy: HistoryPolicy) -> Ints:
+    """Of many rows in the order of time, the newest. A sample would tear the entities' rows apart."""
+    newest = places[-max(policy.examined_rows, len(places) // 3) :]
+    shows_enough = rare[newest].any() and len(np.unique(time[newest])) >= MIN_MOMENTS
+    return newest if shows_enough else places
 
 
 def _date_order(dataset: Dataset, log: Log, timeline: Timeline) -> str:

@@ -41,7 +41,8 @@ class HistoryPolicy:
     """Of a number's, this share must remain once its trend is taken out."""
     redundant_share: float = 0.95
     """A column is no further entity if an earlier one settles it in this share of the rows."""
-    max_examined_rows: int = 50_000
+    examined_rows: int = 50_000
+    """Or a third of the rows before the first fold's origin, if that is more."""
 
     # What is kept of them.
     memory: float = 1.0
