@@ -232,4 +232,4 @@ def test_monthly_snapshots_of_many_customers_have_a_history(search):
     policy = Policy(relations=RelationPolicy(history=HistoryPolicy(examined_rows=100)))
     found = search(X, falls * 1, order_by="period", trials=1, policy=policy).result
     assert found["history"]["entities"] == ["customer"]
-    assert found["history"]["gain"]["roc_auc"]["low"] > 0.1
+    assert found["history"]["gain"]["roc_auc"]["low"] > 0

@@ -62,7 +62,7 @@ class EarlyRows:
     def numbers(self, entity: str, entities: list[str], count: int) -> list[str]:
         """The most telling ones that vary within the entity, and yet follow from its last row in part."""
         before, after = _consecutive(self.levels(entity))
-        found = []
+        found: list[str] = []
         for name in self._by_telling:
             values = self.rows.column(name)
             if len(found) == count:
