@@ -9,8 +9,9 @@ import pandas as pd
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
+from autoimb.history.reading import id_text
 from autoimb.model.model import Model
-from autoimb.read.spelling import UNKNOWN, label_key, shown
+from autoimb.read.spelling import UNKNOWN, shown
 from autoimb.read.table import Table, distinct
 from autoimb.runs.records import Result
 from autoimb.schema.added import own_name
@@ -132,7 +133,7 @@ def training_column(schema: Schema, table: Table, name: str) -> Table | None:
 def entity_numbers(column: Table) -> Ints:
     """Cells match as they do in history. The numbers do not depend on the order of the rows."""
     texts, rows = distinct(blanked(column).columns[0])
-    keys = np.array([label_key(text) for text in texts.to_pylist()], object)
+    keys = np.array([id_text(text) for text in texts.to_pylist()], object)
     is_unknown = np.array([key in UNKNOWN for key in keys])
     numbers, _ = pd.factorize(keys, sort=True)
     return np.where(is_unknown, NO_ENTITY, numbers)[rows]

@@ -89,7 +89,7 @@ class EventReader:
         texts, rows = distinct(blanked(column).columns[0])
 
         def digest(text: str) -> bytes:
-            key = _key_text(text)
+            key = id_text(text)
             if key in UNKNOWN:
                 return NO_KEY.to_bytes(8)
             return blake2b(f"{self.salt}\0{name}\0{key}".encode(errors="replace"), digest_size=8).digest()
@@ -104,6 +104,7 @@ class EventReader:
         return labels
 
 
-def _key_text(text: str) -> str:
+def id_text(text: str) -> str:
+    """The same for all spellings of one ID."""
     digits = _LONG_NUMBER.fullmatch(text)
     return digits[1] if digits else label_key(text)

@@ -72,7 +72,7 @@ def nearest(queries: Floats, pool: Floats, count: int) -> Found:
 
     blocks = slices(len(queries), finder.block_size)
     use_threads = len(queries) * len(pool) > _PAIRS_WORTH_THREADS
-    progress = mapped(fill, blocks) if use_threads else map(fill, blocks)
+    progress = mapped(fill, blocks, threaded=use_threads)
     on_progress = ON_PROGRESS.get()
     for done in progress:
         on_progress(done, len(queries))

@@ -280,7 +280,7 @@ def _classify_columns(
         return classify(table, index, told.get(table.names[index]), find_ids=not plain_array)
 
     indices = [index for index in range(len(table.names)) if index != target]
-    found = mapped(classified, indices) if len(table) > _ROWS_WORTH_A_THREAD else map(classified, indices)
+    found = mapped(classified, indices, threaded=len(table) > _ROWS_WORTH_A_THREAD)
     columns = {table.names[index]: column for index, column in zip(indices, found, strict=True)}
     if plain_array and all(column.kind == "dropped" for column in columns.values()):
         # scikit-learn expects an estimator to fit any matrix, even a constant one.
