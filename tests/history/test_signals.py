@@ -10,8 +10,6 @@ import pytest
 
 from autoimb import AutoImbClassifier
 
-pytestmark = pytest.mark.slow
-
 DELAY = pd.Timedelta(days=2).total_seconds()
 
 
