@@ -10,7 +10,6 @@ from scipy.special import rel_entr
 from autoimb.arrays import Floats, Ints
 from autoimb.drift.profile import EMPTY, NEW, STEPS, Profile, among_filled
 from autoimb.read.spelling import listed, shown
-from autoimb.schema.past import Coverage
 from autoimb.schema.ranges import number
 from autoimb.schema.rows import Rows
 from autoimb.schema.schema import Schema
@@ -48,7 +47,7 @@ class Watch:
     def add(self, rows: Rows, classes: Ints) -> None:
         self._rows += len(rows)
         # Where history has a hole, the user is told so, and another share of flagged rows is to be expected.
-        usual = classes if rows.past is None else classes[rows.past.coverage == Coverage.COMPLETE]
+        usual = classes if rows.past is None else classes[~rows.past.has_hole]
         self._judged += len(usual)
         self._flagged += int(np.count_nonzero(usual))
         if self.profile and len(rows):

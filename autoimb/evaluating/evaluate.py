@@ -25,7 +25,6 @@ from autoimb.schema.added import own_name
 from autoimb.schema.dataset import rows_left_out
 from autoimb.schema.groups import join, read_groups
 from autoimb.schema.labels import match_labels
-from autoimb.schema.past import Coverage
 from autoimb.schema.roles import ORIGIN, Roles, real_rows, side_column, weighed_rows
 from autoimb.schema.schema import Schema
 from autoimb.scoring.metrics import confusion
@@ -124,7 +123,7 @@ def evaluate(
     answered = _AnsweredRows(
         answers=answers,
         entities=_entities(scored.table, model.schema, result),
-        lacks_history=past.coverage != Coverage.COMPLETE if past else np.zeros(len(rows.y), bool),
+        lacks_history=past.has_hole if past else np.zeros(len(rows.y), bool),
     )
     decisive = list(dict.fromkeys([result.objective.name, "sensitivity", "specificity", "precision"]))
     overall = _measured(table.name, answered, result, decisive)
@@ -206,12 +205,8 @@ def _entities(table: Table, schema: Schema, result: Result) -> list[Ints]:
 
 
 def _target(model: Model, result: Result, table: Table) -> str:
-    """The table's column of labels. Without a header, it is the one at the place that it had in training."""
     name = result.data.target
-    columns = model.schema.columns
-    if not table.named and name in columns and len(table.names) == len(columns):
-        return table.names[columns.index(name)]
-    found = table.lookup(name) if table.named else None
+    found = model.schema.label_column(table, name)
     if not found:
         raise InputError(
             f"{table.name} has no column {shown(name)} with the true labels; add it or give --target."

@@ -76,13 +76,8 @@ class EventReader:
         return places if all(name in places for name in self.columns) else None
 
     def _label_column(self, table: Table, schema: Schema) -> Table | None:
-        """Without a header, it is the one at the place that it had in training."""
-        if table.named:
-            name = table.lookup(self.target)
-            return table.select([table.names.index(name)]) if name else None
-        if self.target and self.target in schema.columns and len(table.names) == len(schema.columns):
-            return table.select([schema.columns.index(self.target)])
-        return None
+        name = schema.label_column(table, self.target)
+        return table.select([table.names.index(name)]) if name else None
 
     def _keys(self, name: str, column: Table) -> Ints:
         """A hash of each cell that is the same for 7, 7.0 and 007, as a file, a frame or a request has it."""

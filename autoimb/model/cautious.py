@@ -9,7 +9,6 @@ import pandas as pd
 from autoimb.arrays import Ints, Mask
 from autoimb.features.keys import keys_of
 from autoimb.fitting.fold_model import FoldModel
-from autoimb.schema.past import Coverage
 from autoimb.schema.rows import Rows
 from autoimb.scoring.decision import Decision
 
@@ -38,7 +37,7 @@ class Cautious:
     def takes(self, rows: Rows) -> Mask:
         if self.column is None:
             assert rows.past
-            return np.asarray(rows.past.coverage != Coverage.COMPLETE)
+            return rows.past.has_hole
         keys = keys_of([rows.column(self.column)])
         nearest = self.known.take(self.known.searchsorted(keys), mode="clip")
         return np.asarray(nearest != keys)

@@ -48,19 +48,20 @@ class Live:
 
     def replaying(self, tables: Sequence[Events]) -> Self:
         """For scoring a table piece by piece, while each piece looks back on all these tables."""
-        return replace(self, replay=self.memory.layers([events.of_one_table() for events in tables]))
+        return replace(self, replay=self._layers(tables))
 
     def with_past(self, table: Table, rows: Rows, earlier: Sequence[Events], *, remember: bool) -> Rows:
         if remember:
             self.require_columns(table)
         events = self.memory.history.reader.events(table, rows, self.schema)
-        own = events.of_one_table()
-        # No row can see those of the last moment.
-        visible = own[own.times < events.times.max(initial=NO_TIME)]
-        layers = self.replay or self.memory.layers([*(each.of_one_table() for each in earlier), visible])
+        layers = self.replay
+        if not layers:
+            # No row can see those of the last moment.
+            visible = events[events.times < events.times.max(initial=NO_TIME)]
+            layers = self._layers([*earlier, visible])
         past = self.memory.past(layers, events)
         if remember:
-            self.memory.remember(own)
+            self.memory.remember(events.of_one_table())
         return replace(rows, past=past)
 
     def earlier(self, parts: Iterable[Any], labels: Any = None) -> Events:
@@ -80,15 +81,11 @@ class Live:
         )
 
     def require_columns(self, table: Table) -> Table:
-        if lacking := self.lacking_columns(table):
-            raise InputError(f"History needs {listed(map(shown, lacking))}, which {table.name} lacks.")
-        return table
-
-    def lacking_columns(self, table: Table) -> list[str]:
         reader = self.memory.history.reader
         if reader.places(table, self.schema):
-            return []
-        return [name for name in reader.columns if not table.lookup(name)] or reader.columns
+            return table
+        lacking = [name for name in reader.columns if not table.lookup(name)] or reader.columns
+        raise InputError(f"History needs {listed(map(shown, lacking))}, which {table.name} lacks.")
 
     def warnings(self, coverage: Counter[int]) -> list[str]:
         """From how many rows had each `Coverage`."""
@@ -109,3 +106,6 @@ class Live:
             for kind in advice
             if coverage[kind]
         ]
+
+    def _layers(self, tables: Sequence[Events]) -> list[Layer]:
+        return self.memory.layers([events.of_one_table() for events in tables])

@@ -20,9 +20,7 @@ from autoimb.model.subjects import Subject
 from autoimb.schema.identifiers import holds_long_number
 from autoimb.schema.rows import UNSEEN, Rows
 from autoimb.schema.schema import Schema
-from autoimb.schema.times import span
-
-_SECONDS_PER_DAY = 86_400
+from autoimb.schema.times import SECONDS_IN, span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +108,7 @@ class Sentences:
 def _of_gap(first: str, second: str, days: float) -> str:
     if np.isnan(days):
         return f"{first} or {second} is empty"
-    seconds = round(days * _SECONDS_PER_DAY)
+    seconds = round(days * SECONDS_IN["days"])
     if not seconds:
         return f"{first} is the same as {second}"
     return f"{first} is {span(abs(seconds), 'seconds')} {'after' if seconds > 0 else 'before'} {second}"

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal, Self
 
+import numpy as np
+
 from autoimb.arrays import Floats, Ints, Mask
 
 SignalKind = Literal[
@@ -67,6 +69,10 @@ class Past:
         """The table's columns that it is made from. They need not be features."""
         named = {name for signal in self.signals for name in (signal.scope, signal.column) if name}
         return {self.time_column, *named}
+
+    @property
+    def has_hole(self) -> Mask:
+        return np.asarray(self.coverage != Coverage.COMPLETE)
 
     @property
     def has_labels(self) -> bool:

@@ -133,6 +133,14 @@ class Schema:
         """The columns that the model needs, each as a table of its own."""
         return {name: table.select([place]) for name, place in self._places(table).items()}
 
+    def label_column(self, table: Table, target: str | None) -> str | None:
+        """The table's name for it. Without a header, it is the one at the place that it had in training."""
+        if table.named:
+            return table.lookup(target)
+        if target in self.columns and len(table.names) == len(self.columns):
+            return table.names[self.columns.index(target)]
+        return None
+
     def expected(self) -> Expected:
         return Expected(
             names=tuple(self.columns),
