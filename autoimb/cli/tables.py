@@ -29,6 +29,8 @@ COLUMNS = (
     "label_delay",
     "entity",
     "no_history",
+    "increasing",
+    "decreasing",
     "weight",
     "miss_cost",
 )

@@ -59,6 +59,8 @@ class AutoImbClassifier(ModelClassifier):
     label_delay: Any = None
     entity: Sequence[str] = ()
     no_history: bool = False
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
     positive: Any = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -125,6 +127,8 @@ class AutoImbClassifier(ModelClassifier):
             label_delay=self.label_delay,
             entity=self.entity,
             no_history=self.no_history,
+            increasing=self.increasing,
+            decreasing=self.decreasing,
         )
 
     def _settings(self) -> Settings:

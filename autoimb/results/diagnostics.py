@@ -12,7 +12,7 @@ from autoimb.arrays import Floats, Ints, cumcount
 from autoimb.features.entities import entities
 from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.plugin.block_calls import prepare
-from autoimb.runs.records import Curves, Importance, Label
+from autoimb.runs.diagnostics import Curves, Importance, Label
 from autoimb.schema.past import Past
 from autoimb.schema.rows import Rows
 from autoimb.scoring import metrics

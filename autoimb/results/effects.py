@@ -11,7 +11,7 @@ from autoimb.features.entities import id_columns
 from autoimb.features.features import Features
 from autoimb.plugin.blocks import Output
 from autoimb.read.table import FEW
-from autoimb.runs.records import Effect, Step
+from autoimb.runs.diagnostics import Effect, Step
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.identifiers import holds_long_number, is_named_as_identifier
 from autoimb.schema.naming import name_words, names_an_entity

@@ -19,6 +19,7 @@ from autoimb.results.effects import effects
 from autoimb.results.operating import estimated
 from autoimb.results.validation import scheme_of
 from autoimb.runs import records
+from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
@@ -37,7 +38,7 @@ _FEW_VALIDATED_ROWS = 30
 def describe(dataset: Dataset) -> Data:
     labels = dataset.labels
     given = labels.classes if dataset.schema.target is None else labels.texts
-    classes: list[records.Label] = [c if isinstance(c, str | int | float) else str(c) for c in given]
+    classes: list[Label] = [c if isinstance(c, str | int | float) else str(c) for c in given]
     return Data(
         name=dataset.name,
         digest=dataset.digest,
@@ -141,7 +142,7 @@ def make_result(
         sampled=plan.sizing.sampled,
         notes=_notes(plan, found),
         interrupted=interrupted,
-        diagnostics=_diagnostics(plan, found) if explain else records.Diagnostics([], [], [], []),
+        diagnostics=_diagnostics(plan, found) if explain else Diagnostics([], [], [], []),
         seconds=0.0,
         mlflow=None,
     )
@@ -208,14 +209,14 @@ def _failures(trials: list[Trial]) -> list[records.Failure]:
     return [records.Failure(method, error, count) for (method, error), count in commonest]
 
 
-def _diagnostics(plan: Plan, found: Conclusion) -> records.Diagnostics:
+def _diagnostics(plan: Plan, found: Conclusion) -> Diagnostics:
     """The importance of the columns, and the effects of those that matter most."""
     importance = diagnostics.importance(found.validated, plan)
     leading = []
     for each in importance[:_MAX_EFFECTS]:
         if each.drop > max(_MIN_IMPORTANCE, _MIN_SHARE_OF_LEADER * importance[0].drop):
             leading.append(each.column)
-    return records.Diagnostics([], [], importance, effects(leading, found, plan) if leading else [])
+    return Diagnostics([], [], importance, effects(leading, found, plan) if leading else [])
 
 
 def _notes(plan: Plan, found: Conclusion) -> list[str]:

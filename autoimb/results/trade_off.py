@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from autoimb.errors import InputError
 from autoimb.results import diagnostics
-from autoimb.runs.records import Curves, Result
+from autoimb.runs.diagnostics import Curves
+from autoimb.runs.records import Result
 
 _RECALLS = (0.25, 0.5, 0.8, 0.9, 0.95)
 _NEARLY_AS_MANY = 0.92

@@ -1,4 +1,4 @@
-"""autoimb's own values in a zip archive, as JSON and arrays. `records.PARTS` says what is kept of each."""
+"""autoimb's own values in a zip archive, as JSON and arrays. `layout.PARTS` says what is kept of each."""
 
 import io
 import json
@@ -27,7 +27,8 @@ from autoimb.plugin.block_storage import stored_fields
 from autoimb.plugin.blocks import Block
 from autoimb.plugin.calls import is_classifier
 from autoimb.plugin.kinds import SCORERS
-from autoimb.runs.records import PARTS, plain
+from autoimb.runs.layout import PARTS
+from autoimb.runs.records import plain
 from autoimb.schema.schema import Schema
 from autoimb.scorers import fitted
 from autoimb.scoring.decision import Decision

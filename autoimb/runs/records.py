@@ -1,4 +1,4 @@
-"""Everything that a run folder stores, as format 5.
+"""The records that a run folder stores as JSON, in format 5.
 
 A change to a record needs a new FORMAT and a migration. The manual says what the fields mean.
 """
@@ -12,88 +12,15 @@ from pydantic import TypeAdapter
 
 from autoimb.errors import InputError
 from autoimb.fitting.strategy import Strategy
+from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.migrations.records import migrate, migrated_trial
 from autoimb.scoring.goal import Metric
 
 FORMAT = 5
 
-Label = str | bool | int | float
 Options = dict[str, Label | list[Label] | None]
 Provider = dict[Literal["provider", "version"], str]
 Record = TypeVar("Record")
-
-PARTS = {
-    "Model": ["schema", "classes", "labels", "folds", "decision", "profile", "cautious", "history"],
-    "History": ["reader", "activities", "outcomes", "holes", "events"],
-    "EventReader": ["clock", "key_columns", "number_columns", "target", "classes", "ordinary_class", "salt"],
-    "Clock": ["column", "date_order", "unit", "start", "tick"],
-    "Activity": ["key", "windows", "numbers", "centres", "spreads", "are_amounts", "categories"],
-    "Outcomes": ["scopes", "windows", "delay", "usual_rate", "prior_rows"],
-    "Holes": ["windows", "least_rows", "least_labels", "delay", "reach"],
-    "Events": ["ids", "times", "keys", "numbers", "labels"],
-    "Cautious": ["column", "known", "folds", "decision"],
-    "Profile": [
-        "cuts",
-        "common",
-        "shares",
-        "steady",
-        "cases",
-        "rows_per_case",
-        "vocabularies",
-        "fingerprint",
-    ],
-    "Fingerprint": ["steps", "checksum"],
-    "Schema": [
-        "numeric",
-        "dates",
-        "categorical",
-        "texts",
-        "date_orders",
-        "categories",
-        "columns",
-        "target",
-        "named",
-        "sep",
-        "decimal",
-        "amount",
-        "encoding",
-        "missing",
-        "sentinels",
-        "gap_limits",
-        "flags",
-    ],
-    "Decision": ["calibration", "thresholds", "weights", "alarm_cost"],
-    "FoldModel": ["features", "encoder", "classifiers", "signs", "anchors"],
-    "Features": ["blocks", "limits", "sketch"],
-    "Encoder": ["matrix", "columns", "fill", "center", "spread", "indicated", "knots", "categories"],
-    "Linear": ["coefficients", "bias"],
-    "Additive": ["columns", "knots", "heights", "coefficients", "bias"],
-    "Trees": ["roots", "columns", "thresholds", "children", "values", "bias"],
-    "Stumps": ["columns", "thresholds", "steps", "bias"],
-    "Kernel": ["rows", "gaussian", "rate", "coefficients", "bias"],
-    "Neighbours": ["rows", "counts", "k", "by_distance"],
-    "Gaussians": ["means", "whitening", "offset"],
-    "Committee": ["members"],
-    "Evidence": [
-        "rows",
-        "scores",
-        "counts",
-        "saved",
-        "single",
-        "votes",
-        "unseen",
-        "seed",
-        "honest",
-        "without_history",
-        "optimism",
-    ],
-    "Validation": ["rows", "y", "weight", "units", "fold", "amount", "period", "age"],
-    "StoredRecipe": ["members", "decision"],
-    "Votes": ["probabilities", "shares", "fold", "amount", "repeats"],
-    "Unseen": ["column", "evidence"],
-}
-"""The parts of the model and of the evidence, and their fields: plain values, arrays or other parts.
-A block of features declares its own."""
 
 
 @dataclass(frozen=True)
@@ -230,47 +157,6 @@ class Blend:
     members: list[Entry]
     weights: list[float]
     single_estimate: dict[str, Interval]
-
-
-@dataclass(frozen=True)
-class Curves:
-    label: Label
-    share: float
-    thresholds: list[float]
-    sensitivity: list[float]
-    specificity: list[float]
-    precision: list[float]
-    g_mean: list[float]
-    calibration: list[dict[Literal["rows", "predicted", "observed"], float]]
-
-
-@dataclass(frozen=True)
-class Importance:
-    column: str
-    drop: float
-
-
-@dataclass(frozen=True)
-class Step:
-    values: str
-    share: float
-    predicted: float
-    observed: float
-
-
-@dataclass(frozen=True)
-class Effect:
-    column: str
-    by: str
-    steps: list[Step]
-
-
-@dataclass(frozen=True)
-class Diagnostics:
-    confusion: list[list[float]]
-    curves: list[Curves]
-    importance: list[Importance]
-    effects: list[Effect]
 
 
 @dataclass(frozen=True)

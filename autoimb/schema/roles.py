@@ -46,6 +46,9 @@ class Roles:
     entity: Sequence[str | int] = ()
     """The columns whose history is wanted. Without any, they are looked for."""
     no_history: bool = False
+    increasing: Sequence[str | int] = ()
+    """The risk must never fall as one of these rises."""
+    decreasing: Sequence[str | int] = ()
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
     fewest: int = MIN_CLASS_ROWS

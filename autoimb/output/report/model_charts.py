@@ -1,7 +1,8 @@
 """The report's charts of the model: how its measures trade against each other, and its calibration."""
 
 from autoimb.output.report.chart import COLOURS, Axis, Chart, Series, linear, logarithmic, odds
-from autoimb.runs.records import Curves, Result
+from autoimb.runs.diagnostics import Curves
+from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
 _VERY_RARE = 0.02
