@@ -9,6 +9,7 @@ from scipy.special import rel_entr
 
 from autoimb.arrays import Floats, Ints
 from autoimb.drift.profile import EMPTY, NEW, STEPS, Profile, among_filled
+from autoimb.drift.stability import bin_shares, psi
 from autoimb.read.spelling import listed, shown
 from autoimb.schema.ranges import number
 from autoimb.schema.rows import Rows
@@ -31,7 +32,7 @@ _MOST_NAMED = 8
 
 @dataclass
 class Watch:
-    """Takes a file part by part with `add`, and then gives its `warnings`."""
+    """Takes a file part by part with `add`, and then gives its `warnings` and its `stability`."""
 
     schema: Schema
     profile: Profile | None
@@ -66,6 +67,22 @@ class Watch:
             sentences[_MOST_NAMED:] = [f"These columns have changed too: {others}."]
         return [*sentences, *self._flag_warnings()]
 
+    def stability(self) -> dict[str, float]:
+        """Each column's PSI, the largest first."""
+        if not (self.profile and self._rows):
+            return {}
+        names = self.schema.names.all
+        has_cuts = ~np.isin(names, self.schema.categorical)
+        now = bin_shares(among_filled(self._sums / self._rows), has_cuts)
+        # New rows may be like the training rows as they stood, or as weighted.
+        by_column = psi(now, bin_shares(self.profile.shares, has_cuts)).min(axis=0)
+        return {names[i]: float(by_column[i]) for i in np.argsort(-by_column, kind="stable")}
+
+    def bound_to_move(self) -> list[str]:
+        if not self.profile:
+            return []
+        return [name for i, name in enumerate(self.schema.names.all) if i not in self.profile.steady]
+
     def _flag_warnings(self) -> Iterator[str]:
         if not self._judged or self.expected_flagged is None:
             return
@@ -91,6 +108,7 @@ class Watch:
         # Every share is a test of its own, so the chance of a false alarm is split among them (Bonferroni).
         least_surprise = -np.log(_FALSE_ALARMS / 4 / now.size)
         cuts = dict(zip(schema.numeric + schema.dates + schema.texts, profile.cuts, strict=True))
+        stability = self.stability()
         changes = {}
         for i, name in enumerate(schema.names.all):
             column = _ColumnShares(
@@ -106,7 +124,8 @@ class Watch:
             if not change and is_text:
                 change = column.other_words()
             if change:
-                changes[shown(name)] = change
+                index = "PSI of its length" if is_text else "PSI"
+                changes[shown(name)] = f"{change} ({index} {stability[name]:.2f})"
         return changes
 
 

@@ -11,9 +11,9 @@ from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
 from autoimb.evaluating.by_entity import EntityCounter
 from autoimb.evaluating.entities import NO_ENTITY, Counting, entity_numbers, run_entities, training_column
-from autoimb.evaluating.measuring import Answers, measure
+from autoimb.evaluating.measuring import Answers, measure, measure_reliability
 from autoimb.evaluating.segments import segments
-from autoimb.evaluating.verdicts import agrees, expectation, verdicts
+from autoimb.evaluating.verdicts import agrees, expectation, miscalibration, verdicts
 from autoimb.history.events import Events
 from autoimb.model.model import Model, Scored
 from autoimb.read.spelling import shown
@@ -153,6 +153,8 @@ def evaluate(
         segments=by_segment,
         by_entity=by_entity,
         drift=watch.warnings(),
+        psi=watch.stability(),
+        bound_to_move=watch.bound_to_move(),
         notes=notes,
     )
 
@@ -216,7 +218,8 @@ def _target(model: Model, result: Result, table: Table) -> str:
 
 def _measured(name: str, rows: _AnsweredRows, result: Result, decisive: list[str]) -> Measured:
     answers = rows.answers
-    measures = measure(answers, result.measuring, rows.entities)
+    reliability = measure_reliability(answers, rows.entities)
+    measures = measure(answers, result.measuring, rows.entities) | reliability.measures
     found = {key: Interval(*bounds) for key, bounds in measures.items()}
     labels = result.data.class_counts
     counts = np.bincount(answers.y, minlength=len(labels))
@@ -228,6 +231,9 @@ def _measured(name: str, rows: _AnsweredRows, result: Result, decisive: list[str
         measured=found,
         verdicts=judged,
         agrees=agrees(judged, decisive, counts.min()),
+        miscalibration=miscalibration(found, min(counts[0], counts[1:].sum())),
+        calibration_curve=reliability.calibration_curve,
+        decision_curve=reliability.decision_curve,
     )
 
 

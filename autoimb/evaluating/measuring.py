@@ -1,16 +1,17 @@
 """The measures of a model's answers on some rows, with 95% intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from autoimb.arrays import Floats, Ints, Mask, Rng
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.intervals import DRAWS, Bounds, bounds, counted_rates, effective_cases
 from autoimb.scoring.metrics import confusion, divide, one_against_rest, ranking, rankings
+from autoimb.scoring.reliability import Reliability, calibration_slope, counted_figures, figures, risk
+from autoimb.scoring.tally import Levels, Tally
 
 _BLOCKS = 400
 """Units are drawn in at most so many blocks. It only bounds the time."""
@@ -43,8 +44,9 @@ class _BayesianBootstrap:
 
     def totals(self, cell: Ints, n_cells: int, values: Floats) -> Floats:
         """Draws by cells: the sum of the rows' values in each."""
-        by_block = csr_array((values, (self._block, cell)), (self._block_weights.shape[1], n_cells))
-        return np.asarray(self._block_weights @ by_block)
+        n_blocks = self._block_weights.shape[1]
+        by_block = np.bincount(self._block * n_cells + cell, values, n_blocks * n_cells)
+        return np.asarray(self._block_weights @ by_block.reshape(n_blocks, n_cells))
 
     def confusions(self, y: Ints, predicted: Ints, n_classes: int, weight: Floats) -> Floats:
         return self.totals(y * n_classes + predicted, n_classes**2, weight).reshape(-1, n_classes, n_classes)
@@ -56,14 +58,32 @@ def measure(answers: Answers, metric: Metric, entities: Sequence[Ints] = ()) -> 
     Each of a log's `entities` is drawn whole too, and the widest ends count. They are drawn in turn, since
     cards and terminals together link all rows into one unit.
     """
-    found = _measure(answers, metric, drawn_units=answers.units, case_units=answers.units)
-    for entity in entities:
-        # A stolen card's positive rows are one case, but its many ordinary rows prove more than one would.
-        case_units = np.where(answers.y > 0, entity, answers.units)
-        for name, other in _measure(answers, metric, drawn_units=entity, case_units=case_units).items():
-            own = found[name]
+    found: dict[str, Bounds] = {}
+    for drawn_units, case_units in _ways_to_draw(answers, entities):
+        for name, other in _measure(answers, metric, drawn_units=drawn_units, case_units=case_units).items():
+            own = found.get(name, other)
             found[name] = Bounds(own.value, low=min(own.low, other.low), high=max(own.high, other.high))
     return found
+
+
+def measure_reliability(answers: Answers, entities: Sequence[Ints] = ()) -> Reliability:
+    """Of the probability of not being the first class. The rows are drawn as in `measure`."""
+    p = risk(answers.probabilities)
+    y = np.minimum(answers.y, 1)
+    levels = Levels.of(p, y, answers.weight)
+    tally = Tally.of(p, y, answers.weight, levels)
+    tallied = figures(tally, levels)
+    slope = calibration_slope(p, y, answers.weight)
+    spreads = []
+    for drawn_units, case_units in _ways_to_draw(answers, entities):
+        rng = np.random.default_rng(0)
+        bootstrap = _BayesianBootstrap(drawn_units, rng)
+        drawn = figures(Tally.of(p, y, answers.weight, levels, bootstrap.totals), levels)
+        # The draws fit rounded probabilities, so they give only the spread around the exact slope.
+        drawn["calibration_slope"] += slope - tallied["calibration_slope"]
+        cases = effective_cases(y, answers.weight, case_units, 2)
+        spreads += [drawn, counted_figures(tally, levels, cases, rng)]
+    return Reliability.of(tally, levels, tallied | {"calibration_slope": np.asarray(slope)}, spreads)
 
 
 def share(hits: Mask, *units: Ints) -> Bounds:
@@ -75,6 +95,14 @@ def share(hits: Mask, *units: Ints) -> Bounds:
         totals = _BayesianBootstrap(unit, rng).totals(hits.astype(int), 2, np.ones(len(hits)))
         spreads.append(totals[:, 1] / totals.sum(axis=1))
     return bounds(hits.mean(), *spreads)
+
+
+def _ways_to_draw(answers: Answers, entities: Sequence[Ints]) -> Iterator[tuple[Ints, Ints]]:
+    """The units that are drawn whole, and those that count as one case."""
+    yield answers.units, answers.units
+    for entity in entities:
+        # A stolen card's positive rows are one case, but its many ordinary rows prove more than one would.
+        yield entity, np.where(answers.y > 0, entity, answers.units)
 
 
 def _measure(answers: Answers, metric: Metric, *, drawn_units: Ints, case_units: Ints) -> dict[str, Bounds]:
@@ -100,6 +128,9 @@ def _measure(answers: Answers, metric: Metric, *, drawn_units: Ints, case_units:
         drawn_money = metric.money(drawn_matrices, drawn_amounts)
         found |= {name: bounds(value, drawn_money[name]) for name, value in money.items()}
 
+    if not matrix[:, 0].any():
+        # Every row is flagged.
+        del found["npv"]
     has_every_class = matrix.sum(axis=1).all()
     if not has_every_class:
         return {name: found[name] for name in _still_defined(matrix) if name in found}
@@ -136,7 +167,7 @@ def _drawn_areas(p: Floats, y: Ints, weight: Floats, bootstrap: _BayesianBootstr
 def _still_defined(matrix: Floats) -> list[str]:
     """The measures that still mean something when a class has no rows."""
     if len(matrix) > 2:
-        return ["flagged"]
+        return ["npv", "flagged"]
     names = []
     if matrix[1].any():
         names.append("sensitivity")
@@ -144,4 +175,4 @@ def _still_defined(matrix: Floats) -> list[str]:
         names.append("specificity")
     if matrix[:, 1].any():
         names.append("precision")
-    return [*names, "flagged", "cost", "money_saved"]
+    return [*names, "npv", "flagged", "cost", "money_saved"]

@@ -17,13 +17,13 @@ from autoimb.schema.past import Past
 from autoimb.schema.rows import Rows
 from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
+from autoimb.scoring.tally import bin_edges
 from autoimb.scoring.threshold import confusions
 from autoimb.search.plan import Plan
 
 FLAGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 """Shares of the rows at which a curve has a point."""
 _CURVE_POINTS = 60
-_CALIBRATION_BINS = 8
 _SHUFFLED_ROWS = 600
 _MIN_SHUFFLED_COLUMNS = 3
 _MAX_SHUFFLED_COLUMNS = 25
@@ -66,10 +66,7 @@ def _curve_thresholds(p: Floats, y: Ints, weight: Floats, chosen: float) -> Floa
 
 
 def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
-    """Bins hold equal shares of the expected positives; equal shares of the rows would all lie near 0."""
-    levels = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
-    edges = np.quantile(p, levels, weights=weight * p, method="inverted_cdf")
-    bins = np.searchsorted(edges, p, side="right")
+    bins = np.searchsorted(bin_edges(p, weight), p, side="right")
     rows = np.bincount(bins, weight).tolist()
     predicted = np.bincount(bins, weight * p).tolist()
     observed = np.bincount(bins, weight * y).tolist()

@@ -85,7 +85,13 @@ def estimated(result: Result, evidence: Evidence) -> Result:
         without_giveaways=expected(evidence.honest) if evidence.honest else {},
         validation=with_ages(result.validation, outlook),
         notes=other_notes + _missed_limit(result.objective, estimate),
-        diagnostics=replace(result.diagnostics, confusion=confusion.tolist(), curves=curves),
+        diagnostics=replace(
+            result.diagnostics,
+            confusion=confusion.tolist(),
+            curves=curves,
+            calibration_curve=outlook.saved.reliability.calibration_curve,
+            decision_curve=outlook.saved.reliability.decision_curve,
+        ),
     )
 
 

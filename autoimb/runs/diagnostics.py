@@ -1,7 +1,9 @@
 """The records of result.json from which the report draws its charts of the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from autoimb.scoring.reliability import CalibrationPoint, DecisionPoint
 
 Label = str | bool | int | float
 
@@ -30,6 +32,8 @@ class Step:
     share: float
     predicted: float
     observed: float
+    median: float | None = None
+    """Of its values, if they are counts or amounts. The step of the empty cells has none."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,6 @@ class Diagnostics:
     curves: list[Curves]
     importance: list[Importance]
     effects: list[Effect]
+    calibration_curve: list[CalibrationPoint] = field(default_factory=list)
+    """Like the decision curve, it is empty in a run of an older format."""
+    decision_curve: list[DecisionPoint] = field(default_factory=list)

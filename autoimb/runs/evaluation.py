@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autoimb.runs.records import Interval
+from autoimb.scoring.reliability import CalibrationPoint, DecisionPoint
 
 Verdict = Literal["as expected", "higher", "lower"]
+Miscalibration = Literal["too high", "too low", "too extreme", "too moderate"]
 RANKING = ("roc_auc", "pr_auc")
 """The measures that no threshold has a part in."""
 
@@ -22,6 +24,10 @@ class Measured:
     """Without the measures that these rows cannot judge."""
     agrees: bool
     """Nothing in the verdicts on the decisive measures and on the ranking speaks against the run."""
+    miscalibration: list[Miscalibration]
+    """What is clearly wrong with the probabilities, whatever the run expected."""
+    calibration_curve: list[CalibrationPoint]
+    decision_curve: list[DecisionPoint]
 
     @property
     def rare(self) -> int:
@@ -120,4 +126,8 @@ class Evaluation(Measured):
     segments: list[Measured]
     by_entity: ByEntity | None
     drift: list[str]
+    psi: dict[str, float]
+    """By column, the largest first. It is empty for a model without a profile."""
+    bound_to_move: list[str]
+    """Dates, counters and groups, whose PSI is no sign of trouble."""
     notes: list[str]

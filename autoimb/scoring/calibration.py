@@ -16,7 +16,8 @@ _MAX_STEPS = 50
 def platt(scores: Floats, y: Ints, weight: Floats) -> Floats:
     """Slope and intercept, of one score or of each in a stack.
 
-    The weighted mean probability comes out as the weighted share of positives.
+    The weighted mean probability comes out as the weighted share of positives. The slope is always above 0,
+    so a higher score never gives a lower probability.
     """
     positives = weight @ y
     negatives = weight @ (1 - y)
@@ -37,7 +38,7 @@ def platt(scores: Floats, y: Ints, weight: Floats) -> Floats:
     mean_gap = np.vecdot(x, weight * (y / positives - (1 - y) / negatives))
     apart = np.clip(mean_gap, -_STEEPEST_START, _STEEPEST_START)
     start = np.column_stack([apart, base_log_odds - apart**2 / 2])
-    lines = _newton(x, target, weight, start)
+    lines = logistic_lines(x, target, weight, start)
 
     flat = np.array([_LEAST_SLOPE, base_log_odds])
     slope, intercept = np.where(lines[:, :1] < _LEAST_SLOPE, flat, lines).T
@@ -60,8 +61,8 @@ def _merged(x: Floats, y: Ints, weight: Floats) -> tuple[Floats, Ints, Floats]:
     return means, np.repeat([0, 1], _POINTS), totals
 
 
-def _newton(x: Floats, target: Floats, weight: Floats, lines: Floats) -> Floats:
-    """Per score, the slope and intercept with the least log-loss, starting from `lines`."""
+def logistic_lines(x: Floats, target: Floats, weight: Floats, lines: Floats) -> Floats:
+    """Per score, the slope and intercept with the least log-loss, by Newton's method from `lines`."""
 
     def loss_of(lines: Floats) -> Floats:
         z = lines[:, :1] * x + lines[:, 1:]

@@ -12,6 +12,7 @@ LABELS = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "precision": "Precision",
+    "npv": "NPV",
     "f_value": "F-value",
     "f_beta": "F-beta",
     "flagged": "Rows flagged",
@@ -19,6 +20,9 @@ LABELS = {
     "mcc": "MCC",
     "roc_auc": "ROC-AUC",
     "pr_auc": "PR-AUC",
+    "brier": "Brier score",
+    "observed_to_expected": "Observed / expected",
+    "calibration_slope": "Calibration slope",
     "savings": "Cost saved",
     "cost": "Cost per row",
     "money_saved": "Money saved per row",
@@ -55,13 +59,15 @@ MEASURES: dict[str, Callable[[Floats], Floats]] = {
     "sensitivity": lambda matrix: _overall(recalls(matrix)),
     "specificity": lambda matrix: _overall(1 - _false_alarm_rates(matrix)),
     "precision": lambda matrix: _overall(divide(_hits(matrix), matrix.sum(-2))),
+    "npv": lambda matrix: divide(matrix[..., 0, 0], matrix[..., 0].sum(-1)),
     "f_value": lambda matrix: f_beta(matrix, 1),
     "flagged": lambda matrix: 1 - matrix[..., 0].sum(-1) / matrix.sum((-2, -1)),
     "balanced_accuracy": lambda matrix: recalls(matrix).mean(-1),
     "mcc": _mcc,
 }
 """Each takes one confusion matrix or a stack of them. With two classes they describe class 1; with more, they
-average each class against the rest. A row is flagged if it is not assigned to class 0, the majority."""
+average each class against the rest. A row is flagged if it is not assigned to class 0, the majority, and
+`npv` is the share of the other rows that truly are of that class."""
 
 
 def ranking(score: Floats, y: Ints, weight: Floats) -> dict[str, Floats]:

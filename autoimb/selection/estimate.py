@@ -4,30 +4,28 @@ The best of many noisy scores is too high. So each bootstrap draw of the validat
 anew, and that recipe is scored on the rows that the draw left out.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.relation import moments
-from autoimb.scoring.decision import Objective
+from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import Bounds, bounds, counted_rates, counted_totals, effective_cases
 from autoimb.scoring.metrics import recalls
+from autoimb.scoring.reliability import Reliability, risk
+from autoimb.scoring.tally import Levels, Tally
+from autoimb.selection.ahead import ahead
 from autoimb.selection.evidence import Evidence, StoredRecipe
 from autoimb.selection.judging import Judged, class_rates, judged, share_flagged, weights_as_table
+from autoimb.selection.reliability import expected_reliability
 
 _CURVE_ROWS = 1e5
 """Draws times rows behind the report's curves; more would not show in a chart."""
 _MIN_CURVE_DRAWS = 3
 _MAX_CURVE_DRAWS = 40
-_AHEAD_SPREAD = 1.5
-"""How many times as far the periods ahead stray from the estimate as those that a draw leaves out. The
-estimate rests on n periods, about 0.6 n lie ahead, and a draw leaves out 0.37 n, which gives
-√((1 + 1/0.6) / (1/0.37 − 1)) = 1.3. The rest allows for neighbouring periods being alike, and was set on
-earlier cuts of the benchmark's logs than it reports."""
-_AHEAD_QUANTILES = (np.arange(200) + 0.5) / 200
 _MAX_AGE_RANGES = 4
 _MIN_RARE_PER_AGE = 15
 _UNBOUNDED_MEASURES = ("savings", "cost", "money_saved")
@@ -39,6 +37,8 @@ class Estimate:
     recalls: list[Bounds]
     rates: Floats
     """Per true class, the share of its rows expected in each predicted class."""
+    reliability: Reliability
+    """Its measures are among the `measures` too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,8 +97,8 @@ class Outlook:
 
     def gain_over(self, other: Evidence) -> dict[str, Bounds]:
         """By measure, how much better it is than other evidence with the same rows and draws."""
-        ours = self._judged(self.evidence, self.evidence.saved)
-        theirs = self._judged(other, other.saved)
+        ours = self._judged(self.evidence)
+        theirs = self._judged(other)
         gains = {}
         for name in ours[0].measures:
             by_draw = [
@@ -122,14 +122,23 @@ class Outlook:
 
     def _estimate(self, choices: list[StoredRecipe], more_flagged: float) -> Estimate:
         """Of the model made from the first choice, which flags `more_flagged` more than its fold models."""
-        draws = self._judged(self.evidence, choices)
-        return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged))
+        rows = self.evidence.rows
+        rare = np.minimum(rows.y, 1)
+        levels = Levels.of(risk(self.evidence.probabilities(choices[0])), rare, rows.weight)
+        draws = []
+        tallies = []
+        for decision, p, left in _by_draw(self.evidence, choices):
+            draws.append(judged(self.objective, decision, p, rows, left))
+            tallies.append(Tally.of(risk(p[left]), rare[left], rows.weight[left], levels))
+        left_out = Tally.stacked(tallies).with_labels_shuffled(self._luck(draws))
+        reliability = expected_reliability(self.evidence, left_out, levels)
+        return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged), reliability)
 
-    def _judged(self, evidence: Evidence, choices: list[StoredRecipe]) -> list[Judged]:
+    def _judged(self, evidence: Evidence) -> list[Judged]:
         """Each draw's choice, on the rows that it left out."""
         return [
-            judged(self.objective, choice.decision, evidence.probabilities(choice), evidence.rows, left)
-            for choice, left in zip(choices[1:], evidence.counts == 0, strict=True)
+            judged(self.objective, decision, p, evidence.rows, left)
+            for decision, p, left in _by_draw(evidence, evidence.saved)
         ]
 
     def _shifts_to_saved(self, saved: StoredRecipe, draws: list[Judged], more_flagged: float) -> Floats:
@@ -162,7 +171,7 @@ class Outlook:
             shifts[:, label, 1] = more
         return shifts
 
-    def _summed_up(self, draws: list[Judged], shifts: Floats) -> Estimate:
+    def _summed_up(self, draws: list[Judged], shifts: Floats, reliability: Reliability) -> Estimate:
         """The mean of the draws, in an interval that is as wide as the widest source of doubt makes it."""
         rows = self.evidence.rows
         metric = self.objective.metric
@@ -196,22 +205,25 @@ class Outlook:
             drawn_totals = np.array([draw.totals for draw in draws])
             by_period = drawn_measures | metric.measures(drawn_rates * drawn_totals[..., None])
             for name, value in values.items():
-                spreads[name].append(_clipped(name, self._ahead(value, by_period[name])))
+                spreads[name].append(_clipped(name, ahead(value, by_period[name], rows.period)))
 
         return Estimate(
-            measures={name: bounds(value, *spreads[name]) for name, value in values.items()},
+            measures={name: bounds(value, *spreads[name]) for name, value in values.items()}
+            | reliability.measures,
             recalls=self._recalls(rates, rate_spreads, drawn_rates),
             rates=rates,
+            reliability=reliability,
         )
 
     def _recalls(self, rates: Floats, rate_spreads: list[Floats], drawn_rates: Floats) -> list[Bounds]:
         recall_spreads = [recalls(each) for each in rate_spreads]
         drawn = recalls(drawn_rates)
+        period = self.evidence.rows.period
         found = []
         for label, value in enumerate(recalls(rates)):
             spreads = [each[:, label] for each in recall_spreads]
-            if self.evidence.rows.period is not None:
-                spreads.append(self._ahead(value, drawn[:, label]).clip(0, 1))
+            if period is not None:
+                spreads.append(ahead(value, drawn[:, label], period).clip(0, 1))
             found.append(bounds(value, *spreads))
         return found
 
@@ -221,8 +233,7 @@ class Outlook:
         measures = {name: np.array([draw.measures[name] for draw in draws]) for name in draws[0].measures}
         optimism = self.evidence.optimism
         if optimism:
-            # The part of the lead over guessing that was luck.
-            luck = optimism / max(measures["roc_auc"].mean() - 0.5, optimism)
+            luck = self._luck(draws)
             mean_rates = rates.mean(axis=0)
             guessed_rates = class_shares @ mean_rates
             rates = rates - luck * (mean_rates - guessed_rates)
@@ -233,11 +244,17 @@ class Outlook:
             measures["pr_auc"] = (measures["pr_auc"] - luck * lead).clip(0, 1)
         return class_rates(rates), measures
 
-    def _ahead(self, value: Floats, drawn: Floats) -> Floats:
-        """Quantiles of what the periods to come will give: Student's t, as only a few show how they vary."""
-        n_periods = len(np.unique(np.asarray(self.evidence.rows.period)))
-        freedom = max(2, n_periods - 1)
-        return np.asarray(value + _AHEAD_SPREAD * drawn.std() * stdtrit(freedom, _AHEAD_QUANTILES))
+    def _luck(self, draws: list[Judged]) -> float:
+        """The part of the lead over guessing that was an earlier search's luck."""
+        optimism = self.evidence.optimism
+        lead = float(np.mean([draw.measures["roc_auc"] for draw in draws])) - 0.5
+        return optimism / max(lead, optimism) if optimism else 0.0
+
+
+def _by_draw(evidence: Evidence, choices: list[StoredRecipe]) -> Iterator[tuple[Decision, Floats, Mask]]:
+    """Each draw's decision, its probabilities of all rows, and the rows that it left out."""
+    for choice, counts in zip(choices[1:], evidence.counts, strict=True):
+        yield choice.decision, evidence.probabilities(choice), counts == 0
 
 
 def _running_share(weight: Floats) -> Floats:

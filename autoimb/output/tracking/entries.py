@@ -132,11 +132,13 @@ def evaluation_entry(evaluation: "Evaluation", result: "Result", parent_id: str)
         "threshold": evaluation.threshold,
     }
     metrics = _intervals("measured", evaluation.measured) | _intervals("estimate", evaluation.expected)
+    metrics |= {f"psi_{column}": index for column, index in evaluation.psi.items()}
     tags = {
         KIND_TAG: "evaluation",
         PARENT_TAG: parent_id,
         _SOURCE_TAG: "autoimb evaluate",
         "agrees": evaluation.agrees,
+        "miscalibration": ", ".join(evaluation.miscalibration) or None,
         "drift": " ".join(evaluation.drift) or None,
         "strategy": result.best.name,
     }

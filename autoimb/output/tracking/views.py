@@ -39,7 +39,10 @@ def search_views(run_id: str, charted: Sequence[str]) -> dict[str, str]:
         "tags": ["strategy"],
     }
     trials = {"metrics": ["search_g_mean", "search_score", *charted], "params": ["method", "classifier"]}
-    evaluations = {"metrics": [f"measured_{name}" for name in measures], "tags": ["agrees", "drift"]}
+    evaluations = {
+        "metrics": [f"measured_{name}" for name in (*measures, "observed_to_expected")],
+        "tags": ["agrees", "drift"],
+    }
     views = {
         _DEFAULT_VIEW: _view("all runs", searches),
         "autoimb-best": _view(
