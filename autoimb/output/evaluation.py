@@ -1,14 +1,17 @@
 """What `evaluate` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from autoimb.output import agreement, entities, phrases
+from autoimb.output import agreement, calibration, entities, phrases
 from autoimb.output.aligned import aligned
 from autoimb.output.introduction import class_counts, left_out_rows
-from autoimb.read.spelling import printable, short
+from autoimb.read.spelling import printable, short, shown
 from autoimb.runs.evaluation import ByEntity, Evaluation, Measured
-from autoimb.runs.records import Result
+from autoimb.runs.records import Interval, Result
 from autoimb.scoring.metrics import LABELS
+
+_LEAST_STABLE = 3
+"""The columns whose PSI is printed."""
 
 
 def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
@@ -19,6 +22,8 @@ def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
     if saved := phrases.money(result, evaluation.measured):
         yield f"On these rows the model saved {saved}"
     yield from _measures(evaluation, result)
+    yield from calibration.verdicts(evaluation, result)
+    yield from _stability(evaluation)
     if evaluation.by:
         yield ""
         yield from _segments(evaluation)
@@ -30,13 +35,21 @@ def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
 
 def _measures(evaluation: Evaluation, result: Result) -> Iterator[str]:
     lines = [["", "Measured (95% interval)", "Expected (95% interval)", ""]]
-    for name in agreement.evaluated_measures(result):
-        measured = (
-            phrases.with_interval(name, evaluation.measured[name]) if name in evaluation.measured else "-"
-        )
-        expected = phrases.with_interval(name, evaluation.expected[name])
+    for name in [*agreement.evaluated_measures(result), *calibration.MEASURES]:
+        measured = _cell(evaluation.measured, name)
+        expected = _cell(evaluation.expected, name)
         lines.append([LABELS[name], measured, expected, evaluation.verdicts.get(name, "")])
     return aligned(lines, left=4)
+
+
+def _cell(measures: Mapping[str, Interval], name: str) -> str:
+    return phrases.with_interval(name, measures[name]) if name in measures else "-"
+
+
+def _stability(evaluation: Evaluation) -> Iterator[str]:
+    steady = [name for name in evaluation.psi if name not in evaluation.bound_to_move]
+    if largest := [f"{shown(name)} {evaluation.psi[name]:.3f}" for name in steady[:_LEAST_STABLE]]:
+        yield printable(f"Largest PSI against the training table: {', '.join(largest)}.")
 
 
 def _by_entity(counts: ByEntity, result: Result) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """How the risk moves with a column: the mean probability and the true share, over its ranges or values."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from autoimb.runs.diagnostics import Effect, Step
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.identifiers import holds_long_number, is_named_as_identifier
 from autoimb.schema.naming import name_words, names_an_entity
-from autoimb.schema.ranges import EMPTY, day, ranges
+from autoimb.schema.ranges import EMPTY, day, number, ranges
 from autoimb.schema.rows import Rows
 from autoimb.search.plan import Plan
 
@@ -23,6 +24,11 @@ _ROWS_PER_CLASS = 3000
 _STEPS = 7
 _NAMED_ROWS = 20
 """The rows that a category needs to be shown by name. A rare one could name a person."""
+_PLAIN_NUMBER = re.compile(r"-?[\d,.]+(e[-+]\d+)?")
+_FEWEST_ON_AXIS = 3
+"""Fewer different numbers read better as bars."""
+_CODE_GAIN = 2.0
+"""A number is shown as a code only if its values' past risks tell so many times as much as its size."""
 _RISKS = {
     2: ["safest", "riskiest"],
     3: ["safest", "middling", "riskiest"],
@@ -38,6 +44,8 @@ class _View:
     by: str
     step: Ints
     names: list[str]
+    values: Floats | None = None
+    """Each row's, if they are counts or amounts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +76,7 @@ def effects(columns: Sequence[str], found: Conclusion, plan: Plan) -> list[Effec
         drawn = {topics[effect.by] for effect in shown if effect.by in topics}
         views = [view for view in _views(column, sample, plan.dataset) if topics.get(view.by) not in drawn]
         if own := [_effect(column, view, sample) for view in views]:
-            shown.append(max(own, key=_spread))
+            shown.append(_clearest(own))
     return shown
 
 
@@ -92,10 +100,10 @@ def _out_of_fold(folds: Sequence[Features], rows: Rows, fold: Ints) -> list[tupl
     """The encodings, which are 0 in a fold that lacks them, and the readable outputs that all folds have."""
     found: dict[str, tuple[Output, Floats]] = {}
     filled: dict[str, int] = {}
-    for number in np.unique(fold):
-        own = fold == number
-        flat = folds[number].transform(rows[own]).flat()
-        for output, values in zip(folds[number].outputs, flat.T, strict=True):
+    for each in np.unique(fold):
+        own = fold == each
+        flat = folds[each].transform(rows[own]).flat()
+        for output, values in zip(folds[each].outputs, flat.T, strict=True):
             if output.kind == "encoding" or output.is_readable:
                 found.setdefault(output.name, (output, np.zeros(len(rows))))[1][own] = values
                 filled[output.name] = filled.get(output.name, 0) + len(values)
@@ -110,14 +118,14 @@ def _views(column: str, sample: _Validated, dataset: Dataset) -> Iterator[_View]
     if named:
         yield named
     elif kind == "numbers":
-        yield _View("value", *ranges(rows.column(column), sample.balanced, _STEPS))
+        yield _by_size("value", rows.column(column), sample, number)
     elif kind == "dates":
         yield _View("date", *ranges(rows.column(column), sample.balanced, _STEPS, day))
 
     own = [(output, values) for output, values in sample.outputs if column in output.sources]
     for output, values in own:
         if output.is_readable and output.spelling:
-            yield _View(output.name, *ranges(values, sample.balanced, _STEPS, output.spelling))
+            yield _by_size(output.name, values, sample, output.spelling)
 
     # The encoding of a pair of columns would not be this column's effect, but all texts share their score.
     encodings = [
@@ -130,6 +138,15 @@ def _views(column: str, sample: _Validated, dataset: Dataset) -> Iterator[_View]
         what = "wording" if kind == "texts" else "values"
         if len(names) in _RISKS:
             yield _View("past risk", step, [f"{risk} {what}" for risk in _RISKS[len(names)]])
+
+
+def _by_size(by: str, values: Floats, sample: _Validated, spelling: Callable[[float], str]) -> _View:
+    step, names = ranges(values, sample.balanced, _STEPS, spelling)
+    filled = ~np.isnan(values)
+    has_steps = len(np.unique(step[filled])) >= _FEWEST_ON_AXIS
+    # A weekday, a span or a percentage would lose its meaning on an axis of plain numbers.
+    is_on_axis = has_steps and _PLAIN_NUMBER.fullmatch(spelling(values[filled].max()))
+    return _View(by, step, names, values if is_on_axis else None)
 
 
 def _by_name(dataset: Dataset, column: int, codes: Ints) -> _View | None:
@@ -152,8 +169,8 @@ def _by_name(dataset: Dataset, column: int, codes: Ints) -> _View | None:
 
 def _effect(column: str, view: _View, sample: _Validated) -> Effect:
     steps = []
-    for number, name in enumerate(view.names):
-        own = view.step == number
+    for place, name in enumerate(view.names):
+        own = view.step == place
         weight = sample.weight[own]
         if weight.any():
             step = Step(
@@ -161,9 +178,31 @@ def _effect(column: str, view: _View, sample: _Validated) -> Effect:
                 share=float(weight.sum() / sample.weight.sum()),
                 predicted=float(np.average(sample.risk[own], weights=weight)),
                 observed=float(np.average(sample.rare[own], weights=weight)),
+                median=None if view.values is None else _median(view.values[own], weight),
             )
             steps.append(step)
     return Effect(column, view.by, steps)
+
+
+def _median(values: Floats, weight: Floats) -> float | None:
+    if np.isnan(values).any():
+        return None
+    return float(np.quantile(values, 0.5, weights=weight, method="inverted_cdf"))
+
+
+def _clearest(effects: list[Effect]) -> Effect:
+    """A count or an amount may be encoded too, and sorted by risk its values always spread a bit more."""
+    by_view = {effect.by: effect for effect in effects}
+    by_value = by_view.get("value")
+    by_risk = by_view.get("past risk")
+    if by_value and by_risk and _variance(by_risk) < _CODE_GAIN * _variance(by_value):
+        del by_view["past risk"]
+    return max(by_view.values(), key=_spread)
+
+
+def _variance(effect: Effect) -> float:
+    mean = sum(step.share * step.predicted for step in effect.steps)
+    return sum(step.share * (step.predicted - mean) ** 2 for step in effect.steps)
 
 
 def _spread(effect: Effect) -> float:

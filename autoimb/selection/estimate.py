@@ -18,7 +18,7 @@ from autoimb.scoring.metrics import recalls
 from autoimb.scoring.reliability import Reliability, risk
 from autoimb.scoring.tally import Levels, Tally
 from autoimb.selection.ahead import ahead
-from autoimb.selection.evidence import Evidence, StoredRecipe
+from autoimb.selection.evidence import Evidence, Steadying, StoredRecipe, Votes
 from autoimb.selection.judging import Judged, class_rates, judged, share_flagged, weights_as_table
 from autoimb.selection.reliability import expected_reliability
 
@@ -59,14 +59,11 @@ class Outlook:
 
     @cached_property
     def saved(self) -> Estimate:
-        votes = self.evidence.votes
-        choices = self.evidence.saved
-        more_flagged = votes.more_flagged(choices[0].decision) if votes else 0.0
-        return self._estimate(choices, more_flagged)
+        return self._estimate(self.evidence.saved, self.evidence.votes)
 
     @cached_property
     def single(self) -> Estimate:
-        return self._estimate(self.evidence.single, more_flagged=0.0)
+        return self._estimate(self.evidence.single, votes=None)
 
     def by_age(self) -> list[AgeRange]:
         """Each range gets the estimate, moved by as much as the range's own rows differ from all rows."""
@@ -120,8 +117,10 @@ class Outlook:
         y, weight, _ = rows.cases(np.nonzero(left_by_draw)[1])
         return np.vstack(p), y, weights_as_table(rows, y, weight)
 
-    def _estimate(self, choices: list[StoredRecipe], more_flagged: float) -> Estimate:
-        """Of the model made from the first choice, which flags `more_flagged` more than its fold models."""
+    def _estimate(self, choices: list[StoredRecipe], votes: Votes | None) -> Estimate:
+        """Of the model made from the first choice. Its `votes` show how it differs from its fold models."""
+        more_flagged = votes.more_flagged(choices[0].decision) if votes else 0.0
+        steadying = votes.steadying() if votes else Steadying()
         rows = self.evidence.rows
         rare = np.minimum(rows.y, 1)
         levels = Levels.of(risk(self.evidence.probabilities(choices[0])), rare, rows.weight)
@@ -131,7 +130,7 @@ class Outlook:
             draws.append(judged(self.objective, decision, p, rows, left))
             tallies.append(Tally.of(risk(p[left]), rare[left], rows.weight[left], levels))
         left_out = Tally.stacked(tallies).with_labels_shuffled(self._luck(draws))
-        reliability = expected_reliability(self.evidence, left_out, levels)
+        reliability = expected_reliability(self.evidence, left_out, levels, steadying)
         return self._summed_up(draws, self._shifts_to_saved(choices[0], draws, more_flagged), reliability)
 
     def _judged(self, evidence: Evidence) -> list[Judged]:
@@ -207,9 +206,9 @@ class Outlook:
             for name, value in values.items():
                 spreads[name].append(_clipped(name, ahead(value, by_period[name], rows.period)))
 
+        measures = {name: bounds(value, *spreads[name]) for name, value in values.items()}
         return Estimate(
-            measures={name: bounds(value, *spreads[name]) for name, value in values.items()}
-            | reliability.measures,
+            measures=measures | reliability.measures,
             recalls=self._recalls(rates, rate_spreads, drawn_rates),
             rates=rates,
             reliability=reliability,

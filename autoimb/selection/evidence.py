@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import logit
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.validation import Validation
@@ -20,6 +21,18 @@ class StoredRecipe:
     members: list[int]
     """Places in `Evidence.scores`."""
     decision: Decision
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steadying:
+    """How the folds' vote differs from the single folds that were calibrated: it has less of their noise."""
+
+    variance_ratio: float = 1.0
+    """Of a single fold's log-odds to the vote's. The calibration slope grows by as much."""
+    mean_ratio: float = 1.0
+    """Of a single fold's probabilities to the vote's."""
+    squared_gap: float = 0.0
+    """Between the two probabilities. The Brier score falls by as much."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,17 +55,39 @@ class Votes:
         Where many rows are alike, a vote takes all of a block that only some folds flag, or none of it. Each
         row is put to the folds that trained on it, so that having seen it does not pass for a difference.
         """
-        n_folds, n_rows = self.probabilities.shape
         threshold = decision.thresholds[0]
         if decision.alarm_cost:
             threshold = decision.alarm_cost / np.maximum(np.asarray(self.amount), 1e-300)
 
-        offsets = np.random.default_rng(0).integers(1, n_folds, size=(self.repeats, _FOLD_DRAWS, n_rows))
-        other_folds = (self.fold + offsets) % n_folds
-        drawn = self.probabilities[other_folds, np.arange(n_rows)]
-        flagged_singly = np.mean(pooled(drawn) >= threshold, axis=0)
+        flagged_singly = np.mean(self._singly() >= threshold, axis=0)
         flagged_by_vote = pooled(self.probabilities) >= threshold
         return float(self.shares @ (flagged_by_vote - flagged_singly))
+
+    def steadying(self) -> Steadying:
+        """No label takes part. As in `more_flagged`, a row is put only to the folds that trained on it."""
+        singly = self._singly()
+        vote = pooled(self._said_by_others(np.arange(1, len(self.probabilities))[:, None]))
+        # These are the weights that the rows have in the fit of a slope.
+        weight = self.shares * vote * (1 - vote)
+        centre = np.average(logit(vote), weights=weight)
+        single_variance = weight @ np.mean((logit(singly) - centre) ** 2, axis=0)
+        vote_variance = weight @ (logit(vote) - centre) ** 2
+        return Steadying(
+            variance_ratio=float(single_variance / vote_variance) if np.ptp(vote) else 1.0,
+            mean_ratio=float(self.shares @ singly.mean(axis=0) / (self.shares @ vote)),
+            squared_gap=float(self.shares @ np.mean((singly - vote) ** 2, axis=0)),
+        )
+
+    def _singly(self) -> Floats:
+        """Draws by rows: what as many folds say as stand behind an out-of-fold score."""
+        n_folds, n_rows = self.probabilities.shape
+        offsets = np.random.default_rng(0).integers(1, n_folds, size=(self.repeats, _FOLD_DRAWS, n_rows))
+        return pooled(self._said_by_others(offsets))
+
+    def _said_by_others(self, offsets: Ints) -> Floats:
+        """What the folds say that come so many places after each row's own."""
+        n_folds, n_rows = self.probabilities.shape
+        return np.asarray(self.probabilities[(self.fold + offsets) % n_folds, np.arange(n_rows)])
 
 
 @dataclass(frozen=True)

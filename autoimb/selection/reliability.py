@@ -11,10 +11,12 @@ from autoimb.scoring.intervals import counted_totals, effective_cases
 from autoimb.scoring.reliability import STEEPEST, Figures, Reliability, counted_figures, figures
 from autoimb.scoring.tally import Levels, Tally
 from autoimb.selection.ahead import ahead
-from autoimb.selection.evidence import Evidence
+from autoimb.selection.evidence import Evidence, Steadying
 
 
-def expected_reliability(evidence: Evidence, left_out: Tally, levels: Levels) -> Reliability:
+def expected_reliability(
+    evidence: Evidence, left_out: Tally, levels: Levels, steadying: Steadying
+) -> Reliability:
     """`left_out` has a tally for each draw."""
     rows = evidence.rows
     rare = np.minimum(rows.y, 1)
@@ -33,7 +35,21 @@ def expected_reliability(evidence: Evidence, left_out: Tally, levels: Levels) ->
     spreads = [drawn, counted_figures(mean, levels, cases, rng)]
     if rows.period is not None:
         spreads.append(_in_later_periods(values, figures(left_out, levels), rows.period))
-    return Reliability.of(mean, levels, values, spreads)
+    # The step from single folds to their vote is approximate, so an interval holds the figures of both.
+    of_vote = [_steadied(spread, steadying) for spread in spreads]
+    return Reliability.of(mean, levels, values | _steadied(values, steadying), [*spreads, *of_vote])
+
+
+def _steadied(of_folds: Figures, steadying: Steadying) -> Figures:
+    """The measures of the saved model, from those of single folds."""
+    found = {
+        "brier": np.maximum(of_folds["brier"] - steadying.squared_gap, 0),
+        "observed_to_expected": of_folds["observed_to_expected"] * steadying.mean_ratio,
+    }
+    if "calibration_slope" in of_folds:
+        slope = of_folds["calibration_slope"] * steadying.variance_ratio
+        found["calibration_slope"] = np.clip(slope, -STEEPEST, STEEPEST)
+    return found
 
 
 def _in_later_periods(values: Figures, by_period: Figures, period: Ints) -> Figures:

@@ -73,7 +73,7 @@ def test_its_figures_are_those_of_the_rows(model):
     X = table(1000, 1)[0].eval("income = income * 3")
     words = model.drift(X)[0].replace(",", "").split()
     cut = float(words[words.index("above") + 1])
-    assert (words[4], words[-3]) == (f"{np.mean(X.income > cut):.0%}", f"{np.mean(old.income > cut):.0%}")
+    assert (words[4], words[-5]) == (f"{np.mean(X.income > cut):.0%}", f"{np.mean(old.income > cut):.0%}")
 
 
 def test_far_more_flagged_rows_are_told_unless_the_user_lowered_the_threshold(model):

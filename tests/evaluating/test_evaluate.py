@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 import autoimb
 from autoimb.evaluating.evaluate import evaluate
@@ -53,6 +55,7 @@ def by_scikit_learn(y, said, p, weight=None):
     w = {"sample_weight": weight}
     se = metrics.recall_score(y, said, **w)
     sp = metrics.recall_score(y, said, pos_label=0, **w)
+    line = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12)
     return {
         "g_mean": (se * sp) ** 0.5,
         "sensitivity": se,
@@ -64,6 +67,10 @@ def by_scikit_learn(y, said, p, weight=None):
         "mcc": metrics.matthews_corrcoef(y, said, **w),
         "roc_auc": metrics.roc_auc_score(y, p, **w),
         "pr_auc": metrics.average_precision_score(y, p, **w),
+        "npv": metrics.precision_score(y, said, pos_label=0, **w),
+        "brier": metrics.brier_score_loss(y, p, **w),
+        "observed_to_expected": np.average(y, weights=weight) / np.average(p, weights=weight),
+        "calibration_slope": line.fit(logit(np.asarray(p))[:, None], y, **w).coef_[0, 0],
     }
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.output import agreement, entities, phrases
+from autoimb.output import agreement, calibration, entities, phrases
 from autoimb.output.plurals import plural
-from autoimb.output.report import model_charts, search_charts
+from autoimb.output.report import calibration_charts, effect_charts, model_charts, search_charts
 from autoimb.output.report.chart import FRAME
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Result, TrialRecord
@@ -34,12 +34,21 @@ def _render(template: str, result: Result, **more: object) -> str:
         phrases=phrases,
         plural=plural,
         frame=FRAME,
+        calibration=calibration,
+        calibration_charts=calibration_charts,
+        effect_charts=effect_charts,
         model_charts=model_charts,
         search_charts=search_charts,
     )
-    environment.filters.update(percent=percent, count="{:,.0f}".format, fixed="{:.3f}".format)
+    environment.filters.update(
+        percent=percent, per_thousand=_per_thousand, count="{:,.0f}".format, fixed="{:.3f}".format
+    )
     binary = len(result.data.classes) == 2
     return environment.get_template(template).render(result=result, data=result.data, binary=binary, **more)
+
+
+def _per_thousand(per_row: float) -> str:
+    return f"{1000 * per_row:,.1f}" if abs(per_row) >= 0.001 else f"{1000 * per_row:.2g}"
 
 
 def percent(share: float) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil, floor, log, log10
+from math import asinh, ceil, floor, isnan, log, log10
 
 from scipy.special import logit
 
@@ -28,6 +28,10 @@ _MAIN_ODDS_TICKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.001, 0.999, 0.0001)
 _SPARE_ODDS_TICKS = (0.05, 0.02, 0.2, 0.3, 0.7, 0.005, 0.4, 0.6, 0.002)
 _MIN_TICK_GAP = 0.13
 """As a share of the axis. Closer labels would overlap."""
+_BESIDE_APART = 0.84
+"""The share of an axis that is left for the numbers, if its end is for the rows that have none."""
+_VERY_RARE = 0.02
+"""A class with a smaller share of the rows gets logarithmic axes."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,19 @@ class Axis:
     high: float
     ticks: Sequence[float]
     stretch: Callable[[float], float] = float
+    spelling: Callable[[float], str] = "{:g}".format
+    apart: str = ""
+    """The label of a place past the numbers, at which NaN lies."""
 
     def share(self, value: float) -> float:
         """How far along the axis a value lies. One beyond an end lies at that end."""
+        if isnan(value):
+            return 1.0
         clipped = min(max(value, self.low), self.high)
         start = self.stretch(self.low)
         end = self.stretch(self.high)
-        return (self.stretch(clipped) - start) / (end - start)
+        along = (self.stretch(clipped) - start) / (end - start)
+        return along * _BESIDE_APART if self.apart else along
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +66,8 @@ class Series:
     dots: bool = False
     hints: Sequence[str] = ()
     """The tooltip of each dot."""
+    intervals: Sequence[tuple[float, float]] = ()
+    """The lower and the upper end of a bar through each point."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +88,13 @@ class Chart:
         return [(self.across(x), self.down(y)) for x, y in series.points]
 
     def path(self, series: Series) -> str:
-        return " ".join(f"{x},{y}" for x, y in self.place(series))
+        """No line leads to a point that lies apart."""
+        return " ".join(f"{self.across(x)},{self.down(y)}" for x, y in series.points if not isnan(x))
+
+    def bars(self, series: Series) -> list[tuple[float, float, float]]:
+        """Where each interval stands, and its two ends."""
+        pairs = zip(series.points, series.intervals, strict=False)
+        return [(self.across(x), self.down(low), self.down(high)) for (x, _), (low, high) in pairs]
 
 
 def linear(title: str, values: Iterable[float], *, whole: bool = False) -> Axis:
@@ -129,10 +147,38 @@ def odds(title: str, values: Sequence[float]) -> Axis:
     least_high = min(10 * low, 0.5)
     high = max(min(max(values), 0.999), least_high)
     axis = Axis(title, low, high, ticks=(), stretch=logit)
+    return _with_ticks(axis, [*_MAIN_ODDS_TICKS, *_SPARE_ODDS_TICKS])
+
+
+def log_like(title: str, values: Sequence[float], unit: float) -> Axis:
+    """Logarithmic from about `unit` on and even below it, so that it has room for 0 and negative values."""
+    axis = Axis(title, min(values), max(values), (), stretch=lambda x: asinh(x / unit), spelling=compact)
+    powers = range(floor(log10(unit)), floor(log10(max(map(abs, values)))) + 1)
+    sizes = [times * 10.0**power for times in (1, 3, 2, 5) for power in reversed(powers)]
+    return _with_ticks(axis, [0, *(sign * size for size in sizes for sign in (1, -1))])
+
+
+def share_axis(title: str, values: list[float], class_share: float) -> Axis:
+    if class_share >= _VERY_RARE:
+        return linear(title, [0, *values])
+    # The shares of a very rare class would all lie on the edge of a linear axis. Zero has no logarithm.
+    least = class_share / 30
+    return logarithmic(f"{title} (log scale)", [max(value, least) for value in values])
+
+
+def compact(value: float) -> str:
+    """Such as 2.5M. Four digits stay as they are, since they may be a year."""
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 10_000):
+            return f"{value / size:g}{letter}"
+    return f"{value:g}"
+
+
+def _with_ticks(axis: Axis, candidates: Sequence[float]) -> Axis:
+    """The candidates come in order of preference, and each is taken if there is room for it."""
     ticks: list[float] = []
-    # The candidates come in order of preference, and each is taken if there is room for it.
-    for tick in (*_MAIN_ODDS_TICKS, *_SPARE_ODDS_TICKS):
+    for tick in candidates:
         has_room = all(abs(axis.share(tick) - axis.share(other)) > _MIN_TICK_GAP for other in ticks)
-        if low <= tick <= high and has_room:
+        if axis.low <= tick <= axis.high and has_room:
             ticks.append(tick)
     return replace(axis, ticks=ticks)

@@ -1,12 +1,10 @@
 """The report's charts of the model: how its measures trade against each other, and its calibration."""
 
-from autoimb.output.report.chart import COLOURS, Axis, Chart, Series, linear, logarithmic, odds
+from autoimb.output.report.chart import COLOURS, Axis, Chart, Series, odds, share_axis
 from autoimb.runs.diagnostics import Curves
 from autoimb.runs.records import Result
 from autoimb.scoring.metrics import LABELS
 
-_VERY_RARE = 0.02
-"""A class with a smaller share of the rows gets logarithmic axes."""
 _MIN_RECALL = 0.02
 """Below it, so few rows are flagged that their precision says nothing."""
 
@@ -25,7 +23,11 @@ def shuffled_name(result: Result, column: str) -> str:
 def class_charts(result: Result, curves: Curves) -> list[Chart]:
     """With more than two classes no single threshold decides, so none is marked."""
     chosen = None if isinstance(result.best.threshold, dict) else result.best.threshold
-    return [_thresholds(curves, chosen), _precision_recall(curves, chosen), _calibration(curves)]
+    charts = [_thresholds(curves, chosen), _precision_recall(curves, chosen)]
+    if len(result.data.classes) == 2 and result.diagnostics.calibration_curve:
+        # The section on calibration has that class's curve, with its intervals.
+        return charts
+    return [*charts, _calibration(curves)]
 
 
 def _thresholds(curves: Curves, chosen: float | None) -> Chart:
@@ -70,7 +72,7 @@ def _precision_recall(curves: Curves, chosen: float | None) -> Chart:
     return Chart(
         title="Precision and recall",
         x=_unit_axis("Recall (sensitivity)"),
-        y=_share_axis("Precision", [curves.share, *precisions], curves.share),
+        y=share_axis("Precision", [curves.share, *precisions], curves.share),
         series=series,
         caption="What finding more of the class costs in precision.",
     )
@@ -81,8 +83,8 @@ def _calibration(curves: Curves) -> Chart:
     hints = [f"{group['rows']:,.0f} rows" for group in curves.calibration]
     # Both axes cover all of the values, so that perfect calibration is the diagonal.
     values = [value for point in points for value in point]
-    x = _share_axis("Predicted probability", values, curves.share)
-    y = _share_axis("Observed share", values, curves.share)
+    x = share_axis("Predicted probability", values, curves.share)
+    y = share_axis("Observed share", values, curves.share)
     return Chart(
         title="Calibration",
         x=x,
@@ -97,11 +99,3 @@ def _calibration(curves: Curves) -> Chart:
 
 def _unit_axis(title: str) -> Axis:
     return Axis(title, low=0, high=1, ticks=(0, 0.25, 0.5, 0.75, 1))
-
-
-def _share_axis(title: str, values: list[float], class_share: float) -> Axis:
-    if class_share >= _VERY_RARE:
-        return linear(title, [0, *values])
-    # The shares of a very rare class would all lie on the edge of a linear axis. Zero has no logarithm.
-    floor = class_share / 30
-    return logarithmic(f"{title} (log scale)", [max(value, floor) for value in values])
