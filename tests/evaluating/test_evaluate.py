@@ -139,7 +139,14 @@ def test_labels_are_read_as_people_write_them_and_unlabelled_rows_are_left_out(e
 
 def test_rows_of_one_class_get_only_the_measures_that_they_define(evaluated, table):
     found = evaluated(table(seed=1).query("label == 'No'"), "--by", "region")
-    assert set(found["measured"]) == {"specificity", "precision", "flagged"}
+    assert set(found["measured"]) == {
+        "specificity",
+        "precision",
+        "flagged",
+        "npv",
+        "brier",
+        "observed_to_expected",
+    }
     assert [segment["name"] for segment in found["segments"]] == ["<b>", "EU", "NA"]
 
 
