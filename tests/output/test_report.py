@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoimb.output.report import chart, model_charts, percent, render_report, search_charts
+from autoimb.output.report import (
+    calibration_charts,
+    chart,
+    model_charts,
+    percent,
+    render_report,
+    search_charts,
+)
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Failure, Interval
 
@@ -181,7 +188,8 @@ def test_a_share_near_an_end_is_not_rounded_to_it():
 def test_the_charts_of_a_very_rare_class_use_their_room(blobs, search):
     search(*blobs((19_940, 60), shift=1.5), trials=1, out="run")
     result = RunFolder(Path("run")).result()
-    for each in model_charts.class_charts(result, result.diagnostics.curves[0])[1:]:
+    _, precision = model_charts.class_charts(result, result.diagnostics.curves[0])
+    for each in (precision, calibration_charts.calibration(result.diagnostics.calibration_curve)):
         heights = [y for series in each.series if series.name == "Model" for _, y in each.place(series)]
         assert np.subtract(*np.percentile(heights, [90, 10])) > 0.2 * (chart.FRAME.bottom - chart.FRAME.top)
     assert "60 rows of 1 (0.3%)" in text_of(Path("run/report.html").read_text())
