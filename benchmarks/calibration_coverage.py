@@ -41,7 +41,8 @@ def outcome(kind, seed, **settings):
         model.fit(case.X, case.y, order_by=case.order_by)
         delivered = truth(case, model)
     claim = case.claim(model)
-    return [{"kind": kind, "measure": name, "truth": delivered[name], **claim[name]} for name in MEASURES]
+    claimed = [name for name in MEASURES if name in claim]
+    return [{"kind": kind, "measure": name, "truth": delivered[name], **claim[name]} for name in claimed]
 
 
 @click.command(help=__doc__)

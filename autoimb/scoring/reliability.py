@@ -167,7 +167,10 @@ def _tallied_slope(tally: Tally) -> Floats:
     weight = tally.weight.reshape(-1, 2 * n_levels)
     used = weight.any(axis=0)
     slopes = _slopes(x[:, used], np.repeat([0, 1], n_levels)[used], weight[:, used])
-    return np.clip(slopes, -STEEPEST, STEEPEST).reshape(tally.totals.shape[:-1])
+    capped = np.clip(slopes, -STEEPEST, STEEPEST).reshape(tally.totals.shape[:-1])
+    has_positives_so_far = tally.weight[..., 1, :].cumsum(axis=-1) > 0
+    overlaps = np.any(has_positives_so_far & (tally.weight[..., 0, :] > 0), axis=-1)
+    return np.where(overlaps, capped, STEEPEST)
 
 
 def _slopes(x: Floats, y: Ints, weight: Floats) -> Floats:

@@ -30,7 +30,7 @@ def expected_reliability(
     mean = left_out.with_totals(totals).mean()
     values = figures(mean, levels)
     # In one fit to all draws together, the scatter of their calibrations would flatten the slope.
-    values["calibration_slope"] = _median(drawn["calibration_slope"])
+    values["calibration_slope"] = _median_slope(drawn["calibration_slope"])
 
     spreads = [drawn, counted_figures(mean, levels, cases, rng)]
     if rows.period is not None:
@@ -67,6 +67,8 @@ def _in_later_periods(values: Figures, by_period: Figures, period: Ints) -> Figu
     }
 
 
-def _median(draws: Floats) -> Floats:
-    defined = draws[~np.isnan(draws)]
-    return np.asarray(np.median(defined) if len(defined) else np.nan)
+def _median_slope(draws: Floats) -> Floats:
+    """NaN if most draws have none, as where the classes do not overlap."""
+    if np.mean(np.abs(draws) < STEEPEST) <= 0.5:
+        return np.asarray(np.nan)
+    return np.asarray(np.nanmedian(draws))

@@ -120,6 +120,12 @@ def test_a_slope_that_the_rows_leave_undefined_is_left_out(p, y):
     assert np.isfinite(list(found.measures.values())).all()
 
 
+def test_a_run_whose_classes_do_not_overlap_claims_no_slope(blobs, search):
+    estimate = search(*blobs(shift=30), trials=1, out="run").result["estimate"]
+    assert "calibration_slope" not in estimate
+    assert estimate["brier"]["high"] > estimate["brier"]["value"]
+
+
 def test_many_classes_are_judged_by_the_probability_of_not_being_the_first():
     rng = np.random.default_rng(0)
     p = rng.uniform(0.01, 0.9, (500, 3))
