@@ -1,8 +1,10 @@
 """The encoding of a text file."""
 
+import re
 from dataclasses import replace
 
 import chardet
+import numpy as np
 import pyarrow.compute as pc
 
 from autoimb.errors import InputError
@@ -12,21 +14,46 @@ from autoimb.read.spelling import shown
 from autoimb.read.table import Table
 
 _SAMPLE_BYTES = 2**24
-_SINGLE_BYTE_CODE_PAGES = ("windows-", "koi8", "cp874", "tis")
+_SCORED_BYTES = 2**20
+_WESTERN = "windows-1252"
+_WESTERN_HEAD_START = 0.7
+"""The Western code page is by far the commonest, so it wins with this share of the best one's confidence."""
 
 
 def detect_encoding(source: Source, training_encoding: str | None) -> str:
-    sample = source.start(_SAMPLE_BYTES)
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_SAMPLE_BYTES)
-    if found["encoding"] is None:
+    sample = _telling_part(source.start(_SAMPLE_BYTES))
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_SAMPLE_BYTES
+    )
+    confidences = {each["encoding"].lower(): each["confidence"] for each in found if each["encoding"]}
+    if not confidences:
         raise InputError(
             f"{source.name} is not text; name its --encoding, or save it as CSV, xlsx or Parquet."
         )
-    encoding = found["encoding"].lower().removesuffix("-sig").replace("ascii", "utf-8")
+    best = next(iter(confidences))
+    if best == "ascii" or is_unicode(best):
+        return best.removesuffix("-sig").replace("ascii", "utf-8")
     # A few new rows cannot tell one code page from another, so they get that of the training table.
     if training_encoding and not is_unicode(training_encoding):
-        return training_encoding if encoding.startswith(_SINGLE_BYTE_CODE_PAGES) else encoding
-    return encoding
+        return training_encoding
+    return _WESTERN if confidences.get(_WESTERN, -1) >= _WESTERN_HEAD_START * confidences[best] else best
+
+
+def _telling_part(sample: bytes) -> bytes:
+    """The different cells that are not ASCII. chardet scores only the first 16 KB of what it is given."""
+    # UTF-16 and binary files are known by their zero bytes.
+    if sample.isascii() or b"\0" in sample:
+        return sample
+    first = int(np.argmax(np.frombuffer(sample, np.uint8) > 127))
+    start = sample.rfind(b"\n", 0, first) + 1
+    # Prices such as £12.50 count as one cell, since many would look like words of another script.
+    window = re.sub(rb"\d[\d.]+", b"0", sample[start : first + _SCORED_BYTES])
+    cells = re.split(rb"[,;\t\r\n]", window)
+    telling = list(dict.fromkeys(cell for cell in cells if not cell.isascii()))
+    # The last cell may have been cut in the middle of a character.
+    if len(telling) > 1 and telling[-1] == cells[-1] and len(sample) > _SCORED_BYTES:
+        telling.pop()
+    return b" ".join(telling)
 
 
 def is_unicode(encoding: str) -> bool:

@@ -20,6 +20,8 @@ _FIGURES_PER_WORD = 4
 """A column with so many figures for each word is one of figures. A short column needs fewer."""
 _FIGURE = re.compile(r"'?[-+−(]?[$€£]?[.,]?\d[-\d.,:/'\s]*(e[-+]?\d+)?\s?[%)€]?'?|true|false")
 """A cell that is unlikely to be a name: a number, a date, a time or a truth value."""
+_PHRASE_WORDS = 3
+_NOT_IN_A_NAME = re.compile(r"[@/.。，]|\d\d|\S{25}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,7 +193,8 @@ def _is_header(row: Row, below: Sequence[Row], figure_columns: Sequence[int], ex
     cells = [cell.strip() for cell in row]
     recurs = [_occurs_in_column(cell, column, below) for column, cell in enumerate(cells)]
     if not figure_columns:
-        return sum(recurs) <= len(cells) / 2
+        blends_in = [recurs[i] or _is_like_its_column(cell, i, below) for i, cell in enumerate(cells)]
+        return sum(recurs) <= len(cells) / 2 and not (any(recurs) and all(blends_in))
 
     # What is left is a row of data, or names that are numbers: 0, 1, 2 or years or wavelengths.
     new_words = [cell for i, cell in enumerate(cells) if _is_word(cell) and not recurs[i]]
@@ -207,6 +210,17 @@ def _is_header(row: Row, below: Sequence[Row], figure_columns: Sequence[int], ex
 
 def _occurs_in_column(cell: str, column: int, rows: Sequence[Row]) -> bool:
     return any(column < len(row) and row[column].strip() == cell for row in rows)
+
+
+def _is_like_its_column(cell: str, column: int, rows: Sequence[Row]) -> bool:
+    """A message among messages, or an address among addresses. These never recur, and are no names."""
+    below = [row[column] for row in rows if column < len(row) and row[column].strip()]
+    if not below:
+        return False
+    usual_words = median(len(other.split()) for other in below)
+    if usual_words >= _PHRASE_WORDS:
+        return len(cell.split()) >= _PHRASE_WORDS or bool(re.search(r"[.!?。]", cell))
+    return bool(_NOT_IN_A_NAME.search(cell) and median(bool(_NOT_IN_A_NAME.search(c)) for c in below))
 
 
 def _rising_series(cells: Row) -> list[int]:

@@ -22,6 +22,8 @@ _AMBIGUOUS = r"^[^\d.,\pL]*[1-9]\d{0,2}[.,]\d{3}[^\d.,\pL]*$"
 """1,234 is a number under both marks, and not the same one."""
 BOUND = r"^\s*([<>]=?|[≤≥])\s*"
 """The start of a value beyond what could be measured, such as <0.5."""
+SIGNS = "$€£¥₹%"
+"""The units that may stand before or after any number."""
 OTHER_MARK = {".": ",", ",": "."}
 _MARK_SAMPLE_CELLS = 20_000
 _MAX_NUMBER_BYTES = 50
@@ -34,7 +36,7 @@ _CLEANING_STEPS = (
     (r"^'(.*)'$", r"\1"),
     (BOUND + r"([^\s=])", r"\2"),
     # The byte of £ is Ł in the Polish code page, and a table of figures cannot tell which is meant.
-    (r" ?[$€£ł¥₹%\x00] ?", ""),
+    (rf" ?[{SIGNS}ł\x00] ?", ""),
     ("[−–]", "-"),
     ("’", "'"),
     # Accountants write (12) or 12- for -12.

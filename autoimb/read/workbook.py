@@ -1,6 +1,8 @@
 """The table in an xlsx or xls file: which sheet holds it, and where."""
 
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -30,7 +32,7 @@ def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> Table
     if sheet and sheet.formula_without_value:
         raise InputError(
             f"The formula in {sheet.formula_without_value} of {source.name} has no stored value, as the "
-            "program that wrote it does not calculate; open the file in a spreadsheet and save it again."
+            "program that wrote it does not calculate; recalculate it in a spreadsheet and save it again."
         )
     if not sheet or not sheet.filled_cells:
         raise InputError(f"{source.name} is empty; give a table with one row per case.")
@@ -140,6 +142,14 @@ def _footnotes(rows: Ints, columns: list[SheetColumn]) -> Mask:
     return found
 
 
+def _as_duration(value: Any) -> Any:
+    """In a column that is formatted as times, 24 hours and more arrive as the first days of 1900."""
+    if isinstance(value, date) and (value.year, value.month) == (1900, 1):
+        clock = value.time() if isinstance(value, datetime) else time()
+        return timedelta(days=value.day, hours=clock.hour, minutes=clock.minute, seconds=clock.second)
+    return value
+
+
 def _as_cells(values: SheetColumn, decimal: str | None) -> Cells:
     """Numbers if all values are, and else text."""
     types = set(map(type, values)) - {type(None)}
@@ -148,6 +158,8 @@ def _as_cells(values: SheetColumn, decimal: str | None) -> Cells:
         is_whole = (numbers == np.round(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
         arrow_type = pa.int64() if np.all(is_whole | np.isnan(numbers)) else pa.float64()
         return pa.chunked_array([pa.array(numbers, from_pandas=True).cast(arrow_type)])
+    if time in types:
+        values = [_as_duration(value) for value in values]
     if types != {str}:
         values = [cell_text(value, decimal) for value in values]
     return pa.chunked_array([values], pa.string())

@@ -1,7 +1,7 @@
 """A survey of an xlsx sheet's XML, for what calamine cannot tell before it loads the cells, or at all.
 
 calamine keeps a slot for every cell up to the farthest, so one stray note can cost gigabytes. It also reads
-a formula without a stored value as an empty cell.
+a formula without a stored value as an empty cell, and cannot tell a stored 0 from XlsxWriter's stand-in.
 """
 
 import re
@@ -21,6 +21,7 @@ _ADDRESS = re.compile(rb"([A-Z]{1,3})(\d{1,9})")
 _ADDRESS_ATTRIBUTE = b' r="'
 # Only a formula that gives text may have an empty value.
 _NO_VALUE = re.compile(rb'<c (?![^>]*t="str")([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_STORED_VALUE = re.compile(rb"<c ([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)<v>([^<]*)</v>")
 # This finds "<f". The rarer letter comes first, which makes the search several times as quick.
 _FORMULA = re.compile(rb"f(?<=<f)")
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3}\d{1,7})"')
@@ -50,6 +51,8 @@ class SheetXml:
     file_name: str
     workbook: bytes
     entry: ZipInfo
+    uncalculated: bool
+    """The workbook asks to be calculated when it is opened, which one that a spreadsheet saved does not."""
 
     def survey(self) -> SheetSurvey:
         merges = []
@@ -58,8 +61,22 @@ class SheetXml:
             if b"mergeCell" in rows:
                 merges += [(_position(first), _position(last)) for first, last in _MERGE.findall(rows)]
             formula = formula or _formula_without_value(rows)
+        if self.uncalculated:
+            formula = formula or self._column_of_zeros()
         is_scattered = not self._fills_declared_size() and self._is_mostly_empty()
         return SheetSurvey(is_scattered=is_scattered, merges=merges, formula_without_value=formula)
+
+    def _column_of_zeros(self) -> str | None:
+        """The address of the first formula in a column whose formulas all store 0."""
+        firsts: dict[bytes, str] = {}
+        calculated = set()
+        for rows in filter(_FORMULA.search, self._whole_rows()):
+            for attributes, value in _STORED_VALUE.findall(rows):
+                if address := _ADDRESS.search(attributes):
+                    firsts.setdefault(address[1], address[0].decode())
+                    if value != b"0":
+                        calculated.add(address[1])
+        return next((first for column, first in firsts.items() if column not in calculated), None)
 
     def _fills_declared_size(self) -> bool:
         """A sheet may declare a wrong size or none. One that fits the length of the XML is believed."""
@@ -105,11 +122,15 @@ def xml_by_sheet(source: Source) -> dict[str, SheetXml]:
         links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         targets = {link.get("Id"): link.get("Target", "") for link in links}
         found = {}
-        for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        book = fromstring(archive.read("xl/workbook.xml"))
+        uncalculated = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+        for sheet in book.iterfind(".//{*}sheet"):
             link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
             target = targets[link_id]
             path = target[1:] if target.startswith("/") else f"xl/{target}"
-            found[str(sheet.get("name"))] = SheetXml(source.name, workbook, archive.getinfo(path))
+            found[str(sheet.get("name"))] = SheetXml(
+                source.name, workbook, archive.getinfo(path), uncalculated
+            )
     return found
 
 

@@ -10,20 +10,49 @@ import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Mask
 from autoimb.errors import InputError
-from autoimb.read.numbers import BOUND, formatted_numbers, is_missing, matches, plain_numbers
+from autoimb.read.numbers import (
+    BOUND,
+    decimal_mark,
+    first_ambiguous,
+    formatted_numbers,
+    is_missing,
+    matches,
+    plain_numbers,
+    read_numbers,
+)
 from autoimb.read.quoting import Quoting
 from autoimb.read.sparse import POOLED
-from autoimb.read.spelling import category_key, option, shown
+from autoimb.read.spelling import category_key, listed, option, shown
 from autoimb.read.table import FEW, Cells, Table, distinct, holding
-from autoimb.schema.dates import looks_like_dates, read_dates_in_own_order
+from autoimb.schema.dates import ParsedDates, looks_like_dates, read_dates, read_dates_in_own_order
 from autoimb.schema.gaps import date_sentinels, number_sentinels
 from autoimb.schema.identifiers import is_identifier, is_row_number, is_serial_number
-from autoimb.schema.naming import name_words, names_a_postcode, names_a_serial_number, names_an_entity
+from autoimb.schema.naming import (
+    name_words,
+    names_a_date,
+    names_a_duration,
+    names_a_postcode,
+    names_a_serial_number,
+    names_an_entity,
+)
 from autoimb.schema.ranges import day, number
+from autoimb.schema.typos import typo_hashes
+from autoimb.schema.units import (
+    NO_UNIT,
+    Quantities,
+    are_times_of_day,
+    common_unit,
+    is_clock,
+    may_have_units,
+    quantities,
+    without_unit,
+)
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 """A letter of a script that puts no spaces between words."""
 _OVERRULE = "--numeric reads it as numbers"
+_NUMBERS_AS_DATES = "the numbers are read as the dates that they stand for; --numeric keeps them as numbers."
+_CLOCK_READING = "the durations are read as numbers, so that 1:30 is 90 and 1:00:00 is 3,600."
 
 _MIN_ID_VALUES = 5
 """Fewer values than this never make a column an ID."""
@@ -32,6 +61,7 @@ _MIN_UNIQUE_VALUES = 8
 _MAX_TYPOS = 2
 _MAX_TYPO_SHARE = 0.01
 """Odd cells among numbers are meant if there are more of them than both this share and `_MAX_TYPOS`."""
+_MAX_UNITS = 6
 _PHRASE_WORDS = 3
 _SENTENCE_WORDS = 5
 _MAX_STOCK_SENTENCES = 100
@@ -50,6 +80,9 @@ class Column:
     """Numbers or days that stand for a missing cell."""
     reading: str = ""
     """How its cells were read. One note names all columns with the same reading, and ends with this."""
+    unit: str = ""
+    typos: tuple[int, ...] = ()
+    """The hashes of the cells that are no date, and are read as missing."""
 
 
 def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Column:
@@ -75,6 +108,7 @@ def classify(table: Table, index: int, told: str | None, find_ids: bool) -> Colu
 def _classify_cells(table: Table, index: int, *, told: bool, guess: bool, find_ids: bool) -> Column:
     """`told` if the user said that they are numbers, and `guess` if neither the user nor the source did."""
     column = table.select([index])
+    name = table.names[index]
     cells = table.columns[index]
     values = plain_numbers(cells, column.decimal)
     is_plain = values is not None
@@ -83,8 +117,15 @@ def _classify_cells(table: Table, index: int, *, told: bool, guess: bool, find_i
     else:
         bad = np.zeros(len(values), bool)
 
-    if bad.any() and looks_like_dates(cells):
+    # Units come first, since 10:29 may be a duration.
+    if bad.any() and (found := _with_unit(table, index, told=told, guess=guess, find_ids=find_ids)):
+        return found
+    if bad.any() and looks_like_dates(cells, name):
         return _dates(column, told=told)
+    if guess and names_a_date(name) and looks_like_dates(cells, name):
+        dates = _dates(column, told=told)
+        if dates.kind == "date":
+            return _with_reading(dates, _NUMBERS_AS_DATES)
     if guess and (reading := _why_codes(table, index, values)):
         found = _text_or_categories(column)
         # The reading offers --numeric, which would fail on a cell that is no number.
@@ -92,10 +133,92 @@ def _classify_cells(table: Table, index: int, *, told: bool, guess: bool, find_i
 
     bounds = np.zeros(len(values), bool) if is_plain else _bounds(cells, bad)
     if not bad.any() and not (guess and _is_scale(values, bounds)):
-        return _numbers(column, values, bounds, told=told, guess=guess, find_ids=find_ids)
+        numbers = _numbers(column, values, bounds, told=told, guess=guess, find_ids=find_ids)
+        return numbers if is_plain else _with_sign(column, numbers)
     if guess and (meant := _words_among_numbers(column, np.where(bounds, np.nan, values), bad | bounds)):
         return meant
     raise _not_a_number(table, index, bad)
+
+
+def _with_unit(table: Table, index: int, *, told: bool, guess: bool, find_ids: bool) -> Column | None:
+    """What becomes of a column of numbers with units, or of durations. None for any other."""
+    column = table.select([index])
+    name = table.names[index]
+    if not may_have_units(column) or (guess and names_an_entity(name)):
+        return None
+    found = quantities(column)
+    if are_times_of_day(found) and not (find_ids and names_a_duration(name)):
+        return None
+    counts = found.counts()
+    unit = common_unit(found)
+    # 2024 March is no number of marches, and a scale may end in 3 or more.
+    is_date = not is_clock(unit or "") and looks_like_dates(column.columns[0])
+    if is_date or counts[NO_UNIT] >= counts.total() / 2:
+        return None
+    if unit is None:
+        return _mixed_units(column, found, must_be_numbers=not guess)
+
+    bare = without_unit(column, unit)
+    _refuse_unsettled_mark(column, bare)
+    values, bad = read_numbers(bare.columns[0], bare.decimal)
+    bounds = _bounds(column.columns[0], bad)
+    if guess and (bad.any() or _is_scale(values, bounds)):
+        words = _text_or_categories(column)
+        if words.kind != "dropped":
+            return words
+    if bad.any():
+        raise _not_a_number(table, index, bad)
+    numbers = _numbers(column, values, bounds, told=told, guess=guess, find_ids=find_ids)
+    if numbers.kind == "categorical":
+        return numbers
+    reading = _CLOCK_READING if is_clock(unit) else f"the numbers are read in their unit, {shown(unit)}."
+    return _with_reading(replace(numbers, unit=unit), reading)
+
+
+def _with_sign(column: Table, numbers: Column) -> Column:
+    """A column of numbers such as $12 or 12% remembers its sign, so that another one is refused."""
+    if numbers.kind != "numeric":
+        return numbers
+    signs = [unit for unit, _ in quantities(column).counts().most_common() if unit != NO_UNIT]
+    if len(signs) > 1:
+        return _with_reading(numbers, f"{_mixture(signs)}, and each number is read without its own.")
+    return replace(numbers, unit="".join(signs))
+
+
+def _mixture(units: Iterable[str]) -> str:
+    return f"the units {listed(map(shown, units))} are mixed"
+
+
+def _mixed_units(column: Table, found: Quantities, *, must_be_numbers: bool) -> Column | None:
+    """None if the words after the numbers are too many for units, as those of streets or of levels are."""
+    units = [unit for unit, _ in found.counts().most_common()]
+    if len(units) > min(_MAX_UNITS, len(found.texts) / 2):
+        return None
+    cure = "write all in one unit to have them read as numbers"
+    if must_be_numbers:
+        raise InputError(f"In column {shown(column.names[0])}, {_mixture(units)}; {cure}.")
+    words = _text_or_categories(column)
+    if words.kind == "categorical":
+        return replace(words, reading=f"{_mixture(units)}, so the cells are categories; {cure}.")
+    return Column("dropped", f"{_mixture(units)}; {cure}")
+
+
+def _refuse_unsettled_mark(column: Table, bare: Table) -> None:
+    """A file's decimal mark is taken from its bare numbers, so 1,234 kg may be left without one."""
+    if column.decimal or column.sep == ",":
+        return
+    mark = decimal_mark(bare.text(0))
+    is_in_doubt = mark == "," or (mark is None and column.sep)
+    row = first_ambiguous(bare.text(0), ".," if column.sep == ";" or mark else ",")
+    if is_in_doubt and row is not None:
+        raise InputError(
+            f"{column.cite(0, row)}, which may hold a decimal mark or a thousands separator; "
+            "name the decimal mark with --decimal . or --decimal ,"
+        )
+
+
+def _with_reading(column: Column, reading: str) -> Column:
+    return replace(column, reading=" Also, ".join(filter(None, [reading, column.reading])))
 
 
 def _is_stray(column: Table) -> bool:
@@ -216,7 +339,7 @@ def _why_unvarying(values: Floats) -> str:
 
 def _dates(column: Table, *, told: bool) -> Column:
     dates = read_dates_in_own_order(column.columns[0])
-    if dates.bad.any():
+    if dates.bad.any() and not _are_typos(column, dates):
         return _unreadable_dates(column, dates.bad, "is not a readable date")
     if dates.unclear.any():
         return _unreadable_dates(column, dates.unclear, "may be day or month first")
@@ -224,7 +347,28 @@ def _dates(column: Table, *, told: bool) -> Column:
         return Column("dropped", reason)
     sentinels = () if told else tuple(date_sentinels(dates.days))
     reading = _read_as_missing(map(day, sentinels)) if sentinels else ""
-    return Column("date", date_order=dates.order, sentinels=sentinels, reading=reading)
+    found = Column("date", date_order=dates.order, sentinels=sentinels, reading=reading)
+    if not dates.bad.any():
+        return found
+    return replace(found, remark=_typo_note(column, dates.bad), typos=typo_hashes(column, dates.bad))
+
+
+def _are_typos(column: Table, dates: ParsedDates) -> bool:
+    """A cell with day and month the other way round is none, since it puts the column's order in doubt."""
+    if _are_too_many_for_typos(dates.bad) or dates.bad.sum() >= np.sum(~np.isnan(dates.days)):
+        return False
+    return bool(read_dates(column.columns[0].filter(dates.bad)).bad.all())
+
+
+def _typo_note(column: Table, typos: Mask) -> str:
+    row = int(typos.argmax())
+    outcome = "is no date and is read as missing"
+    if typos.sum() > 1:
+        outcome += f", like {typos.sum() - 1:,} more of its cells"
+    return Quoting.of(
+        stored=f"Column {shown(column.names[0])} has a cell on {column.place(row)} that {outcome}.",
+        quoted=f"{column.cite(0, row)}, which {outcome}.",
+    )
 
 
 def _unreadable_dates(column: Table, rows: Mask, fault: str) -> Column:

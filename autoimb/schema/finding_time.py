@@ -97,10 +97,10 @@ def _candidates(table: Table, columns: Mapping[str, Column], rows: Rows) -> Iter
         if column.kind not in ("dropped", "categorical") or column.remark in ("constant", "empty"):
             continue
         cells = table.columns[table.names.index(name)]
-        if looks_like_dates(cells.slice(0, 1000)):
+        if looks_like_dates(cells.slice(0, 1000), name):
             dates = read_dates_in_own_order(cells)
             if not dates.unclear.any():
-                yield Timeline(name, dates.days, dated=True)
+                yield Timeline(name, dates.days, dated=True, date_order=dates.order)
             continue
         _, bad = read_numbers(cells.slice(0, 100), table.decimal)
         if not bad.any():

@@ -9,6 +9,14 @@ _ENTITY = re.compile(
     "(patient|subject|participant|person|member|customer|client|user|account|household|employee|driver"
     "|machine|device|shop|store|merchant) ?(id|no|nr|nbr|num|number|key|code|name|ref)?"
 )
+_DATE = re.compile(
+    r"(?!(up|candi|vali|consoli|man)dates?$)\w*(dates?|datum|datetime|timestamp|日期|日付|날짜|일자)"
+    "|dt|dob|birthday|born|fecha|dato|дата|tarihi?|created|opened|closed"
+)
+_NOT_A_DATE = re.compile(r"\b(to date|since|until|diff|days|age|count|amount|balance|total|sum|by|per)\b")
+_DURATION = re.compile(
+    r"duration|elapsed|\b(dur|length|wait(ing)?|lap|pace|spent|delay|(run|up|down) ?time)\b"
+)
 
 
 def name_words(name: str) -> list[str]:
@@ -29,6 +37,18 @@ def names_an_entity(name: str) -> bool:
 
 def names_a_serial_number(name: str) -> bool:
     return name_words(name)[-1] in _SERIAL_WORDS
+
+
+def names_a_date(name: str) -> bool:
+    """Such as `open_date`, `DOB` or `paid_at`, but not `sales_to_date`."""
+    words = name_words(name)
+    if _NOT_A_DATE.search(" ".join(words)):
+        return False
+    return any(map(_DATE.fullmatch, words)) or (len(words) > 1 and words[-1] in ("at", "on"))
+
+
+def names_a_duration(name: str) -> bool:
+    return bool(_DURATION.search(" ".join(name_words(name))))
 
 
 def names_a_postcode(name: str) -> bool:

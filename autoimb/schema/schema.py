@@ -18,6 +18,8 @@ from autoimb.schema.cells import checked_days, checked_decimal_mark, checked_mat
 from autoimb.schema.gaps import blank_calendar_ends, blank_nines, blanked, date_limits, number_limits
 from autoimb.schema.matching import match_columns
 from autoimb.schema.rows import UNSEEN_GAP, Names, Rows
+from autoimb.schema.typos import without_typos
+from autoimb.schema.units import without_unit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +54,22 @@ class Schema:
     missing cell, though training had none. None in a model of an older format, which reads it as a value."""
     flags: list[str] = field(default_factory=list)
     """The numeric columns of zeros and ones, in which yes is read as 1 and no as 0."""
+    units: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of a column and the unit that its numbers were written with."""
+    typos: list[tuple[str, int]] = field(default_factory=list)
+    """Pairs of a column of dates and the hash of a cell in it that was no date, and is read as missing."""
+    time_orders: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of a column that may be the time of the rows without being a feature, and its order of dates."""
 
     @cached_property
     def names(self) -> Names:
         """Of the columns that the model reads."""
         return Names(numbers=self.numeric, dates=self.dates, categories=self.categorical, texts=self.texts)
+
+    @property
+    def orders(self) -> dict[str, str]:
+        """By column, whether the day or the month comes first."""
+        return dict(self.time_orders) | dict(zip(self.dates, self.date_orders, strict=True))
 
     @property
     def described(self) -> list[str]:
@@ -84,7 +97,7 @@ class Schema:
         places = self._places(table)
 
         def column(name: str) -> Table:
-            return blanked(table.select([places[name]]))
+            return self.bare(name, table.select([places[name]]))
 
         numbers, amount = self._numbers_and_amount(table, places)
         days = []
@@ -111,6 +124,20 @@ class Schema:
             weight=np.ones(len(table)),
             amount=amount,
         )
+
+    def bare(self, name: str, column: Table) -> Table:
+        """New cells of a training column, without its unit, its typos and the values of `--missing`."""
+        column = blanked(column)
+        if unit := self._unit_by_name.get(name):
+            # Converted times need the decimal mark before the other cells have been checked against it.
+            decimal = column.decimal if column.decimal_named else self.decimal
+            return replace(without_unit(replace(column, decimal=decimal), unit), decimal=column.decimal)
+        hashes = [typo for own, typo in self.typos if own == name]
+        return without_typos(column, hashes) if hashes else column
+
+    @cached_property
+    def _unit_by_name(self) -> dict[str, str]:
+        return dict(self.units)
 
     def blank(self, count: int) -> Rows:
         """Rows of zeros and empty texts."""
@@ -160,6 +187,9 @@ class Schema:
         """They are read together, since they share a decimal mark."""
         names = [*self.numeric, self.amount] if self.amount else self.numeric
         columns = blanked(table.select([places[name] for name in names]))
+        if self.units:
+            bare = [self.bare(name, columns.select([i])).columns[0] for i, name in enumerate(names)]
+            columns = replace(columns, columns=tuple(bare))
         if not table.decimal_named:
             mark = checked_decimal_mark(columns, training_mark=self.decimal or ".", training_sep=self.sep)
             columns = replace(columns, decimal=mark)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,12 +16,19 @@ from autoimb.read.spelling import UNKNOWN, folded, label_key, listed, shown
 from autoimb.read.table import Table
 from autoimb.schema.labels import AFFIRMATIVE, GUESSED_CLASSES, Labels, read_labels
 from autoimb.schema.naming import name_words
-from autoimb.schema.roles import Roles, as_list, side_column, vector
+from autoimb.schema.roles import Roles, as_list, real_rows, side_column, vector
 
 _OUTCOME = re.compile(
     "target|label|class|outcome|result|response|diagnosis|churn(ed)?|attrition|exited|fraud(ulent)?|default(ed)?"
     "|fail(ed|ure)|fault|defects?|anomaly|spam|died|death|survived|readmitted|relapsed?|stroke|converted"
 )
+_STATUS = re.compile("status|decision|verdict|disposition|approved|cancell?ed|returned|flag(ged)?")
+"""Words that name a feature about as often as an outcome."""
+_TRAIT = re.compile(
+    "gender|sex|race|ethnicity|nationality|religion|language|marital|married|education|occupation"
+    "|country|region|city|county|continent|department|channel|currency|weekday|season|year|month"
+)
+"""Words for what a case is or where it happens, which is hardly ever the thing to predict."""
 _NAME_POINTS = 2
 _RARE_OF_TWO_POINTS = 2
 _RARE_OF_MORE_POINTS = 1
@@ -55,6 +63,8 @@ def read_target(
         index = None
         column = side_column(table, roles.target, "y")
         originals = vector(table, roles.target, "y").iloc[rows].array
+    if roles.weight is not None:
+        _refuse_weightless_class(column, real_rows(table, roles), rows, as_list(roles.positive))
     labels = read_labels(
         column.take(rows),
         positive=as_list(roles.positive),
@@ -63,6 +73,25 @@ def read_target(
         originals=originals,
     )
     return TargetColumn(name=column.names[0], index=index, labels=labels)
+
+
+def _refuse_weightless_class(column: Table, real: Ints, weighed: Ints, positive: Sequence[Any]) -> None:
+    """Otherwise the labels would be blamed for what the weights did."""
+    if len(weighed) == len(real):
+        return
+
+    def labels_in(rows: Ints) -> dict[str, str]:
+        texts = pc.unique(column.text(0).take(rows))[:_MAX_COUNTED_VALUES].to_pylist()
+        return {label_key(text): text for text in texts if label_key(text) not in UNKNOWN}
+
+    kept = labels_in(weighed)
+    lost = {key: text for key, text in labels_in(real).items() if key not in kept}
+    wanted = {label_key(str(value)) for value in positive}
+    if lost and (len(kept) < 2 or wanted & lost.keys() or wanted == kept.keys()):
+        raise InputError(
+            f"Every row of the class {listed(map(shown, lost.values()))} in {shown(column.names[0])} has a "
+            "weight of 0, so it cannot be learnt; give those rows weights above 0, or use no weights."
+        )
 
 
 def _find_target(table: Table, roles: Roles, taken: dict[int, str]) -> int:
@@ -92,12 +121,30 @@ def _guess_target(table: Table, candidates: Sequence[int]) -> int:
     counts = _label_counts(table, last)
     if len(counts) > GUESSED_CLASSES:
         raise _unclear(table, candidates)
+    if table.named and (rivals := _rivals_by_name(table, others, last, counts)):
+        raise _unclear(table, [*rivals, last], contested=len(counts) > 1)
     to_beat = _points_of_last(table.names[last], counts)
     if table.named and to_beat < _MAX_POINTS:
         rivals = [i for i in others if _points(table.names[i], _label_counts(table, i)) > to_beat]
         if rivals:
             raise _unclear(table, [*rivals, last], contested=len(counts) > 1)
     return last
+
+
+def _rivals_by_name(table: Table, others: Sequence[int], last: int, counts: Counter[str]) -> list[int]:
+    """Beside a last column that is named as a trait, any that could hold labels. Beside one that shows no
+    sign of being the label, those that are named as a status."""
+    name = table.names[last]
+    if _named_as_outcome(name):
+        return []
+    if _has_word(name, _TRAIT):
+        rivals = list(others)
+    elif _points_of_last(name, counts) < _RARE_OF_TWO_POINTS and not _has_word(name, _STATUS):
+        statuses = [i for i in others if _has_word(table.names[i], _STATUS)]
+        rivals = [i for i in statuses if not _has_word(table.names[i], _TRAIT)]
+    else:
+        return []
+    return [i for i in rivals if 2 <= len(_label_counts(table, i)) <= GUESSED_CLASSES]
 
 
 def _points_of_last(name: str, counts: Counter[str]) -> int:
@@ -122,7 +169,11 @@ def _points(name: str, counts: Counter[str], *, is_last: bool = False) -> int:
 
 
 def _named_as_outcome(name: str) -> bool:
-    return any(map(_OUTCOME.fullmatch, name_words(name)))
+    return _has_word(name, _OUTCOME)
+
+
+def _has_word(name: str, words: re.Pattern[str]) -> bool:
+    return any(map(words.fullmatch, name_words(name)))
 
 
 def _label_counts(table: Table, column: int) -> Counter[str]:

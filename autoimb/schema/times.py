@@ -15,30 +15,12 @@ from autoimb.read.spelling import shown
 from autoimb.read.table import Table
 from autoimb.schema.cells import checked_days, checked_numbers
 from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.durations import SECONDS_IN as SECONDS_IN, TIME_UNIT_BY_SPELLING
 from autoimb.schema.ranges import day
+from autoimb.schema.units import common_unit, may_have_units, quantities, without_unit
 
 MIN_MOMENTS = 6
 """Fewer values show no order."""
-SECONDS_IN = {
-    "milliseconds": 1e-3,
-    "seconds": 1,
-    "minutes": 60,
-    "hours": 3600,
-    "days": 86_400,
-    "weeks": 604_800,
-    "years": 31_557_600,
-}
-_ABBREVIATIONS = {
-    "ms": "milliseconds",
-    "s": "seconds",
-    "sec": "seconds",
-    "min": "minutes",
-    "h": "hours",
-    "hr": "hours",
-    "d": "days",
-    "w": "weeks",
-    "y": "years",
-}
 _EARLIEST_UNIX_TIME = 8e8  # 1995
 _LATEST_UNIX_TIME = 2.5e9  # 2049
 
@@ -50,6 +32,8 @@ class Timeline:
     """Per row: days since 1970, or the column's own numbers."""
     _: KW_ONLY
     dated: bool
+    date_order: str = ""
+    """`day-first` or `month-first`, if the column's cells tell."""
     given: bool = False
     """The user named the column."""
     evident: bool = True
@@ -122,8 +106,7 @@ def parse_span(span: Any, option: str, *, least: str = "from 0 up") -> tuple[flo
         amount, unit = found.groups()
         if not unit:
             return float(amount), None
-        singular = unit.removesuffix("s")
-        name = _ABBREVIATIONS.get(unit) or _ABBREVIATIONS.get(singular) or f"{singular}s"
+        name = TIME_UNIT_BY_SPELLING.get(unit, "")
         if name in SECONDS_IN:
             return float(amount), SECONDS_IN[name]
     raise InputError(
@@ -136,14 +119,17 @@ def read_timeline(column: Table) -> Timeline:
     """Of `--order-by`."""
     cells = column.columns[0]
     try:
-        dated = looks_like_dates(cells)
-        values = checked_days(column, read_dates(cells).order) if dated else checked_numbers(column)
+        dated = looks_like_dates(cells, column.names[0])
+        if not dated and may_have_units(column) and (unit := common_unit(quantities(column))):
+            column = without_unit(column, unit)
+        order = read_dates(cells).order if dated else ""
+        values = checked_days(column, order) if dated else checked_numbers(column)
     except InputError as error:
         raise InputError(f"--order-by takes numbers or dates. {error}") from None
     if np.isnan(values).any():
         row = int(np.isnan(values).argmax())
         raise InputError(f"{column.cite(0, row)}, so --order-by cannot place it; fill or remove the row.")
-    return Timeline(column.names[0], values, dated=dated, given=True)
+    return Timeline(column.names[0], values, dated=dated, date_order=order, given=True)
 
 
 def rank_correlation(first: Floats, second: Floats) -> float:

@@ -169,7 +169,9 @@ def test_a_frame_gives_the_features_of_its_file(name, load):
     assert of_frame.schema.sentinels == of_file.schema.sentinels
 
 
-@pytest.mark.parametrize("name", sorted(file.name for file in FOLDER.glob("*.csv")))
+@pytest.mark.parametrize(
+    "name", [*(name for name in READINGS if name.endswith(".csv")), "label-not-last.csv"]
+)
 def test_a_frame_of_unchanged_cells_gives_them_too(name):
     table = read_table(FOLDER / name)
     frame = pd.read_csv(
