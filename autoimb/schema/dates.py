@@ -39,7 +39,7 @@ _ZONES_BY_HOURS = {
 }
 """The libraries know no abbreviation but UTC and this machine's own, which a model must not depend on."""
 _ZONE_HOURS = {zone: hours for hours, zones in _ZONES_BY_HOURS.items() for zone in zones.split()}
-_DAY = r"(?P<day>\D*\d+[-/.]\d+[-/.]\d+|\d{4} [a-z]+ \d+|\D*\d.*?)"
+_DAY = r"(?P<day>(?:[a-z]+,? )?\d+[-/.]\d+[-/.]\d+|\d{4} [a-z]+ \d+|\D*\d.*?)"
 _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,:]\d+)?))?"
 _ZONE = (
     rf"(?P<zone>{'|'.join(_ZONE_HOURS)})?"
