@@ -1,14 +1,17 @@
 """A model with its run behind it: what `load` gives, and all that can be done after training."""
 
 import os
+import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from autoimb.errors import InputError
+from autoimb.files import require_file_place, require_outside_run
 from autoimb.history.memory import STORE_VARIABLE
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
@@ -20,6 +23,9 @@ from autoimb.runs.records import Result
 from autoimb.schema.roles import check_index
 from autoimb.scoring.goal import Metric
 from autoimb.selection.evidence import Evidence
+
+if TYPE_CHECKING:
+    from autoimb.exporting.export import Exported
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -94,6 +100,21 @@ class SavedModel(Model):
         require_two_classes(self.result)
         moved = self._moved_and_saved(goal) if save else self._moved(goal)
         return self.of_finished(moved, self.folder)
+
+    def export(
+        self, X: Any, path: str | Path, *, table: str | None = None, keep: str | Sequence[str] = ()
+    ) -> "Exported":
+        """Writes what `autoimb export` does. X is the training table, and the rest is about SQL."""
+        from autoimb.exporting.export import export
+
+        path = Path(path)
+        require_file_place(path, Path())
+        if self.folder:
+            require_outside_run(path, self.folder)
+        exported = export(self, self.schema.table(X), path, table, [keep] if isinstance(keep, str) else keep)
+        for warning in exported.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return exported
 
     def refit(
         self,

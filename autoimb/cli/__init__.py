@@ -9,7 +9,18 @@ from typing import Any, NoReturn
 
 import click
 
-from autoimb.cli import compare, evaluate, methods, predict, remember, resample, threshold, tracking, tune
+from autoimb.cli import (
+    compare,
+    evaluate,
+    export,
+    methods,
+    predict,
+    remember,
+    resample,
+    threshold,
+    tracking,
+    tune,
+)
 from autoimb.errors import InputError, RunError
 
 _YOUNG_OBJECTS = 50_000
@@ -66,6 +77,7 @@ main.add_command(predict.predict)
 main.add_command(evaluate.evaluate)
 main.add_command(remember.remember)
 main.add_command(threshold.threshold)
+main.add_command(export.export)
 main.add_command(resample.resample)
 main.add_command(tracking.log)
 main.add_command(tracking.ui)
