@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autoimb.errors import InputError
-from autoimb.files import require_file_place, require_outside_run
+from autoimb.files import require_file_place
 from autoimb.history.memory import STORE_VARIABLE
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
@@ -105,12 +105,12 @@ class SavedModel(Model):
         self, X: Any, path: str | Path, *, table: str | None = None, keep: str | Sequence[str] = ()
     ) -> "Exported":
         """Writes what `autoimb export` does. X is the training table, and the rest is about SQL."""
-        from autoimb.exporting.export import export
+        from autoimb.exporting.export import export, require_outside
 
         path = Path(path)
         require_file_place(path, Path())
         if self.folder:
-            require_outside_run(path, self.folder)
+            require_outside(path, self.folder)
         exported = export(self, self.schema.table(X), path, table, [keep] if isinstance(keep, str) else keep)
         for warning in exported.warnings:
             warnings.warn(warning, stacklevel=2)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.files import require_file_place, require_outside_run
+from autoimb.files import require_file_place
 
 
 @click.command()
@@ -22,14 +22,14 @@ from autoimb.files import require_file_place, require_outside_run
 def export(run_dir: Path, file: Path, output: Path, **given: Any) -> None:
     """Write a run's model as ONNX or SQL. FILE is its training table."""
     from autoimb.cli.tables import dialect_of, say
-    from autoimb.exporting.export import check_request, export
+    from autoimb.exporting.export import check_request, export, require_outside
     from autoimb.read.files import read_parts
     from autoimb.read.spelling import listed, shown
     from autoimb.read.table import joined
     from autoimb.saved import load
 
     require_file_place(output, file)
-    require_outside_run(output, run_dir)
+    require_outside(output, run_dir)
     check_request(output, given["table"], given["keep"])
     model = load(run_dir, given["plugins"])
     parts = read_parts(file, dialect_of(given), model.schema.expected())

@@ -53,11 +53,13 @@ class Encoded:
 
     @classmethod
     def of(cls, member: FoldModel, inputs: Inputs) -> Self:
+        encoder = member.encoder
+        if not encoder.width:
+            return cls._constant(inputs)
         by_kind = defaultdict(list)
         for block in blocks_in_use(member):
             for output, feature in zip(block.outputs(), BLOCKS[type(block)](block, inputs), strict=True):
                 by_kind[output.kind].append(feature)
-        encoder = member.encoder
         numbers = [feature for kind in _numeric_kinds(encoder.matrix) for feature in by_kind[kind]]
         levels = [feature for kind in _level_kinds(encoder.matrix) for feature in by_kind[kind]]
 
@@ -74,6 +76,17 @@ class Encoded:
             scalings=_scalings(encoder, limits[encoder.columns]),
             indicated=encoder.indicated,
             categories=list(zip(levels, encoder.categories, strict=True)),
+        )
+
+    @classmethod
+    def _constant(cls, inputs: Inputs) -> Self:
+        """What a classifier gets where all columns have been left out."""
+        return cls(
+            engine=inputs.engine,
+            numbers=[Feature(inputs.zeros())],
+            scalings=[Scaling(low=0, high=0, fill=0, knots=None, center=0, spread=1)],
+            indicated=np.empty(0, int),
+            categories=[],
         )
 
     @cached_property

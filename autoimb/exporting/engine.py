@@ -110,7 +110,7 @@ class DateFields:
 
 
 class Engine(ABC):
-    """What a format must be able to write. All but the first three work on columns that it gave."""
+    """What a format must be able to write."""
 
     scorers: Mapping[type, Callable[..., Matrix]]
     """The converter for each class of fitted classifier that the format can hold."""

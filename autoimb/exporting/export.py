@@ -12,13 +12,14 @@ from autoimb.errors import InputError, RunError
 from autoimb.exporting.source import Source, Tried
 from autoimb.exporting.sql_file import as_sql
 from autoimb.features.entities import id_columns
-from autoimb.files import atomic
+from autoimb.files import atomic, require_outside_run
 from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
 from autoimb.read.spelling import listed, shown
 from autoimb.read.table import Table
 
 DEFAULT_TABLE = "data"
+_SUFFIXES = (".onnx", ".sql", ".csv")
 _TOLERANCE = 1e-5
 """Of a probability. ONNX gives the sum of trees in single precision."""
 
@@ -39,10 +40,16 @@ class Exported:
     """What the file gives away of the training table."""
 
 
+def require_outside(path: Path, run_dir: Path) -> None:
+    """No file of a run is named like an export, so an earlier export in its folder may be replaced."""
+    if path.resolve().suffix.lower() not in _SUFFIXES:
+        require_outside_run(path.resolve(), run_dir)
+
+
 def check_request(path: Path, table: str | None, keep: Sequence[str]) -> None:
     """All that can be refused before a model or a table is read."""
     suffix = path.suffix.lower()
-    if suffix not in (".onnx", ".sql", ".csv"):
+    if suffix not in _SUFFIXES:
         raise InputError(f"The name {path.name} does not tell the format; end it in .onnx, .sql or .csv.")
     if suffix != ".sql" and (table is not None or keep):
         raise InputError("--table and --keep are about a query; leave them out, or export to a .sql file.")
@@ -53,6 +60,8 @@ def check_request(path: Path, table: str | None, keep: Sequence[str]) -> None:
 def export(model: Model, rows: Table, path: Path, table: str | None, keep: Sequence[str]) -> Exported:
     """`rows` is the training table, and `table` its name in a database."""
     check_request(path, table, keep)
+    if not len(rows):
+        raise InputError("The table has no rows to check the export on; give the training table.")
     source = Source(model, model.schema.table(rows))
     match path.suffix.lower():
         case ".onnx":

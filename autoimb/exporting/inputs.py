@@ -44,6 +44,7 @@ class Inputs:
         self._schema = schema
         self._table = table
         self._rows = rows
+        self._used = [name for name in schema.described if name in used]
         self._numeric = [name for name in schema.numeric if name in used]
         self._dates = [name for name in schema.dates if name in used]
         self._values: dict[tuple[tuple[str, ...], ...], Values] = {}
@@ -54,6 +55,12 @@ class Inputs:
 
     def date_part(self, name: str, part: str) -> Matrix:
         return self._date_parts[part].take([self._dates.index(name)])
+
+    def zeros(self) -> Matrix:
+        """A column of them. It takes its length from any input."""
+        name = self._used[0]
+        column = self.values([[name]]).place if name in self._schema.categorical else self.quantities([name])
+        return (column > 0).choose(0, 0)
 
     def amount(self) -> Matrix:
         """It has no sentinels, even where its column is a feature too."""

@@ -16,6 +16,9 @@ from autoimb.exporting.encoding import Encoded, Scaling
 from autoimb.exporting.engine import Curve, Engine, Matrix
 from autoimb.scorers.fitted import Additive, Committee, Linear
 
+Effects = tuple[list[tuple[Matrix, Curve]], dict[Any, Floats]]
+"""Of one classifier: a curve for each number, and by column of places the sum of all that it settles."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -51,16 +54,20 @@ def _linear(engine: Engine, jobs: Sequence[Job]) -> Matrix:
 def _additive(engine: Engine, jobs: Sequence[Job]) -> Matrix:
     """The encoder is folded into the effects, so a code with a million values is still one look-up."""
     effects = [_effects(job.scorer, job.encoded) for job in jobs]
+    return _totals(engine, effects) + [job.scorer.bias for job in jobs]
+
+
+def _totals(engine: Engine, effects: Sequence[Effects]) -> Matrix:
     curves = [pair for own, _ in effects for pair in own]
     tables = [pair for _, own in effects for pair in own.items()]
     curved = engine.curves(engine.stack(column for column, _ in curves), [curve for _, curve in curves])
     places = Matrix(engine, tuple(column for column, _ in tables))
     terms = engine.stack([curved, engine.look_up(places, [table for _, table in tables])])
 
-    one_job = np.eye(len(jobs))
+    one_job = np.eye(len(effects))
     of_curves = np.repeat(one_job, [len(own) for own, _ in effects], axis=0)
     of_tables = np.repeat(one_job, [len(own) for _, own in effects], axis=0)
-    return terms @ np.vstack([of_curves, of_tables]) + [job.scorer.bias for job in jobs]
+    return terms @ np.vstack([of_curves, of_tables])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,8 +93,7 @@ class _Effect:
         return replace(curve, anchors=anchors, heights=self(anchors))
 
 
-def _effects(model: Additive, encoded: Encoded) -> tuple[list[tuple[Matrix, Curve]], dict[Any, Floats]]:
-    """A curve for each number, and by column of places the sum of all effects that it settles."""
+def _effects(model: Additive, encoded: Encoded) -> Effects:
     sizes = [len(encoded.numbers), len(encoded.indicated), *(len(kept) for _, kept in encoded.categories)]
     slopes, of_gaps, *of_levels, _ = np.split(model.coefficients.astype(float), np.cumsum(sizes))
     of_gap = dict(zip(encoded.indicated.tolist(), of_gaps, strict=True))

@@ -71,6 +71,7 @@ def _scorers(classifiers: list[Any]) -> Iterator[Any]:
 def _about_block(block: Block, model: Model) -> str:
     texts = [name for name in _sources(block) if name in model.schema.texts]
     if texts:
+        # The first word is the name of a retired block's successor.
         cure = f"tune with --no-features {block.name.split()[0]}, or --drop"
         return f"the {block.name} of {listed(map(shown, texts))} ({cure})"
     return f"the block {block.name} (tune with --no-features {block.name})"
@@ -81,4 +82,4 @@ def _about_scorer(scorer: Any, engine: Engine) -> str:
     if kind.__module__.startswith(f"{fitted.__package__}."):
         return f"a classifier of the kind {kind.__name__} ({engine.advice})"
     cure = "tune with only built-in names in --classifiers and --methods"
-    return f"a plugin's classifier, {kind.__name__} ({cure})"
+    return f"{kind.__name__}, a classifier of a plugin or of an early version ({cure})"

@@ -51,7 +51,7 @@ def test_the_table_uses_every_block(logistic):
         *(("none", name) for name in ["extra_trees", "gradient_boosting", "additive", "knn", "tree"]),
         ("easy_ensemble", "logistic"),
         ("balanced_bagging", "tree"),
-        ("balanced_bagging", "additive"),
+        ("self_paced", "logistic"),
     ],
 )
 def test_each_classifier(fit, loans, check, method, classifier):
@@ -97,6 +97,14 @@ def test_a_date_that_a_fold_never_saw(logistic, loans, check):
     check(replace(logistic, folds=[[blind], *others]), loans.X, loans.new)
 
 
+@pytest.mark.parametrize("classifier", ["logistic", "tree"])
+def test_a_matrix_without_columns(fit, loans, check, classifier):
+    """The shops are too many for a column each."""
+    model = fit(loans.X[["shop"]], loans.y, classifiers=(classifier,), no_features=("codes",))
+    assert not model.folds[0][0].encoder.width
+    check(model, loans.X, loans.new)
+
+
 def test_neighbours_that_tie(fit, check):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({name: rng.choice(list("pqrstu"), 700) for name in "abc"})
@@ -133,7 +141,8 @@ def test_a_column_named_like_an_output(fit, blobs, in_onnx, assert_agrees):
 def test_models_of_earlier_formats(number, in_onnx, assert_agrees):
     shutil.unpack_archive(FIXTURES / f"format-{number}-runs.zip")
     runs = {path.name.removesuffix(".predicted.csv") for path in Path().glob("*.predicted.csv")}
-    for run in sorted(runs - {"plugin", "wrapped"}):
+    foreign = {"plugin", "wrapped", "knn"} if number == 1 else {"plugin", "wrapped"}
+    for run in sorted(runs - foreign):
         X = pd.read_csv("three.csv" if run == "three" else "two.csv", keep_default_na=False)
         model = autoimb.load(run)
         model.export(X, OUT)

@@ -54,9 +54,12 @@ def test_a_logistic_model(logistic, loans, check):
     check(logistic, loans.X, loans.new)
 
 
-def test_a_committee_of_additive_models_with_costs(fit, loans, check):
-    given = {"methods": ("balanced_bagging",), "classifiers": ("additive",)}
-    model = fit(loans.X, loans.y, miss_cost="debt", alarm_cost=500.0, **given)
+def test_an_additive_model(fit, loans, check):
+    check(fit(loans.X, loans.y, classifiers=("additive",)), loans.X, loans.new)
+
+
+def test_a_committee_with_costs(fit, loans, check):
+    model = fit(loans.X, loans.y, miss_cost="debt", alarm_cost=500.0, methods=("balanced_bagging",))
     check(model, loans.X, loans.new[loans.new.debt >= 0])
 
 
@@ -81,7 +84,8 @@ def test_three_classes(fit, loans, run, assert_agrees):
     assert list(found.probability) == [row[f"probability_{row.prediction}"] for _, row in found.iterrows()]
 
 
-def test_many_columns_and_values_and_a_pair(fit, check):
+@pytest.fixture(scope="module")
+def wide(fit):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(3000, 450)).round(2)).add_prefix("x")
     a, b = rng.integers(5, size=(2, 3000))
@@ -89,7 +93,11 @@ def test_many_columns_and_values_and_a_pair(fit, check):
         street=[f"N{n}" for n in rng.integers(1300, size=3000)], a=a.astype(str) + "a", b=b.astype(str) + "b"
     )
     y = rng.random(3000) < np.where(a == b, 0.9, 0.3 * (a == 0) + 0.3 * (b == 1))
-    model = fit(X[:2900], y[:2900], categorical=["street"])
+    return fit(X[:2900], y[:2900], categorical=["street"]), X
+
+
+def test_many_columns_and_values_and_a_pair(wide, check):
+    model, X = wide
     assert any(len(code.variables) == 2 for block in model.blocks for code in getattr(block, "codes", ()))
     check(model, X[:2900], X[2900:])
 
