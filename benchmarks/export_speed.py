@@ -2,6 +2,7 @@
 
 Each of TABLES is a CSV file with the label last. It is tuned with the default classifiers, without words or
 history. Both sides start from the same frame, but ONNX Runtime's inputs are made before the clock starts.
+Both have one thread for the row, and all cores for the batch.
 """
 
 import tempfile
@@ -48,9 +49,12 @@ def main(tables, trials, batch, classifiers):
             exporting = seconds(command, "export", run, table, "-o", out)
             model = autoimb.load(run)
             session = onnxruntime.InferenceSession(out)
+            one_thread = onnxruntime.SessionOptions()
+            one_thread.intra_op_num_threads = 1
+            single = onnxruntime.InferenceSession(out, one_thread)
             megabytes = out.stat().st_size / 1e6
         X = pd.read_csv(table, low_memory=False)
-        python_row, onnx_row = side_by_side(model, session, X[:1], repeats=200)
+        python_row, onnx_row = side_by_side(model, single, X[:1], repeats=200)
         many = X.sample(batch, replace=True, random_state=0)
         python_batch, onnx_batch = side_by_side(model, session, many, repeats=3)
         members = [type(member.classifiers[0]).__name__ for member in model.folds[0]]

@@ -80,7 +80,7 @@ def _stumps(graph: Graph, jobs: Sequence[Job]) -> Matrix:
             roots=roots,
             columns=stumps.columns.repeat(3),
             thresholds=stumps.thresholds.repeat(3),
-            children=(roots[:, None, None] + [[1, 2], [1, 1], [2, 2]]).reshape(-1, 2),
+            children=(roots[:, None, None] + np.array([[1, 2], [1, 1], [2, 2]])).reshape(-1, 2),
             values=np.outer(stumps.steps, [0, 0, 1]).ravel(),
             bias=stumps.bias,
         )

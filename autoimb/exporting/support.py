@@ -41,10 +41,14 @@ def require_exportable(model: Model, engine: Engine) -> None:
     for block in _blocks(model):
         if type(block) not in BLOCKS and type(block) is not HistorySignals:
             obstacles.append(_about_block(block, model))
-    for member in members_of(model):
-        for scorer in _scorers(member.classifiers):
-            if type(scorer) not in engine.scorers:
-                obstacles.append(_about_scorer(scorer, engine))
+    kinds = {type(scorer) for member in members_of(model) for scorer in _scorers(member.classifiers)}
+    lacking = kinds - set(engine.scorers)
+    built_in = {kind for kind in lacking if kind.__module__.startswith(f"{fitted.__package__}.")}
+    if built_in:
+        obstacles.append(f"classifiers of the kind {_named(built_in)} ({engine.advice})")
+    if foreign := lacking - built_in:
+        cure = "tune with only built-in names in --classifiers and --methods"
+        obstacles.append(f"{_named(foreign)}, a classifier of a plugin or of an early version ({cure})")
     if obstacles:
         raise InputError(
             f"The model cannot be exported, since it uses {' and '.join(dict.fromkeys(obstacles))}."
@@ -77,9 +81,5 @@ def _about_block(block: Block, model: Model) -> str:
     return f"the block {block.name} (tune with --no-features {block.name})"
 
 
-def _about_scorer(scorer: Any, engine: Engine) -> str:
-    kind = type(scorer)
-    if kind.__module__.startswith(f"{fitted.__package__}."):
-        return f"a classifier of the kind {kind.__name__} ({engine.advice})"
-    cure = "tune with only built-in names in --classifiers and --methods"
-    return f"{kind.__name__}, a classifier of a plugin or of an early version ({cure})"
+def _named(kinds: set[type]) -> str:
+    return listed(sorted(kind.__name__ for kind in kinds))
