@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Weighting as Weighting,
     )
     from autoimb.plugin.space import RATIO as RATIO, Choice as Choice, Float as Float, Int as Int
+    from autoimb.read.frames import read_frame as read_frame
     from autoimb.resampling.resampler import Resampler as Resampler
     from autoimb.saved import load as load
 
@@ -41,6 +42,7 @@ _MODULE_OF = {
     "Choice": "autoimb.plugin.space",
     "Float": "autoimb.plugin.space",
     "Int": "autoimb.plugin.space",
+    "read_frame": "autoimb.read.frames",
     "Resampler": "autoimb.resampling.resampler",
     "load": "autoimb.saved",
 }

@@ -1,8 +1,9 @@
 """Where output may go, and files that appear whole or not at all."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -11,8 +12,9 @@ from pathlib import Path
 from autoimb.errors import InputError, RunError
 
 _RUNS = Path("autoimb-runs")
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".zip", ".arff", ".json")
-_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".html")
+_PARQUET = (".parquet", ".pq")
+_NOT_WRITTEN = re.compile(r"\.(xlsx?|gz|bz2|xz|zip|arff|(nd)?jsonl?|dta|z?sav|sas7bdat|xpt|db|sqlite3?)")
+_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".html", *_PARQUET)
 """Files that a user may have had a command write into a run's folder."""
 
 
@@ -75,14 +77,17 @@ def new_folder(name: str) -> Path:
     return path
 
 
-def require_file_place(path: Path, source: Path) -> None:
-    """Refuses an output file that cannot be made, or that would replace the input."""
+def require_file_place(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuses an output file that cannot be made, or that would replace an input or become part of one."""
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}; create it or choose another place.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device, not a regular file; give a file name.")
-    if path.exists() and source.exists() and path.samefile(source):
-        raise InputError(f"{path} is the input file, which is never overwritten; choose another name.")
+    for source in inputs:
+        if path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"{path} is an input file, which is never overwritten; choose another name.")
+        if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{path} lies in the input folder, whose files are one table; write elsewhere.")
 
 
 def require_outside_run(path: Path, run_dir: Path) -> None:
@@ -93,7 +98,14 @@ def require_outside_run(path: Path, run_dir: Path) -> None:
         raise InputError(f"{path} is part of the run; choose another name.")
 
 
-def require_csv_place(path: Path, source: Path) -> None:
-    if path.suffix.lower() in _NOT_CSV:
-        raise InputError(f"This command writes CSV, not {path.suffix}; give -o a name that ends in .csv.")
-    require_file_place(path, source)
+def require_table_place(path: Path, inputs: Iterable[Path]) -> None:
+    if _NOT_WRITTEN.fullmatch(path.suffix.lower()):
+        raise InputError(
+            f"This command writes CSV or Parquet, not {path.suffix}; "
+            "give -o a name that ends in .csv or .parquet."
+        )
+    require_file_place(path, inputs)
+
+
+def names_parquet(path: Path) -> bool:
+    return path.suffix.lower() in _PARQUET

@@ -10,7 +10,7 @@ from autoimb.workers.launch import warm_up
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@options.files
 @click.option(
     "--methods", metavar="A,B", callback=options.names, help="[default: all that take a classifier]"
 )
@@ -34,10 +34,10 @@ from autoimb.workers.launch import warm_up
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes that fit.  [default: all cores]")
 @options.reading
 @options.tracking
-def compare(files: tuple[Path, ...], out: Path | None, **given: Any) -> None:
-    """Compare methods with one classifier on identical folds."""
+def compare(out: Path | None, **given: Any) -> None:
+    """Compare methods with one classifier on identical folds. Each FILE is a table of its own."""
     if given["jobs"] != 1:
         warm_up()
     from autoimb.cli.comparing import run_comparison
 
-    run_comparison(files, out, given)
+    run_comparison(out, given)

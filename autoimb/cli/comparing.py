@@ -9,7 +9,7 @@ import click
 
 from autoimb.cli.options import Given
 from autoimb.cli.scoreboard import show_comparison
-from autoimb.cli.tables import introduce, read_dataset, registry_of, say
+from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, say
 from autoimb.comparing.design import Design, parse_settings
 from autoimb.comparing.fitting import compare
 from autoimb.errors import InputError
@@ -17,9 +17,11 @@ from autoimb.files import new_folder
 from autoimb.output.tracking.comparison import log_comparison
 from autoimb.plugin.kinds import Classifier, Method, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
+from autoimb.read.inputs import Input
 from autoimb.schema.dataset import Dataset
 
 _LOGGED_OPTIONS = (
+    "query",
     "folds",
     "repeats",
     "seed",
@@ -33,14 +35,14 @@ _LOGGED_OPTIONS = (
 )
 
 
-def run_comparison(files: tuple[Path, ...], out: Path | None, given: Given) -> None:
+def run_comparison(out: Path | None, given: Given) -> None:
     if out:
         _require_new_folder(out)
     registry = registry_of(given["plugins"])
     # A mistyped name is reported before any table is read.
     methods: list[Method] = [registry.method(name) for name in given["methods"]]
     classifier = registry.classifier(given["classifier"] or "svm")
-    datasets = _read_datasets(files, given)
+    datasets = _read_datasets(given)
 
     most_rows = max(len(dataset.y) for dataset in datasets.values())
     train_rows = most_rows * (given["folds"] - 1) // given["folds"]
@@ -80,24 +82,31 @@ def _require_new_folder(out: Path) -> None:
         raise InputError(f"{nearest_existing} is a file; give -o a new folder.")
 
 
-def _read_datasets(files: tuple[Path, ...], given: Given) -> dict[str, Dataset]:
-    """Each file once, under its name, or under its path if another has the same name."""
-    distinct = list({file.resolve(): file for file in files}.values())
-    targets = _target_by_file(given["target"], distinct)
-    own_positives, common_positives = _split_by_file(given["positive"], distinct)
-    namesakes = Counter(file.name for file in distinct)
+def _read_datasets(given: Given) -> dict[str, Dataset]:
+    """Each table once, under its name, or under its path if another has the same name."""
+    inputs = [input_of(given | {"files": [word]}) for word in dict.fromkeys(given["files"])]
+    distinct = {Path(_typed(source)).resolve(): source for source in inputs}
+    sources = {Path(_typed(source)): source for source in distinct.values()}
+    files = list(sources)
+    targets = _target_by_file(given["target"], files)
+    own_positives, common_positives = _split_by_file(given["positive"], files)
+    namesakes = Counter(source.name for source in sources.values())
 
     datasets = {}
-    for file in distinct:
-        name = file.name if namesakes[file.name] == 1 else str(file)
+    for file, source in sources.items():
+        name = source.name if namesakes[source.name] == 1 else _typed(source)
         positive = own_positives[file] or common_positives
         try:
-            datasets[name] = read_dataset(file, given, target=targets[file], positive=positive)
+            datasets[name] = read_dataset(source, given, target=targets[file], positive=positive)
         except InputError as error:
-            names_the_file = file.name in str(error)
+            names_the_file = source.name in str(error)
             raise InputError(str(error) if names_the_file else f"{name}: {error}") from None
         introduce(datasets[name])
     return datasets
+
+
+def _typed(source: Input) -> str:
+    return source.public_words[0]
 
 
 def _target_by_file(values: tuple[str, ...], files: list[Path]) -> dict[Path, str | None]:

@@ -11,7 +11,7 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 
 @click.command()
 @click.argument("run_dir", type=options.PATH)
-@click.argument("file", type=options.PATH)
+@options.files
 @click.option("--by", metavar="COL", help="Also measure each value of this column, or each month of a date.")
 @click.option("--entity", metavar="COL", help="Count its values, such as cards.  [default: the run's]")
 @click.option("--period", metavar="SPAN", help="Review entities in periods of this length.  [default: 1d]")
@@ -33,28 +33,25 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @options.tracking_uri
 @options.experiment_of_run
 @options.no_tracking
-def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> None:
+def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
     """Measure a run's model on labelled rows, beside what it expected."""
-    from autoimb.cli.replaying import earlier_events
-    from autoimb.cli.tables import dialect_of, say
+    from autoimb.cli.tables import earlier_events, history_of, input_of, say
     from autoimb.evaluating.entities import Counting
     from autoimb.evaluating.evaluate import evaluate
     from autoimb.output.evaluation import summary
     from autoimb.output.report import render_evaluation
     from autoimb.output.tracking.afterwards import log_evaluation
-    from autoimb.read.files import read_parts
-    from autoimb.read.table import joined
+    from autoimb.read.casting import stacked
     from autoimb.runs.records import dumps
     from autoimb.saved import load
 
+    source = input_of(given)
+    history = history_of(given)
     if report:
-        require_file_place(report, file)
+        require_file_place(report, [path for each in (source, *history) for path in each.paths])
         require_outside_run(report, run_dir)
-        for earlier in given["history"]:
-            require_file_place(report, earlier)
     model = load(run_dir, given["plugins"], store=given["store"])
-    parts = read_parts(file, dialect_of(given), model.schema.expected())
-    table = joined(list(parts))
+    table = stacked(list(source.parts(model.schema.expected(), kept=True)))
     evaluation = evaluate(
         model,
         model.result,
@@ -62,7 +59,7 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
         y=given["target"],
         by=given["by"],
         weight=given["weight"],
-        earlier=earlier_events(model, given["history"], dialect_of(given)),
+        earlier=earlier_events(model, history),
         counting=Counting(
             entity=given["entity"],
             period=given["period"],
@@ -75,7 +72,7 @@ def evaluate(run_dir: Path, file: Path, report: Path | None, **given: Any) -> No
         with atomic(report) as temporary:
             temporary.write_bytes(page.encode(errors="replace"))
 
-    say(f"Read {file.name}: {table.detected}.")
+    say(f"Read {source.name}: {table.detected}.")
     for warning in evaluation.drift:
         say(f"Drift: {warning}")
     if given["as_json"]:

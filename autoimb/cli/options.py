@@ -10,7 +10,17 @@ from click.core import ParameterSource
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Given = dict[str, Any]
 """The values of a command's options and arguments, by name."""
-PATH = click.Path(path_type=Path)
+
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        # Messages quote a path, and a URL that was typed in its place may hold a password.
+        if "://" in str(value):
+            self.fail("This takes a path, not a URL.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(path_type=Path)
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -35,7 +45,13 @@ def was_typed(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
+files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+"""They stay text, since a path would mangle a URL."""
+
+query = click.option("--query", metavar="SQL", help="The rows to read, where FILE is a database URL or file.")
+
 reading = _together(
+    query,
     click.option("--sep", help="Separator: one character, 'tab' or 'space'.  [default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark.  [default: detected]"),
     click.option("--encoding", help="Text encoding.  [default: detected]"),
@@ -79,7 +95,7 @@ entities = _together(
     click.option("--no-history", is_flag=True, help="Judge each row of a log by itself."),
 )
 history = click.option(
-    "--history", metavar="FILE", multiple=True, type=PATH, help="Earlier rows of the log. Repeatable."
+    "--history", metavar="FILE", multiple=True, help="Earlier rows of the log. Repeatable."
 )
 store = click.option(
     "--store",

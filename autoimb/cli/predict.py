@@ -2,23 +2,26 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli import options
-from autoimb.files import atomic, require_csv_place, require_outside_run, writing
+from autoimb.files import atomic, names_parquet, require_outside_run, require_table_place, writing
 
 if TYPE_CHECKING:
     from autoimb.output.predictions import Predictions
-    from autoimb.read.layout import Dialect
+    from autoimb.read.table import Table
 
 
 @click.command()
 @click.argument("run_dir", type=options.PATH)
-@click.argument("file", type=options.PATH)
-@click.option("-o", "--out", metavar="OUT.csv", type=options.PATH, help="[default: print]")
+@options.files
+@click.option(
+    "-o", "--out", metavar="OUT", type=options.PATH, help="A CSV or Parquet file.  [default: print]"
+)
 @click.option(
     "--threshold", metavar="P", type=float, help="Flag from this probability.  [default: the run's]"
 )
@@ -35,55 +38,48 @@ if TYPE_CHECKING:
 @options.store
 @options.plugins
 @options.reading
-def predict(
-    run_dir: Path,
-    file: Path,
-    out: Path | None,
-    threshold: float | None,
-    top: int | None,
-    reasons: int | None,
-    history: tuple[Path, ...],
-    store: str | None,
-    plugins: tuple[Path, ...],
-    **reading: Any,
-) -> None:
+def predict(run_dir: Path, out: Path | None, top: int | None, **given: Any) -> None:
     """Apply a run's model to the rows of FILE.
 
-    Writes CSV: the columns of FILE, then `prediction` and `probability`.
+    Writes CSV, or Parquet if -o ends in .parquet: the columns of FILE, then `prediction` and `probability`.
     """
-    from autoimb.cli.replaying import earlier_events, file_events
+    from autoimb.cli.tables import earlier_events, history_of, input_of
     from autoimb.output.predictions import Predictions
-    from autoimb.read.layout import Dialect
+    from autoimb.read.spool import Spool
     from autoimb.results.operating import watch_of
     from autoimb.saved import load
 
+    source = input_of(given)
+    history = history_of(given)
     if out == Path("-"):
         out = None
     if out:
-        require_csv_place(out, file)
+        require_table_place(out, [path for each in (source, *history) for path in each.paths])
         require_outside_run(out, run_dir)
-        for earlier in history:
-            require_csv_place(out, earlier)
-    model = load(run_dir, plugins, store=store)
-    dialect = Dialect(**reading)
-    if threshold is not None:
-        model = model.with_threshold(threshold)
+    model = load(run_dir, given["plugins"], store=given["store"])
+    if given["threshold"] is not None:
+        model = model.with_threshold(given["threshold"])
 
+    parts: Iterable[Table] = source.parts(model.schema.expected())
     if model.live or history:
-        model = model.replaying([*earlier_events(model, history, dialect), file_events(model, file, dialect)])
-    predictions = Predictions(model, watch_of(model, model.result), top, reasons or 0)
+        earlier = earlier_events(model, history)
+        # A log's rows may be in any order, so all their events are needed before the first is scored.
+        parts = Spool(parts)
+        model = model.replaying([*earlier, model.require_history().events(parts)])
+    predictions = Predictions(model, watch_of(model, model.result), top, given["reasons"] or 0)
     if out:
+        write = predictions.write_parquet if names_parquet(out) else predictions.write_csv
         with atomic(out) as temporary, temporary.open("wb") as stream:
-            predictions.write(file, stream, dialect)
+            write(parts, stream)
     else:
-        _print_rows(predictions, file, dialect)
-    _sum_up(predictions, file, out, top)
+        _print_rows(predictions, parts)
+    _sum_up(predictions, source.name, out, top)
 
 
-def _print_rows(predictions: "Predictions", file: Path, dialect: "Dialect") -> None:
+def _print_rows(predictions: "Predictions", parts: "Iterable[Table]") -> None:
     with writing(Path("standard output")):
         try:
-            predictions.write(file, sys.stdout.buffer, dialect)
+            predictions.write_csv(parts, sys.stdout.buffer)
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             # The reader has all that it wants. Python would complain again when it flushes at exit.
@@ -91,7 +87,7 @@ def _print_rows(predictions: "Predictions", file: Path, dialect: "Dialect") -> N
             sys.exit(0)
 
 
-def _sum_up(predictions: "Predictions", file: Path, out: Path | None, top: int | None) -> None:
+def _sum_up(predictions: "Predictions", name: str, out: Path | None, top: int | None) -> None:
     from autoimb.read.spelling import printable, shown
 
     n_rows = predictions.labels.total()
@@ -103,7 +99,7 @@ def _sum_up(predictions: "Predictions", file: Path, out: Path | None, top: int |
     elif out:
         sentence += f"; wrote {out}"
 
-    click.echo(f"Read {file.name}: {predictions.detected}.", err=True)
+    click.echo(printable(f"Read {name}: {predictions.detected}."), err=True)
     click.echo(f"{sentence}.", err=True)
     if live := predictions.model.live:
         for warning in live.warnings(predictions.coverage):

@@ -8,6 +8,7 @@ from autoimb.cli.tables import COLUMNS, READING
 from autoimb.errors import InputError
 from autoimb.output.tracking.address import uri_option
 from autoimb.processes import command_line
+from autoimb.read.inputs import Input
 from autoimb.runs.records import Header
 from autoimb.schema.roles import ORIGIN
 from autoimb.search.settings import Settings
@@ -26,7 +27,7 @@ _SEARCH = (
     "batch",
 )
 _BUDGET = ("time", "trials")
-_STORED = (*READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
+_STORED = ("query", *READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
 """Not the plugins: a folder from someone else must not be able to name code to run."""
 _COMMA_SEPARATED = ("methods", "classifiers")
 _OTHER_DEFAULTS = {
@@ -67,25 +68,25 @@ def with_stored_options(given: Given, header: Header) -> Given:
     return merged
 
 
-def tune_command(given: Given) -> str:
-    """Without the budget, and without the tracking address, which may hold a password."""
-    return command_line(_tune_words(given))
+def tune_command(source: Input, given: Given) -> str:
+    """Without the budget, and without anything that may be a password."""
+    return command_line(_tune_words(source, given))
 
 
-def resume_command(given: Given, folder: Path) -> str:
+def resume_command(source: Input, given: Given, folder: Path) -> str:
     tracking = _option_words(given, "no_tracking", "upload_rows", "experiment")
     address = uri_option(given["tracking_uri"])
-    return command_line([*_tune_words(given), *tracking, *address, "--out", str(folder), "--resume"])
+    return command_line([*_tune_words(source, given), *tracking, *address, "--out", str(folder), "--resume"])
 
 
-def refit_command(given: Given) -> str:
-    options = _option_words(given, *READING, "target", "weight", "plugins")
-    return command_line(["autoimb", "refit", str(given["run_dir"]), str(given["file"]), *options])
+def refit_command(source: Input, given: Given) -> str:
+    options = _option_words(given, "query", *READING, "target", "weight", "plugins")
+    return command_line(["autoimb", "refit", str(given["run_dir"]), *source.public_words, *options])
 
 
-def _tune_words(given: Given) -> list[str]:
-    options = _option_words(given, *READING, *COLUMNS, *_SEARCH, "plugins")
-    return ["autoimb", "tune", str(given["file"]), *options]
+def _tune_words(source: Input, given: Given) -> list[str]:
+    options = _option_words(given, "query", *READING, *COLUMNS, *_SEARCH, "plugins")
+    return ["autoimb", "tune", *source.public_words, *options]
 
 
 def _option_words(given: Given, *names: str) -> list[str]:

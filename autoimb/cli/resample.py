@@ -7,38 +7,40 @@ import click
 
 from autoimb.cli import options
 from autoimb.errors import InputError
-from autoimb.files import atomic, require_csv_place, require_file_place
+from autoimb.files import atomic, names_parquet, require_file_place, require_table_place
 
 if TYPE_CHECKING:
     from autoimb.resampling.table import Resampling
 
 
 @click.command()
-@click.argument("file", type=options.PATH)
+@options.files
 @click.option("--method", required=True, metavar="NAME", help="A sampler that `autoimb methods` lists.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="A parameter. Repeatable.")
-@click.option("-o", "--out", required=True, type=options.PATH, help="The CSV file to write.")
+@click.option("-o", "--out", required=True, type=options.PATH, help="The CSV or Parquet file to write.")
 @click.option("--plot", type=options.PATH, help="Draw before and after: PNG, SVG or PDF.")
 @options.columns
 @options.seed
 @options.plugins
 @options.reading
-def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any) -> None:
+def resample(method: str, out: Path, plot: Path | None, **given: Any) -> None:
     """Write a resampled copy of a table, in its own columns and units."""
     from autoimb.cli import tables
     from autoimb.cli.progress import neighbour_progress
     from autoimb.output.csv import write_csv
+    from autoimb.output.parquet import write_parquet
     from autoimb.output.pictures import draw_change
     from autoimb.plugin import values
     from autoimb.resampling.rows import as_sampler
-    from autoimb.resampling.table import Resampling
+    from autoimb.resampling.table import Resampling, typed_like
     from autoimb.schema.dataset import make_dataset
 
-    _check_places(file, out, plot)
+    source = tables.input_of(given)
+    _check_places(source.paths, out, plot)
     registry = tables.registry_of(given["plugins"])
     sampler = as_sampler(registry.named(method))
     params = values.parse(sampler, given["settings"])
-    table = tables.read(file, given)
+    table = source.table()
     dataset = make_dataset(table, tables.roles_of(given, scored=False))
     tables.introduce(dataset)
 
@@ -46,7 +48,11 @@ def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any
         resampling = Resampling(dataset, sampler, params, given["seed"])
         resampled = resampling.applied_to(table)
     with atomic(out) as temporary:
-        write_csv(temporary, resampled)
+        if names_parquet(out):
+            with temporary.open("wb") as file:
+                write_parquet(file, [typed_like(resampled, table)], dataset.schema.categorical)
+        else:
+            write_csv(temporary, resampled)
     _show_counts(resampling)
     click.echo(f"Wrote {out}", err=True)
     if plot:
@@ -54,14 +60,14 @@ def resample(file: Path, method: str, out: Path, plot: Path | None, **given: Any
         click.echo(f"Wrote {plot}", err=True)
 
 
-def _check_places(file: Path, out: Path, plot: Path | None) -> None:
+def _check_places(inputs: list[Path], out: Path, plot: Path | None) -> None:
     from autoimb.output.pictures import FORMATS
 
-    require_csv_place(out, file)
+    require_table_place(out, inputs)
     if plot:
         if plot.suffix.lower() not in FORMATS or plot.resolve() == out.resolve():
             raise InputError(f"Give --plot a name of its own that ends in {' or '.join(FORMATS)}.")
-        require_file_place(plot, file)
+        require_file_place(plot, inputs)
 
 
 def _show_counts(resampling: "Resampling") -> None:

@@ -1,19 +1,20 @@
 """From the options of `tune`, `rebuild` or `refit` to a run, and its summary on the screen."""
 
 import sys
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from functools import partial
 from typing import Any
 
 import click
 
 from autoimb.cli import repeating
-from autoimb.cli.options import Given
+from autoimb.cli.options import Given, was_typed
 from autoimb.cli.progress import progress
-from autoimb.cli.tables import introduce, read, read_dataset, registry_of, roles_of, say
+from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, roles_of, say
 from autoimb.errors import InputError
 from autoimb.output.summary import summary
 from autoimb.output.tracking.tracker import Tracker
+from autoimb.read.inputs import Input
 from autoimb.read.layout import Expected
 from autoimb.refitting import dataset_like, plan_refit, roles_like
 from autoimb.runs.folder import RunFolder
@@ -37,12 +38,14 @@ def run_search(
         if earlier.refit:
             conventions = Conventions.stored(earlier.options)
 
+    source = _with_fitting_query(input_of(given))
+    given = given | {"query": source.query}
     stored = repeating.options_to_store(given)
     if conventions:
         stored |= asdict(conventions)
-        reread = partial(_read_as_refitted, conventions, given)
+        reread = partial(_read_as_refitted, conventions, source, given)
     else:
-        reread = partial(read_dataset, given["file"], given)
+        reread = partial(read_dataset, source, given)
 
     settings = _settings_of(given)
     registry = registry_of(given["plugins"])
@@ -53,7 +56,7 @@ def run_search(
         resume=resume,
         tracker=tracker,
         reread=reread,
-        command=repeating.tune_command(given),
+        command=repeating.tune_command(source, given),
         options=stored,
         say=say,
     )
@@ -63,13 +66,14 @@ def run_search(
     _show(run, given["as_json"])
     if run.finished.result.interrupted:
         assert run.folder
-        say(f"Continue: {repeating.resume_command(given, run.folder)}")
+        say(f"Continue: {repeating.resume_command(source, given, run.folder)}")
         sys.exit(130)
 
 
 def run_refit(given: Given, started: float, tracker: Tracker | None) -> None:
     model = load(given["run_dir"], given["plugins"])
-    table = model.schema.table(read(given["file"], given, model.schema.expected()))
+    source = input_of(given)
+    table = model.schema.table(source.table(model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
     dataset = dataset_like(model, model.result, table, roles)
     registry = registry_of(given["plugins"])
@@ -81,7 +85,11 @@ def run_refit(given: Given, started: float, tracker: Tracker | None) -> None:
     stored = repeating.options_to_store(given | reading | vars(roles) | vars(plan.settings))
     stored |= asdict(Conventions.of(model.schema, table))
     destination = Destination(
-        folder=given["out"], tracker=tracker, command=repeating.refit_command(given), options=stored, say=say
+        folder=given["out"],
+        tracker=tracker,
+        command=repeating.refit_command(source, given),
+        options=stored,
+        say=say,
     )
     run = tune(plan, destination, started=started, refit=refit)
     _show(run, given["as_json"])
@@ -100,14 +108,24 @@ def _earlier_header(given: Given, *, resume: bool, searching: bool) -> Header | 
     return None
 
 
+def _with_fitting_query(source: Input) -> Input:
+    """The query that a run stored is shown before it runs, and is of no use for an export of its rows."""
+    if source.query is None or was_typed("query"):
+        return source
+    if not source.is_database:
+        return replace(source, query=None)
+    say(f"The run's query: {' '.join(source.query.split())}")
+    return source
+
+
 def _settings_of(given: Given) -> Settings:
     names = [field.name for field in fields(Settings)]
     return Settings(**{name: given[name] for name in names if name in given})
 
 
-def _read_as_refitted(conventions: Conventions, given: Given, **changes: Any) -> Dataset:
+def _read_as_refitted(conventions: Conventions, source: Input, given: Given, **changes: Any) -> Dataset:
     """The table of a refit, as that refit read it."""
-    table = read(given["file"], given, Expected(encoding=given["code_page"]))
+    table = source.table(Expected(encoding=given["code_page"]))
     return conventions.dataset(table, roles_of(given, **changes))
 
 

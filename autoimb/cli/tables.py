@@ -1,19 +1,21 @@
-"""What the commands that learn from a table share: reading it, and saying what they understood."""
+"""What the commands share: opening a table, and saying what they understood."""
 
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoimb.cli.options import Given
 from autoimb.output.introduction import introduction
 from autoimb.plugin.registry import Plugins, Registry, load_registry
-from autoimb.read.files import read_table
+from autoimb.read.inputs import Input
 from autoimb.read.layout import Dialect, Expected
 from autoimb.read.spelling import printable
-from autoimb.read.table import Table
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.roles import Roles
+
+if TYPE_CHECKING:
+    from autoimb.history.events import Events
+    from autoimb.model.model import Model
 
 READING = ("sep", "decimal", "encoding", "header", "sheet", "missing")
 COLUMNS = (
@@ -47,8 +49,22 @@ def registry_of(plugins: Plugins) -> Registry:
     return registry
 
 
-def dialect_of(given: Given) -> Dialect:
+def input_of(given: Given) -> Input:
+    """The command's FILE arguments, with the options that say how to read them."""
+    return Input.of(*given["files"], query=given["query"], dialect=_dialect_of(given))
+
+
+def history_of(given: Given) -> list[Input]:
+    """Each --history is a table of its own."""
+    return [Input.of(word, dialect=_dialect_of(given)) for word in given["history"]]
+
+
+def _dialect_of(given: Given) -> Dialect:
     return Dialect(**{name: given[name] for name in READING})
+
+
+def earlier_events(model: "Model", history: list[Input]) -> list["Events"]:
+    return [model.require_history().earlier(source.parts(model.schema.expected())) for source in history]
 
 
 def roles_of(given: Given, **changes: Any) -> Roles:
@@ -56,13 +72,9 @@ def roles_of(given: Given, **changes: Any) -> Roles:
     return Roles(**(chosen | changes))
 
 
-def read(file: Path, given: Given, expected: Expected = Expected()) -> Table:
-    return read_table(file, dialect_of(given), expected)
-
-
-def read_dataset(file: Path, given: Given, **changes: Any) -> Dataset:
+def read_dataset(source: Input, given: Given, **changes: Any) -> Dataset:
     """`changes` overrule the fields of the `Roles` that were given."""
-    table = read(file, given, Expected(encoding=given.get("code_page")))
+    table = source.table(Expected(encoding=given.get("code_page")))
     return make_dataset(table, roles_of(given, **changes))
 
 

@@ -17,7 +17,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 
 
 @click.command()
-@click.argument("file", type=options.PATH)
+@options.files
 @options.columns
 @options.validation
 @options.entities
@@ -53,7 +53,10 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @options.tracking
 @options.upload_rows
 def tune(**given: Any) -> None:
-    """Search for the best strategy for a table, and save its model."""
+    """Search for the best strategy for a table, and save its model.
+
+    FILE is a file, a folder, - for standard input, or a database URL. Several are read as one table.
+    """
     _start_workers(given)
     started = time.monotonic()
     with _tracker(given) as tracker:
@@ -64,7 +67,7 @@ def tune(**given: Any) -> None:
 
 @click.command()
 @click.argument("run_dir", type=options.PATH)
-@click.argument("file", type=options.PATH)
+@options.files
 @click.option("--out", type=options.PATH, metavar="DIR", help="The new run folder.  [default: a new one]")
 @options.target
 @options.weight
@@ -86,7 +89,8 @@ def refit(**given: Any) -> None:
 
 @click.command()
 @click.argument("out", metavar="RUN_DIR", type=options.PATH)
-@click.argument("file", type=options.PATH)
+@options.files
+@options.query
 @options.plugins
 @_json
 @options.jobs

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Mask
+from autoimb.read.casting import written
 from autoimb.read.numbers import matches
-from autoimb.read.table import Cells, Table, as_text, bytes_of, end_to_end
+from autoimb.read.table import Cells, Table, bytes_of, end_to_end
 from autoimb.read.typed import cells_from, table_from
 from autoimb.schema.added import displaced_name
 
@@ -26,20 +27,13 @@ _SEPARATORS = (",", ";", "\t", "|")
 _CELLS_PER_BATCH = 2**21
 
 
-def text_cells(values: Any, like: Table) -> Cells:
-    """New values as text in the dialect of `like`, to stand among the cells copied from it."""
-    if isinstance(values, list | tuple):
-        values = pd.Series(values, dtype=object)
-    return written(cells_from(values), like.decimal)
-
-
 def with_columns(table: Table, columns: Mapping[str, Any]) -> Table:
     """The table with more columns at its end. An old column of the same name becomes `input_<name>`."""
     names = list(table.names)
     for name in columns:
         if name in names:
             names[names.index(name)] = displaced_name(name, names)
-    added = (text_cells(values, table) for values in columns.values())
+    added = map(cells_from, columns.values())
     return replace(table, names=(*names, *columns), columns=(*table.columns, *added))
 
 
@@ -86,15 +80,6 @@ def _write_rows(file: IO[bytes], columns: list[Cells], sep: str) -> None:
     for chunk in lines.chunks:
         data, _ = bytes_of(chunk)
         file.write(data.data)
-
-
-def written(cells: Cells, decimal: str | None) -> Cells:
-    """The cells as text, with that decimal mark and with NaN left empty."""
-    text = as_text(cells)
-    if not (pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)):
-        return text
-    text = pc.replace_substring_regex(text, "^nan$", "")
-    return pc.replace_substring(text, ".", ",") if decimal == "," else text
 
 
 def _field(text: Cells, sep: str) -> Cells:

@@ -1,9 +1,8 @@
-"""A file's rows with a model's predictions beside them, a part at a time."""
+"""A table's rows with a model's predictions beside them, a part at a time."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from autoimb.drift.watch import Watch
 from autoimb.model.model import Model, Scored
 from autoimb.output.csv import with_columns, write_parts
-from autoimb.read.files import read_parts
-from autoimb.read.layout import Dialect
+from autoimb.read.casting import stacked
 from autoimb.read.numbers import decimal_mark
-from autoimb.read.table import Table, end_to_end, joined
+from autoimb.read.table import Table, end_to_end
 from autoimb.threads import mapped
 
 
@@ -33,13 +31,22 @@ class Predictions:
     coverage: Counter[int] = field(default_factory=Counter)
     """Likewise for each `Coverage` of the rows' history."""
 
-    def write(self, source: Path, file: IO[bytes], dialect: Dialect) -> None:
+    def write_csv(self, parts: Iterable[Table], file: IO[bytes]) -> None:
+        """Its predictions are spelt as the training table's labels were."""
         self.model = replace(self.model, classes=self.model.labels)
-        parts = read_parts(source, dialect, self.model.schema.expected())
+        write_parts(file, self._predicted(parts))
+
+    def write_parquet(self, parts: Iterable[Table], file: IO[bytes]) -> None:
+        from autoimb.output.parquet import write_parquet
+
+        schema = self.model.schema
+        write_parquet(file, self._predicted(parts), {*schema.categorical, *schema.texts, "prediction"})
+
+    def _predicted(self, parts: Iterable[Table]) -> Iterator[Table]:
         scored: Iterator[Scored] = map(self._record, mapped(self.model.scored, parts))
         if self.top:
             scored = self._most_urgent(scored)
-        write_parts(file, map(self._with_predictions, scored))
+        return map(self._with_predictions, scored)
 
     def _record(self, scored: Scored) -> Scored:
         """Counts a part's predictions and shows it to the drift watch, then passes it on."""
@@ -55,7 +62,7 @@ class Predictions:
         leaders: list[Table] = []
         urgency = np.empty(0)
         for part in parts:
-            candidates = joined([*leaders, part.table])
+            candidates = stacked([*leaders, part.table])
             urgency = np.r_[urgency, self.model.urgency(part)]
             best = np.argsort(-urgency, kind="stable")[: self.top]
             leaders = [candidates.take(best)]

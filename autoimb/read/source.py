@@ -2,13 +2,15 @@
 
 import bz2
 import gzip
-import io
 import lzma
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any, Self
 from zipfile import ZipFile
 
@@ -16,7 +18,9 @@ import numpy as np
 
 from autoimb.errors import InputError
 from autoimb.read import limits
+from autoimb.read.listing import START_BYTES, tables_among
 from autoimb.read.spelling import listed, shown
+from autoimb.read.spool import Pipe
 
 ZIP = b"PK\x03\x04"
 _OPENERS: dict[bytes, Any] = {
@@ -25,7 +29,6 @@ _OPENERS: dict[bytes, Any] = {
     rb"\xfd7zXZ": lzma.open,
 }
 """By a pattern for the first bytes of a compressed file."""
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".arff", ".dat", ".data")
 _READ_BYTES = 2**22
 
 
@@ -34,8 +37,10 @@ class Source:
     name: str
     file: IO[bytes]
     size: int
-    """On disk."""
+    """On disk. It is 0 for a pipe that need not be read to its end."""
     packed: bool
+    path: Path | None = None
+    """Where just these bytes are on disk."""
 
     def start(self, count: int) -> bytes:
         found = self.file.read(count)
@@ -57,23 +62,25 @@ class Source:
         if self.packed:
             self.measure()
 
-    def unpacked(self) -> Self:
-        """For the formats whose readers jump about in the file, which is slow in a packed one."""
-        if not self.packed:
-            return self
-        self.check_unpacked_size()
-        return replace(self, file=io.BytesIO(self.file.read()))
+    @contextmanager
+    def on_disk(self) -> Iterator[Self]:
+        """With a `path`, for the formats whose readers jump about, which is slow in a packed file."""
+        if self.path:
+            yield self
+            return
+        _, size = self.measure()
+        with tempfile.TemporaryDirectory() as folder, Path(folder, "table").open("w+b") as copy:
+            shutil.copyfileobj(self.file, copy)
+            copy.seek(0)
+            yield replace(self, file=copy, size=self.size or size, path=Path(copy.name))
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Source]:
-    if not path.exists():
-        raise InputError(f"There is no file {path}; check the path.")
-    if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or device"
-        raise InputError(f"{path} is {kind}; give a file.")
+def opened(place: Path | Pipe, name: str | None = None) -> Iterator[Source]:
+    name = name or place.name
+    path = place if isinstance(place, Path) else None
     with ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
+        file = stack.enter_context(place.open("rb") if isinstance(place, Path) else place.open())
         content: IO[bytes] = file
         signature = file.peek()
         for pattern, open_packed in _OPENERS.items():
@@ -81,10 +88,12 @@ def opened(path: Path) -> Iterator[Source]:
                 content = stack.enter_context(open_packed(file))
         if signature.startswith(ZIP):
             archive = stack.enter_context(ZipFile(file))
-            if member := _only_table(archive, path.name):
+            if member := _only_table(archive, name):
                 content = stack.enter_context(archive.open(member))
-        content.seek(0)
-        yield Source(name=path.name, file=content, size=path.stat().st_size, packed=content is not file)
+        packed = content is not file
+        size = file.seek(0, os.SEEK_END) if path or packed else 0
+        file.seek(0)
+        yield Source(name=name, file=content, size=size, packed=packed, path=None if packed else path)
 
 
 def _only_table(archive: ZipFile, name: str) -> str | None:
@@ -94,15 +103,15 @@ def _only_table(archive: ZipFile, name: str) -> str | None:
         return None
     if "mimetype" in members or "[Content_Types].xml" in members:
         raise InputError(f"{name} is an office document but not xlsx or xls; save it as one of those or CSV.")
-    files = list(filter(_is_visible_file, members))
-    tables = [file for file in files if file.lower().endswith(_TABLE_SUFFIXES)] or files
-    if len(tables) != 1:
-        held = listed(map(shown, tables)) or "no file"
-        raise InputError(f"{name} holds {held}; unpack it, and give the one table that you mean.")
-    if archive.getinfo(tables[0]).flag_bits & 1:
+    if any(entry.flag_bits & 1 for entry in archive.infolist()):
         raise InputError(f"{name} has a password; unpack it first.")
+
+    def start_of(member: str) -> bytes:
+        with archive.open(member) as file:
+            return file.read(START_BYTES)
+
+    tables = tables_among([member for member in members if not member.endswith("/")], start_of)
+    if len(tables) != 1:
+        held = listed(map(shown, tables)) or "no table"
+        raise InputError(f"{name} holds {held}; unpack it, and give the one table that you mean.")
     return tables[0]
-
-
-def _is_visible_file(member: str) -> bool:
-    return not member.endswith("/") and not PurePosixPath(member).name.startswith(".")

@@ -24,6 +24,15 @@ _MARGIN_CELLS = 3
 _MARGIN_VALUES_EXAMINED = 200
 
 
+@dataclass(frozen=True, kw_only=True)
+class Stretch:
+    """One of the files of a table that has several. The table's `lines` count on through all of them."""
+
+    name: str
+    unit: str
+    lines_before: int
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Table:
     names: tuple[str, ...]
@@ -52,6 +61,7 @@ class Table:
     missing: tuple[str, ...] = ()
     """What the user says stands for an empty cell."""
     notes: tuple[str, ...] = ()
+    stretches: tuple[Stretch, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -78,9 +88,17 @@ class Table:
         filled = sum(count for text, count in pairs if folded(text) not in UNKNOWN)
         return filled < min(_MARGIN_CELLS, len(self) / 2)
 
+    @property
+    def unit(self) -> str:
+        """What `lines` counts."""
+        return "line" if self.sep else "row"
+
     def place(self, row: int) -> str:
-        unit = "line" if self.sep else "row"
-        return f"{unit} {self.lines[row]}"
+        line = self.lines[row]
+        for stretch in reversed(self.stretches):
+            if line > stretch.lines_before:
+                return f"{stretch.unit} {line - stretch.lines_before} of {stretch.name}"
+        return f"{self.unit} {line}"
 
     def cite(self, column: int, row: int) -> str:
         """The start of a sentence about one cell."""

@@ -1,8 +1,12 @@
-"""Sources whose cells have types already: frames, arrays, sparse matrices and Parquet."""
+"""Sources whose cells have types already: frames, arrays, sparse matrices, and the values of typed files."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -11,20 +15,29 @@ import pyarrow as pa
 from scipy.sparse import issparse
 
 from autoimb.errors import InputError
-from autoimb.read import limits
-from autoimb.read.layout import Dialect, Expected
+from autoimb.read.casting import EXACT_INTEGERS
+from autoimb.read.layout import Expected
 from autoimb.read.numbers import decimal_mark, is_numeric
-from autoimb.read.source import Source
 from autoimb.read.sparse import pool_of, sparse_columns
-from autoimb.read.table import FEW, Cells, Declared, Table, chunks_of, column_names, end_to_end
+from autoimb.read.table import FEW, Cells, Table, chunks_of, column_names, end_to_end
 
-EXACT_INTEGERS = 2**53
-"""Below this, a float holds every whole number exactly."""
 _MARK_SAMPLE_ROWS = 5000
 _BATCH_CELLS = 1_000_000
 _MIN_BATCH_ROWS = 100
 _MAX_BATCH_ROWS = 10_000
 """Bounds the memory that long values, stored once and repeated, can take before a limit is checked."""
+_ARROW_TYPES = {
+    frozenset([str]): pa.string(),
+    frozenset([int]): pa.int64(),
+    frozenset([float]): pa.float64(),
+    frozenset([int, float]): pa.float64(),
+    frozenset([bool]): pa.bool_(),
+    frozenset([date]): pa.date32(),
+    frozenset([datetime]): None,
+    frozenset([timedelta]): None,
+    frozenset([Decimal]): None,
+}
+"""By the types of a column's Python values. With None, Arrow finds the zone or the precision."""
 
 
 def is_frame(data: Any) -> bool:
@@ -92,15 +105,30 @@ def as_pandas(frame: Any) -> pd.DataFrame:
     if hasattr(frame, "collect"):
         raise InputError("This frame is lazy, and holds no rows yet; pass frame.collect().")
     if hasattr(frame, "__arrow_c_stream__"):
-        return _arrow_as_pandas(pa.table(frame))
+        return _arrow_as_pandas(_as_arrow(frame))
     if hasattr(frame, "columns"):
         return pd.DataFrame({name: np.asarray(frame[name]) for name in frame.columns})
     return _records_as_pandas(frame)
 
 
+def _as_arrow(frame: Any) -> pa.Table:
+    try:
+        return pa.table(frame)
+    except pa.ArrowException:
+        # Polars has types that Arrow lacks, such as integers of 128 bits.
+        return pa.table({name: _column_as_arrow(frame[name]) for name in frame.columns})
+
+
+def _column_as_arrow(column: Any) -> Cells:
+    try:
+        return pa.chunked_array(column)
+    except pa.ArrowException:
+        return cells_of_objects(column.to_list())
+
+
 def _arrow_as_pandas(table: pa.Table) -> pd.DataFrame:
     columns = [_for_pandas(cells) for cells in table.columns]
-    frame = pa.table(columns, table.column_names).to_pandas()
+    frame = pa.table(columns, table.column_names).to_pandas(date_as_object=False)
     for position in rounded_columns(frame):
         frame.isetitem(position, table.column(position).to_pandas(integer_object_nulls=True))
     return frame
@@ -146,15 +174,20 @@ def _without_arrow(values: Any) -> Any:
     if isinstance(values, pd.Series):
         return values
     if hasattr(values, "__arrow_c_stream__") or isinstance(values, pa.Array):
-        return pa.chunked_array(values).to_pylist()
+        return _column_as_arrow(values).to_pylist()
     return values
 
 
 def _for_pandas(cells: Cells) -> Cells:
-    """Polars' categories have indices without a sign and views for values, which pandas cannot take."""
+    """Polars' categories have indices without a sign and views for values, which pandas cannot take.
+
+    Its lists may hold those too.
+    """
+    if pa.types.is_nested(cells.type):
+        return simple_cells(cells)
     if not pa.types.is_dictionary(cells.type):
         return cells
-    return _simple(cells).combine_chunks().dictionary_encode()
+    return simple_cells(cells).combine_chunks().dictionary_encode()
 
 
 def _is_categorical(dtype: Any) -> bool:
@@ -172,14 +205,46 @@ def cells_from(values: Any) -> Cells:
     with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
         cells = pa.array(values, from_pandas=True)
         if not _is_period_or_interval(cells.type):
-            return _simple(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+            return simple_cells(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
     texts = [None if gap else cell_text(value) for value, gap in zip(values, pd.isna(values), strict=True)]
     return pa.chunked_array([texts], pa.string())
 
 
+def cells_of_objects(values: Sequence[Any], types: Set[type] | None = None) -> Cells:
+    """Of what a JSON parser or a database gives. Mixed values and overlong integers become exact text."""
+    filled_types = frozenset(types or map(type, values)) - {NoneType}
+    if filled_types in _ARROW_TYPES:
+        with contextlib.suppress(pa.ArrowInvalid, OverflowError):
+            cells = pa.array(values, _ARROW_TYPES[filled_types], from_pandas=True)
+            return simple_cells(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+    return pa.chunked_array([list(map(_object_text, values))], pa.string())
+
+
+def _object_text(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    return cell_text(value)
+
+
+def batch_rows(width: int) -> int:
+    """How many rows of a typed source to read at a time."""
+    return int(np.clip(_BATCH_CELLS // max(1, width), _MIN_BATCH_ROWS, _MAX_BATCH_ROWS))
+
+
+def typed_table(
+    name: str, detected: str, names: tuple[str, ...], columns: Sequence[Cells], rows_before: int
+) -> Table:
+    lines = rows_before + np.arange(1, len(columns[0]) + 1)
+    return Table(names=names, columns=tuple(columns), lines=lines, name=name, detected=detected, typed=True)
+
+
 def _is_period_or_interval(kind: pa.DataType) -> bool:
     """pandas spells these types of its own better than Arrow does."""
-    return "extension<pandas" in str(kind)
+    return isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas")
 
 
 def cell_text(value: Any, decimal: str | None = None) -> str:
@@ -194,9 +259,11 @@ def cell_text(value: Any, decimal: str | None = None) -> str:
     return text.replace(".", decimal or ".")
 
 
-def _simple(cells: Cells) -> Cells:
+def simple_cells(cells: Cells) -> Cells:
     """As numbers, truth values, times or text."""
     kind = cells.type
+    if is_numeric(cells) or pa.types.is_date(kind):
+        return cells
     if _is_period_or_interval(kind):
         return cells_from(cells.to_pandas())
     if pa.types.is_dictionary(kind):
@@ -206,8 +273,6 @@ def _simple(cells: Cells) -> Cells:
         return pa.chunked_array([pa.array(seconds, from_pandas=True)])
     if pa.types.is_timestamp(kind):
         return cells.cast(pa.timestamp(kind.unit, "UTC" if kind.tz else None))
-    if is_numeric(cells) or pa.types.is_date(kind):
-        return cells
     try:
         return cells.cast(pa.string())
     except pa.ArrowException:
@@ -218,10 +283,10 @@ def _simple(cells: Cells) -> Cells:
 def _decoded(categories: Cells) -> Cells:
     pieces = []
     for chunk in categories.chunks:
-        values = _simple(pa.chunked_array([chunk.dictionary]))
+        values = simple_cells(pa.chunked_array([chunk.dictionary]))
         pieces.append(values.take(chunk.indices))
     # A column without chunks needs a type too.
-    no_values = _simple(pa.chunked_array([], categories.type.value_type))
+    no_values = simple_cells(pa.chunked_array([], categories.type.value_type))
     return pa.chunked_array(chunks_of(pieces), no_values.type)
 
 
@@ -240,66 +305,3 @@ def with_decimal(table: Table, decimal: str | None) -> Table:
     if samples:
         decimal = decimal_mark(end_to_end(samples).drop_null())
     return replace(table, decimal=decimal)
-
-
-def read_parquet(source: Source, dialect: Dialect, *, whole: bool) -> Iterator[Table]:
-    """`whole` says that the caller keeps all parts, so that the limits apply to their sum."""
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(source.file, buffer_size=2**16, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        metadata = file.metadata
-        limits.check_size(source.name, metadata.num_rows if whole else 0, len(schema))
-        stored_bytes = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-        limits.check_unpacked(source.name, stored_bytes, packed=source.size)
-
-        # pandas stores a DataFrame's unnamed index under this name.
-        kept = [i for i, name in enumerate(schema.names) if not name.startswith("__index_level_")]
-        blank = _blank_parquet_table(source.name, schema, kept)
-        rows_read = 0
-        text_bytes = 0
-        decimal = dialect.decimal
-        for batch in _parquet_batches(file):
-            columns = tuple(_simple(pa.chunked_array([batch.column(i)])) for i in kept)
-            if not whole:
-                text_bytes = 0
-            text_bytes += sum(cells.nbytes for cells in columns if cells.type == pa.string())
-            limits.check_unpacked(source.name, text_bytes, packed=source.size)
-            lines = rows_read + np.arange(1, len(batch) + 1)
-            rows_read += len(batch)
-            part = with_decimal(replace(blank, columns=columns, lines=lines), decimal)
-            decimal = part.decimal
-            yield part
-
-
-def _parquet_batches(file: Any) -> Iterator[pa.RecordBatch]:
-    """At least one, even of a file without rows."""
-    schema = file.schema_arrow
-    if file.metadata.num_rows:
-        rows = int(np.clip(_BATCH_CELLS // max(1, len(schema)), _MIN_BATCH_ROWS, _MAX_BATCH_ROWS))
-        yield from file.iter_batches(rows, use_threads=False)
-    else:
-        yield pa.RecordBatch.from_pylist([], schema)
-
-
-def _blank_parquet_table(source: str, schema: pa.Schema, columns: list[int]) -> Table:
-    fields = [schema.field(i) for i in columns]
-    names = column_names(field.name for field in fields)
-    # Parquet keeps categories of numbers only in pandas' own record.
-    pandas_columns = (schema.pandas_metadata or {}).get("columns", ())
-    pandas_types = {column["field_name"]: column["pandas_type"] for column in pandas_columns}
-    declared: dict[str, Declared] = {}
-    for name, field in zip(names, fields, strict=True):
-        if pa.types.is_dictionary(field.type) or pandas_types.get(field.name) == "categorical":
-            declared[name] = "categorical"
-        elif "string" in str(field.type):
-            declared[name] = "string"
-    return Table(
-        names=names,
-        columns=(),
-        lines=np.empty(0, int),
-        name=source,
-        detected="Parquet",
-        typed=True,
-        declared=declared,
-    )

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from autoimb.arrays import Floats, Ints
 from autoimb.features.columns import Columns
 from autoimb.features.features import Features
-from autoimb.output.csv import written
+from autoimb.read.casting import written
 from autoimb.read.spelling import label_key
 from autoimb.read.table import Cells, Table
 from autoimb.resampling.rows import NewRows

@@ -1,9 +1,11 @@
 """Resampling a table as the user holds it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.blocks.built_in import without_ratios
@@ -17,6 +19,7 @@ from autoimb.output.pictures import Change
 from autoimb.plugin import calls, values
 from autoimb.plugin.kinds import Sampler
 from autoimb.plugin.space import Facts
+from autoimb.read.inferring import without_empty
 from autoimb.read.table import Cells, Table
 from autoimb.resampling.decode import as_cells, decode
 from autoimb.resampling.rows import resample_rows
@@ -70,8 +73,8 @@ class Resampling:
         origins = [real_origin] * int(stays.sum()) + ["synthetic"] * n_new
         # Line 1 is the header.
         lines = np.arange(len(origins)) + 2
-        whole = replace(table, names=names, columns=tuple(columns), lines=lines)
-        return with_columns(whole, {ORIGIN: origins})
+        whole = replace(table, names=names, columns=tuple(columns), lines=lines, stretches=())
+        return with_columns(whole, {ORIGIN: np.array(origins, object)})
 
     def change(self) -> Change:
         """What to draw."""
@@ -108,3 +111,17 @@ class Resampling:
         smallest = (self.dataset.y == np.bincount(self.dataset.y).argmin()).astype(int)
         params = values.settle(self.method, self.params, Facts.of(self.X, smallest))
         return np.asarray(self.method.boundary(self.X, smallest, **params), bool)
+
+
+def typed_like(resampled: Table, table: Table) -> Table:
+    """The text of `applied_to`, back in the types that the table's own columns have."""
+    types = {name: cells.type for name, cells in zip(table.names, table.columns, strict=True)}
+    columns = []
+    for name, cells in zip(resampled.names, resampled.columns, strict=True):
+        if types.get(name, pa.string()) != pa.string():
+            text = pc.replace_substring(without_empty(cells), ",", ".")
+            # If a new value does not fit, the column is better left as text than rounded.
+            with suppress(pa.ArrowInvalid):
+                cells = text.cast(types[name])
+        columns.append(cells)
+    return replace(resampled, columns=tuple(columns))

@@ -12,7 +12,7 @@ from autoimb.drift.watch import Watch
 from autoimb.output import predictions
 from autoimb.output.predictions import Predictions
 from autoimb.read import delimited, typed
-from autoimb.read.layout import Dialect
+from autoimb.read.inputs import Input
 
 
 @pytest.fixture(scope="module")
@@ -88,9 +88,13 @@ def test_a_file_without_rows_gives_a_header(cli, run):
 @pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
 def test_rows_are_written_before_the_file_is_read_through(name, model, frame, monkeypatch):
     frame.to_parquet("new.parquet")
+
+    def parts():
+        return Input.of(name).parts(model.schema.expected())
+
     whole = io.BytesIO()
     parted = io.BytesIO()
-    Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), whole, Dialect())
+    Predictions(model, Watch(model.schema, model.profile, None)).write_csv(parts(), whole)
     monkeypatch.setattr(delimited, "PART_LENGTH", 500)
     monkeypatch.setattr(typed, "_BATCH_CELLS", 1)
     # With more cores it reads one part ahead for each.
@@ -104,7 +108,7 @@ def test_rows_are_written_before_the_file_is_read_through(name, model, frame, mo
         return predict(self, part)
 
     monkeypatch.setattr(type(model), "scored", watched)
-    Predictions(model, Watch(model.schema, model.profile, None)).write(Path(name), parted, Dialect())
+    Predictions(model, Watch(model.schema, model.profile, None)).write_csv(parts(), parted)
     assert len(set(written_before)) == len(written_before) > 1
     tables = [pd.read_csv(io.BytesIO(file.getvalue())) for file in (whole, parted)]
     pd.testing.assert_frame_equal(*tables)
@@ -115,13 +119,13 @@ def test_top_gives_the_likeliest_rows_in_order_and_never_holds_many_more(cli, ru
     every = printed(cli("predict", run, "new.csv", "--reasons", 2))
     monkeypatch.setattr(delimited, "PART_LENGTH", 300)
     held = []
-    join = predictions.joined
+    join = predictions.stacked
 
     def counted(parts):
         held.append(sum(map(len, parts)))
         return join(parts)
 
-    monkeypatch.setattr(predictions, "joined", counted)
+    monkeypatch.setattr(predictions, "stacked", counted)
     found = printed(cli("predict", run, "new.csv", "--top", top, "--reasons", 2))
     expected = every.sort_values("probability", ascending=False, kind="stable", ignore_index=True)[:top]
     assert found.round(9).to_csv() == expected.round(9).to_csv()

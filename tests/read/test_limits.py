@@ -1,8 +1,10 @@
 """Files that are far larger than they look, in a process that has little memory and processor time."""
 
 import gzip
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -78,9 +80,30 @@ def one_long_value_repeated():
     pa.parquet.write_table(pa.table({"note": cells, "label": np.arange(10**6) % 2}), "t")
 
 
+def many_json_rows():
+    Path("t").write_bytes(gzip.compress(b'{"x":1}\n' * 10**6) * 21)
+
+
+def many_files():
+    Path("t").mkdir()
+    pa.parquet.write_table(pa.table({f"x{i}": np.zeros(10**5) for i in range(100)}), "one")
+    for i in range(51):
+        Path(f"t/{i}.parquet").write_bytes(Path("one").read_bytes())
+
+
+def huge_database_cells():
+    with closing(sqlite3.connect("t")) as connection:
+        connection.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (1);")
+        connection.executescript("INSERT INTO t SELECT x FROM t;" * 14)
+        connection.execute("ALTER TABLE t ADD note AS (hex(zeroblob(500000)))")
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
+        (many_json_rows, "20,000,000 rows"),
+        (many_files, "500,000,000 cells"),
+        (huge_database_cells, "100,000 characters"),
         (long_cells, "1 GiB unpacked"),
         (zipped, "1 GiB unpacked"),
         (one_long_value_repeated, "1 GiB unpacked"),
@@ -97,6 +120,13 @@ def test_it_is_refused_plainly(make, message):
     assert done.returncode == 2, done.stderr
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
+
+
+def test_an_endless_query_is_refused():
+    Path("t").touch()
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i, i, i FROM n"
+    done = capped(*RESAMPLE, "sqlite:///t", "--query", endless)
+    assert (done.returncode, "20,000,000 rows" in done.stderr) == (2, True), done.stderr
 
 
 def test_predict_refuses_them_too(blobs, search):

@@ -240,7 +240,7 @@ def test_cells_and_lines_survive_any_boundary_between_parts(seed, monkeypatch):
         (text() + "1,2\n", "Line 9 .* 2 cells"),
         (text() + "1,2,a,b,c\n", "Line 9 .* 5 cells"),
         (text() + '1,2,a,"b\n3,4,c,d\n', "quote on line 9"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
+        ("<html><table>", "markup"),
         (bytes(range(256)) * 9, "--encoding"),
         (gzip.compress(text().encode(), mtime=0)[:-20], "damaged"),
         (b"PAR1 and no more", "damaged"),
@@ -266,7 +266,6 @@ def test_refusals_name_the_cause(content, message):
     ("path", "dialect", "message"),
     [
         ("absent.csv", Dialect(), "no file"),
-        (".", Dialect(), "folder"),
         ("t.csv", Dialect(sep="ab"), "--sep"),
         ("t.csv", Dialect(encoding="klingon"), "no encoding"),
         ("t.csv", Dialect(encoding="ascii"), "not ascii"),
