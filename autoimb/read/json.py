@@ -4,8 +4,10 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from autoimb.read.spool import Spool
 from autoimb.read.table import Cells, Table, column_names
 from autoimb.read.typed import cells_of_objects, typed_table
 
-PART_LENGTH = 2**21
+PART_LENGTH = 2**20
 """Characters read at a time."""
 _START = re.compile(r'[\s\[]*\{\s*["}]|\s*\[\s*(\[|\]\s*$)')
 _BETWEEN_ROWS = b" \t\r\n,[]"
@@ -83,18 +85,28 @@ def _records(source: Source, dialect: Dialect, expected: Expected) -> Iterator[S
 
     rows_read = 0
     for data, ends in chain([(first, first_ends)], [following] if following else [], pieces):
-        starts = [0, *ends.tolist()]
-        limits.check_line(source.name, int(np.diff(starts).max(initial=0)))
-        texts = [data[start:end].lstrip(_BETWEEN_ROWS) for start, end in pairwise(starts)]
-        if rest := data[starts[-1] :].strip(_BETWEEN_ROWS):
-            texts.append(rest)
-        records = [_parsed(text, source.name, row) for row, text in enumerate(texts, rows_read + 1)]
-        if rest:
-            raise InputError(f"{source.name} ends in {shown(records[-1])}, which is no object; remove that.")
+        records = _parsed_objects(data, ends, source.name, rows_read)
         rows_read += len(records)
         yield records
     if first.lstrip().startswith(b"[") and not data.rstrip().endswith(b"]"):
         raise InputError(f"{source.name} is cut short, since its list is never closed; export it again.")
+
+
+def _parsed_objects(data: bytes, ends: Ints, name: str, rows_before: int) -> list[dict[str, Any]]:
+    limits.check_line(name, int(np.diff(ends, prepend=0).max(initial=0)))
+    spans = pairwise([0, *ends.tolist(), len(data)])
+    texts = [data[start:end].lstrip(_BETWEEN_ROWS) for start, end in spans]
+    if not texts[-1]:
+        texts.pop()
+    with suppress(ValueError):
+        records = from_json(b"[" + b",".join(texts) + b"]")
+        if _all_are(dict, records):
+            return records
+    # One at a time, to find the row that is at fault.
+    for row, text in enumerate(texts, rows_before + 1):
+        if not isinstance(_parsed(text, name, row), dict):
+            raise InputError(f"Row {row} of {name} is no JSON object, unlike the others; remove it.")
+    return [from_json(text) for text in texts]
 
 
 def _pieces(source: Source, dialect: Dialect) -> Iterator[tuple[bytes, Ints]]:
@@ -140,7 +152,7 @@ def _object_ends(data: bytes) -> Ints:
 
 def _parsed(text: bytes, name: str, row: int | None) -> Any:
     try:
-        return from_json(text, cache_strings="keys")
+        return from_json(text)
     except ValueError as error:
         what = name if row is None else f"Row {row} of {name}"
         raise InputError(f"{what} is not valid JSON ({error}); mend it, or export it again.") from None
@@ -203,11 +215,12 @@ def _rows_of_lists(lists: list[Any], header: list[Any] | None, name: str) -> lis
 
 def _columns(records: Sequence[Mapping[str, Any]], name: str, prefix: str = "") -> Columns:
     """The member `city` of an object `address` becomes the column `address.city`."""
-    keys = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, records))))
+    keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_size(name, len(records), len(keys))
+    are_complete = set(map(len, records)) == {len(keys)}
     columns: Columns = {}
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(itemgetter(key), records)) if are_complete else [row.get(key) for row in records]
         types = set(map(type, values))
         nested: Columns = {}
         if dict in types:

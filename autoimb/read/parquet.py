@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -39,9 +40,21 @@ def count_rows(source: Source) -> int:
 
 def _opened(source: Source) -> pyarrow.parquet.ParquetFile:
     # In nanoseconds, the 9999-12-31 of Spark's old timestamps would wrap around to 1816.
-    return pyarrow.parquet.ParquetFile(
-        source.path or source.file, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
-    )
+    options = {"buffer_size": 2**16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+    try:
+        return pyarrow.parquet.ParquetFile(source.path, **options)
+    except pa.ArrowNotImplementedError:
+        return pyarrow.parquet.ParquetFile(source.path, metadata=_without_arrow_types(source), **options)
+
+
+def _without_arrow_types(source: Source) -> pyarrow.parquet.FileMetaData:
+    """Polars may note a type that Arrow lacks, such as Int128, and Arrow has no option to ignore the note."""
+    # A file ends in its footer, the footer's length and the signature, of four bytes each.
+    source.file.seek(-8, os.SEEK_END)
+    length = int.from_bytes(source.file.read(4), "little")
+    source.file.seek(-8 - length, os.SEEK_END)
+    footer = source.file.read().replace(b"ARROW:schema", b"other:schema")
+    return pyarrow.parquet.read_metadata(pa.BufferReader(footer))
 
 
 def _batches(file: pyarrow.parquet.ParquetFile, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

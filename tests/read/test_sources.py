@@ -118,10 +118,11 @@ def test_standard_input_can_be_read_twice(kind, of_csv, monkeypatch):
     assert [digest(source.table()), digest(source.table())] == [of_csv, of_csv]
 
 
-@pytest.mark.parametrize("kind", ["folder", "json lines", "columns", "stata", "spss", "sas", "sqlite"])
+@pytest.mark.parametrize("kind", ["folder", "json lines", "records", "stata", "spss", "sas", "sqlite"])
 def test_the_row_limit_holds_for_whole_tables_only(kind, monkeypatch):
     WRITERS[kind]("t")
     monkeypatch.setattr(limits, "MAX_ROWS", 200)
+    monkeypatch.setattr(json_reader, "PART_LENGTH", 3000)
     monkeypatch.setattr(inputs, "_UNCOUNTED_ROWS", 10)
     with pytest.raises(InputError, match="limit of 200 rows"):
         Input.of("t").table()
