@@ -27,7 +27,7 @@ _SAS_DATES = (
     r"(DATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|(WEEK|WORD)DAT[EX]|JULIAN"
     r"|(B|E|IS)8601DA|NLDATE[A-Z]*|EURDF(DD|DE|MY|WDX|WKX)|MINGUO|NENGO)" + _WIDTH
 )
-_TICKS = {
+_TICKS: dict[str, tuple[str, dict[str, float]]] = {
     "Stata": ("1960-01-01", {r"%-?t[cC]": 0.001, r"%-?t?d": _DAY}),
     "SPSS": ("1582-10-14", {_SPSS_TIMES: 1}),
     "SAS": ("1960-01-01", {_SAS_TIMES: 1, _SAS_DATES: _DAY}),
