@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +43,7 @@ def read_query(address: Address, query: str | None, name: str) -> Iterator[Table
             rows_read = 0
             rows = result.fetchmany(_FIRST_ROWS)
             while rows or not rows_read:
-                by_column = (list(map(itemgetter(position), rows)) for position in range(len(names)))
+                by_column = zip(*rows, strict=True) if rows else [()] * len(names)
                 yield typed_table(name, detected, names, list(map(cells_of_objects, by_column)), rows_read)
                 if not rows:
                     return

@@ -44,7 +44,7 @@ class Input:
         if not words:
             raise InputError("No table was given; name a file, a folder or a database.")
         _check_dialect(dialect)
-        texts = tuple(map(os.fspath, words))
+        texts = tuple(os.fspath(word) for word in words)
         return cls(words=texts, places=tuple(places_of(texts)), query=query, dialect=dialect)
 
     @property
