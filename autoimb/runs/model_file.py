@@ -20,20 +20,29 @@ from autoimb.runs.migrations import models as migrations
 from autoimb.runs.parts import ArchiveWriter, Part, built, read_parts
 from autoimb.runs.records import FORMAT, require_format
 from autoimb.runs.self_test import SelfTest
+from autoimb.runs.skops_entries import FOREIGN, skops_entries
 
 _ABOUT = "autoimb.json"
 _PARTS = "model.json"
 
 
+class _UndatedArchive(ZipFile):
+    """An entry that is opened by its name is dated 1980, where `writestr` would give it today's date."""
+
+    def writestr(self, name: Any, data: Any, *_: Any, **__: Any) -> None:
+        with self.open(name, "w", force_zip64=True) as entry:
+            entry.write(data.encode() if isinstance(data, str) else data)
+
+
 def save_model(model: Model, file: Path) -> None:
+    """Equal models give equal bytes."""
     test = SelfTest.of(model)
     writer = ArchiveWriter([model, test.probabilities, test.prepared])
     about = {"format": FORMAT, "scikit-learn": version("scikit-learn"), "holds_rows": holds_rows(model)}
-    if writer.foreign:
-        import skops.io
-
-        skops.io.dump({"foreign": writer.foreign}, file, compression=ZIP_DEFLATED, compresslevel=1)
-    with ZipFile(file, "a" if writer.foreign else "w", ZIP_DEFLATED, compresslevel=1) as archive:
+    foreign = skops_entries(writer.foreign) if writer.foreign else {}
+    with _UndatedArchive(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in foreign.items():
+            archive.writestr(name, content)
         archive.writestr(_ABOUT, json.dumps(about))
         writer.write(archive, _PARTS)
 
@@ -99,7 +108,7 @@ class _Reader:
 
     @cached_property
     def _foreign(self) -> list[Any]:
-        return list(self.trusted(self._file.read_bytes())["foreign"])
+        return list(self.trusted(self._file.read_bytes())[FOREIGN])
 
     def _block(self, name: str) -> Block:
         ours = {block.name: block for block in [*autoimb_features(), *migrations.RETIRED_BLOCKS]}
