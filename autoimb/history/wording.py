@@ -26,7 +26,7 @@ def name(signal: Signal) -> str:
         "since": f"time since the last row of {owner}",
         "rows": f"earlier rows of {owner}{within}",
         "change": f"change in {column} since the last row of {owner}",
-        "deviation": f"deviations of {column} from the usual of {owner}",
+        "deviation": f"z-score of {column} for {owner}",
         "ratio": f"{column} over the usual of {owner}",
         "recent mean": f"mean {column} in the last rows of {owner}",
         "mean": f"mean {column} of {owner}{within}",
@@ -44,7 +44,9 @@ def value_text(signal: Signal, value: float) -> str:
         case "since" | "since positive":
             return _duration(value, str(signal.unit))
         case "familiarity":
-            return f"{value:.0%}"
+            return "under 1%" if 0 < value < 0.01 else f"{value:.0%}"
+        case "deviation":
+            return f"{'-' if value <= -0.05 else ''}{_tenths(abs(value))}"
         case "ratio" | "rate":
             return f"{_rough(value)}×"
         case "last label":
@@ -59,9 +61,34 @@ def sentence(signal: Signal, value: float) -> str:
     this = f"this {noun(signal.scope)}" if signal.scope else "the whole log"
     if math.isnan(value):
         return _without_value(signal, this)
+    return _unremarkable(signal, value, this) or _with_value(signal, value, this)
+
+
+def _unremarkable(signal: Signal, value: float, this: str) -> str | None:
+    """For a value that would read as "1 times the usual" or "up by 0"."""
+    column = signal.column
+    match signal.kind:
+        case "rows" if value == 0:
+            return f"no rows of {this} {_within(signal)}"
+        case "change" if value == 0:
+            return f"{column} is the same as in the last row of {this}"
+        case "deviation" if _tenths(abs(value)) == "0":
+            return f"{column} is close to {this}'s usual"
+        case "ratio" if _rough(value) == "1":
+            return f"{column} is close to {this}'s usual"
+        case "trend" if value == 0:
+            return f"{column} has lately been at {this}'s usual"
+        case "familiarity" if value == 0:
+            return f"none of {this}'s earlier rows had this {noun(str(column))}"
+        case "rate" if _rough(value) == "1":
+            return f"{this} had about the usual rate of positives {_labelled_period(signal)}"
+    return None
+
+
+def _with_value(signal: Signal, value: float, this: str) -> str:
     text = value_text(signal, value)
     column = signal.column
-    within = f"in the last {signal.window}" if signal.window else "so far"
+    within = _within(signal)
     side = "above" if value > 0 else "below"
     match signal.kind:
         case "since":
@@ -72,7 +99,9 @@ def sentence(signal: Signal, value: float) -> str:
             moved = f"is {'up' if value > 0 else 'down'} by {value_text(signal, abs(value))}"
             return f"{column} {moved} since the last row of {this}"
         case "deviation":
-            return f"{column} is {_rough(abs(value))} standard deviations {side} {this}'s usual"
+            size = _tenths(abs(value))
+            unit = "standard deviation" if size == "1" else "standard deviations"
+            return f"{column} is {size} {unit} {side} {this}'s usual"
         case "ratio":
             return f"{column} is {_rough(value)} times {this}'s usual"
         case "recent mean":
@@ -82,10 +111,9 @@ def sentence(signal: Signal, value: float) -> str:
         case "trend":
             return f"{column} has lately been {side} {this}'s usual, by {value_text(signal, abs(value))}"
         case "familiarity":
-            share = text if value else "none"
-            return f"{share} of {this}'s earlier rows had this {noun(str(column))}"
+            return f"{text} of {this}'s earlier rows had this {noun(str(column))}"
         case "rate":
-            period = f"over the latest {signal.window} with labels" if signal.window else "so far"
+            period = _labelled_period(signal)
             return f"{this} had about {_rough(value)} times the usual rate of positives {period}"
         case "last label":
             return f"the last known label of {this} is {text}"
@@ -104,9 +132,27 @@ def _without_value(signal: Signal, this: str) -> str:
     return f"{signal.column} has nothing to compare with in the past of {this}"
 
 
+def _within(signal: Signal) -> str:
+    return f"in the last {signal.window}" if signal.window else "so far"
+
+
+def _labelled_period(signal: Signal) -> str:
+    return f"over the latest {signal.window} with labels" if signal.window else "so far"
+
+
 def _duration(length: float, unit: str) -> str:
-    return span(length, unit) if unit == "seconds" else f"{span(length, None)} of {unit}"
+    if unit != "seconds":
+        return f"{span(length, None)} of {unit}"
+    if length < 0.001:
+        return "under a millisecond"
+    text = span(length, unit)
+    return "1 second" if text == "1 seconds" else text
 
 
 def _rough(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    """Two digits, or all of the whole part."""
+    return f"{value:,.0f}" if abs(value) >= 10 else number(float(f"{value:.2g}"))
+
+
+def _tenths(value: float) -> str:
+    return _rough(round(value, 1))

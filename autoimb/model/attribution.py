@@ -3,10 +3,13 @@
 It works on groups of outputs and not on cells, so that a gap between dates or a ratio is changed as a whole.
 A group has the outputs that share their subjects: their sources, their topic, or else an output's own name.
 
-A group's part is the mean of two effects, which is its Shapley value where columns act in pairs. One is the
-effect of its values in other rows. That is read from a curve per output, which is worked out once. The other
-is the effect of putting ordinary values in its place in this very row. That takes the classifier, so it is
-measured only for the few groups that the curves make likeliest.
+A group has two effects. One is that of its values in other rows. That is read from a curve per output, which
+is worked out once. The other is what this very row loses when ordinary values take their place. That takes
+the classifier, so it is measured only for the few groups that the curves make likeliest.
+
+The second is the group's part. So each of two columns that matter only together gets their whole effect, and
+a third column does not come between them. But of two causes that each suffice, neither would get any. So
+where the first effect is the larger, the part is the mean of both, which is the Shapley value for a pair.
 """
 
 from dataclasses import dataclass
@@ -23,14 +26,22 @@ from autoimb.fitting.fold_model import FoldModel
 from autoimb.model.subjects import Subjects
 from autoimb.schema.rows import Rows
 
-_MEASURED = 5
-"""Groups per row that are put to the classifier."""
 _CURVE_ROWS = 5000
 """The made-up rows that all curves together may cost."""
 _FEWEST_CONTEXTS = 2
 _MOST_CONTEXTS = 16
 """The made-up rows that each point of a curve is tried in."""
 _CELLS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How often a row is put to the classifier."""
+
+    groups: int
+    draws: int
+    """The ordinary values that replace each group. A single one would be the median, which tells nothing
+    about a value on its own side of a split."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class Attribution:
         self._places = subjects.places
         self._group = subjects.group
 
-        points = self._points()
+        points = {place: own for place, own in self._points().items() if self._group(features.outputs[place])}
         in_use = [*(features.outputs[place] for place in points), *(terms.output for terms in features.terms)]
         groups = dict.fromkeys(map(self._group, in_use))
         self._groups = {group: number for number, group in enumerate(groups)}
@@ -79,26 +90,23 @@ class Attribution:
         takes_terms = member.encoder.matrix == "sparse"
         self._usual_terms = [(terms, self._usual_effect(terms)) for terms in features.terms if takes_terms]
 
-    def of(self, columns: Columns, score: int, draws: int) -> tuple[Floats, Floats]:
-        """Rows by subjects, on the scale of one score column; and rows by outputs, from the curves alone.
-
-        Each group is replaced `draws` times.
-        """
+    def of(self, columns: Columns, score: int, effort: Effort) -> tuple[Floats, Floats]:
+        """Rows by subjects, on the scale of one score column; and rows by outputs, from the curves alone."""
         flat = columns.flat()
         rows = np.arange(len(flat))
         whole = self._scores(flat, columns.terms)[:, score]
         parts, by_output = self._from_curves(flat, score)
 
-        ordinary = self._sketch[((np.arange(draws) + 0.5) / draws * SKETCH_LINES).astype(int)]
+        ordinary = self._sketch[((np.arange(effort.draws) + 0.5) / effort.draws * SKETCH_LINES).astype(int)]
         # A few draws are off the mean of all ordinary values, by about as much as the curves say.
         offsets = self._from_curves(ordinary, score)[0].mean(axis=0)
-        likeliest = np.argsort(-(parts + self._swing[:, score]), axis=1)[:, :_MEASURED]
+        likeliest = np.argsort(-(parts + self._swing[:, score]), axis=1)[:, : effort.groups]
         for group in likeliest.T:
             is_replaced = self._group_of_output == group[:, None]
             replaced = (np.where(is_replaced, values, flat) for values in ordinary)
             without = np.mean([self._scores(each, columns.terms)[:, score] for each in replaced], axis=0)
             in_this_row = whole - without + offsets[group]
-            parts[rows, group] = (parts[rows, group] + in_this_row) / 2
+            parts[rows, group] = np.maximum(in_this_row, (parts[rows, group] + in_this_row) / 2)
 
         for terms, usual in self._usual_terms:
             without = self._scores(flat, _without(columns.terms, terms.columns))[:, score]

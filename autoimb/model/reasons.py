@@ -1,4 +1,4 @@
-"""For each row, what raised its score most, with the values."""
+"""For each row, what raised its score most, with the values and by how much."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoimb.arrays import Floats, Ints, slices
+from autoimb.blocks.codes import Codes
 from autoimb.features.columns import Columns
 from autoimb.features.features import Features
 from autoimb.fitting.fold_model import FoldModel
-from autoimb.model.attribution import Attribution
+from autoimb.model.attribution import Attribution, Effort
 from autoimb.model.cautious import Cautious, answering
+from autoimb.model.rounding import CODE_DIGITS, DIGITS, odds_factors, rounded_cells
 from autoimb.model.sentences import Sentences
 from autoimb.model.subjects import Subject, Subjects
 from autoimb.plugin.blocks import Output
@@ -28,9 +30,12 @@ from autoimb.threads import mapped
 _FEWEST_AT_ONCE = 100
 _MOST_AT_ONCE = 8000
 _CELLS_AT_ONCE = 2_000_000
-_MOST_DRAWS = 3
-_LEAST_PART = 0.02
+_FOR_FEW_FOLDS = Effort(groups=3, draws=2)
+_FOR_MANY_FOLDS = Effort(groups=4, draws=4)
+_LEAST_PART = np.log(1.1)
 """In log-odds. What adds less is no reason."""
+_LEAST_SHARE = 0.05
+"""Nor is what adds less than this share of the row's leading reason."""
 _MOST_LETTERS = 80
 
 
@@ -42,6 +47,16 @@ class _Explained:
     """Likewise, the values of the subjects that are outputs."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Leading:
+    """Each is rows by ranks."""
+
+    places: Ints
+    """Of the subjects, or -1 where there is no reason."""
+    parts: Floats
+    values: Floats
+
+
 class _Explainer:
     """For a part of a model. It asks one fold, and spends what others would cost on more ordinary values."""
 
@@ -49,7 +64,7 @@ class _Explainer:
         self, schema: Schema, folds: list[list[FoldModel]], decision: Decision, subjects: Subjects
     ) -> None:
         self._members = folds[-1]
-        self._draws = min(len(folds), _MOST_DRAWS)
+        self._effort = _FOR_MANY_FOLDS if len(folds) > 2 else _FOR_FEW_FOLDS
         self._subjects = subjects
         self._attributions = [Attribution(member, schema.blank(1), subjects) for member in self._members]
         self._scales = decision.weights[:, None] * decision.calibration[..., 0]
@@ -68,7 +83,7 @@ class _Explainer:
         alone = np.zeros(shape)
         each = zip(self._members, self._attributions, self._scales[:, score], strict=True)
         for member, attribution, scale in each:
-            by_subject, by_output = attribution.of(columns[member.features], score, self._draws)
+            by_subject, by_output = attribution.of(columns[member.features], score, self._effort)
             outputs, places = self._named[member.features]
             parts += scale * by_subject
             alone[:, places] += scale * by_output[:, outputs]
@@ -81,7 +96,11 @@ class _Explainer:
 
     def _named_outputs(self, features: Features) -> tuple[list[int], list[int]]:
         """Of the outputs that are subjects: their places among the outputs, and among the subjects."""
-        outputs = [place for place, output in enumerate(features.outputs) if output.is_own_reason]
+        outputs = [
+            place
+            for place, output in enumerate(features.outputs)
+            if output.is_own_reason and output.name in self._subjects.outputs
+        ]
         subjects = [Subject("output", features.outputs[place].name) for place in outputs]
         return outputs, [self._subjects.places[subject] for subject in subjects]
 
@@ -111,13 +130,22 @@ class Reasons:
         asked = list(dict.fromkeys(member.features for own, _ in self._parts for member in own[-1]))
         self._sentences = Sentences.of(schema, asked, [part.column for part in cautious if part.column])
         self._subjects = Subjects(schema.names.all, asked, split_dates=self._sentences is not None)
+        blocks = [block for features in asked for block in features.blocks if isinstance(block, Codes)]
+        self._coded = {column for block in blocks for code in block.codes for column in code.columns}
 
     def named(self, table: Table, rows: Rows, score: Ints, count: int) -> dict[str, pa.Array]:
-        """`reason_1` and on, as `name=value`, a sentence, or empty. `score` is each row's score column."""
-        leading, values = self._leading(rows, score, count)
+        """`reason_1` and on, and then `odds_factor_1` and on. `score` is each row's score column."""
+        leading = self._leading(rows, score, count)
+        reasons = {f"reason_{rank}": own for rank, own in enumerate(self._texts(leading, table, rows), 1)}
+        factors = odds_factors(leading.parts)
+        return reasons | {f"odds_factor_{rank}": pa.array(own) for rank, own in enumerate(factors.T, 1)}
+
+    def _texts(self, leading: _Leading, table: Table, rows: Rows) -> list[pa.Array]:
+        """For each rank: `name=value`, a sentence, or empty."""
+        count = leading.places.shape[1]
         cells = self._schema.cells(table)
-        by_subject = np.argsort(leading, axis=None, kind="stable")
-        used, starts = np.unique(leading.ravel()[by_subject], return_index=True)
+        by_subject = np.argsort(leading.places, axis=None, kind="stable")
+        used, starts = np.unique(leading.places.ravel()[by_subject], return_index=True)
         pieces = [pa.array([], pa.string())]
         for place, own in zip(used, np.split(by_subject, starts)[1:], strict=True):
             if place < 0:
@@ -128,27 +156,29 @@ class Reasons:
                 pieces.append(self._of_column(subject.name, cells[subject.name], rows, own // count))
             elif subject.kind == "output":
                 say = partial(self._of_output, self._subjects.outputs[subject.name])
-                pieces.append(_said(values.ravel()[own], say))
+                pieces.append(_said(leading.values.ravel()[own], say))
             else:
                 assert self._sentences
                 pieces.append(_said(*self._sentences.of_dates(subject, rows[own // count])))
         texts = pa.chunked_array(pieces)
-        places = by_subject.argsort().reshape(leading.shape)
-        return {f"reason_{rank}": texts.take(own) for rank, own in enumerate(places.T, 1)}
-
-    def parts(self, rows: Rows, score: Ints) -> Floats:
-        """Rows by subjects, of which the table's columns are the first, in log-odds."""
-        return self._explained(rows, score).parts
+        places = by_subject.argsort().reshape(leading.places.shape)
+        return [texts.take(own) for own in places.T]
 
     def _of_column(self, name: str, column: Table, rows: Rows, own: Ints) -> pa.Array:
         title = column.names[0] if column.named else name
         cells = pc.utf8_trim_whitespace(column.text(0).take(own))
         cells = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(cells, 0, _MOST_LETTERS))
-        cells = cells.cast(pa.string()).fill_null("")
+        cells = cells.cast(pa.string()).fill_null("").combine_chunks()
+        if name in rows.names.numbers:
+            cells = rounded_cells(
+                cells, rows.column(name)[own], CODE_DIGITS if name in self._coded else DIGITS
+            )
+        elif pa.types.is_floating(column.columns[0].type):
+            cells = rounded_cells(cells, column.columns[0].take(own).to_numpy(), CODE_DIGITS)
         if self._sentences:
             return pa.array(self._sentences.of_column(name, title, cells.to_pylist(), rows[own]), pa.string())
         shown = pc.if_else(pc.equal(cells, ""), EMPTY, cells)
-        return pc.binary_join_element_wise(f"{title}=", shown, "").combine_chunks()
+        return pc.binary_join_element_wise(f"{title}=", shown, "")
 
     def _of_output(self, output: Output, value: float) -> str:
         assert output.spelling
@@ -173,21 +203,23 @@ class Reasons:
             values[own] = found.values
         return _Explained(parts, values)
 
-    def _leading(self, rows: Rows, score: Ints, count: int) -> tuple[Ints, Floats]:
-        """Both are rows by ranks: a subject's place or -1, and its value if it is an output."""
-        leading = np.full((len(rows), count), -1)
-        values = np.zeros((len(rows), count))
+    def _leading(self, rows: Rows, score: Ints, count: int) -> _Leading:
+        shape = (len(rows), count)
+        leading = _Leading(places=np.full(shape, -1), parts=np.zeros(shape), values=np.zeros(shape))
 
         def fill(some: slice) -> None:
             found = self._explained(rows[some], score[some])
             order = np.argsort(-found.parts, axis=1, kind="stable")[:, :count]
-            is_reason = np.take_along_axis(found.parts, order, axis=1) > _LEAST_PART
-            leading[some, : order.shape[1]] = np.where(is_reason, order, -1)
-            values[some, : order.shape[1]] = np.take_along_axis(found.values, order, axis=1)
+            parts = np.take_along_axis(found.parts, order, axis=1)
+            is_reason = parts > np.maximum(_LEAST_PART, _LEAST_SHARE * parts[:, :1])
+            ranks = slice(order.shape[1])
+            leading.places[some, ranks] = np.where(is_reason, order, -1)
+            leading.parts[some, ranks] = np.where(is_reason, parts, 0)
+            leading.values[some, ranks] = np.take_along_axis(found.values, order, axis=1)
 
         at_once = int(np.clip(_CELLS_AT_ONCE / len(self._subjects.all), _FEWEST_AT_ONCE, _MOST_AT_ONCE))
         list(mapped(fill, slices(len(rows), at_once)))
-        return leading, values
+        return leading
 
 
 def _said(values: Floats, say: Callable[[float], str]) -> pa.Array:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from autoimb.blocks.codes import Codes
 from autoimb.blocks.dates import Dates
+from autoimb.blocks.history import HistorySignals
 from autoimb.features.features import Features
 from autoimb.plugin.blocks import Block, Output
 
@@ -26,7 +27,9 @@ Group = tuple[Subject, ...]
 class Subjects:
     def __init__(self, columns: list[str], features: Sequence[Features], *, split_dates: bool) -> None:
         """With `split_dates`, the parts of dates and their gaps are subjects in place of the dates."""
-        self.outputs = {each.name: each for own in features for each in own.outputs if each.is_own_reason}
+        self._of_whole_log = {name for own in features for name in _of_whole_log(own)}
+        outputs = (each for own in features for each in own.outputs if each.is_own_reason)
+        self.outputs = {each.name: each for each in outputs if each.name not in self._of_whole_log}
         """Those that are subjects themselves."""
         self.topics: dict[str, Group] = {}
         for output in self.outputs.values():
@@ -44,6 +47,9 @@ class Subjects:
         self.places = {subject: place for place, subject in enumerate(self.all)}
 
     def group(self, output: Output) -> Group:
+        """Empty for an output that is never a reason."""
+        if output.name in self._of_whole_log:
+            return ()
         if output.is_own_reason:
             return self.topics[output.topic] if output.topic else (Subject("output", output.name),)
         # History may be made from a column that the model does not read otherwise.
@@ -53,6 +59,14 @@ class Subjects:
 
 def _key(output: Output) -> tuple[str, ...]:
     return (output.name, *output.sources)
+
+
+def _of_whole_log(features: Features) -> Iterator[str]:
+    """The signals that all rows of one moment share. They move the risk, but say nothing about a row."""
+    for block in features.blocks:
+        if isinstance(block, HistorySignals):
+            pairs = zip(block.signals, block.outputs(), strict=True)
+            yield from (output.name for signal, output in pairs if not signal.scope)
 
 
 def _date_groups(block: Block) -> Iterator[tuple[Output, Group]]:

@@ -15,7 +15,7 @@ from autoimb.saved import SavedModel
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("history reasons")]
 
 CARDS = 60
-TIMESTAMP_OR_ID = r"20\d\d-|K\d|\b8\d{3}\b(?!\.)|="
+TIMESTAMP_OR_ID = r"20\d\d-|K\d|\b8[05][0-3]\d\b(?!\.)|="
 
 
 def card_log(seed=0):
@@ -122,6 +122,21 @@ def test_an_entity_that_is_no_feature_is_ranked_and_a_numeric_time_is_not_named(
     assert not re.search(r"17\d{8}|K\d", reasons.to_csv())
 
 
+def test_a_rate_of_the_whole_log_moves_the_risk_but_is_no_reason(cli):
+    log, _ = card_log()
+    in_wave = log.paid_at.dt.day_of_year // 12 % 2 == 1
+    log["fraud"] |= in_wave & (np.random.default_rng(1).random(len(log)) < 0.3)
+    log[:4000].to_csv("log.csv", index=False)
+    roles = ["--target", "fraud", "--order-by", "paid_at", "--entity", "card", "--label-delay", "1h"]
+    search = ["--trials", 1, "--methods", "none", "--classifiers", "logistic", "--jobs", 0]
+    assert cli("tune", "log.csv", *roles, *search, "--no-tracking", "--out", "run").exit_code == 0
+    model = autoimb.load("run")
+    assert any("positives of the log" in output.name for output in model.folds[-1][0].features.outputs)
+    reasons = model.predict_frame(log[4000:], reasons=10).filter(like="reason_").to_csv()
+    assert "this card" in reasons
+    assert "whole log" not in reasons
+
+
 def test_a_topic_takes_one_rank_at_most(case):
     reasons = case.reasons(case.new, 10)
     for topic in (r"rows? of this card (?:in the last|so far)", r"^amount is .*this card"):
@@ -158,7 +173,9 @@ def test_the_report_ranks_the_cards_history_and_says_what_it_gained(case):
 
 def test_the_effects_show_each_topic_once_and_no_id(case):
     effects = case.model.result.diagnostics.effects
-    against_usual = [effect for effect in effects if re.search("amount (over|from) the usual", effect.by)]
+    against_usual = [
+        effect for effect in effects if re.search("amount over the usual|z-score of amount", effect.by)
+    ]
     assert len(against_usual) == 1
     of_ids = [effect for effect in effects if effect.column in ("card", "shop_id")]
     assert len(of_ids) == 2

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import autoimb
@@ -56,19 +57,65 @@ def test_a_reason_has_the_rows_own_value_and_does_not_depend_on_other_rows(searc
     found = model.predict_frame(X, reasons=12)
     assert {*found.loc[0, ["reason_1", "reason_2"]]} == {"heat °C=131.5", "kind=b"}
     assert (found.reason_12 == "").all()
+    assert (found.odds_factor_12 == 1).all()
     singly = pd.concat(model.predict_frame(X[i : i + 1], reasons=12) for i in range(10))
     pd.testing.assert_frame_equal(singly, found[:10])
-    assert list(model.predict_frame(X[:0], reasons=1)) == ["prediction", "probability", "reason_1"]
+    assert list(model.predict_frame(X[:0], reasons=1)) == [
+        "prediction",
+        "probability",
+        "reason_1",
+        "odds_factor_1",
+    ]
 
 
-def test_a_linear_models_parts_are_its_coefficients_times_the_distance_from_ordinary(blobs, search):
+def test_a_linear_models_sizes_are_its_coefficients_times_the_distance_from_ordinary(blobs, search):
     X, y = blobs((2700, 300))
     model = search(X, y, methods=("none",), trials=1).model
     member = model.folds[-1][0]
-    scored = model.scored(X[y == 1])
     slopes = member.classifiers[0].coefficients / member.encoder.spread * model.decision.calibration[0, 0, 0]
-    parts = model._reasons.parts(scored.rows, np.zeros(300, int))
-    np.testing.assert_allclose(parts, (X[y == 1] - X[y == 0].mean()) * slopes, atol=0.15)
+    expected = ((X[y == 1] - X[y == 0].mean()) * slopes).max(axis=1).clip(lower=0)
+    factors = model.predict_frame(X[y == 1], reasons=1).odds_factor_1
+    np.testing.assert_allclose(np.log(factors), expected, atol=0.2)
+
+
+def with_interaction(rows, seed):
+    """The risk is high where `level` is high with the flag, or low without it. `trend` adds to it."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 8)).round(3)).add_prefix("noise ")
+    X = X.assign(flag=rng.integers(2, size=rows), level=rng.normal(size=rows), trend=rng.normal(size=rows))
+    is_risky = np.where(X.flag, X.level, -X.level) > 1.3
+    return X, (rng.logistic(size=rows) < -4.5 + 4.5 * is_risky + X.trend) * 1, is_risky
+
+
+@pytest.mark.parametrize("given", [{}, {"order_by": np.arange(8000)}], ids=["five folds", "one fold"])
+def test_both_columns_of_an_interaction_lead_with_the_odds_that_ordinary_values_would_take_away(
+    search, given
+):
+    X, y, _ = with_interaction(8000, 0)
+    model = search(X, y, methods=("none",), classifiers=("gradient_boosting",), trials=1, **given).model
+    new, _, is_risky = with_interaction(2000, 1)
+    new = new[is_risky]
+    names = named(model, new, 2)
+    assert np.mean([{*pair} == {"flag", "level"} for pair in names]) > 0.8
+
+    def log_odds(rows):
+        return logit(model.by_fold(model.scored(rows).rows)[-1, :, 0])
+
+    said = np.log(model.predict_frame(new, reasons=2).filter(like="odds_factor").to_numpy())
+    for column in ("flag", "level"):
+        ordinary = X[column][y == 0].quantile(np.linspace(0.025, 0.975, 20), interpolation="nearest")
+        without = np.mean([log_odds(new.assign(**{column: value})) for value in ordinary], axis=0)
+        rows, ranks = np.nonzero(names == column)
+        assert np.median(abs(said[rows, ranks] / (log_odds(new) - without)[rows] - 1)) < 0.2
+
+
+def test_noise_is_no_reason_and_long_fractions_are_rounded(search):
+    X, y, _ = with_causes(3000, 0)
+    model = search(X, y, methods=("none",), trials=1).model
+    row = X[:1].assign(**{"heat °C": 131.1 + 0.2 + 1e-9, "pressure": 1.0, "kind": "a"})
+    row[[f"noise {i}" for i in range(6)]] = 0.3
+    found = model.predict_frame(row, reasons=3).filter(like="reason_")
+    assert found.iloc[0].tolist() == ["heat °C=131.3", "", ""]
 
 
 def test_two_columns_that_matter_only_together_are_both_named_among_many(search):
