@@ -9,6 +9,7 @@ from autoimb.errors import InputError
 _WAIT_SECONDS = 60
 """For another process that is writing."""
 _CONNECT_SECONDS = 10
+_PSYCOPG_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary"}
 
 
 def open_engine(place: Path | str) -> sql.Engine:
@@ -17,14 +18,26 @@ def open_engine(place: Path | str) -> sql.Engine:
     try:
         if url.get_backend_name() == "sqlite":
             return sql.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
-        if url.get_driver_name().startswith("psycopg"):
+        if url.get_driver_name() in _PSYCOPG_PACKAGES:
             url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
         # A server lives for months, and its database may be restarted meanwhile.
         return sql.create_engine(url, pool_pre_ping=True)
     except (sql.exc.ArgumentError, ValueError):
         raise _not_a_url() from None
-    except ImportError as error:
-        raise InputError(f"The history store needs the package {error.name}; install it.") from None
+    except ImportError:
+        raise InputError(f"The history store {missing_driver(url)}.") from None
+
+
+def missing_driver(url: sql.URL) -> str:
+    """The end of a sentence. Behind `postgresql://` is psycopg2 in SQLAlchemy 2.0, and psycopg from 2.1."""
+    driver = url.get_driver_name()
+    if driver not in _PSYCOPG_PACKAGES:
+        return f"needs the driver {driver}; install it"
+    (other,) = _PSYCOPG_PACKAGES.keys() - {driver}
+    return (
+        f'needs the driver {driver}; run `pip install "{_PSYCOPG_PACKAGES[driver]}"`, or if you have '
+        f"{other}, start the URL with postgresql+{other}://"
+    )
 
 
 def name_of(url: sql.URL) -> str:

@@ -4,6 +4,7 @@ There is one study for the method and scaling, one for the classifier, and one f
 classifier's parameters. Each has a fixed space, so TPE draws its parameters jointly, from the trials of it.
 """
 
+import warnings
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -122,7 +123,16 @@ def as_one_study(space: SearchSpace, trials: Iterable[Trial]) -> optuna.Study:
 def _new_study(seed: int, startup_trials: int) -> optuna.Study:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup_trials)
+    # Before Optuna 5 both are off by default, and count as experimental. The constant liar keeps the trials
+    # of one batch apart.
+    with warnings.catch_warnings(action="ignore"):
+        sampler = optuna.samplers.TPESampler(
+            seed=seed,
+            n_startup_trials=startup_trials,
+            multivariate=True,
+            constant_liar=True,
+            warn_independent_sampling=False,
+        )
     study = optuna.create_study(direction="maximize", sampler=sampler, study_name="autoimb")
     optuna.logging.set_verbosity(verbosity)
     return study

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,8 @@ import requests
 from autoimb.output.tracking.tracker import Tracker
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tracking")]
+
+MLFLOW = tuple(map(int, version("mlflow").split(".")[:2]))
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +38,10 @@ def project(finished_search, empty_store, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(project, mlflow_command, tmp_path_factory):
-    """`mlflow ui` is another name for this command, and it is given no store."""
+    """`mlflow ui` is another name for this command. It is given no store, if it finds ours by itself."""
+    store = ["--backend-store-uri", "sqlite:///mlflow.db"] if MLFLOW < (3, 7) else []
     copy = shutil.copytree(project[0], tmp_path_factory.mktemp("served") / "project")
-    with mlflow_command("server", cwd=copy) as address:
+    with mlflow_command("server", *store, cwd=copy) as address:
         yield address
 
 
@@ -95,6 +99,7 @@ def test_log_completes_what_a_server_lost_midway_left(cli, run_copy, server, wai
     assert "only partly logged" in logged.problem
 
     outcome = cli("log", run_copy, "--tracking-uri", server, "--experiment", "remote")
+    assert outcome.exit_code == 0, outcome.stderr
     assert f"{server}/#/experiments/{experiment}/runs/{logged.ids['run_id']}" in outcome.stdout
     assert json.loads((run_copy / "result.json").read_text())["mlflow"] == logged.ids
     assert [run.info.status for run in client.search_runs([experiment])].count("RUNNING") == 0

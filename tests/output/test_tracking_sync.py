@@ -71,7 +71,7 @@ def test_the_parent_has_the_table_the_winner_and_the_estimate(run_copy, local_st
     assert parent.data.metrics["estimate_g_mean"] == result["estimate"]["g_mean"]["value"]
     assert parent.data.metrics["estimate_g_mean_low"] == result["estimate"]["g_mean"]["low"]
     assert not [key for key in parent.data.metrics if key.startswith("search_")]
-    copy = json.loads(Path(local_store.download_artifacts(parent.info.run_id, "result.json")).read_text())
+    copy = json.loads((local(parent.info.artifact_uri) / "result.json").read_text())
     ids = {"experiment_id": parent.info.experiment_id, "run_id": parent.info.run_id}
     assert copy == {**result, "mlflow": ids}
 
@@ -141,7 +141,7 @@ def test_logging_twice_adds_nothing(run_copy, local_store):
     assert len(local_store.get_metric_history(first.info.run_id, "estimate_g_mean")) == 1
 
 
-def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store):
+def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store, monkeypatch):
     first = log(run_copy)
     rewrite(run_copy / "run.json", lambda header: header["settings"].update(trials=9))
     sync, _, _ = start(run_copy)
@@ -161,8 +161,8 @@ def test_a_resumed_search_goes_on_under_its_parent(run_copy, local_store):
     assert (parent.data.tags["best.method"], parent.data.metrics["estimate_g_mean"]) == ("other", 0.125)
     from mlflow.artifacts import download_artifacts
 
-    uri = f"runs:/{parent.info.run_id}/model"
-    model = download_artifacts(uri, dst_path="got", tracking_uri=local_store.tracking_uri)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", local_store.tracking_uri)
+    model = download_artifacts(f"runs:/{parent.info.run_id}/model", dst_path="got")
     assert Path(model, "data", "model.skops").read_bytes() == (run_copy / "model.skops").read_bytes()
 
 
@@ -205,7 +205,7 @@ def test_an_experiment_that_appears_meanwhile_is_used(run_copy, local_store, mon
     assert local_store.get_experiment(log(run_copy).info.experiment_id).name == "autoimb"
 
 
-@pytest.mark.parametrize("name", ["after", "100%25 é #1?"])
+@pytest.mark.parametrize("name", ["after", "100%25 é #1"])
 def test_a_moved_project_keeps_its_artifacts(name, run_copy, empty_store, tmp_path, monkeypatch):
     before = tmp_path / "before"
     after = tmp_path / name
@@ -223,6 +223,21 @@ def test_a_moved_project_keeps_its_artifacts(name, run_copy, empty_store, tmp_pa
         assert (local(client.get_run(run_id).info.artifact_uri) / "report.html").exists()
     models = client.search_logged_models([news["experiment_id"]])
     assert [(local(model.artifact_location) / "MLmodel").exists() for model in models] == [True, True]
+
+
+def test_a_question_mark_in_the_path_never_leads_to_another_store(run_copy, empty_store, monkeypatch):
+    import sqlalchemy
+
+    folder = Path("projects/why? not").absolute()
+    folder.mkdir(parents=True)
+    shutil.copy(empty_store, folder)
+    monkeypatch.chdir(folder)
+    if sqlalchemy.__version__.startswith("2.0."):
+        with pytest.raises(RunError, match="Rename the folder"):
+            log(run_copy)
+    else:
+        assert (local(log(run_copy).info.artifact_uri) / "report.html").exists()
+    assert list(folder.parent.iterdir()) == [folder]
 
 
 def test_an_old_file_store_is_left_alone(run_copy, local_store):
@@ -265,7 +280,7 @@ def test_importing_the_package_does_not_import_mlflow():
 def test_an_evaluation_and_a_saved_threshold_go_to_the_runs_own_experiment(
     cli, run_copy, local_store, examples
 ):
-    from autoimb.output.tracking.afterwards import register_model
+    from autoimb.output.tracking.registering import register_model
 
     assert "Logged" in cli("evaluate", run_copy, examples / "hypothyroid.csv", "--experiment", "team").stderr
     ids = json.loads((run_copy / "result.json").read_text())["mlflow"]
@@ -277,6 +292,29 @@ def test_an_evaluation_and_a_saved_threshold_go_to_the_runs_own_experiment(
     checks = local_store.search_runs([ids["experiment_id"]], "tags.`autoimb.kind` = 'evaluation'")
     assert [run.data.tags["mlflow.parentRunId"] for run in checks] == [ids["run_id"]] * 2
     assert "estimate_f_beta" in local_store.get_run(ids["run_id"]).data.metrics
+
+
+def test_a_registry_without_latest_versions_gets_each_model_once(run_copy, local_store, monkeypatch):
+    """A local registry stands in for Unity Catalog, and gives one version to a page."""
+    from mlflow.entities.model_registry import RegisteredModel
+
+    from autoimb.output.tracking.registering import register_model
+
+    client = type(local_store)
+    search = client.search_model_versions
+    monkeypatch.setattr(client, "get_registered_model", lambda _, name: RegisteredModel(name))
+    monkeypatch.setattr(
+        client,
+        "search_model_versions",
+        lambda own, query, page_token: search(own, query, 1, ["version_number ASC"], page_token),
+    )
+    addresses = []
+    for change in ("first", "second"):
+        with zipfile.ZipFile(run_copy / "model.skops", "a") as archive:
+            archive.writestr(change, "")
+        run = log(run_copy).info
+        addresses += [register_model(None, "ann's", run.experiment_id, run.run_id) for _ in range(2)]
+    assert addresses == [f"models:/ann's/{number}" for number in (1, 1, 2, 2)]
 
 
 def test_a_model_is_registered_in_the_store_that_is_named(cli, run_copy, empty_store):

@@ -15,6 +15,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from autoimb.errors import RunError
+from autoimb.history.database import missing_driver
 
 _ARTIFACTS = "mlruns/autoimb"
 _PATH_COLUMNS = (
@@ -34,7 +35,14 @@ def artifact_root(file: Path) -> str:
 
 def uri_of(file: Path) -> str:
     """Leaves the escaping to SQLAlchemy, whose versions differ on it."""
-    return sqlalchemy.URL.create("sqlite", database=str(file)).render_as_string()
+    uri = sqlalchemy.URL.create("sqlite", database=str(file)).render_as_string()
+    # Otherwise MLflow would make a second store, at the part of the path before the question mark.
+    if sqlalchemy.make_url(uri).database != str(file):
+        raise RunError(
+            "Before version 2.1, SQLAlchemy cannot open a file with a ? in its path. Rename the folder, "
+            "upgrade SQLAlchemy, or choose another store with --tracking-uri."
+        )
+    return uri
 
 
 def create(file: Path) -> None:
@@ -102,4 +110,7 @@ def _replace_prefix(file: Path, old: str, new: str) -> None:
 
 def _engine(uri: str) -> sqlalchemy.Engine:
     """Without a pool, so that no connection stays open after its use."""
-    return sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    try:
+        return sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    except ImportError:
+        raise RunError(f"The store {missing_driver(sqlalchemy.make_url(uri))}.") from None

@@ -13,6 +13,7 @@ from mlflow.exceptions import MlflowException
 from autoimb.errors import InputError
 from autoimb.output.tracking import database
 from autoimb.output.tracking.address import DEFAULT_EXPERIMENT, database_file, is_database
+from autoimb.output.tracking.client import Client
 from autoimb.output.tracking.entries import FOLDER_TAG, PARENT_TAG, MlflowRun, now
 from autoimb.runs.folder import RunFolder
 
@@ -81,7 +82,7 @@ def open_client(uri: str | None) -> MlflowClient:
             database.create(file)
     if uri and is_database(uri):
         database.check_schema(uri)
-    client = MlflowClient(uri)
+    client = Client(uri)
     if file:
         experiments = client.search_experiments(ViewType.ALL)
         database.relocate(file, {experiment.artifact_location for experiment in experiments})
@@ -113,10 +114,7 @@ def open_store(uri: str | None, name: str) -> Store:
     number = 1
     while True:
         if client.get_experiment_by_name(candidate) is None:
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            # Another process may be creating it at the same time.
-            with unless_it_exists():
-                client.create_experiment(candidate, artifacts, tags)
+            _create_experiment(client, candidate, artifacts)
         experiment = client.get_experiment_by_name(candidate)
         if experiment and experiment.lifecycle_stage == "active":
             return Store(client, str(experiment.experiment_id))
@@ -124,13 +122,23 @@ def open_store(uri: str | None, name: str) -> Store:
         candidate = f"{name}-{number}"
 
 
+def _create_experiment(client: MlflowClient, name: str, artifacts: str | None) -> None:
+    try:
+        client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+    except MlflowException:
+        # Another process may have been quicker. MLflow's versions differ on the code of that error.
+        if client.get_experiment_by_name(name) is None:
+            raise
+
+
 @contextmanager
 def unless_it_exists() -> Iterator[None]:
-    """Ignores MLflow's refusal to create what is there already."""
+    """Ignores a registry's refusal to create what is there already."""
     try:
         yield
     except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+        # The second is Unity Catalog's.
+        if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
             raise
 
 

@@ -22,6 +22,9 @@ _SERVER_ENVIRONMENT = {
     # MLflow starts its server with `python -m`, which would import from the working directory.
     "PYTHONSAFEPATH": "1",
     "PYTHONWARNINGS": "ignore",
+    # MLflow's server is gunicorn before version 3.3, which knows no option for uvicorn.
+    "GUNICORN_CMD_ARGS": "--log-level warning",
+    "MLFLOW_UVICORN_OPTS": "--log-level warning",
 }
 
 
@@ -38,7 +41,7 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
 
     from mlflow.cli import server as server_command
 
-    options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts=--log-level warning"]
+    options = ["--host", _HOST, "--port", str(port), "--workers", "1"]
     try:
         server_command.main(options, standalone_mode=False)
     except Exception as error:
