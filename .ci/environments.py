@@ -1,4 +1,4 @@
-"""Runs the main job and the stored runs in other environments, and loads each one's model in all of them.
+"""Runs the main job and some tests in other environments, and loads each one's model in all of them.
 
 Usage: environments.py FOLDER..., where each is a virtual environment with autoimb and pytest.
 """
@@ -14,6 +14,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TABLE = ROOT / "examples" / "hypothyroid.csv"
+TESTS = [
+    "tests/runs/test_formats.py",
+    "tests/runs/test_library_versions.py",
+    "tests/output/test_tracking_sync.py",
+]
 VERSIONS = (
     "import sys, pandas, sklearn; print(sys.version.split()[0], pandas.__version__, sklearn.__version__)"
 )
@@ -31,7 +36,7 @@ with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, str(number))).mkdir()
         summary = run(home, "-m", "autoimb", "tune", TABLE, "--out", "run", folder=folder)
         assert "autoimb ui" in summary, f"The run was not logged to MLflow:\n{summary}"
-        subprocess.run([home / "bin" / "pytest", "-q", "tests/runs/test_formats.py"], cwd=ROOT, check=True)
+        subprocess.run([home / "bin" / "pytest", "-q", *TESTS], cwd=ROOT, check=True)
     for number in range(len(homes)):
         answers = (
             run(home, "-m", "autoimb", "predict", Path(scratch, str(number), "run"), TABLE) for home in homes

@@ -124,7 +124,7 @@ def test_top_gives_the_likeliest_rows_in_order_and_never_holds_many_more(cli, ru
     monkeypatch.setattr(predictions, "joined", counted)
     found = printed(cli("predict", run, "new.csv", "--top", top, "--reasons", 2))
     expected = every.sort_values("probability", ascending=False, kind="stable", ignore_index=True)[:top]
-    assert found.round(9).to_csv() == expected.round(9).to_csv()
+    assert found.to_csv(float_format="%.9g") == expected.to_csv(float_format="%.9g")
     assert found.reason_1[0] == f"x={every.x.max():.4g}"
     assert max(held) < top + 40
 

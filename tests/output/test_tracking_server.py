@@ -127,6 +127,7 @@ def test_training_rows_reach_a_server_only_when_asked(cli, examples, server, mon
         assert [model.status for model in client.search_logged_models(experiment)] == ["READY"]
 
 
+@pytest.mark.skipif(MLFLOW < (3, 16), reason="an older UI may lay the runs out in its own way")
 def test_the_ui_link_opens_on_nested_trials_that_sort(project, finished_search, chromium, tmp_path):
     # In a moved project that also holds an old file store, which stops a bare `mlflow ui`.
     shutil.copytree(project[0], tmp_path, dirs_exist_ok=True)

@@ -22,7 +22,7 @@ def boosting_code():
 def test_a_trials_hash_follows_the_version_of_lightgbm(monkeypatch):
     before = boosting_code()
     assert boosting_code() == before
-    monkeypatch.setattr(metadata.Distribution, "version", "99")
+    monkeypatch.setattr(type(metadata.distribution("lightgbm")), "version", "99")
     assert boosting_code() != before
 
 

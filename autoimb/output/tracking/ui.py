@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+import psutil
+
 from autoimb.errors import InputError, RunError
 from autoimb.output.tracking.address import ENVIRONMENT, database_file, public_address, without_credentials
 from autoimb.output.tracking.entries import KIND_TAG
@@ -49,6 +51,11 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
             raise error.__cause__ from None
         cause = without_credentials(str(error), uri)
         raise RunError(f"The MLflow UI could not serve {public_address(uri)}: {cause}") from error
+    finally:
+        # Early versions of MLflow 3 leave their server running, unless the signal reached it too.
+        for child in psutil.Process().children():
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()
 
 
 def _open(uri: str | None) -> tuple[str, str | None]:
