@@ -29,8 +29,8 @@ _PARTS = "model.json"
 class _UndatedArchive(ZipFile):
     """An entry that is opened by its name is dated 1980, where `writestr` would give it today's date."""
 
-    def writestr(self, name: Any, data: Any, *_: Any, **__: Any) -> None:
-        with self.open(name, "w", force_zip64=True) as entry:
+    def writestr(self, zinfo_or_arcname: Any, data: Any, *_: Any, **__: Any) -> None:
+        with self.open(zinfo_or_arcname, "w", force_zip64=True) as entry:
             entry.write(data.encode() if isinstance(data, str) else data)
 
 
