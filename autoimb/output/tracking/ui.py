@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+import psutil
+
 from autoimb.errors import InputError, RunError
 from autoimb.output.tracking.address import ENVIRONMENT, database_file, public_address, without_credentials
 from autoimb.output.tracking.entries import KIND_TAG
@@ -22,6 +24,9 @@ _SERVER_ENVIRONMENT = {
     # MLflow starts its server with `python -m`, which would import from the working directory.
     "PYTHONSAFEPATH": "1",
     "PYTHONWARNINGS": "ignore",
+    # MLflow's server is gunicorn before version 3.3, which knows no option for uvicorn.
+    "GUNICORN_CMD_ARGS": "--log-level warning",
+    "MLFLOW_UVICORN_OPTS": "--log-level warning",
 }
 
 
@@ -38,7 +43,7 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
 
     from mlflow.cli import server as server_command
 
-    options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts=--log-level warning"]
+    options = ["--host", _HOST, "--port", str(port), "--workers", "1"]
     try:
         server_command.main(options, standalone_mode=False)
     except Exception as error:
@@ -46,6 +51,11 @@ def serve(uri: str | None, port: int | None, on_ready: Callable[[str], None]) ->
             raise error.__cause__ from None
         cause = without_credentials(str(error), uri)
         raise RunError(f"The MLflow UI could not serve {public_address(uri)}: {cause}") from error
+    finally:
+        # Early versions of MLflow 3 leave their server running, unless the signal reached it too.
+        for child in psutil.Process().children():
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()
 
 
 def _open(uri: str | None) -> tuple[str, str | None]:
