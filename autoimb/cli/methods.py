@@ -37,6 +37,7 @@ class _Listed:
     space: "Space"
     cost: float | None = None
     max_rows: int | None = None
+    monotone: bool | None = None
 
     @property
     def name(self) -> str:
@@ -79,6 +80,7 @@ def _named(registry: "Registry", choice: str, configure: bool) -> _Listed:
 
 
 def _listed(found: "Method | ProvidedBlock") -> _Listed:
+    from autoimb.plugin.kinds import can_obey
     from autoimb.plugin.registry import ProvidedBlock
 
     if isinstance(found, ProvidedBlock):
@@ -99,6 +101,7 @@ def _listed(found: "Method | ProvidedBlock") -> _Listed:
         space=found.space,
         cost=found.cost,
         max_rows=found.max_rows,
+        monotone=can_obey(found),
     )
 
 
@@ -133,6 +136,7 @@ def _show(listed: _Listed) -> None:
         click.echo("Searched only when named.")
     elif listed.max_rows:
         click.echo(f"Above {listed.max_rows:,} training rows, searched only when named.")
+    click.echo(f"{'Keeps' if listed.monotone else 'Is skipped under'} --increasing and --decreasing.")
     click.echo("Parameters:" if listed.space else "No parameters.")
     width = max(map(len, listed.space), default=0)
     for name, parameter in listed.space.items():
@@ -189,6 +193,7 @@ def _record(listed: _Listed) -> dict[str, Any]:
         "by_default": listed.declared.by_default,
         "cost": listed.cost,
         "max_rows": listed.max_rows,
+        "monotone": listed.monotone,
         "description": listed.description,
         "space": {name: {"type": type(p).__name__.lower(), **asdict(p)} for name, p in listed.space.items()},
     }

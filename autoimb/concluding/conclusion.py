@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from autoimb.concluding.constraint_cost import ConstraintCost
 from autoimb.concluding.fits import Fits
 from autoimb.concluding.variants import VariantSearch
 from autoimb.drift.profile import Profile
@@ -14,6 +15,7 @@ from autoimb.fitting.fold_model import FoldModel
 from autoimb.fitting.strategy import Strategy
 from autoimb.folds.folds import Folds, Variant
 from autoimb.folds.validation import Validation
+from autoimb.model.as_card import with_card_values
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model, fold_probabilities
 from autoimb.scoring.intervals import Bounds
@@ -47,6 +49,8 @@ class Conclusion:
     """By column, what its cautious part is made of."""
     without_history: list[Strategy]
     """Likewise for the part that does without history."""
+    constraint_cost: dict[str, Bounds]
+    """By measure, how much higher it would be without the constraints."""
 
 
 @dataclass
@@ -88,6 +92,7 @@ def conclude(
     # The workers fit what is still missing first, and then help with the bootstrap.
     fits = Fits(plan, pool, trials, [*product(recipe.members, folds.saved), *product([best], folds.scored)])
     variants = _start_variants(plan, pool, trials, best, all_rounders)
+    cost = ConstraintCost(plan, pool, Schedule(plan, len(pool.slots), trials).to_free())
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped, policy)
     evidence, gain = bootstrap.evidence(selection, blend, min_weight)
 
@@ -123,13 +128,14 @@ def conclude(
         trials=trials,
         best=best,
         recipe=recipe,
-        model=model,
+        model=with_card_values(model, dataset),
         validated=validated,
         evidence=evidence,
         score_bounds=bootstrap.score_bounds,
         gain=gain,
         cautious=for_new.strategies,
         without_history=[trial.strategy for trial in for_holes.recipe.members] if for_holes else [],
+        constraint_cost=cost.measured(evidence.counts),
     )
 
 

@@ -15,12 +15,15 @@ from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import settled
 from autoimb.folds.making import unsplit
+from autoimb.model.as_card import with_card_values
 from autoimb.model.model import Model
+from autoimb.plugin.kinds import can_obey
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.typed import is_frame
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.scoring.decision import Decision
+from autoimb.search.card import card_dataset
 
 
 @dataclass(eq=False, repr=False)
@@ -44,6 +47,8 @@ class StrategyClassifier(ModelClassifier):
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
     missing: Sequence[Any] = ()
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
     features: Sequence[str] = ()
     no_features: Sequence[str] = ()
     plugins: Plugins = ()
@@ -56,6 +61,8 @@ class StrategyClassifier(ModelClassifier):
         method = registry.method(self.method)
         classifier = registry.classifier(self.classifier or "logistic")
         dataset = make_dataset(self._table(X), self._roles(y, sample_weight), plain_array=not is_frame(X))
+        if classifier.name == "scorecard":
+            dataset = card_dataset(dataset)
         blocks = registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
         folds = unsplit(dataset)
         strategy = settled(
@@ -63,7 +70,12 @@ class StrategyClassifier(ModelClassifier):
         )
         strategy = replace(strategy, scaling=self.scaling)
 
-        evaluator = Evaluator(Matrices(folds, self._seed(), Featurizer(blocks)), registry.everything())
+        for name in strategy.names:
+            if dataset.constraints and not can_obey(registry.everything()[name]):
+                raise InputError(f"{name} cannot obey increasing or decreasing; choose another.")
+
+        featurizer = Featurizer(blocks, constraints=dataset.constraints)
+        evaluator = Evaluator(Matrices(folds, self._seed(), featurizer), registry.everything())
         result = evaluator.run(Task(0, 0, strategy, wanted="model"))
         if result.error:
             raise RunError(result.error)
@@ -75,7 +87,7 @@ class StrategyClassifier(ModelClassifier):
             folds=[[fitted]],
             decision=_uncalibrated(len(fitted.signs)),
         )
-        self._set_model(model)
+        self._set_model(with_card_values(model, dataset))
         self.strategy_ = strategy
         return self
 
@@ -89,6 +101,8 @@ class StrategyClassifier(ModelClassifier):
             numeric=self.numeric,
             text=self.text,
             weight=sample_weight,
+            increasing=self.increasing,
+            decreasing=self.decreasing,
             scored=False,
             fewest=1,
         )

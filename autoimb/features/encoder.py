@@ -68,17 +68,22 @@ class Encoder:
         y: Ints | None = None,
         weight: Floats | None = None,
         unmarked: Sequence[int] = (),
+        left_out: Sequence[int] = (),
         policy: EncodingPolicy = EncodingPolicy(),
     ) -> Self:
         """Given the labels, it keeps only the most telling numeric columns of a wide table.
 
-        The `unmarked` numbers get no indicator for their missing cells.
+        The `unmarked` numbers get no indicator for their missing cells. The outputs that are `left_out`, by
+        their place in `columns.flat`, get no column at all.
         """
         numbers = _numbers(columns, matrix)
-        kept: Ints = np.arange(numbers.shape[1])
-        if y is not None and len(kept) > policy.wide:
-            kept = _most_telling(numbers, y, policy)
+        kept: Ints = np.flatnonzero(~np.isin(columns.places(*_numeric_kinds(matrix)), left_out))
+        if len(kept) < numbers.shape[1]:
             numbers = numbers[:, kept]
+        if y is not None and len(kept) > policy.wide:
+            telling = _most_telling(numbers, y, policy)
+            kept = kept[telling]
+            numbers = numbers[:, telling]
 
         step = 1 + len(numbers) // policy.sampled_rows
         sample = numbers[::step]
@@ -91,7 +96,12 @@ class Encoder:
         spread = np.sqrt(np.average(np.square(sample - center), axis=0, weights=weight))
         varies = (np.ptp(sample, axis=0) > 0) & (spread > 0)
 
-        categories = [np.unique(levels) for levels in _levels(columns, matrix)]
+        categories = [
+            np.unique(levels[:0] if place in left_out else levels)
+            for place, levels in zip(
+                columns.places(*_level_kinds(matrix)), _levels(columns, matrix), strict=True
+            )
+        ]
         if matrix == "dense":
             categories = [own if len(own) <= policy.max_categories else own[:0] for own in categories]
         return cls(
@@ -206,7 +216,7 @@ def _sparse_matrix(dense: Floats, categories: list[tuple[Ints, Ints]], terms: An
     for entry, (levels, kept) in enumerate(categories, n_dense):
         places = _places(levels, kept)
         values[:, entry] = places >= 0
-        indices[:, entry] = width + np.maximum(places, 0)
+        indices[:, entry] = np.where(places >= 0, width + places, 0)
         width += len(kept)
     row_starts = np.arange(n_rows + 1, dtype=index_type) * values.shape[1]
     matrix = sparse.csr_array((values.ravel(), indices.ravel(), row_starts), (n_rows, width))
@@ -261,5 +271,7 @@ def _warped(numbers: Floats, knots: Floats) -> Floats:
 
 def _places(levels: Ints, kept: Ints) -> Ints:
     """Each level's place among the rising `kept` ones, or -1."""
+    if not len(kept):
+        return np.full(len(levels), -1)
     place = kept.searchsorted(levels)
     return np.where(kept.take(place, mode="clip") == levels, place, -1)

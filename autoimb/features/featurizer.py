@@ -11,11 +11,13 @@ from autoimb.errors import BlockError
 from autoimb.features.ageing import AgeingPolicy
 from autoimb.features.association import SURE, Association
 from autoimb.features.columns import Columns
+from autoimb.features.directions import unordered
 from autoimb.features.encoder import EncodingPolicy
 from autoimb.features.features import Features
 from autoimb.folds.relation import Relation
 from autoimb.plugin import block_calls
 from autoimb.plugin.blocks import Block, Training
+from autoimb.schema.constraints import Constraints
 from autoimb.schema.rows import Rows
 
 FOLLOWS_TIME = "it only follows the time"
@@ -37,6 +39,7 @@ class Featurizer:
     blocks: Sequence[Block]
     """Not yet fitted."""
     policy: FeaturePolicy = field(default_factory=FeaturePolicy)
+    constraints: Constraints = field(default_factory=dict)
 
     def fit(
         self,
@@ -65,6 +68,7 @@ class Featurizer:
             clocks=self.policy.ageing.clocks(rows, relation),
         )
         fitted = [found for block in self.blocks if (found := block_calls.fit(block, rows, training))]
+        fitted = [(block, values) for block, values in fitted if not self._has_unordered_terms(block)]
         features = Features(
             blocks=[block for block, _ in fitted],
             remarks=dict.fromkeys(training.clocks, FOLLOWS_TIME) | dict.fromkeys(scattered, _SCATTERED),
@@ -77,6 +81,14 @@ class Featurizer:
             features = replace(features, limits=limits)
             columns = replace(columns, numbers=columns.numbers.clip(*limits))
         return replace(features, sketch=columns.sketch(y == 0)), columns
+
+    def _has_unordered_terms(self, block: Block) -> bool:
+        """An encoder can leave out any other output that would break a constraint, but takes terms whole."""
+        if not self.constraints:
+            return False
+        return bool(
+            unordered([output for output in block.outputs() if output.kind == "terms"], self.constraints)
+        )
 
     def _scattered_noise(self, rows: Rows, association: Association) -> list[str]:
         """The categorical columns whose values seldom repeat, and tell nothing when they do.

@@ -36,6 +36,8 @@ class Task:
     """A worker is stopped after this long."""
     wanted: Wanted = "scores"
     """A model comes with its scores. Its features are large and shared, so they travel apart."""
+    constrained: bool = True
+    """False only to measure what the constraints cost."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +101,7 @@ class Evaluator:
         y = self.folds.y[self.folds.train(task.stage, task.fold)]
         problems = binary_problems(y, self.folds.y.max() + 1)
         with fitter.dense.graphs.active():
-            fits = [fitter.fit(problem.y) for problem in problems]
+            fits = [replace(fitter, sign=problem.sign).fit(problem.y) for problem in problems]
         model = FoldModel(
             features=Features(),
             encoder=fitter.own.encoder,
@@ -123,11 +125,11 @@ class Evaluator:
 
     def _fitter(self, task: Task, on_step: Callable[[str], None]) -> Fitter:
         strategy = task.strategy
-        dense = self.matrices.encoded(task.stage, task.fold, strategy.scaling, "dense")
+        dense = self.matrices.encoded(task.stage, task.fold, strategy.scaling, "dense", task.constrained)
         own = dense
         matrix = getattr(self.methods[strategy.names[-1]], "matrix", "dense")
         if matrix != "dense":
-            own = self.matrices.encoded(task.stage, task.fold, strategy.scaling, matrix)
+            own = self.matrices.encoded(task.stage, task.fold, strategy.scaling, matrix, task.constrained)
         return Fitter(
             strategy=strategy,
             methods=self.methods,

@@ -69,6 +69,8 @@ class Fitter:
     rng: np.random.Generator
     on_step: Callable[[str], None]
     """Is told which method or classifier runs now, so that a failure is blamed on the right one."""
+    sign: int = 1
+    """That of the `BinaryProblem`. Swapping the labels turns the constraints round."""
 
     def fit(self, y: Ints) -> BinaryFit:
         """1 is the minority."""
@@ -92,6 +94,7 @@ class Fitter:
     def _fit_ensemble(self, method: Ensemble, params: calls.Params, y: Ints) -> BinaryFit:
         drawn = self._drawn(y, self.weight)
         fit_member = partial(self._member, y)
+        params = calls.directed(method, params, self._directions)
         ensemble = calls.fit_ensemble(method, self.dense.train[drawn], y[drawn], self.rng, params, fit_member)
         return BinaryFit(ensemble, y[drawn])
 
@@ -153,7 +156,12 @@ class Fitter:
                 stopping = _of_rows(stopping, drawn)
             weight = None
         params = defaults(classifier.space) | self.strategy.classifier_params
-        return calls.fit_classifier(classifier, X, y, self.rng, params, weight, stopping)
+        directed = calls.directed(classifier, params, self._directions)
+        return calls.fit_classifier(classifier, X, y, self.rng, directed, weight, stopping)
+
+    @property
+    def _directions(self) -> Ints | None:
+        return None if self.own.directions is None else self.sign * self.own.directions
 
     def _member(self, train_y: Ints, X: Floats, y: Ints) -> Any:
         """A classifier for the rows that an ensemble gives it."""

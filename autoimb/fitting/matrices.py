@@ -9,7 +9,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from autoimb.arrays import Ints, Mask
+from autoimb.blocks.raw import raw_outputs
 from autoimb.features.columns import Columns
+from autoimb.features.directions import directions_of, unordered
 from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.features.featurizer import Featurizer
@@ -17,6 +19,7 @@ from autoimb.folds.folds import Folds, Stage, Variant
 from autoimb.folds.inner import stopping_split
 from autoimb.nearest import NeighborCache
 from autoimb.plugin.block_calls import prepare
+from autoimb.schema.constraints import Constraints
 from autoimb.schema.rows import Rows
 
 _CACHE_BYTES = 300 * 2**20
@@ -42,6 +45,8 @@ class Encoded:
     train: Any
     valid: Any
     graphs: NeighborCache
+    directions: Ints | None = None
+    """Under constraints, the way in which the risk may move with each column of the matrix, or 0."""
 
     @property
     def size(self) -> int:
@@ -79,9 +84,12 @@ class Matrices:
         key = self.folds.features_key(stage, fold)
         return self._cached(self._featured, key, lambda: self._fit_features(stage, fold))
 
-    def encoded(self, stage: int, fold: int, scaling: str, matrix: str) -> Encoded:
-        key = (self.folds.features_key(stage, fold), scaling, matrix)
-        return self._cached(self._encoded, key, lambda: self._encode(stage, fold, scaling, matrix))
+    def encoded(self, stage: int, fold: int, scaling: str, matrix: str, constrained: bool = True) -> Encoded:
+        constraints = self.featurizer.constraints if constrained else {}
+        key = (self.folds.features_key(stage, fold), scaling, matrix, bool(constraints))
+        return self._cached(
+            self._encoded, key, lambda: self._encode(stage, fold, scaling, matrix, constraints)
+        )
 
     def stopping(self, stage: int, fold: int) -> tuple[Mask, Mask] | None:
         """Of a fold's training rows: those to train on and those to stop on, if it matters which."""
@@ -108,26 +116,36 @@ class Matrices:
         valid = self._rows(folds.stages[stage], folds.splits[fold].valid, variant)
         return Featured(features, train=columns, valid=features.transform(valid))
 
-    def _encode(self, stage: int, fold: int, scaling: str, matrix: str) -> Encoded:
+    def _encode(self, stage: int, fold: int, scaling: str, matrix: str, constraints: Constraints) -> Encoded:
         featured = self.featured(stage, fold)
+        outputs = featured.features.outputs
+        left_out = set(unordered(outputs, constraints))
+        if matrix == "raw":
+            left_out |= set(range(len(outputs))) - raw_outputs(featured.features).keys()
         encoder = Encoder.fit(
             featured.train,
             scaling=scaling,
-            matrix=matrix,
+            matrix="frame" if matrix == "raw" else matrix,
             y=self.folds.y[self.folds.train(stage, fold)],
             weight=self.folds.train_weight(stage, fold),
             unmarked=featured.features.unmarked,
+            left_out=sorted(left_out),
             policy=self.featurizer.policy.encoding,
         )
         train = encoder.transform(featured.train)
         valid = encoder.transform(featured.valid)
+        directions = None
+        if constraints:
+            # Every matrix begins with the numeric outputs. Which cells are missing depends on no value.
+            numeric = directions_of(outputs, constraints)[encoder.numeric_places(featured.train)]
+            directions = np.pad(numeric, (0, train.shape[1] - len(numeric)))
         if matrix != "dense":
             # Only methods search for neighbours, and they see the dense matrix.
-            return Encoded(encoder, train, valid, NeighborCache(np.empty((0, 0))))
+            return Encoded(encoder, train, valid, NeighborCache(np.empty((0, 0))), directions)
         # Trials share these, so none may change them.
         train.flags.writeable = False
         valid.flags.writeable = False
-        return Encoded(encoder, train, valid, NeighborCache(train))
+        return Encoded(encoder, train, valid, NeighborCache(train), directions)
 
     def _rows(self, stage: Stage, places: Ints, variant: Variant) -> Rows:
         """With what the blocks prepare."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from autoimb.arrays import Floats, Ints, Rng
+from autoimb.methods.bounded import bounded_logistic
 from autoimb.scorers.fitted import Additive
 
 
@@ -20,6 +21,7 @@ def fit_additive(
     knots: int,
     bend: float,
     words: float,
+    directions: Ints | None = None,
     slope: float = 2.0,
     tail: float = 0.005,
     tol: float = 2e-4,
@@ -29,7 +31,8 @@ def fit_additive(
 
     All features share the penalty `C`, and one that is scaled up is held back less. A category has the
     scale 1, a word `words`, a tent `bend` and a line up to `slope`. The share `tail` at either end of a
-    class gets no knot.
+    class gets no knot. A curve with one of the `directions` has steps in place of tents, and none may go
+    against it.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -45,11 +48,17 @@ def fit_additive(
         curve = _Curve(knots=_place_knots(column, y, knots, tail), bend=bend, slope=slope)
         curves.append(curve)
         design.append(curve.features(column))
-    model = LogisticRegression(C=C, tol=tol, max_iter=max_iter)
-    model.fit(sparse.hstack(design, "csc").tocsr(), y, weight)
+    features = sparse.hstack(design, "csc").tocsr()
+    if directions is None:
+        model = LogisticRegression(C=C, tol=tol, max_iter=max_iter).fit(features, y, weight)
+        fitted = model.coef_[0]
+        bias = model.intercept_.item()
+    else:
+        basis, signs = _constrained_basis(curves, directions[~is_number], directions[is_number])
+        fitted, bias = bounded_logistic(features, y, weight, C=C, signs=signs, basis=basis, max_iter=max_iter)
 
     ends = np.cumsum([part.shape[1] for part in design])
-    of_linear, *of_curves = np.split(model.coef_[0], ends[:-1])
+    of_linear, *of_curves = np.split(fitted, ends[:-1])
     coefficients = np.zeros(X.shape[1], np.float32)
     coefficients[~is_number] = of_linear * linear_scale
     return Additive(
@@ -57,7 +66,7 @@ def fit_additive(
         knots=[curve.knots for curve in curves],
         heights=[curve.heights(own) for curve, own in zip(curves, of_curves, strict=True)],
         coefficients=coefficients,
-        bias=model.intercept_.item(),
+        bias=bias,
     )
 
 
@@ -92,6 +101,21 @@ class _Curve:
         """Its height at each knot."""
         n_knots = len(self.knots)
         return np.linspace(-0.5, 0.5, n_knots) * min(self.slope, n_knots / 2)
+
+
+def _constrained_basis(curves: list[_Curve], of_linear: Ints, of_curves: Ints) -> tuple[Any, Ints]:
+    """What `bounded_logistic` needs to keep these directions. A step is the sum of the tents beyond it."""
+    blocks = [sparse.eye_array(len(of_linear))]
+    signs = [of_linear]
+    for curve, direction in zip(curves, of_curves, strict=True):
+        block = np.eye(len(curve.knots) + 1)
+        if direction:
+            block[:-1, :-1] = np.tri(len(curve.knots))
+            # The first step would only move the whole curve.
+            block = block[:, 1:]
+        blocks.append(sparse.coo_array(block))
+        signs.append(np.full(block.shape[1], direction))
+    return sparse.block_diag(blocks, "csr"), np.concatenate(signs)
 
 
 def _place_knots(column: Floats, y: Ints, count: int, tail: float) -> Floats:

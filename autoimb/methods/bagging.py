@@ -65,6 +65,7 @@ def balanced_forest(
     min_leaf: int,
     max_features: float,
     splitter: str,
+    directions: Ints | None = None,
 ) -> Trees:
     """A forest in which each tree grows on a bootstrap of the minority and a like one of the majority."""
     minority, majority = by_class(y)
@@ -76,7 +77,14 @@ def balanced_forest(
 
     weights = (bootstrap_counts() for _ in range(trees))
     return grow_forest(
-        X, y, rng, weights, min_samples_leaf=min_leaf, max_features=max_features, splitter=splitter
+        X,
+        y,
+        rng,
+        weights,
+        min_samples_leaf=min_leaf,
+        max_features=max_features,
+        splitter=splitter,
+        monotonic_cst=directions,
     )
 
 
@@ -93,7 +101,18 @@ def autoimb_methods() -> list[Method]:
         "splitter": Choice(("best", "random"), default="best"),
     }
     return [
-        Ensemble("balanced_bagging", balanced_bagging, bagged, source=_HIDO, cost=10, wraps=True),
-        Ensemble("self_paced", self_paced, paced, source="Liu et al. 2020", cost=10, wraps=True),
-        Ensemble("balanced_forest", balanced_forest, forest, source="Chen, Liaw and Breiman 2004", cost=20),
+        Ensemble(
+            "balanced_bagging", balanced_bagging, bagged, source=_HIDO, cost=10, wraps=True, monotone=True
+        ),
+        Ensemble(
+            "self_paced", self_paced, paced, source="Liu et al. 2020", cost=10, wraps=True, monotone=True
+        ),
+        Ensemble(
+            "balanced_forest",
+            balanced_forest,
+            forest,
+            source="Chen, Liaw and Breiman 2004",
+            cost=20,
+            monotone=True,
+        ),
     ]

@@ -28,6 +28,8 @@ class BoosterSettings:
     patience: int
     """`best_rounds` stops after so many rounds without a gain."""
     seed: int
+    directions: Ints | None = None
+    """Per column, the way in which the score may move with it, or 0."""
 
 
 class LightGBMBooster:
@@ -51,6 +53,8 @@ class LightGBMBooster:
             "force_col_wise": True,
             "verbose": -1,
         }
+        if settings.directions is not None:
+            self._params["monotone_constraints"] = settings.directions.tolist()
         self._dataset = lightgbm.Dataset(X, y, weight=weight, params=self._params).construct()
 
     def best_rounds(self, train: Mask, stop_on: Mask, *, rate: float, max_rounds: int) -> int:
@@ -122,6 +126,7 @@ class HistogramBooster:
             l2_regularization=settings.penalty,
             max_features=settings.columns,
             max_bins=settings.bins + 1,
+            monotonic_cst=settings.directions,
             early_stopping=False,
             random_state=settings.seed,
         )

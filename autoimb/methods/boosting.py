@@ -14,14 +14,18 @@ _LIU = "Liu, Wu and Zhou 2009"
 _SEIFFERT = "Seiffert, Khoshgoftaar, Van Hulse and Napolitano 2010"
 
 
-def easy_ensemble(X: Floats, y: Ints, rng: Rng, *, n_subsets: int, n_rounds: int) -> Stumps:
+def easy_ensemble(
+    X: Floats, y: Ints, rng: Rng, *, n_subsets: int, n_rounds: int, directions: Ints | None = None
+) -> Stumps:
     """Sums the weighted votes of AdaBoosts, each on the minority and as many random majority rows."""
     minority, majority = by_class(y)
     subsets = np.array([balanced_subset(rng, minority, majority) for _ in range(n_subsets)])
-    return adaboost(X, y, subsets, n_rounds)
+    return adaboost(X, y, subsets, n_rounds, directions)
 
 
-def balance_cascade(X: Floats, y: Ints, rng: Rng, *, n_stages: int, n_rounds: int) -> Stumps:
+def balance_cascade(
+    X: Floats, y: Ints, rng: Rng, *, n_stages: int, n_rounds: int, directions: Ints | None = None
+) -> Stumps:
     """EasyEnsemble in sequence: majority rows that a stage gets right leave the pool."""
     minority, pool = by_class(y)
     # At this rate, the pool is as small as the minority by the last stage.
@@ -30,7 +34,7 @@ def balance_cascade(X: Floats, y: Ints, rng: Rng, *, n_stages: int, n_rounds: in
     thresholds = []
     for _ in range(n_stages):
         subset = balanced_subset(rng, minority, pool)
-        stage = adaboost(X, y, subset[None], n_rounds)
+        stage = adaboost(X, y, subset[None], n_rounds, directions)
         stages.append(stage)
 
         pool = rng.permutation(pool)  # so that tied scores fall at random
@@ -43,7 +47,9 @@ def balance_cascade(X: Floats, y: Ints, rng: Rng, *, n_stages: int, n_rounds: in
     return combine(stages, shift=-sum(thresholds))
 
 
-def rusboost(X: Floats, y: Ints, rng: Rng, *, n_rounds: int, learning_rate: float) -> Stumps:
+def rusboost(
+    X: Floats, y: Ints, rng: Rng, *, n_rounds: int, learning_rate: float, directions: Ints | None = None
+) -> Stumps:
     """AdaBoost that fits each round's stump to the minority and as many random majority rows."""
     minority, majority = by_class(y)
     sign = np.where(y == 1, 1.0, -1.0)
@@ -55,7 +61,7 @@ def rusboost(X: Floats, y: Ints, rng: Rng, *, n_rounds: int, learning_rate: floa
         subset_weight = weight[subset]
         drawn = slice(len(minority), None)
         subset_weight[drawn] *= weight[majority].sum() / subset_weight[drawn].sum()
-        stump = SortedSubsets.of(X, y, subset[None]).best_stumps(subset_weight[None])
+        stump = SortedSubsets.of(X, y, subset[None]).best_stumps(subset_weight[None], directions)
 
         margin = stump.votes(X[:, stump.column].T)[0] * sign
         alpha = learning_rate * vote_weight(weight[margin < 0].sum(), len(y))
@@ -75,7 +81,7 @@ def autoimb_methods() -> list[Method]:
         "learning_rate": Float(0.05, 1.0, default=0.5, log=True),
     }
     return [
-        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=7),
-        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=5),
-        Ensemble("rusboost", rusboost, rus, source=_SEIFFERT, cost=9),
+        Ensemble("easy_ensemble", easy_ensemble, easy, source=_LIU, cost=7, monotone=True),
+        Ensemble("balance_cascade", balance_cascade, cascade, source=_LIU, cost=5, monotone=True),
+        Ensemble("rusboost", rusboost, rus, source=_SEIFFERT, cost=9, monotone=True),
     ]

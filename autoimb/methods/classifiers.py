@@ -9,9 +9,11 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Rng, equal_rows
 from autoimb.methods.additive import fit_additive
+from autoimb.methods.bounded import bounded_logistic
 from autoimb.methods.gaussians import fit_gaussians
 from autoimb.methods.gradient import fit_boosting
 from autoimb.methods.landmarks import fit_landmarks
+from autoimb.methods.scorecard import fit_scorecard
 from autoimb.methods.trees import grow_forest
 from autoimb.plugin.hooks import hookimpl
 from autoimb.plugin.kinds import Classifier
@@ -19,9 +21,20 @@ from autoimb.plugin.space import Choice, Float, Int, Space
 from autoimb.scorers.fitted import Kernel, Linear, Neighbours, Scorer, Trees
 
 
-def logistic(X: Floats, y: Ints, weight: Floats, rng: Rng, *, C: float, max_iter: int = 200) -> Linear:
+def logistic(
+    X: Floats,
+    y: Ints,
+    weight: Floats,
+    rng: Rng,
+    *,
+    C: float,
+    directions: Ints | None = None,
+    max_iter: int = 200,
+) -> Linear:
     from sklearn.linear_model import LogisticRegression
 
+    if directions is not None:
+        return Linear(*bounded_logistic(X, y, weight, C=C, signs=directions, max_iter=max_iter))
     # Newton's method needs few steps, but each is cubic in the number of columns.
     narrow = X.shape[1] <= np.clip(len(X) / 10, 100, 300)
     model = LogisticRegression(C=C, solver="newton-cholesky" if narrow else "lbfgs", max_iter=max_iter)
@@ -45,24 +58,53 @@ def svm(X: Floats, y: Ints, weight: Floats, rng: Rng, *, C: float, gamma: float,
 
 
 def random_forest(
-    X: Floats, y: Ints, weight: Floats, rng: Rng, *, trees: int, min_leaf: int, columns: float
+    X: Floats,
+    y: Ints,
+    weight: Floats,
+    rng: Rng,
+    *,
+    trees: int,
+    min_leaf: int,
+    columns: float,
+    directions: Ints | None = None,
 ) -> Trees:
     """Each tree grows on a bootstrap that draws the rows by their weights."""
     chances = weight / weight.sum()
     bootstraps = (rng.multinomial(len(y), chances) for _ in range(trees))
     return grow_forest(
-        X, y, rng, bootstraps, min_samples_leaf=min_leaf, max_features=_max_features(X, columns)
+        X,
+        y,
+        rng,
+        bootstraps,
+        min_samples_leaf=min_leaf,
+        max_features=_max_features(X, columns),
+        monotonic_cst=directions,
     )
 
 
 def extra_trees(
-    X: Floats, y: Ints, weight: Floats, rng: Rng, *, trees: int, min_leaf: int, columns: float
+    X: Floats,
+    y: Ints,
+    weight: Floats,
+    rng: Rng,
+    *,
+    trees: int,
+    min_leaf: int,
+    columns: float,
+    directions: Ints | None = None,
 ) -> Trees:
     """Each tree grows on all rows, with random thresholds."""
     weights = repeat(weight, trees)
     max_features = _max_features(X, columns)
     return grow_forest(
-        X, y, rng, weights, min_samples_leaf=min_leaf, max_features=max_features, splitter="random"
+        X,
+        y,
+        rng,
+        weights,
+        min_samples_leaf=min_leaf,
+        max_features=max_features,
+        splitter="random",
+        monotonic_cst=directions,
     )
 
 
@@ -71,8 +113,12 @@ def _max_features(X: Floats, columns: float) -> int:
     return int(np.clip(round(columns * X.shape[1] ** 0.5), 1, X.shape[1]))
 
 
-def tree(X: Floats, y: Ints, weight: Floats, rng: Rng, *, depth: int, min_leaf: int) -> Trees:
-    return grow_forest(X, y, rng, [weight], max_depth=depth, min_samples_leaf=min_leaf)
+def tree(
+    X: Floats, y: Ints, weight: Floats, rng: Rng, *, depth: int, min_leaf: int, directions: Ints | None = None
+) -> Trees:
+    return grow_forest(
+        X, y, rng, [weight], max_depth=depth, min_samples_leaf=min_leaf, monotonic_cst=directions
+    )
 
 
 def knn(X: Floats, y: Ints, weight: Floats, rng: Rng, *, neighbors: int, votes: str) -> Neighbours:
@@ -134,6 +180,12 @@ def autoimb_methods() -> list[Classifier]:
         "bend": Float(0.1, 3, default=0.5, log=True),
         "words": Float(1, 20, default=5.0, log=True),
     }
+    card: Space = {
+        "C": Float(0.003, 3, default=0.1, log=True),
+        "bins": Int(3, 8, default=6),
+        "columns": Int(5, 30, default=20, log=True),
+        "bend": Float(0.1, 1.5, default=0.4, log=True),
+    }
     voting: Space = {
         "neighbors": Int(3, 60, default=15, log=True),
         "votes": Choice(["uniform", "distance"], default="distance"),
@@ -143,7 +195,7 @@ def autoimb_methods() -> list[Classifier]:
         "min_leaf": Int(1, 40, default=5, log=True),
     }
     return [
-        _classifier("logistic", logistic, {"C": Float(0.003, 300, default=1.0, log=True)}),
+        _classifier("logistic", logistic, {"C": Float(0.003, 300, default=1.0, log=True)}, monotone=True),
         _classifier(
             "discriminant",
             fit_gaussians,
@@ -156,10 +208,19 @@ def autoimb_methods() -> list[Classifier]:
         _classifier(
             "kernel_ridge", fit_landmarks, ridge, cost=5, starts=[{"kernel": "gaussian", "gamma": 0.5}]
         ),
-        _classifier("random_forest", random_forest, forests, cost=20, scaled=False),
-        _classifier("extra_trees", extra_trees, forests, cost=15),
-        _classifier("gradient_boosting", fit_boosting, boosting, cost=10, scaled=False, stops_early=True),
-        _classifier("additive", fit_additive, curves, cost=6, scaled=False, matrix="sparse"),
+        _classifier("random_forest", random_forest, forests, cost=20, scaled=False, monotone=True),
+        _classifier("extra_trees", extra_trees, forests, cost=15, monotone=True),
+        _classifier(
+            "gradient_boosting",
+            fit_boosting,
+            boosting,
+            cost=10,
+            scaled=False,
+            stops_early=True,
+            monotone=True,
+        ),
+        _classifier("additive", fit_additive, curves, cost=6, scaled=False, matrix="sparse", monotone=True),
+        _classifier("scorecard", fit_scorecard, card, cost=7, scaled=False, matrix="raw", monotone=True),
         _classifier("knn", knn, voting, cost=3, weighted=False, max_rows=10_000),
-        _classifier("tree", tree, pruning, cost=3, scaled=False),
+        _classifier("tree", tree, pruning, cost=3, scaled=False, monotone=True),
     ]

@@ -24,6 +24,7 @@ def fit_boosting(
     penalty: float,
     splits: str,
     stopping: tuple[Mask, Mask] | None = None,
+    directions: Ints | None = None,
     scout_rate: float = 0.2,
     patience: int = 10,
     hold_out_every: int = 5,
@@ -56,6 +57,7 @@ def fit_boosting(
         bins=bins,
         binned_rows=binned_rows,
         patience=patience,
+        directions=directions,
         seed=int(rng.integers(2**31)),
     )
     booster_type = LightGBMBooster if has_lightgbm() else HistogramBooster

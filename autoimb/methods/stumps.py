@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from autoimb.arrays import Floats, Ints, slices
+from autoimb.arrays import Floats, Ints, Mask, slices
 from autoimb.scorers.fitted import Stumps
 
 _BATCH_CELLS = 2**16
@@ -59,8 +59,8 @@ class SortedSubsets:
         cuts = _useful_cuts(np.sort(values, axis=2), sign.take(order))
         return cls(values=values, sign=sign, order=order, cuts=cuts)
 
-    def best_stumps(self, weight: Floats) -> BestStumps:
-        """Each subset's stump of least Gini impurity."""
+    def best_stumps(self, weight: Floats, directions: Ints | None = None) -> BestStumps:
+        """Each subset's stump of least Gini impurity, among those that keep the columns' `directions`."""
         n_subsets, n_columns, n_rows = self.values.shape
         each = np.arange(n_subsets)
         # One cumulative sum serves two: the real part is the weight, the imaginary part the signed weight.
@@ -68,7 +68,10 @@ class SortedSubsets:
         running = both.take(self.order)
         left = running.cumsum(axis=2, out=running).take(self.cuts)
         right = both.sum(axis=1, keepdims=True) - left
-        chosen = (_purity(left) + _purity(right)).argmax(axis=1)
+        purity = _purity(left) + _purity(right)
+        if directions is not None:
+            purity[self._goes_against(directions, left, right)] = -np.inf
+        chosen = purity.argmax(axis=1)
 
         column, rank = np.divmod(self.cuts[each, chosen] % (n_columns * n_rows), n_rows)
         below = self._value_at(column, rank)
@@ -84,6 +87,18 @@ class SortedSubsets:
             # A stump with every row on the left votes alike on both sides.
             right_vote=np.where(above > below, right_vote, left_vote),
         )
+
+    def _goes_against(
+        self, directions: Ints, left: NDArray[np.complex128], right: NDArray[np.complex128]
+    ) -> Mask:
+        """subset × cut. A cut with every row on the left never does, so each subset has one to choose."""
+        _, n_columns, n_rows = self.values.shape
+        column, rank = np.divmod(self.cuts % (n_columns * n_rows), n_rows)
+        direction = np.where(rank < n_rows - 1, directions[column], 0)
+        rise_in_share = right.imag * left.real - left.imag * right.real
+        # The votes follow from the shares, unless a side's weight is lost in rounding.
+        rise_in_vote = (right.imag > 0).astype(int) - (left.imag > 0)
+        return np.asarray((direction * rise_in_share < 0) | (direction * rise_in_vote < 0))
 
     def _value_at(self, column: Ints, rank: Ints) -> Floats:
         """For each subset, the value that has this rank in this column."""
@@ -116,23 +131,23 @@ def _purity(side: NDArray[np.complex128]) -> Floats:
     return side.imag**2 / (side.real + 1e-13)
 
 
-def adaboost(X: Floats, y: Ints, subsets: Ints, n_rounds: int) -> Stumps:
+def adaboost(X: Floats, y: Ints, subsets: Ints, n_rounds: int, directions: Ints | None = None) -> Stumps:
     """The summed weighted votes of one AdaBoost per line of `subsets`."""
     cells_per_subset = subsets.shape[1] * X.shape[1]
     rounds = []
     for batch in slices(len(subsets), _BATCH_CELLS // cells_per_subset):
-        rounds += _boost(SortedSubsets.of(X, y, subsets[batch]), n_rounds)
+        rounds += _boost(SortedSubsets.of(X, y, subsets[batch]), n_rounds, directions)
     return combine(rounds)
 
 
-def _boost(subsets: SortedSubsets, n_rounds: int) -> list[Stumps]:
+def _boost(subsets: SortedSubsets, n_rounds: int, directions: Ints | None) -> list[Stumps]:
     """For each round, the stumps of all the subsets."""
     n_subsets, n_rows = subsets.sign.shape
     weight = np.full((n_subsets, n_rows), 1 / n_rows)
     boosting = np.ones(n_subsets, dtype=bool)
     rounds = []
     for _ in range(n_rounds):
-        stumps = subsets.best_stumps(weight)
+        stumps = subsets.best_stumps(weight, directions)
         margin = stumps.votes(subsets.values[np.arange(n_subsets), stumps.column]) * subsets.sign
         error = np.sum(np.where(margin < 0, weight, 0), axis=1)
         alpha = np.where(boosting, vote_weight(error, n_rows), 0)

@@ -73,6 +73,8 @@ class Model:
     cautious: list[Cautious] = field(default_factory=list)
     """These answer instead for entities that the training table did not have, and where history has holes."""
     history: History | None = None
+    card_values: Sequence[tuple[str, int, str]] = ()
+    """If it is a scorecard: the column, the code and the spelling of each category that the card lists."""
     live: Live | None = None
     """With a history, all that it has seen. A model file does not hold what it was told after training."""
 

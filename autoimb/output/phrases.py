@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from autoimb.fitting.strategy import Strategy
+from autoimb.model.card import Card
 from autoimb.output.plurals import plural
 from autoimb.read.spelling import listed
 from autoimb.runs.records import Age, Blend, Interval, MetricRecord, Result
@@ -107,6 +108,36 @@ def resampling_verdict(result: Result) -> str:
         return f"Resampling did worse than no resampling{where} ({figures})."
     verb = "beat" if gain.low > 0 else "did not beat"
     return f"Resampling {verb} no resampling{where} by more than noise ({figures})."
+
+
+def constraint_verdicts(result: Result) -> list[str]:
+    """Which columns are constrained, and what that cost."""
+    sentences = []
+    for verb, columns in (("falls", result.data.increasing), ("rises", result.data.decreasing)):
+        if columns:
+            sentences.append(
+                f"The risk never {verb} with a higher value of: {listed(columns, len(columns))}."
+            )
+    if not sentences:
+        return []
+    cost = result.constraint_cost
+    if not cost:
+        return [*sentences, "What that costs is not known, since the fits without constraints failed."]
+    verdict = "cost no more than noise"
+    if cost["roc_auc"].low > 0:
+        verdict = "cost more than noise"
+    elif cost["roc_auc"].high < 0:
+        verdict = "helped"
+    where = " on the sampled rows" if result.sampled else ""
+    figures = "; ".join(_gain(LABELS[name], each) for name, each in cost.items())
+    return [*sentences, f"The constraints {verdict}{where}. The same strategy without them: {figures}."]
+
+
+def card_size(card: Card) -> str:
+    columns = len({each.column for each in card.characteristics})
+    parts = f"{columns} {plural('column', columns)} and {card.n_bins} bins"
+    size = f"one scorecard of {parts}, with totals from 0 to {card.highest_total} points"
+    return size if card.cutoff is None else f"{size} and a cut-off of {card.cutoff}"
 
 
 def history_verdicts(result: Result) -> list[str]:

@@ -24,6 +24,7 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
         yield from _leaders(result)
     yield phrases.resampling_verdict(result)
     yield from phrases.history_verdicts(result)
+    yield from phrases.constraint_verdicts(result)
     yield ""
     yield "How the model uses the columns"
     for use, names in phrases.columns_by_use(result).items():
@@ -55,6 +56,8 @@ def _winner(result: Result) -> Iterator[str]:
         parameters += f", threshold={best.threshold:.3g}"
     yield f"  {parameters}"
 
+    if result.card:
+        yield f"Saved {phrases.card_size(result.card)}."
     if blend := result.blend:
         alone = blend.single_estimate[result.objective.name].value
         yield f"Saved a blend of {', '.join(phrases.members(blend))}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Rng
 from autoimb.errors import MethodError
-from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Sampler, Weighting, can_obey, takes_directions
 
 Params = Mapping[str, Any]
 
@@ -69,6 +69,15 @@ def fit_ensemble(method: Ensemble, X: Floats, y: Ints, rng: Rng, params: Params,
     if method.wraps:
         params = {**params, "fit": fit}
     return _scorable(method, _call(method, X, y, rng, params))
+
+
+def directed(method: Method, params: Params, directions: Ints | None) -> Params:
+    """The parameters of a classifier or an ensemble, with what it needs to obey the constraints, if any."""
+    if directions is None:
+        return params
+    if not can_obey(method):
+        raise _broken(method, "cannot obey --increasing or --decreasing")
+    return {**params, "directions": directions.copy()} if takes_directions(method) else params
 
 
 def score(model: Any, X: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError, MethodError
@@ -22,6 +24,7 @@ from autoimb.plugin.space import Choice, EmptyRange, Facts, Parameter, defaults,
 
 _ORDINARY = "an ordinary table"
 _FEW = "five positives"
+_ROUNDING = 1e-9
 
 
 def check_method(method: Method | Block | str) -> None:
@@ -58,6 +61,8 @@ def _examine_method(method: Method) -> Iterator[tuple[str, str | None]]:
                     problem = _problem(method, X, y, {**defaults(space), name: value})
                     shown = f"{value:g}" if isinstance(value, float) else value
                     yield (f"{table}, {name}={shown}", problem)
+    if suited and isinstance(method, Classifier | Ensemble) and method.monotone:
+        yield from _constraint_cases(method)
     if not suited:
         yield ("any table", "its ranges are empty on every test table, so nothing could be checked")
     try:
@@ -66,6 +71,42 @@ def _examine_method(method: Method) -> Iterator[tuple[str, str | None]]:
     except Exception as error:
         problem = f"cannot be pickled ({error}); open files, locks and connections inside the function"
     yield ("a worker process", problem)
+
+
+def _constraint_cases(method: Classifier | Ensemble) -> Iterator[tuple[str, str | None]]:
+    """On a table whose risk is highest at both ends of a column, so that a free model breaks either way."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = (X[:, 0] ** 2 + X[:, 1] * X[:, 2] + rng.normal(0, 0.3, len(X)) > 2).astype(int)
+    try:
+        space = narrow(method.space, Facts.of(X, y))
+    except EmptyRange:
+        return
+    cases = {"": defaults(space)}
+    for name, parameter in space.items():
+        # Another option may be another algorithm.
+        if isinstance(parameter, Choice):
+            cases |= {f", {name}={value}": {**defaults(space), name: value} for value in _ends(parameter)}
+    for setting, params in cases.items():
+        for word, direction in (("an increasing", 1), ("a decreasing", -1)):
+            yield f"{word} column{setting}", _broken_constraint(method, X, y, params, direction)
+
+
+def _broken_constraint(
+    method: Method, X: Floats, y: Ints, params: calls.Params, direction: int
+) -> str | None:
+    directions = np.array([direction, 0, 0])
+    values = np.r_[-1e3, np.linspace(-3, 3, 25), 1e3]
+    swept = np.repeat(X[:40], len(values), axis=0)
+    swept[:, 0] = np.tile(values, 40)
+    try:
+        _, model = _outcome(method, X, y, calls.directed(method, params, directions), directions)
+        scores = calls.score(model, _declared(method, swept)).reshape(-1, len(values))
+    except Exception as error:
+        return _failure(method, error)
+    if np.min(direction * np.diff(scores)) < -_ROUNDING:
+        return "its score moved against `directions`; obey them, or leave out monotone=True"
+    return None
 
 
 def _tables() -> dict[str, tuple[Floats, Ints]]:
@@ -112,13 +153,19 @@ def _problem(
             if issubclass(warning.category, RuntimeWarning):
                 return f"warned: {warning.message}"
         return _storage_problem(method, model, _declared(method, X)) if saved and model is not None else None
-    except MethodError as error:
-        return str(error).removeprefix(f"{calls.describe(method)} ")
     except Exception as error:
-        return f"its model raised {type(error).__name__}: {error}"
+        return _failure(method, error)
 
 
-def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[Floats, Any]:
+def _failure(method: Method, error: Exception) -> str:
+    if isinstance(error, MethodError):
+        return str(error).removeprefix(f"{calls.describe(method)} ")
+    return f"its model raised {type(error).__name__}: {error}"
+
+
+def _outcome(
+    method: Method, X: Floats, y: Ints, params: calls.Params, directions: Ints | None = None
+) -> tuple[Floats, Any]:
     """What the method made, as numbers to compare, and its model if it builds one."""
     rng = np.random.default_rng(1)
     if isinstance(method, Sampler):
@@ -133,16 +180,25 @@ def _outcome(method: Method, X: Floats, y: Ints, params: calls.Params) -> tuple[
         model = calls.fit_classifier(method, X, y, rng, params, weight, stopping)
     else:
         assert isinstance(method, Ensemble)
-        model = calls.fit_ensemble(method, X, y, rng, params, lambda X, y: LogisticRegression().fit(X, y))
+        model = calls.fit_ensemble(method, X, y, rng, params, partial(_member, directions))
     scores = calls.score(model, X)
     if scores.shape != y.shape or not np.isfinite(scores).all():
         raise MethodError("built a model that does not give one finite score per row")
     return scores, model
 
 
+def _member(directions: Ints | None, X: Floats, y: Ints) -> Any:
+    """What an ensemble wraps."""
+    if directions is None:
+        return LogisticRegression().fit(X, y)
+    return DecisionTreeClassifier(max_depth=4, monotonic_cst=directions, random_state=0).fit(X, y)
+
+
 def _declared(method: Method, X: Floats) -> Any:
-    forms = {"dense": np.asarray, "sparse": csr_array, "frame": lambda X: pd.DataFrame(X).add_prefix("x")}
-    return forms[getattr(method, "matrix", "dense")](X)
+    matrix = getattr(method, "matrix", "dense")
+    if matrix in ("frame", "raw"):
+        return pd.DataFrame(X).add_prefix("x")
+    return csr_array(X) if matrix == "sparse" else X
 
 
 def _storage_problem(method: Method, model: Any, X: Floats) -> str | None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import cloudpickle
@@ -126,16 +127,24 @@ def _keeps_to_sources(fitted: _Fitted, rows: Rows) -> str | None:
 
 
 def _keeps_directions(fitted: _Fitted, rows: Rows) -> str | None:
+    """Constraints rest on this, for values far outside the training rows' too."""
     before = fitted.transform(rows)
-    for column in rows.names.numbers + rows.names.dates:
-        raised = rows.shuffled(column, np.arange(len(rows)))
-        raised.column(column)[:] += np.nanstd(rows.column(column))
-        change = fitted.transform(raised) - before
+    for column, spreads in product(rows.names.numbers + rows.names.dates, (1, 100, -100)):
+        moved = rows.shuffled(column, np.arange(len(rows)))
+        moved.column(column)[:] += spreads * np.nanstd(rows.column(column))
+        with np.errstate(all="ignore"):
+            after = fitted.transform(moved)
+        change = np.sign(spreads) * (after - before)
+        gaps_differ = np.any(np.isnan(after) != np.isnan(before), axis=0)
         for place, output in enumerate(fitted.outputs):
             if column in output.rises_with and np.any(change[:, place] < -1e-9):
                 return f"says that {output.name!r} rises with {column!r}, but it can fall"
             if column in output.falls_with and np.any(change[:, place] > 1e-9):
                 return f"says that {output.name!r} falls with {column!r}, but it can rise"
+            if column in (*output.rises_with, *output.falls_with) and gaps_differ[place]:
+                return (
+                    f"says that {output.name!r} moves one way with {column!r}, but some values make it a gap"
+                )
     return None
 
 

@@ -9,9 +9,19 @@ from typing import Any
 from autoimb.errors import InputError
 from autoimb.plugin.space import Parameter, Space
 
-SCORERS = ("Linear", "Additive", "Trees", "Stumps", "Kernel", "Neighbours", "Gaussians", "Committee")
+SCORERS = (
+    "Linear",
+    "Additive",
+    "Trees",
+    "Stumps",
+    "Kernel",
+    "Neighbours",
+    "Gaussians",
+    "Committee",
+    "Points",
+)
 NAME = r"\w[\w-]*"
-MATRICES = ("dense", "sparse", "frame")
+MATRICES = ("dense", "sparse", "frame", "raw")
 ALWAYS_TRUSTED = (
     *(f"autoimb.scorers.fitted.{name}" for name in SCORERS),
     "sklearn.tree._tree.Tree",
@@ -88,6 +98,9 @@ class Ensemble(Method):
 
     wraps: bool = False
     """If true, `function` also gets `fit`: `fit(X, y)` returns the searched classifier, fitted."""
+    monotone: bool = False
+    """As for a classifier. One that `wraps` gets no `directions`, since its members obey them. It promises to
+    give them all columns as they are, and that its score never falls as a member's rises."""
     stores: Sequence[type | str] = ()
     """Classes that a saved model holds, or their dotted names. `check_method` says which are needed."""
 
@@ -103,6 +116,9 @@ class Classifier(Method):
     stops_early: bool = False
     """If true, its `fit` takes `stopping` where rows are related by time or by group: a mask of the rows to
     train on, and one of the rows to stop on."""
+    monotone: bool = False
+    """If true, it can obey constraints, and under those `function` also gets `directions`. Per column of X,
+    that has 1 if the score may never fall as the column rises, -1 if it may never rise, and otherwise 0."""
     scaled: bool = True
     """False if, like a tree, it hardly minds how the columns are scaled."""
     starts: Sequence[Mapping[str, Any]] = ()
@@ -116,6 +132,17 @@ KINDS = (Sampler, Weighting, Ensemble, Classifier)
 
 def takes_classifier(method: Method) -> bool:
     return not isinstance(method, Ensemble) or method.wraps
+
+
+def can_obey(method: Method) -> bool:
+    """Whether it keeps constraints. No rows or weights can make a classifier break one."""
+    return method.monotone if isinstance(method, Classifier | Ensemble) else True
+
+
+def takes_directions(method: Method) -> bool:
+    if isinstance(method, Ensemble):
+        return method.monotone and not method.wraps
+    return isinstance(method, Classifier) and method.monotone
 
 
 def mismatch(method: Method, classifier: Classifier) -> str | None:
@@ -142,13 +169,17 @@ def _check_function(method: Method) -> None:
     keywords = list(method.space)
     if isinstance(method, Ensemble) and method.wraps:
         keywords.append("fit")
-    wanted = f"X, y, rng, *, {', '.join(keywords)}" if keywords else "X, y, rng"
+    optional = ["directions"] if takes_directions(method) else []
+    written = [*keywords, *(f"{name}=None" for name in optional)]
+    wanted = f"X, y, rng, *, {', '.join(written)}" if written else "X, y, rng"
     if not callable(method.function):
         raise InputError(
             f"{method.name} needs a function({wanted}); autoimb.adapt takes objects with fit_resample."
         )
     try:
-        inspect.signature(method.function).bind("X", "y", "rng", **dict.fromkeys(keywords))
+        signature = inspect.signature(method.function)
+        for given in (keywords, keywords + optional):
+            signature.bind("X", "y", "rng", **dict.fromkeys(given))
     except TypeError as error:
         raise InputError(
             f"The function of {method.name} does not match its space ({error}); "

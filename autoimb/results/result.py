@@ -11,6 +11,7 @@ import numpy as np
 from autoimb.concluding.conclusion import Conclusion
 from autoimb.features.uses import column_uses
 from autoimb.folds.folds import Folds
+from autoimb.model.as_card import card_of
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Origin, Registry
 from autoimb.plugin.space import Choice, Int
@@ -21,6 +22,7 @@ from autoimb.results.validation import scheme_of
 from autoimb.runs import records
 from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
+from autoimb.schema.constraints import with_direction
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
 from autoimb.search.space import BASELINE
@@ -61,6 +63,8 @@ def describe(dataset: Dataset) -> Data:
         measures=[dataset.schema.numeric[i] for i in dataset.measures],
         weight=dataset.weight,
         miss_cost=dataset.schema.amount,
+        increasing=with_direction(dataset.constraints, 1),
+        decreasing=with_direction(dataset.constraints, -1),
     )
 
 
@@ -121,7 +125,7 @@ def make_result(
         threshold_metric=None,
         best=records.Best(**vars(found.best.strategy), trial=found.best.number, threshold=None),
         blend=_blend(found),
-        uses=column_uses(model.schema, [fold[0].features for fold in model.folds]),
+        uses=column_uses(model.schema, [fold[0].features for fold in model.folds], plan.dataset.constraints),
         beats_chance=False,
         estimate={},
         recalls={},
@@ -132,6 +136,8 @@ def make_result(
         validation=scheme_of(plan.dataset, plan.folds, list(found.cautious)),
         history=_history(plan, found),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
+        constraint_cost={name: records.Interval(*cost) for name, cost in found.constraint_cost.items()},
+        card=card_of(model),
         leaderboard=[_entry(trial, found) for trial in best_by_method],
         baseline=_entry(baseline, found) if baseline else None,
         without_resampling=_entry(not_resampling[0], found) if not_resampling else None,

@@ -1,7 +1,17 @@
 """What a model file and a file of evidence hold, in format 5. A change needs a new format and a migration."""
 
 PARTS = {
-    "Model": ["schema", "classes", "labels", "folds", "decision", "profile", "cautious", "history"],
+    "Model": [
+        "schema",
+        "classes",
+        "labels",
+        "folds",
+        "decision",
+        "profile",
+        "cautious",
+        "history",
+        "card_values",
+    ],
     "History": ["reader", "activities", "outcomes", "holes", "events"],
     "EventReader": ["clock", "key_columns", "number_columns", "target", "classes", "ordinary_class", "salt"],
     "Clock": ["column", "date_order", "unit", "start", "tick"],
@@ -52,6 +62,7 @@ PARTS = {
     "Neighbours": ["rows", "counts", "k", "by_distance"],
     "Gaussians": ["means", "whitening", "offset"],
     "Committee": ["members"],
+    "Points": ["columns", "cuts", "points", "step", "bias"],
     "Evidence": [
         "rows",
         "scores",

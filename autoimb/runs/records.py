@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from autoimb.errors import InputError
 from autoimb.fitting.strategy import Strategy
+from autoimb.model.card import Card
 from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.migrations.records import migrate, migrated_trial
 from autoimb.scoring.goal import Metric
@@ -45,6 +46,8 @@ class Data:
     measures: list[str]
     weight: str | None
     miss_cost: str | None
+    increasing: list[str]
+    decreasing: list[str]
 
 
 @dataclass(frozen=True)
@@ -234,6 +237,9 @@ class Result(Header):
     validation: Scheme
     history: HistoryRecord | None
     resampling_gain: Interval | None
+    constraint_cost: dict[str, Interval]
+    """By measure, the value without the constraints less that with them."""
+    card: Card | None
     leaderboard: list[Entry]
     baseline: Entry | None
     without_resampling: Entry | None
@@ -247,6 +253,11 @@ class Result(Header):
     seconds: float
     diagnostics: Diagnostics
     mlflow: dict[Literal["experiment_id", "run_id"], str] | None
+
+    def __post_init__(self) -> None:
+        # The cut-off is the threshold in points, and must follow wherever that is moved.
+        if self.card and not isinstance(self.best.threshold, dict):
+            object.__setattr__(self, "card", self.card.at(self.best.threshold))
 
     @property
     def objective(self) -> MetricRecord:

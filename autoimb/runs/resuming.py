@@ -5,8 +5,10 @@ from pathlib import Path
 
 from autoimb.errors import InputError
 from autoimb.plugin.registry import Registry
+from autoimb.read.spelling import folded, listed, shown
 from autoimb.runs.migrations.digests import is_same_table
 from autoimb.runs.records import Header, Provider
+from autoimb.schema.constraints import OPTIONS, with_direction
 from autoimb.schema.dataset import Dataset
 from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, ranked
@@ -19,12 +21,14 @@ def require_same_run(
     plan: Plan, earlier: Header, trials: list[Trial], *, folder: Path, reread: Callable[..., Dataset] | None
 ) -> None:
     """`reread` reads the table again, with the given fields of its `Roles` changed."""
+    run = f"The run in {folder}"
+    # First, since a constraint can change how its column is read.
+    _require_same_constraints(plan, earlier, run)
     if not _has_same_table(plan, earlier, reread):
         raise InputError(
             f"The table has changed since the run in {folder} (its rows, columns or target); "
             "give the original one, or start anew with another --out."
         )
-    run = f"The run in {folder}"
     _require_same_scoring(plan, earlier, run)
     require_blocks(plan.registry, earlier.blocks, run)
     _require_winners_plugins(plan.registry, earlier, trials, run)
@@ -44,6 +48,14 @@ def _has_same_table(plan: Plan, earlier: Header, reread: Callable[..., Dataset] 
         return True
     other_release = earlier.versions["autoimb"] != plan.versions["autoimb"]
     return other_release and reread is not None and is_same_table(earlier.data, reread)
+
+
+def _require_same_constraints(plan: Plan, earlier: Header, run: str) -> None:
+    for direction, stored in ((1, earlier.data.increasing), (-1, earlier.data.decreasing)):
+        if set(map(folded, stored)) != set(map(folded, with_direction(plan.dataset.constraints, direction))):
+            option = OPTIONS[direction]
+            had = f"{option} {listed(map(shown, stored))}" if stored else f"no {option}"
+            raise InputError(f"{run} had {had}; keep that, or search anew with another --out.")
 
 
 def _require_same_scoring(plan: Plan, earlier: Header, run: str) -> None:

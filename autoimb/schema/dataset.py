@@ -16,6 +16,7 @@ from autoimb.read.spelling import folded, label_key, listed, shown
 from autoimb.read.table import Table
 from autoimb.schema.categories import hashed
 from autoimb.schema.columns import Column, classify
+from autoimb.schema.constraints import Constraints, is_flag, named_constraints, ordered
 from autoimb.schema.finding_time import settle_time
 from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import join, settle_groups
@@ -76,6 +77,7 @@ class Dataset:
     """By name, the columns that are no features and whose values repeat."""
     no_order: bool
     """The user said that new rows are not later ones."""
+    constraints: Constraints = field(default_factory=dict)
     log: Log | None = None
     """Until the table's history has been settled, if it may have one."""
     originals: Ints | None = None
@@ -180,6 +182,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     labels = labelled.labels
     sides = side_columns(table, roles, labelled.places)
     log = log_of(table, roles, labelled.weighed, labelled.target_index)
+    constraints = named_constraints(table, roles, labelled.target_index, len(labels.classes))
     missing = list(table.missing)
     table = blanked(table.take(labelled.places))
 
@@ -188,14 +191,16 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     ids = [name for name in (log.entities if log else []) if table.declared.get(name) != "number"]
     told = dict.fromkeys(ids, "categorical") | told_kinds(table, roles)
     columns = _classify_columns(table, labelled.target_index, aside, told, plain_array=plain_array)
-    schema = _make_schema(table, columns, labelled.target_index, sides.amount)
+    flags = [name for name in constraints if is_flag(columns[name])]
+    columns |= {name: ordered(table, name, columns[name], way) for name, way in constraints.items()}
+    schema = _make_schema(table, columns, labelled.target_index, sides.amount, flags)
     rows = schema.rows(table)
 
     # Find the rows that belong together. A category that turns out to be their group is no feature.
     grouping = settle_groups(table, roles, sides, columns, rows, labels.y)
     if categories := [name for name in grouping.found if name in schema.categorical]:
         columns |= dict.fromkeys(categories, Column("dropped", "the group"))
-        schema = _make_schema(table, columns, labelled.target_index, sides.amount)
+        schema = _make_schema(table, columns, labelled.target_index, sides.amount, flags)
         rows = schema.rows(table)
 
     # Find the time of the rows, and the columns that give the label away.
@@ -211,7 +216,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         detected=table.detected,
         rows=replace(rows, weight=labelled.weight),
         labels=labels,
-        schema=replace(schema, missing=missing).for_new_rows(rows, as_told=told),
+        schema=replace(schema, missing=missing).for_new_rows(rows, as_told={*told, *constraints}),
         target=labelled.target_name,
         places=labelled.places,
         groups=grouping.groups,
@@ -220,13 +225,16 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         dropped={name: column.remark for name, column in columns.items() if column.kind == "dropped"},
         left_out=labelled.left_out,
         notes=notes,
-        measures=[schema.numeric.index(name) for name in told if name in schema.numeric],
+        measures=[
+            schema.numeric.index(name) for name in told if name in schema.numeric and name not in flags
+        ],
         weight=None if sides.weight is None else sides.weight.names[0],
         categories=[columns[name].categories for name in schema.categorical],
         giveaways=[leak.column for leak in leaks],
         possible_times=possible_times,
         hidden_groups=grouping.hidden,
         no_order=roles.no_order,
+        constraints=constraints,
         log=log,
     )
 
@@ -290,7 +298,9 @@ def _classify_columns(
     return columns
 
 
-def _make_schema(table: Table, columns: dict[str, Column], target: int | None, amount: str | None) -> Schema:
+def _make_schema(
+    table: Table, columns: dict[str, Column], target: int | None, amount: str | None, flags: list[str]
+) -> Schema:
     if all(column.kind == "dropped" for column in columns.values()):
         raise _no_usable_column(table, columns)
 
@@ -315,6 +325,7 @@ def _make_schema(table: Table, columns: dict[str, Column], target: int | None, a
         amount=amount,
         encoding=table.encoding,
         sentinels=[(name, value) for name, column in columns.items() for value in column.sentinels],
+        flags=flags,
     )
 
 

@@ -230,6 +230,30 @@ class Committee(Scorer):
         return np.mean([score(member, X) for member in self.members], axis=0)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Points(Scorer):
+    """A scorecard on a frame. The score is `bias`, plus `step` for each point of a row's bins."""
+
+    columns: Ints
+    cuts: list[Floats]
+    """Per column, the rising upper ends of its bins, which belong to them. A category has none."""
+    points: list[Ints]
+    """Per column: of each bin and last of a gap, or of each category and last of any other value."""
+    step: float
+    bias: float
+
+    def decision_function(self, X: Any) -> Floats:
+        total = np.zeros(len(X), int)
+        for column, cuts, points in zip(self.columns.tolist(), self.cuts, self.points, strict=True):
+            values = X.iloc[:, column]
+            if values.dtype == "category":
+                total += points[values.array.codes]
+            else:
+                numbers = values.to_numpy()
+                total += points[np.where(np.isnan(numbers), -1, cuts.searchsorted(numbers))]
+        return self.bias + self.step * total
+
+
 def row_blocks(n_rows: int, numbers_per_row: int) -> list[slice]:
     """Parts of the rows whose temporary arrays stay in the processor's cache."""
     return slices(n_rows, max(64, _BLOCK // max(1, numbers_per_row)))

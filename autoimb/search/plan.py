@@ -22,9 +22,11 @@ from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.fingerprints import fingerprints
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import Facts
+from autoimb.read.spelling import shown
 from autoimb.relations.examine import examined_with_history
 from autoimb.relations.history.finding import HistoryFinding
 from autoimb.schema.dataset import Dataset
+from autoimb.search.card import card_blocks, card_dataset, card_folds, wants_card
 from autoimb.search.policy import Policy
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
@@ -118,7 +120,13 @@ class Plan:
 
 def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: Policy = Policy()) -> Plan:
     _require_objective_fits(dataset, settings)
-    featurizer = Featurizer(registry.chosen_blocks(settings.features, settings.no_features), policy.features)
+    blocks = registry.chosen_blocks(settings.features, settings.no_features)
+    is_card = wants_card(dataset, settings)
+    if is_card:
+        blocks = card_blocks(blocks)
+        dataset = card_dataset(dataset)
+        settings = replace(settings, blend=False)
+    featurizer = Featurizer(blocks, policy.features, dataset.constraints)
     if not any(isinstance(block, HistorySignals) for block in featurizer.blocks):
         if dataset.log and dataset.log.entities:
             raise InputError(
@@ -128,15 +136,27 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
     dataset, finding = examined_with_history(
         dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward
     )
+    dataset = _keeping_constraints(dataset)
     folds, sizing = _search_folds(dataset, settings, policy)
+    if is_card:
+        folds = card_folds(folds)
     facts = facts_of(folds)
 
     fold_rows = folds.size(0)
     portfolio = load_portfolio(policy.sizes.portfolio_for(fold_rows))
-    space = make_space(registry, settings, facts, fold_rows, portfolio=portfolio, policy=policy.search)
+    space = make_space(
+        registry,
+        settings,
+        facts,
+        fold_rows,
+        portfolio=portfolio,
+        policy=policy.search,
+        constrained=bool(dataset.constraints),
+    )
 
     versions = {name: version(name) for name in ("autoimb", "scikit-learn", "numpy", "optuna")}
     shared = f"{dataset.digest} {versions['scikit-learn']} {versions['numpy']} {policy!r}".encode()
+    shared += repr(sorted(dataset.constraints.items())).encode()
     if finding and finding.history:
         # Rows without a label, which the table's digest leaves out, change the others' past.
         shared += f"{finding.history.digest} {finding.entities} {finding.history.events.ids.sum()}".encode()
@@ -168,6 +188,18 @@ def _require_objective_fits(dataset: Dataset, settings: Settings) -> None:
         raise InputError(
             "Every positive row has an amount of 0, so no miss costs anything; check --miss-cost."
         )
+
+
+def _keeping_constraints(dataset: Dataset) -> Dataset:
+    """A constrained column may have no say in which part of a model answers for a row."""
+    past = dataset.rows.past
+    if past and past.time_column in dataset.constraints:
+        raise InputError(
+            f"{shown(past.time_column)} is the time of the log, and a row's history changes with it in any "
+            "direction; leave it unconstrained, or give --no-history."
+        )
+    names = dataset.schema.described
+    return replace(dataset, entities=[i for i in dataset.entities if names[i] not in dataset.constraints])
 
 
 def _search_folds(dataset: Dataset, settings: Settings, policy: Policy) -> tuple[Folds, Sizing]:

@@ -11,6 +11,9 @@ from autoimb.scoring.blending import Blending
 from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
 
+_FREED_FAMILIES = 3
+"""The bootstrap's draws seldom choose a winner from any other."""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -60,6 +63,7 @@ class Schedule:
         for variant in [*self.unseen(best).values(), self.plan.folds.honest, self.plan.folds.without_history]:
             if variant is not None:
                 seconds += self._seconds_for_variant(variant, best)
+        seconds += sum(trial.seconds for trial in self.to_free())
         overtime = self.plan.sizing.overtime_share * time_limit
         return max(0.0, seconds / self.workers - overtime)
 
@@ -86,6 +90,13 @@ class Schedule:
         families = [trial.family for trial in earliest]
         others = [trial for trial in leaders(candidates) if trial.family in families]
         return leaders([first_run(best, self.trials), *others])
+
+    def to_free(self) -> list[Trial]:
+        """Those that run again without the constraints, to show their cost: the leading families' best."""
+        if not self.plan.dataset.constraints:
+            return []
+        best = leaders(current(ranked(self.trials)))[:_FREED_FAMILIES]
+        return [first_run(trial, self.trials) for trial in best]
 
     def _blend_members(self) -> list[Trial]:
         """Heaviest first."""

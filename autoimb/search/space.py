@@ -11,7 +11,7 @@ from autoimb.errors import InputError
 from autoimb.features.encoder import SCALINGS
 from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.calls import Params
-from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, mismatch, takes_classifier
+from autoimb.plugin.kinds import Classifier, Ensemble, Method, Weighting, can_obey, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
 from autoimb.plugin.space import EmptyRange, Facts, defaults, narrow
 from autoimb.search.policy import SearchPolicy
@@ -21,6 +21,7 @@ BASELINE = Strategy("none", "logistic")
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
 """benchmarks/portfolio.py writes it, with one list for small tables and one for large ones."""
 _USUAL_SCALING = SCALINGS[0]
+_DISOBEYS = "it cannot obey --increasing or --decreasing"
 
 Kind = TypeVar("Kind", bound=Method)
 
@@ -179,6 +180,7 @@ def make_space(
     *,
     portfolio: Sequence[Strategy],
     policy: SearchPolicy,
+    constrained: bool = False,
 ) -> SearchSpace:
     """The portfolio is left out if the user names methods or classifiers."""
     named = {*settings.methods, *settings.classifiers}
@@ -189,6 +191,9 @@ def make_space(
     def usable(candidates: Iterable[Kind]) -> dict[str, Kind]:
         kept = {}
         for method in sorted(candidates, key=lambda method: (method.cost, method.name)):
+            if constrained and not can_obey(method):
+                skipped[method.name] = _DISOBEYS
+                continue
             if method.name not in named and (reason := _why_not_by_default(method, settings, fold_rows)):
                 skipped[method.name] = reason
                 continue
@@ -205,6 +210,11 @@ def make_space(
         portfolio=[] if named else portfolio,
         policy=policy,
     )
+    if constrained and not any(map(can_obey, classifiers)):
+        able = [name for name, classifier in registry.classifiers.items() if can_obey(classifier)]
+        raise InputError(
+            f"No chosen classifier can obey --increasing or --decreasing; choose among {', '.join(able)}."
+        )
     # This leaves out the methods that no classifier suits.
     space = space.without({})
     if not space.methods:

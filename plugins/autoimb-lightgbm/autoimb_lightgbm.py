@@ -11,20 +11,31 @@ SOURCE = "Ke et al., LightGBM: A Highly Efficient Gradient Boosting Decision Tre
 STORES = [LGBMClassifier, Booster, OrderedDict]
 
 
-def boosting(X, y, rng, *, rounds, rate, leaves, min_leaf, columns):
+def boosting(X, y, rng, *, rounds, rate, leaves, min_leaf, columns, directions=None):
     """Gradient-boosted trees."""
-    return _model(y, rng, rounds, leaves, min_leaf, columns, learning_rate=rate, reg_lambda=1.0)
+    return _model(y, rng, rounds, leaves, min_leaf, columns, directions, learning_rate=rate, reg_lambda=1.0)
 
 
-def forest(X, y, rng, *, trees, leaves, min_leaf, columns):
+def forest(X, y, rng, *, trees, leaves, min_leaf, columns, directions=None):
     """A random forest of histogram trees."""
     # 0.632 is the share of distinct rows in a bootstrap sample.
     return _model(
-        y, rng, trees, leaves, min_leaf, columns, boosting_type="rf", subsample=0.632, subsample_freq=1
+        y,
+        rng,
+        trees,
+        leaves,
+        min_leaf,
+        columns,
+        directions,
+        boosting_type="rf",
+        subsample=0.632,
+        subsample_freq=1,
     )
 
 
-def _model(y, rng, trees, leaves, min_leaf, columns, **more):
+def _model(y, rng, trees, leaves, min_leaf, columns, directions, **more):
+    if directions is not None:
+        more["monotone_constraints"] = directions.tolist()
     return LGBMClassifier(
         n_estimators=trees,
         num_leaves=leaves,
@@ -59,6 +70,8 @@ def autoimb_methods():
         "columns": columns,
     }
     return [
-        Classifier("lightgbm", boosting, boosting_space, source=SOURCE, cost=8, stores=STORES),
-        Classifier("lightgbm_forest", forest, forest_space, source=SOURCE, cost=12, stores=STORES),
+        Classifier("lightgbm", boosting, boosting_space, source=SOURCE, cost=8, stores=STORES, monotone=True),
+        Classifier(
+            "lightgbm_forest", forest, forest_space, source=SOURCE, cost=12, stores=STORES, monotone=True
+        ),
     ]

@@ -22,6 +22,7 @@ from autoimb.selection.evidence import Evidence, StoredRecipe
 LACKING: dict[str, Any] = {
     "cautious": [],
     "history": None,
+    "card_values": [],
     "anchors": None,
     "vocabularies": None,
     "fingerprint": None,

@@ -62,6 +62,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     names = sorted([*data["dropped"], *data["numeric"], *data["categorical"]], key=len, reverse=True)
     one_name = "|".join([*map(re.escape, names), ".+?"])
     data["groups"] = re.findall(f"({one_name})(?: and |$)", data["group"]) if data["group"] else []
+    data |= {"increasing": [], "decreasing": []}
     if stored["options"]:
         stored["options"] = _with_options_added_before_format_5(stored["options"])
         stored["options"] |= {"no_order": False, "label_delay": None, "features": [], "no_features": []}
@@ -82,6 +83,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     if data["group"]:
         rows += f", of a {data['group']!r} never seen"
     stored |= {"cautious": {}, "history": None, "giveaways": [], "without_giveaways": {}}
+    stored |= {"constraint_cost": {}, "card": None}
     stored["validation"] = {
         "kind": kind,
         "scope": f"The estimate is for {rows}; `autoimb rebuild` checks whether that suits the table.",
