@@ -54,8 +54,8 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
         label_delay=_delay(scheme) if scheme.label_delay_given else None,
         entity=[name for name in map(table.lookup, entities) if name],
         no_history=not entities,
-        increasing=[new_name[name] for name in data.increasing],
-        decreasing=[new_name[name] for name in data.decreasing],
+        increasing=[new_name[name] for name in data.increasing if name in new_name],
+        decreasing=[new_name[name] for name in data.decreasing if name in new_name],
         **sides,
     )
 

@@ -15,7 +15,7 @@ from autoimb.fitting.fold_model import FoldModel
 from autoimb.fitting.strategy import Strategy
 from autoimb.folds.folds import Folds, Variant
 from autoimb.folds.validation import Validation
-from autoimb.model.as_card import with_card_values
+from autoimb.model.as_card import ready_for_card
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model, fold_probabilities
 from autoimb.scoring.intervals import Bounds
@@ -128,7 +128,7 @@ def conclude(
         trials=trials,
         best=best,
         recipe=recipe,
-        model=with_card_values(model, dataset),
+        model=ready_for_card(model, dataset),
         validated=validated,
         evidence=evidence,
         score_bounds=bootstrap.score_bounds,

@@ -15,7 +15,7 @@ from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import settled
 from autoimb.folds.making import unsplit
-from autoimb.model.as_card import with_card_values
+from autoimb.model.as_card import ready_for_card
 from autoimb.model.model import Model
 from autoimb.plugin.kinds import can_obey
 from autoimb.plugin.registry import Plugins, load_registry
@@ -23,7 +23,6 @@ from autoimb.read.typed import is_frame
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.scoring.decision import Decision
-from autoimb.search.card import card_dataset
 
 
 @dataclass(eq=False, repr=False)
@@ -61,8 +60,6 @@ class StrategyClassifier(ModelClassifier):
         method = registry.method(self.method)
         classifier = registry.classifier(self.classifier or "logistic")
         dataset = make_dataset(self._table(X), self._roles(y, sample_weight), plain_array=not is_frame(X))
-        if classifier.name == "scorecard":
-            dataset = card_dataset(dataset)
         blocks = registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
         folds = unsplit(dataset)
         strategy = settled(
@@ -87,7 +84,7 @@ class StrategyClassifier(ModelClassifier):
             folds=[[fitted]],
             decision=_uncalibrated(len(fitted.signs)),
         )
-        self._set_model(with_card_values(model, dataset))
+        self._set_model(ready_for_card(model, dataset))
         self.strategy_ = strategy
         return self
 

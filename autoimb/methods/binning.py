@@ -8,6 +8,7 @@ import numpy as np
 from autoimb.arrays import Floats, Ints
 
 _FLOAT_DIGITS = 17
+_LARGEST_EXPONENT = 307
 
 
 def round_cuts(values: Floats, y: Ints, count: int, tail: float) -> Floats:
@@ -30,8 +31,10 @@ def round_cuts(values: Floats, y: Ints, count: int, tail: float) -> Floats:
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but not including, `high`."""
-    coarsest = ceil(log10(min(high - low, 1e300)))
-    for exponent in range(coarsest, max(coarsest - _FLOAT_DIGITS, -300), -1):
+    if low <= 0 < high:
+        return 0.0
+    coarsest = min(ceil(log10(high - low)), _LARGEST_EXPONENT)
+    for exponent in range(coarsest, max(coarsest - _FLOAT_DIGITS, -_LARGEST_EXPONENT), -1):
         multiple = ceil(low / 10.0**exponent)
         # Read from digits, it is the very number that a file means by them. The division may round up.
         for candidate in (float(f"{multiple - 1}e{exponent}"), float(f"{multiple}e{exponent}")):

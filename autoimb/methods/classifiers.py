@@ -220,7 +220,7 @@ def autoimb_methods() -> list[Classifier]:
             monotone=True,
         ),
         _classifier("additive", fit_additive, curves, cost=6, scaled=False, matrix="sparse", monotone=True),
-        _classifier("scorecard", fit_scorecard, card, cost=7, scaled=False, matrix="raw", monotone=True),
+        _classifier("scorecard", fit_scorecard, card, cost=6, scaled=False, matrix="raw", monotone=True),
         _classifier("knn", knn, voting, cost=3, weighted=False, max_rows=10_000),
         _classifier("tree", tree, pruning, cost=3, scaled=False, monotone=True),
     ]

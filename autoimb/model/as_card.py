@@ -63,8 +63,12 @@ def card_of(model: Model) -> Card | None:
     return card.at(None if model.decision.alarm_cost else float(model.decision.thresholds[0]))
 
 
-def with_card_values(model: Model, dataset: Dataset) -> Model:
-    """A model knows its categories only as hashes. One that is a card also needs the values that it lists."""
+def ready_for_card(model: Model, dataset: Dataset) -> Model:
+    """A model that is one scorecard, made to say and do exactly what its card will. Another is left as it is.
+
+    It keeps the categories that the card lists, which it would otherwise know only as hashes. And it takes no
+    number for a gap but the training table's sentinels, which the card lists too.
+    """
     scorer = _scorer(model)
     if scorer is None:
         return model
@@ -75,7 +79,7 @@ def with_card_values(model: Model, dataset: Dataset) -> Model:
         if entry.levels is not None
         for code in entry.listed()
     ]
-    return replace(model, card_values=values)
+    return replace(model, card_values=values, schema=replace(model.schema, gap_limits=None))
 
 
 def _scorer(model: Model) -> Points | None:

@@ -44,6 +44,9 @@ def ordered(table: Table, name: str, column: Column, direction: int) -> Column:
     """A constrained column as numbers or dates that keep every value. No is read as 0, and yes as 1."""
     if is_flag(column):
         return Column("numeric")
+    if column.kind == "dropped" and column.remark in ("empty", "constant"):
+        # A model without it keeps the constraint, and a newer table may have let it go so.
+        return column
     if column.kind not in ("numeric", "date"):
         raise InputError(f"{OPTIONS[direction]} cannot take {shown(name)}, {_why_unordered(column)}.")
     if not column.sentinels:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autoimb.blocks.raw import RAW_BLOCKS
-from autoimb.errors import InputError
 from autoimb.folds.folds import Folds
 from autoimb.folds.making import add_splits
 from autoimb.folds.stratified import Split
@@ -19,13 +18,6 @@ def wants_card(dataset: Dataset, settings: Settings) -> bool:
 
 def card_blocks(blocks: Sequence[Block]) -> list[Block]:
     return [block for block in blocks if isinstance(block, RAW_BLOCKS)]
-
-
-def card_dataset(dataset: Dataset) -> Dataset:
-    """A card lists the training table's sentinels. Any other number is in the bin that its size says."""
-    if dataset.log and dataset.log.entities:
-        raise InputError("--entity asks for history, which a scorecard cannot use; give only one of them.")
-    return replace(dataset, schema=replace(dataset.schema, gap_limits=None))
 
 
 def card_folds(folds: Folds) -> Folds:

@@ -26,7 +26,7 @@ from autoimb.read.spelling import shown
 from autoimb.relations.examine import examined_with_history
 from autoimb.relations.history.finding import HistoryFinding
 from autoimb.schema.dataset import Dataset
-from autoimb.search.card import card_blocks, card_dataset, card_folds, wants_card
+from autoimb.search.card import card_blocks, card_folds, wants_card
 from autoimb.search.policy import Policy
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
@@ -124,14 +124,12 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
     is_card = wants_card(dataset, settings)
     if is_card:
         blocks = card_blocks(blocks)
-        dataset = card_dataset(dataset)
         settings = replace(settings, blend=False)
     featurizer = Featurizer(blocks, policy.features, dataset.constraints)
     if not any(isinstance(block, HistorySignals) for block in featurizer.blocks):
         if dataset.log and dataset.log.entities:
-            raise InputError(
-                "--entity asks for history, and --no-features rules it out; give only one of them."
-            )
+            option = "--classifiers scorecard" if is_card else "--no-features"
+            raise InputError(f"--entity asks for history, and {option} rules it out; give only one of them.")
         dataset = replace(dataset, log=None)
     dataset, finding = examined_with_history(
         dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward

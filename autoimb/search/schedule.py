@@ -12,7 +12,7 @@ from autoimb.search.plan import Plan
 from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
 
 _FREED_FAMILIES = 3
-"""The bootstrap's draws seldom choose a winner from any other."""
+"""Set by hand. Each costs the time of a trial."""
 
 
 @dataclass(frozen=True)
