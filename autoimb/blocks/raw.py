@@ -17,7 +17,7 @@ class RawOutput(NamedTuple):
 
 def raw_outputs(features: Features) -> dict[int, RawOutput]:
     """By place in `features.outputs`."""
-    known = {}
+    known: dict[tuple[str, str], RawOutput] = {}
     for block in features.blocks:
         if isinstance(block, RAW_BLOCKS):
             known |= {(name, name): RawOutput(name, None) for name in block.columns}

@@ -123,14 +123,17 @@ def _quantities(model: Model, entry: _Entry) -> Characteristic:
     of_column = _moment if is_date else _digits
     # The model holds some columns to a range, so that no value gets past a cut outside it.
     first, last = entry.cuts.searchsorted([entry.output.low, entry.output.high])
-    spelling = PARTS[part].spelling if part in ("month", "weekday") else _digits if part else of_column
+    spelling: Callable[[float], str] = _digits if part else of_column
+    if part in ("month", "weekday"):
+        spelling = PARTS[part].spelling
     bins = _ranges(entry.cuts[first:last].tolist(), entry.points[first : last + 1].tolist(), spelling)
 
     sentinels = [value for name, value in model.schema.sentinels if name == column]
     label = ", ".join([EMPTY, *map(of_column, sentinels)])
     bins.append(Bin(kind="missing", label=label, points=int(entry.points[-1]), sentinels=sentinels))
-    kind = "date" if is_date and not part else "number"
-    return Characteristic(column=column, kind=kind, part=part, bins=bins)  # type: ignore[arg-type]
+    return Characteristic(
+        column=column, kind="date" if is_date and not part else "number", part=part, bins=bins
+    )
 
 
 def _ranges(cuts: Sequence[float], points: Sequence[int], spelling: Callable[[float], str]) -> list[Bin]:

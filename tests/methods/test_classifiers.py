@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
@@ -56,6 +57,9 @@ def test_ranks_new_rows_as_well_as_scikit_learns_own(name, reference):
 def test_weighting_the_minority_flags_more_rows(name):
     X, y = ring(0, 500)
     new, _ = ring(1)
+    if CLASSIFIERS[name].matrix == "raw":
+        X = pd.DataFrame(X)
+        new = pd.DataFrame(new)
     plain, weighted = (np.sum(score(fitted(name, X, y, w), new) > 0) for w in (None, np.where(y, 5, 0.5)))
     assert weighted > plain
 

@@ -24,8 +24,8 @@ def boosted(monkeypatch):
     """The subsets and the result of each call of AdaBoost."""
     calls = []
 
-    def spy(X, y, subsets, n_rounds):
-        calls.append((subsets, adaboost(X, y, subsets, n_rounds)))
+    def spy(X, y, subsets, n_rounds, directions):
+        calls.append((subsets, adaboost(X, y, subsets, n_rounds, directions)))
         return calls[-1][1]
 
     monkeypatch.setattr(boosting, "adaboost", spy)
