@@ -12,6 +12,8 @@ from autoimb.concluding.conclusion import Conclusion
 from autoimb.features.uses import column_uses
 from autoimb.folds.folds import Folds
 from autoimb.model.as_card import card_of
+from autoimb.model.card import Card
+from autoimb.model.model import Model
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Origin, Registry
 from autoimb.plugin.space import Choice, Int
@@ -117,6 +119,7 @@ def make_result(
     not_resampling = [trial for trial in ranking if not trial.resamples]
     states = Counter(trial.state for trial in trials)
     columns = model.schema.names.all
+    card = card_of(model)
 
     # `estimated` fills in the fields that are left empty here.
     bare = Result(
@@ -125,7 +128,7 @@ def make_result(
         threshold_metric=None,
         best=records.Best(**vars(found.best.strategy), trial=found.best.number, threshold=None),
         blend=_blend(found),
-        uses=column_uses(model.schema, [fold[0].features for fold in model.folds], plan.dataset.constraints),
+        uses=_uses(plan, model, card),
         beats_chance=False,
         estimate={},
         recalls={},
@@ -137,7 +140,7 @@ def make_result(
         history=_history(plan, found),
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
         constraint_cost={name: records.Interval(*cost) for name, cost in found.constraint_cost.items()},
-        card=card_of(model),
+        card=card,
         leaderboard=[_entry(trial, found) for trial in best_by_method],
         baseline=_entry(baseline, found) if baseline else None,
         without_resampling=_entry(not_resampling[0], found) if not_resampling else None,
@@ -153,6 +156,14 @@ def make_result(
         mlflow=None,
     )
     return replace(estimated(bare, found.evidence), seconds=time.monotonic() - started)
+
+
+def _uses(plan: Plan, model: Model, card: Card | None) -> dict[str, str]:
+    uses = column_uses(model.schema, [fold[0].features for fold in model.folds], plan.dataset.constraints)
+    if card is None:
+        return uses
+    on_card = {each.column for each in card.characteristics}
+    return {column: use if column in on_card else "not on the card" for column, use in uses.items()}
 
 
 def _history(plan: Plan, found: Conclusion) -> records.HistoryRecord | None:

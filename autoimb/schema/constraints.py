@@ -73,6 +73,6 @@ def _why_unordered(column: Column) -> str:
     if column.kind == "text":
         return "which is free text; name a column of numbers, of dates, or of yes and no"
     return (
-        f"whose categories have no order ({listed(map(shown, column.categories), 3)}); write them as "
-        "numbers or as yes and no, or give --numeric if they are numbers"
+        f"which holds categories ({listed(map(shown, column.categories), 3)}); write their order as "
+        "numbers or yes and no, or give --numeric if they are numbers"
     )

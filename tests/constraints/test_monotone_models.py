@@ -184,7 +184,7 @@ def test_a_bounded_fit_is_the_free_fit_without_the_columns_at_their_bound():
     [
         (["--increasing", "dept"], "no column 'dept'"),
         (["--increasing", "label"], "is the label"),
-        (["--decreasing", "kind"], "categories have no order"),
+        (["--decreasing", "kind"], "holds categories"),
         (["--increasing", "kind", "--text", "kind"], "free text"),
         (["--increasing", "debt", "--drop", "debt"], "no feature"),
         (["--increasing", "debt", "--decreasing", "2"], "named in both"),
