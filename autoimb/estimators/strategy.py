@@ -15,7 +15,9 @@ from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import settled
 from autoimb.folds.making import unsplit
+from autoimb.model.as_card import ready_for_card
 from autoimb.model.model import Model
+from autoimb.plugin.kinds import can_obey
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.typed import is_frame
 from autoimb.schema.dataset import make_dataset
@@ -44,6 +46,8 @@ class StrategyClassifier(ModelClassifier):
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
     missing: Sequence[Any] = ()
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
     features: Sequence[str] = ()
     no_features: Sequence[str] = ()
     plugins: Plugins = ()
@@ -63,7 +67,12 @@ class StrategyClassifier(ModelClassifier):
         )
         strategy = replace(strategy, scaling=self.scaling)
 
-        evaluator = Evaluator(Matrices(folds, self._seed(), Featurizer(blocks)), registry.everything())
+        for name in strategy.names:
+            if dataset.constraints and not can_obey(registry.everything()[name]):
+                raise InputError(f"{name} cannot obey increasing or decreasing; choose another.")
+
+        featurizer = Featurizer(blocks, constraints=dataset.constraints)
+        evaluator = Evaluator(Matrices(folds, self._seed(), featurizer), registry.everything())
         result = evaluator.run(Task(0, 0, strategy, wanted="model"))
         if result.error:
             raise RunError(result.error)
@@ -75,7 +84,7 @@ class StrategyClassifier(ModelClassifier):
             folds=[[fitted]],
             decision=_uncalibrated(len(fitted.signs)),
         )
-        self._set_model(model)
+        self._set_model(ready_for_card(model, dataset))
         self.strategy_ = strategy
         return self
 
@@ -89,6 +98,8 @@ class StrategyClassifier(ModelClassifier):
             numeric=self.numeric,
             text=self.text,
             weight=sample_weight,
+            increasing=self.increasing,
+            decreasing=self.decreasing,
             scored=False,
             fewest=1,
         )
