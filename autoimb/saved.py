@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from autoimb.drift.watch import Watch
 from autoimb.errors import InputError
 from autoimb.files import require_file_place
 from autoimb.history.memory import STORE_VARIABLE
@@ -85,10 +86,11 @@ class SavedModel(Model):
 
     def drift(self, X: Any) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""
-        scored = self.scored(X)
-        watch = watch_of(self, self.result)
-        watch.add(scored.rows, scored.classes)
-        return watch.warnings()
+        return self._watching(X).warnings()
+
+    def psi(self, X: Any) -> dict[str, float]:
+        """Each column's population stability index against the training rows, the largest first."""
+        return self._watching(X).stability()
 
     def thresholds(self) -> pd.DataFrame:
         """The table that `autoimb threshold` prints."""
@@ -143,6 +145,12 @@ class SavedModel(Model):
         destination = Destination(Path(out)) if out else None
         run = tune(plan, destination, refit=refit)
         return self.of_finished(run.finished, run.folder)
+
+    def _watching(self, X: Any) -> Watch:
+        scored = self.scored(X)
+        watch = watch_of(self, self.result)
+        watch.add(scored.rows, scored.classes)
+        return watch
 
     def _moved(self, goal: Metric) -> Finished:
         evidence = self.evidence

@@ -12,6 +12,7 @@ from autoimb.cli import options
 from autoimb.files import atomic, names_parquet, require_outside_run, require_table_place, writing
 
 if TYPE_CHECKING:
+    from autoimb.model.live import LogPart
     from autoimb.output.predictions import Predictions
     from autoimb.read.table import Table
 
@@ -44,6 +45,7 @@ def predict(run_dir: Path, out: Path | None, top: int | None, **given: Any) -> N
     Writes CSV, or Parquet if -o ends in .parquet: the columns of FILE, then `prediction` and `probability`.
     """
     from autoimb.cli.tables import earlier_events, history_of, input_of
+    from autoimb.history.events import Events
     from autoimb.output.predictions import Predictions
     from autoimb.read.spool import Spool
     from autoimb.results.operating import watch_of
@@ -60,12 +62,13 @@ def predict(run_dir: Path, out: Path | None, top: int | None, **given: Any) -> N
     if given["threshold"] is not None:
         model = model.with_threshold(given["threshold"])
 
-    parts: Iterable[Table] = source.parts(model.schema.expected())
+    parts: Iterable[Table | LogPart] = source.parts(model.schema.expected())
     if model.live or history:
         earlier = earlier_events(model, history)
         # A log's rows may be in any order, so all their events are needed before the first is scored.
-        parts = Spool(parts)
-        model = model.replaying([*earlier, model.require_history().events(parts)])
+        log = Spool(map(model.require_history().read, parts))
+        model = model.replaying([*earlier, Events.joined([part.events for part in log])])
+        parts = log
     predictions = Predictions(model, watch_of(model, model.result), top, given["reasons"] or 0)
     if out:
         write = predictions.write_parquet if names_parquet(out) else predictions.write_csv
@@ -76,7 +79,7 @@ def predict(run_dir: Path, out: Path | None, top: int | None, **given: Any) -> N
     _sum_up(predictions, source.name, out, top)
 
 
-def _print_rows(predictions: "Predictions", parts: "Iterable[Table]") -> None:
+def _print_rows(predictions: "Predictions", parts: "Iterable[Table | LogPart]") -> None:
     with writing(Path("standard output")):
         try:
             predictions.write_csv(parts, sys.stdout.buffer)

@@ -24,7 +24,7 @@ def log(
 
     What is there already is not logged again.
     """
-    from autoimb.output.tracking.afterwards import register_model
+    from autoimb.output.tracking.registering import register_model
     from autoimb.output.tracking.tracker import Tracker
     from autoimb.runs.folder import RunFolder
 

@@ -15,13 +15,12 @@ from autoimb.read.spelling import UNKNOWN, shown
 from autoimb.read.table import Table, distinct
 from autoimb.runs.records import Result
 from autoimb.schema.added import own_name
-from autoimb.schema.cells import checked_days, checked_numbers
 from autoimb.schema.dates import looks_like_dates, read_dates
 from autoimb.schema.gaps import blanked, date_sentinels
 from autoimb.schema.matching import match_columns
 from autoimb.schema.roles import side_column
 from autoimb.schema.schema import Schema
-from autoimb.schema.times import SECONDS_IN, parse_span
+from autoimb.schema.times import SECONDS_IN, parse_span, read_times
 
 NO_ENTITY = -1
 
@@ -111,7 +110,7 @@ def read_log(model: Model, result: Result, table: Table, places: Ints, entity: A
         )
     if entity_cells.names == time_cells.names:
         raise InputError(f"{shown(time_cells.names[0])} is the time; give --entity another column.")
-    times, unit = _times(model, result, blanked(time_cells.take(places)))
+    times, unit = _times(model, result, model.schema.bare(time_cells.names[0], time_cells.take(places)))
     return EntityLog(
         entity_column=entity_cells.names[0],
         time_column=result.data.order_by,
@@ -172,11 +171,21 @@ def _entity_column(schema: Schema, result: Result, table: Table, entity: Any) ->
 
 
 def _times(model: Model, result: Result, column: Table) -> tuple[Floats, str | None]:
-    """And their unit. A run of an older format has no record of that, so the cells must tell."""
+    """And their unit."""
+    date_order = _date_order(model, result, column)
+    times = read_times(column, date_order)
+    if date_order is None:
+        return times, result.validation.unit
+    return np.where(np.isin(times, date_sentinels(times)), np.nan, times), "days"
+
+
+def _date_order(model: Model, result: Result, column: Table) -> str | None:
+    """None for numbers. A run of an older format has no record of its unit, so the cells must tell."""
+    if model.history:
+        return model.history.reader.clock.date_order
+    cells = column.columns[0]
     unit = result.validation.unit
-    if unit != "days" and (unit or not looks_like_dates(column.columns[0])):
-        return checked_numbers(column), unit
-    orders = dict(zip(model.schema.dates, model.schema.date_orders, strict=True))
-    order = model.history.reader.clock.date_order if model.history else orders.get(column.names[0])
-    days = checked_days(column, order or read_dates(column.columns[0]).order)
-    return np.where(np.isin(days, date_sentinels(days)), np.nan, days), "days"
+    is_dated = unit == "days" if unit else looks_like_dates(cells)
+    if not is_dated:
+        return None
+    return model.schema.orders.get(column.names[0]) or read_dates(cells).order

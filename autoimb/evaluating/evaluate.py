@@ -95,9 +95,11 @@ def evaluate(
         weight = table.lookup(result.data.weight)
     rows = _labelled_rows(table, labels, weight, result)
 
+    measured_table = table.take(rows.places)
     if model.live:
-        model = model.replaying([*earlier, model.live.events([table], y)])
-    scored = model.scored(table.take(rows.places))
+        scored = model.answered(measured_table, model.live.rows_at(rows.places, table, labels, earlier))
+    else:
+        scored = model.scored(measured_table)
     learnt = model.profile.learnt_from(scored.rows, rows.y) if model.profile else None
     training_rows = learnt is not None and bool(learnt.all())
     if learnt is not None and learnt.any() and not training_rows:

@@ -24,7 +24,8 @@ _CODE_DIGITS = 9
 def segments(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
     """Each row's segment, and their names. Dates go by month, and many different numbers by range."""
     name = column.names[0]
-    if name not in schema.categorical and looks_like_dates(column.columns[0]):
+    column = schema.bare(name, column)
+    if name in schema.dates or (name not in schema.categorical and looks_like_dates(column.columns[0])):
         return _months(column, schema)
     texts, rows = distinct(_without_exponents(column.columns[0]))
     values, bad = read_numbers(pa.chunked_array([texts]), column.decimal)
@@ -36,8 +37,7 @@ def segments(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
 
 
 def _months(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
-    orders = dict(zip(schema.dates, schema.date_orders, strict=True))
-    order = orders.get(column.names[0]) or read_dates(column.columns[0]).order
+    order = schema.orders.get(column.names[0]) or read_dates(column.columns[0]).order
     days = checked_days(column, order)
     months = np.nan_to_num(np.floor(days)).astype("M8[D]").astype("M8[M]").astype(float)
     months[np.isnan(days)] = np.nan

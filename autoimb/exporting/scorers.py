@@ -14,7 +14,7 @@ import pandas as pd
 from autoimb.arrays import Floats
 from autoimb.exporting.encoding import Encoded, Scaling
 from autoimb.exporting.engine import Curve, Engine, Matrix
-from autoimb.scorers.fitted import Additive, Committee, Linear
+from autoimb.scorers.fitted import Additive, Committee, Linear, Points
 
 Effects = tuple[list[tuple[Matrix, Curve]], dict[Any, Floats]]
 """Of one classifier: a curve for each number, and by column of places the sum of all that it settles."""
@@ -117,4 +117,39 @@ def _effects(model: Additive, encoded: Encoded) -> Effects:
     return curves, tables
 
 
-SCORERS: dict[type, Callable[..., Matrix]] = {Linear: _linear, Additive: _additive, Committee: _committees}
+def _points(engine: Engine, jobs: Sequence[Job]) -> Matrix:
+    totals = _totals(engine, [_bins(job.scorer, job.encoded) for job in jobs])
+    return totals * [job.scorer.step for job in jobs] + [job.scorer.bias for job in jobs]
+
+
+def _bins(card: Points, encoded: Encoded) -> Effects:
+    """A frame has the numbers, held to their limits, and then the categories."""
+    curves = []
+    tables: dict[Any, Any] = defaultdict(float)
+    for column, cuts, points in zip(card.columns.tolist(), card.cuts, card.points, strict=True):
+        if column >= len(encoded.numbers):
+            feature, kept = encoded.categories[column - len(encoded.numbers)]
+            tables[feature.column.columns[0]] += points[pd.Index(kept).get_indexer(feature.table)]
+            continue
+        feature = encoded.numbers[column]
+        scaling = encoded.scalings[column]
+        # Without a table, the upper end of each bin stands for it.
+        values = np.r_[cuts, np.inf] if feature.table is None else feature.table
+        heights = points[cuts.searchsorted(values.clip(scaling.low, scaling.high))].astype(float)
+        if feature.table is None:
+            flat = np.zeros(len(heights))
+            # The double after 0 is too small for SQLite's parser.
+            knots = np.where(cuts == 0, 1e-300, np.nextafter(cuts, np.inf))
+            steps = Curve(knots=knots, anchors=flat, heights=heights, slopes=flat, gap=float(points[-1]))
+            curves.append((feature.column, steps))
+        else:
+            tables[feature.column.columns[0]] += heights
+    return curves, tables
+
+
+SCORERS: dict[type, Callable[..., Matrix]] = {
+    Linear: _linear,
+    Additive: _additive,
+    Committee: _committees,
+    Points: _points,
+}

@@ -9,9 +9,8 @@ from autoimb.arrays import Floats, Ints
 from autoimb.history.events import NO_TIME
 from autoimb.read.numbers import read_numbers
 from autoimb.read.table import Table
-from autoimb.schema.cells import checked_days, checked_numbers
 from autoimb.schema.dates import read_dates
-from autoimb.schema.times import SECONDS_IN, Timeline
+from autoimb.schema.times import SECONDS_IN, Timeline, read_times
 
 _FEWEST_TICKS = 1e8
 """In the training log, which has up to ten times as many. Closer rows count as simultaneous."""
@@ -56,8 +55,7 @@ class Clock:
         return "seconds" if self.unit else self.column
 
     def read(self, column: Table) -> Ints:
-        values = checked_numbers(column) if self.date_order is None else checked_days(column, self.date_order)
-        return self.times(values)
+        return self.times(read_times(column, self.date_order))
 
     def read_leniently(self, column: Table) -> Ints:
         """A cell that is no time gives NO_TIME, and no error."""

@@ -50,7 +50,7 @@ class EventReader:
         The `labels` are by default the table's own, if it has that column.
         """
         if places := self.places(table, schema):
-            times = self.clock.read(blanked(table.select([places[self.clock.column]])))
+            times = self.clock.read(schema.bare(self.clock.column, table.select([places[self.clock.column]])))
             keys = [self._keys(name, table.select([places[name]])) for name in self.key_columns]
         else:
             times = np.full(len(table), NO_TIME)

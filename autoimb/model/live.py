@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from autoimb.arrays import Ints
 from autoimb.errors import InputError
 from autoimb.history.events import NO_TIME, Events
 from autoimb.history.layers import Layer
@@ -31,6 +32,15 @@ class Remembered:
     """These lie further back than any new row looks, and were left out too."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class LogPart:
+    """A part of a log that was read for its replay, and need not be read again to be scored."""
+
+    table: Table
+    rows: Rows
+    events: Events
+
+
 @dataclass(frozen=True)
 class Live:
     schema: Schema
@@ -40,11 +50,19 @@ class Live:
 
     def events(self, parts: Iterable[Any], labels: Any = None) -> Events:
         """Of one table, which may come in parts. `labels` is another column than the run's, or an array."""
-        found = []
-        for part in map(self.schema.table, parts):
-            column = None if labels is None else side_column(part, labels, "y")
-            found.append(self.memory.history.reader.events(part, self.schema.rows(part), self.schema, column))
-        return Events.joined(found)
+        return Events.joined([self.read(part, labels).events for part in parts])
+
+    def read(self, data: Any, labels: Any = None) -> LogPart:
+        table = self.schema.table(data)
+        rows = self.schema.rows(table)
+        column = None if labels is None else side_column(table, labels, "y")
+        events = self.memory.history.reader.events(table, rows, self.schema, column)
+        return LogPart(table=table, rows=rows, events=events)
+
+    def replayed(self, part: LogPart) -> Rows:
+        """Its rows with their past, while `replaying`."""
+        assert self.replay is not None
+        return replace(part.rows, past=self.memory.past(self.replay, part.events))
 
     def replaying(self, tables: Sequence[Events]) -> Self:
         """For scoring a table piece by piece, while each piece looks back on all these tables."""
@@ -63,6 +81,13 @@ class Live:
         if remember:
             self.memory.remember(events.of_one_table())
         return replace(rows, past=past)
+
+    def rows_at(self, places: Ints, table: Table, labels: Table, earlier: Sequence[Events]) -> Rows:
+        """Some rows of a table, which look back on all of it and on the `earlier` ones."""
+        rows = self.schema.rows(table)
+        events = self.memory.history.reader.events(table, rows, self.schema, labels)
+        past = self.memory.past(self._layers([*earlier, events]), events[places])
+        return replace(rows[places], past=past)
 
     def earlier(self, parts: Iterable[Any], labels: Any = None) -> Events:
         """Like `events`, for a table that is given only for the sake of its history."""

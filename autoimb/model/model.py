@@ -21,7 +21,7 @@ from autoimb.history.events import Events
 from autoimb.history.history import History
 from autoimb.history.memory import Memory
 from autoimb.model.cautious import Cautious, answering
-from autoimb.model.live import Live, Remembered
+from autoimb.model.live import Live, LogPart, Remembered
 from autoimb.model.reasons import Reasons
 from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.blocks import Block
@@ -159,10 +159,16 @@ class Model:
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def scored(self, data: Any, history: Any = None, *, remember: bool = False) -> Scored:
+        if isinstance(data, LogPart):
+            return self.answered(data.table, self.require_history().replayed(data))
         table = self.schema.table(data)
         rows = self.schema.rows(table)
         if self.live or remember or history is not None:
             rows = self.require_history().with_past(table, rows, self.earlier(history), remember=remember)
+        return self.answered(table, rows)
+
+    def answered(self, table: Table, rows: Rows) -> Scored:
+        """For the table's rows once they are read, and in a log have their past."""
         # Once, for all folds and for the reasons.
         rows = prepare(self.blocks, rows)
         found = self._probabilities(rows)

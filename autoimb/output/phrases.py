@@ -32,6 +32,9 @@ def figure(name: str, value: float) -> str:
         return f"{value:,.2f}"
     if name in ("flagged", "precision", "f_value") and 0 < value < 0.01:
         return f"{value:.4f}"
+    # With a very rare class, three decimals would show every model as perfect.
+    if (name == "brier" and 0 < value < 0.01) or (name == "npv" and 0.99 < value < 1):
+        return f"{value:.5f}"
     return f"{value:.3f}"
 
 

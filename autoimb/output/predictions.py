@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 
 from autoimb.drift.watch import Watch
+from autoimb.model.live import LogPart
 from autoimb.model.model import Model, Scored
 from autoimb.output.csv import with_columns, write_parts
 from autoimb.read.casting import stacked
@@ -31,18 +32,18 @@ class Predictions:
     coverage: Counter[int] = field(default_factory=Counter)
     """Likewise for each `Coverage` of the rows' history."""
 
-    def write_csv(self, parts: Iterable[Table], file: IO[bytes]) -> None:
+    def write_csv(self, parts: Iterable[Table | LogPart], file: IO[bytes]) -> None:
         """Its predictions are spelt as the training table's labels were."""
         self.model = replace(self.model, classes=self.model.labels)
         write_parts(file, self._predicted(parts))
 
-    def write_parquet(self, parts: Iterable[Table], file: IO[bytes]) -> None:
+    def write_parquet(self, parts: Iterable[Table | LogPart], file: IO[bytes]) -> None:
         from autoimb.output.parquet import write_parquet
 
         schema = self.model.schema
         write_parquet(file, self._predicted(parts), {*schema.categorical, *schema.texts, "prediction"})
 
-    def _predicted(self, parts: Iterable[Table]) -> Iterator[Table]:
+    def _predicted(self, parts: Iterable[Table | LogPart]) -> Iterator[Table]:
         scored: Iterator[Scored] = map(self._record, mapped(self.model.scored, parts))
         if self.top:
             scored = self._most_urgent(scored)

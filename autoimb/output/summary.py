@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from autoimb.output import phrases
+from autoimb.output import calibration, phrases
 from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
@@ -79,6 +79,7 @@ def expectation(result: Result) -> Iterator[str]:
             lines.append(_estimate_cells(f"Recall of {label}", "recall", recall))
     yield heading
     yield from aligned(lines)
+    yield from calibration.expected_lines(result)
     yield result.validation.scope
     yield from phrases.other_estimates(result)
 

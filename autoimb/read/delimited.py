@@ -68,7 +68,7 @@ def _read_rows(
     """The rows in `text`, which starts on `line`, and then those in the rest of the stream."""
     width = len(blank.names)
     decimal = dialect.decimal or blank.decimal
-    blank_lines = 0
+    last_row_line = line - 1
     while True:
         if dialect.keep_empty_rows and width == 1:
             text = with_empty_cells(text)
@@ -77,10 +77,11 @@ def _read_rows(
         part = with_rows(blank, groups, decimal=decimal, keep_empty_rows=dialect.keep_empty_rows)
         decimal = part.decimal
 
-        lines_read = text.count("\n") - unclosed_row.count("\n")
-        line += lines_read
-        blank_lines = 0 if len(part) else blank_lines + lines_read
-        limits.check_blank_lines(blank.name, blank_lines)
+        line += text.count("\n") - unclosed_row.count("\n")
+        steps = np.diff(part.lines, prepend=last_row_line, append=line)
+        limits.check_blank_lines(blank.name, int(steps.max()) - 1)
+        if len(part):
+            last_row_line = int(part.lines[-1])
 
         more = _next_lines(stream, blank.name)
         if unclosed_row and (not more or len(unclosed_row) > limits.MAX_LINE_LENGTH):

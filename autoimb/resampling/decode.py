@@ -14,6 +14,7 @@ from autoimb.read.spelling import label_key
 from autoimb.read.table import Cells, Table
 from autoimb.resampling.rows import NewRows
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.units import is_sign
 from autoimb.threads import mapped
 
 _UNITS = re.compile(r"([$€£¥₹] ?)?\d[\d.,' ]*?( ?[$€£¥₹%])?")
@@ -44,12 +45,13 @@ def decode(
     donated = {name: as_cells(table, name).take(donors) for name in names}
     sampled = _table_columns(features, made)
     codes = {name for output in features.outputs if output.kind == "encoding" for name in output.sources}
+    with_units = {name for name, unit in schema.units if not is_sign(unit)}
 
     def number_cells(name: str) -> Cells:
         real = dataset.rows.column(name).copy()
         has_inner_values = np.any((real > np.nanmin(real)) & (real < np.nanmax(real)))
-        if not has_inner_values:
-            # A column such as True/False has a spelling that only its own cells can give.
+        if not has_inner_values or name in with_units:
+            # A column such as True/False or 1h 30m has a spelling that only its own cells can give.
             return _closest_cells(as_cells(table, name), real, sampled[name])
         if name in codes:
             return donated[name]

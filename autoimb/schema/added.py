@@ -9,7 +9,7 @@ from autoimb.read.spelling import folded
 from autoimb.read.table import Table
 
 _PREFIX = "input_"
-_ADDED = re.compile(r"prediction|probability(_.+)?|expected_loss|history|reason_\d+")
+_ADDED = re.compile(r"prediction|probability(_.+)?|expected_loss|history|(reason|odds_factor)_\d+")
 
 
 def displaced_name(name: str, taken: Collection[str]) -> str:

@@ -12,8 +12,10 @@ from autoimb.read.numbers import read_numbers
 from autoimb.read.table import Cells, Declared, Table, as_text
 from autoimb.schema.dataset import Dataset, make_dataset
 from autoimb.schema.dates import MICROSECONDS_PER_DAY, read_dates
+from autoimb.schema.gaps import blanked
 from autoimb.schema.roles import Roles
 from autoimb.schema.schema import Schema
+from autoimb.schema.units import without_unit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,22 +28,30 @@ class Conventions:
     date_orders: list[str]
     sentinel_columns: list[str]
     sentinels: list[float]
+    unit_columns: list[str]
+    units: list[str]
 
     @classmethod
     def of(cls, schema: Schema, table: Table) -> Self:
         columns = schema.cells(table)
         renamed = {name: column.names[0] for name, column in columns.items()}
 
+        orders = {renamed.get(name) or table.lookup(name): order for name, order in schema.orders.items()}
+        dates = [name for name in orders if name]
+        units = {name: unit for name, unit in schema.units if name in columns}
+
         def holds_numbers(name: str) -> bool:
             _, unreadable = read_numbers(columns[name].columns[0], table.decimal)
             return not unreadable.any()
 
         return cls(
-            number_columns=[renamed[name] for name in schema.numeric if holds_numbers(name)],
-            date_columns=[renamed[name] for name in schema.dates],
-            date_orders=schema.date_orders,
+            number_columns=[renamed[name] for name in schema.numeric if name in units or holds_numbers(name)],
+            date_columns=dates,
+            date_orders=[orders[name] for name in dates],
             sentinel_columns=[renamed[name] for name, _ in schema.sentinels],
             sentinels=[value for _, value in schema.sentinels],
+            unit_columns=[renamed[name] for name in units],
+            units=list(units.values()),
         )
 
     @classmethod
@@ -58,12 +68,19 @@ class Conventions:
         return dict(zip(self.date_columns, self.date_orders, strict=True))
 
     @property
+    def _units(self) -> dict[str, str]:
+        return dict(zip(self.unit_columns, self.units, strict=True))
+
+    @property
     def _sentinels(self) -> list[tuple[str, float]]:
         return list(zip(self.sentinel_columns, self.sentinels, strict=True))
 
     def _applied_to(self, table: Table) -> Table:
-        """With its dates made unambiguous, its sentinels emptied, and its numbers declared as such."""
+        """With its dates made unambiguous, its sentinels emptied, and its numbers bare and declared."""
         columns = list(table.columns)
+        for name, unit in self._units.items():
+            place = table.find(name)
+            columns[place] = without_unit(blanked(table.select([place])), unit).columns[0]
         for name, order in self._orders.items():
             place = table.find(name)
             columns[place] = _unambiguous(columns[place], order)
@@ -79,7 +96,7 @@ class Conventions:
         return replace(table, columns=tuple(columns), declared={**table.declared, **numbers})
 
     def _added_to(self, schema: Schema) -> Schema:
-        """With the date orders and sentinels that the newer table no longer shows."""
+        """With the date orders, sentinels and units that the newer table no longer shows."""
         orders = self._orders
         found_orders = zip(schema.dates, schema.date_orders, strict=True)
         quantities = schema.numeric + schema.dates
@@ -87,7 +104,9 @@ class Conventions:
         return replace(
             schema,
             date_orders=[found or orders.get(name, "") for name, found in found_orders],
+            time_orders=list((orders | dict(schema.time_orders)).items()),
             sentinels=inherited + schema.sentinels,
+            units=list((self._units | dict(schema.units)).items()),
         )
 
 

@@ -206,6 +206,10 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     # Find the time of the rows, and the columns that give the label away.
     ungrouped = {name: column for name, column in columns.items() if name not in grouping.columns}
     timeline, possible_times = settle_time(table, roles, sides.order_by, ungrouped, rows)
+    times = [timeline] if timeline else possible_times
+    schema = replace(
+        schema, time_orders=[(time.column, time.date_order) for time in times if time.date_order]
+    )
     leaks = list(giveaways(rows, labels.y))
 
     notes = [*table.notes, *column_notes(columns)]
@@ -326,6 +330,8 @@ def _make_schema(
         encoding=table.encoding,
         sentinels=[(name, value) for name, column in columns.items() for value in column.sentinels],
         flags=flags,
+        units=[(name, column.unit) for name, column in columns.items() if column.unit],
+        typos=[(name, typo) for name, column in columns.items() for typo in column.typos],
     )
 
 

@@ -115,6 +115,11 @@ def parse_span(span: Any, option: str, *, least: str = "from 0 up") -> tuple[flo
     )
 
 
+def read_times(column: Table, date_order: str | None) -> Floats:
+    """Days since 1970, or without a `date_order` the column's own numbers. An empty cell gives NaN."""
+    return checked_numbers(column) if date_order is None else checked_days(column, date_order)
+
+
 def read_timeline(column: Table) -> Timeline:
     """Of `--order-by`."""
     cells = column.columns[0]
@@ -122,8 +127,7 @@ def read_timeline(column: Table) -> Timeline:
         dated = looks_like_dates(cells, column.names[0])
         if not dated and may_have_units(column) and (unit := common_unit(quantities(column))):
             column = without_unit(column, unit)
-        order = read_dates(cells).order if dated else ""
-        values = checked_days(column, order) if dated else checked_numbers(column)
+        values = read_times(column, read_dates(cells).order if dated else None)
     except InputError as error:
         raise InputError(f"--order-by takes numbers or dates. {error}") from None
     if np.isnan(values).any():

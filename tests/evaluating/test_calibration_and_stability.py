@@ -15,6 +15,7 @@ from autoimb.evaluating.evaluate import evaluate
 from autoimb.output import calibration
 from autoimb.output.evaluation import summary
 from autoimb.output.report import effect_charts, render_evaluation, render_report
+from autoimb.output.summary import expectation
 from autoimb.output.tracking.entries import evaluation_entry, result_entry
 from autoimb.results.operating import estimated
 from autoimb.runs.diagnostics import Effect, Step
@@ -67,6 +68,11 @@ def test_it_says_what_is_wrong_with_the_probabilities(model, change, faults):
     words = f"The probabilities are {faults[0]}" if faults else "The probabilities hold"
     assert words in "\n".join(summary(found, model.result))
     assert words in render_evaluation(found, model.result)
+
+
+def test_the_summary_of_a_run_has_the_calibration(model):
+    slope = model.estimate["calibration_slope"]["value"]
+    assert f"Calibration slope {slope:.3f} (" in "\n".join(expectation(model.result))
 
 
 def test_a_few_rows_do_not_pass_for_proof(model):
@@ -131,6 +137,7 @@ def test_the_psi_is_the_symmetric_divergence_over_the_documented_bins(model):
     income = divergence(lambda rows: pd.cut(rows.income, [-np.inf, *cuts, np.inf]))
     assert found.psi["income"] == pytest.approx(income, rel=0.01)
     assert found.psi["plan"] == pytest.approx(divergence(lambda rows: rows.plan))
+    assert model.psi(new.drop(columns="y")) == found.psi
     assert list(found.psi)[:2] == ["income", "plan"]
     assert found.drift[0].endswith(f"(PSI {found.psi['income']:.2f}).")
 

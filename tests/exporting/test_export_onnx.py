@@ -49,6 +49,7 @@ def test_the_table_uses_every_block(logistic):
     [
         *(("none", name) for name in ["logistic", "discriminant", "svm", "kernel_ridge", "random_forest"]),
         *(("none", name) for name in ["extra_trees", "gradient_boosting", "additive", "knn", "tree"]),
+        ("none", "scorecard"),
         ("easy_ensemble", "logistic"),
         ("balanced_bagging", "tree"),
         ("self_paced", "logistic"),
@@ -83,6 +84,10 @@ def test_the_cost_rule(fit, loans, check, in_onnx):
     check(model, loans.X, loans.new[loans.new.debt >= 0])
     with pytest.raises(Exception, match="an amount is missing or negative"):
         in_onnx(OUT, loans.new)
+
+
+def test_constraints(fit, loans, check):
+    check(fit(loans.X, loans.y, increasing=["debt", "member"], decreasing=["income"]), loans.X, loans.new)
 
 
 def test_time_order(fit, loans, check):

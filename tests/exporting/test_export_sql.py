@@ -58,6 +58,10 @@ def test_an_additive_model(fit, loans, check):
     check(fit(loans.X, loans.y, classifiers=("additive",)), loans.X, loans.new)
 
 
+def test_a_scorecard(fit, loans, check):
+    check(fit(loans.X, loans.y, classifiers=("scorecard",)), loans.X, loans.new)
+
+
 def test_a_committee_with_costs(fit, loans, check):
     model = fit(loans.X, loans.y, miss_cost="debt", alarm_cost=500.0, methods=("balanced_bagging",))
     check(model, loans.X, loans.new[loans.new.debt >= 0])

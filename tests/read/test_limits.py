@@ -14,6 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from autoimb.errors import InputError
+from autoimb.read.files import read_table
+
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")]
 # The caps only tell a refusal from a hang: reading any of these files whole would pass them many times over.
 CAPPED = """
@@ -138,6 +141,17 @@ def test_predict_refuses_them_too(blobs, search):
         assert done.returncode == 2, done.stderr
         assert message in done.stderr
         assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("below", ["", "3,b\n"])
+def test_blank_lines_are_counted_exactly(below):
+    def read(count):
+        Path("t").write_text("x,label\n1,a\n2,b\n" + "\n" * count + below)
+        return read_table("t")
+
+    assert len(read(2_000_000)) == 2 + bool(below)
+    with pytest.raises(InputError, match="2,000,000 blank lines"):
+        read(2_000_001)
 
 
 def far_cell():

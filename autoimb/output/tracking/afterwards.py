@@ -1,13 +1,10 @@
 """What is logged to a finished run. None of it has a time limit, so it needs no process of its own."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoimb.errors import InputError, RunError
 from autoimb.output.tracking import entries, views
 from autoimb.output.tracking.address import failure, public_address, set_environment
 from autoimb.runs.evaluation import ByEntity, Evaluation
@@ -15,9 +12,6 @@ from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import dumps
 
 if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities.model_registry import ModelVersion
-
     from autoimb.output.tracking.store import Store
 
 
@@ -82,49 +76,6 @@ def log_again(run_dir: Path, uri: str | None, experiment: str | None, upload_row
             "`autoimb log --upload-rows` sends it."
         )
     return f"Logged the changed model to MLflow: {views.how_to_see(uri, store.experiment_id, news['run_id'])}"
-
-
-def register_model(uri: str | None, name: str, experiment_id: str, run_id: str) -> str:
-    """Makes the run's newest model the newest version of that name, unless it is. Gives its address."""
-    set_environment()
-    from mlflow.exceptions import MlflowException
-
-    from autoimb.output.tracking.store import open_client
-
-    try:
-        client = open_client(uri)
-        (model,) = client.search_logged_models([experiment_id], f"source_run_id = '{run_id}'", max_results=1)
-        newest = _newest_version(client, name)
-        if not newest or newest.source != model.model_uri:
-            with _as_default(client.tracking_uri):
-                newest = client.create_model_version(name, model.model_uri, run_id, model_id=model.model_id)
-    except MlflowException as error:
-        kind = InputError if error.error_code == "INVALID_PARAMETER_VALUE" else RunError
-        raise kind(f"The model could not be added {failure(uri, str(error))}.") from error
-    return f"models:/{name}/{newest.version}"
-
-
-def _newest_version(client: "MlflowClient", name: str) -> "ModelVersion | None":
-    """It registers the name, if that is new."""
-    from autoimb.output.tracking.store import unless_it_exists
-
-    with unless_it_exists():
-        client.create_registered_model(name)
-    versions = client.get_registered_model(name).latest_versions or []
-    return max(versions, key=lambda version: int(version.version), default=None)
-
-
-@contextmanager
-def _as_default(uri: str) -> Iterator[None]:
-    """A database's registry looks a model up in the process's default store, and not in the client's."""
-    import mlflow
-
-    before: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
-    mlflow.set_tracking_uri(uri)
-    try:
-        yield
-    finally:
-        mlflow.set_tracking_uri(before)
 
 
 def _store(run_dir: Path, uri: str | None, experiment: str | None) -> "Store":

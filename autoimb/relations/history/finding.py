@@ -22,7 +22,6 @@ from autoimb.relations.history.designing import Designer
 from autoimb.relations.history.policy import HistoryPolicy
 from autoimb.relations.probe import Probe
 from autoimb.schema.dataset import Dataset
-from autoimb.schema.dates import read_dates_in_own_order
 from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import read_groups
 from autoimb.schema.log import Log
@@ -62,7 +61,7 @@ def find_history(
     if not entities:
         return None
 
-    clock = Clock.of(timeline, _date_order(dataset, log, timeline))
+    clock = Clock.of(timeline, dataset.schema.orders.get(timeline.column, ""))
     designer = Designer(
         dataset=dataset,
         early=early,
@@ -197,13 +196,6 @@ def _last_stretch(places: Ints, time: Floats, rare: Mask, policy: HistoryPolicy)
     return newest if shows_enough else places
 
 
-def _date_order(dataset: Dataset, log: Log, timeline: Timeline) -> str:
-    orders = dict(zip(dataset.schema.dates, dataset.schema.date_orders, strict=True))
-    if timeline.column in orders or not timeline.dated:
-        return orders.get(timeline.column, "")
-    return read_dates_in_own_order(log.table.columns[log.table.names.index(timeline.column)]).order
-
-
 def _read_events(dataset: Dataset, log: Log, reader: EventReader) -> tuple[Events, Events]:
     """Of the whole log, and of the dataset's rows. The other rows have no label, or none to be trusted."""
     unlabelling = replace(reader, classes=None)
@@ -214,7 +206,9 @@ def _read_events(dataset: Dataset, log: Log, reader: EventReader) -> tuple[Event
     if not len(rest):
         return own, own
     # A line of totals or a footnote has no time, and is no event.
-    time_cells = blanked(rest.select([rest.names.index(reader.clock.column)]))
+    time_cells = dataset.schema.bare(
+        reader.clock.column, rest.select([rest.names.index(reader.clock.column)])
+    )
     rest = rest.take(np.flatnonzero(reader.clock.read_leniently(time_cells) != NO_TIME))
     others = unlabelling.events(rest, dataset.schema.rows(rest), dataset.schema)
     return Events.joined([own, others]), own

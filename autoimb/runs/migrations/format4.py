@@ -28,6 +28,9 @@ LACKING: dict[str, Any] = {
     "fingerprint": None,
     "gap_limits": None,
     "flags": [],
+    "units": [],
+    "typos": [],
+    "time_orders": [],
 }
 _LACKING_IN_EVIDENCE = {"period": None, "age": None, "honest": None, "without_history": None, "optimism": 0.0}
 _DATE_PARTS = ("month", "day of month", "weekday", "time of day")
