@@ -16,6 +16,7 @@ from peers_report import markdown
 
 import autoimb
 from autoimb.history.layers import Layer
+from autoimb.history.outcomes import NO_COLUMN
 
 DAYS = 180
 DELAY = pd.Timedelta(days=7)
@@ -84,8 +85,9 @@ def pandas_features(history, log):
         found.append(_in_log_order(own, ordered))
 
     outcomes = history.outcomes
-    for scope, windows in zip(outcomes.scopes, outcomes.windows.T, strict=True):
-        keyed = log.assign(key=log[columns[scope]] if scope >= 0 else 0)
+    for places, windows in zip(outcomes.scopes, outcomes.windows.T, strict=True):
+        scope = [columns[place] for place in places if place != NO_COLUMN]
+        keyed = log.assign(key=log.groupby(scope).ngroup() if scope else 0)
         ordered = keyed.sort_values(["key", "paid_at"], kind="stable")
 
         def totals(width, ordered=ordered):
@@ -93,7 +95,7 @@ def pandas_features(history, log):
             return np.array([rolling.sum(), rolling.count()])
 
         too_young = totals(DELAY)
-        known = [totals(DELAY + span(ticks)) - too_young for ticks in windows]
+        known = [totals(DELAY + span(ticks)) - too_young for ticks in np.unique(windows)]
         found.append(_in_log_order([(hits + 0.05) / (rows + 5) for hits, rows in known], ordered))
         due = keyed.assign(due=keyed["paid_at"] + DELAY)[["key", "due", "fraud"]]
         for labels in (due, due[due["fraud"] == 1]):

@@ -47,9 +47,7 @@ class HistorySignals(Block):
         return rows.past.values[:, self.places]
 
     def _output(self, signal: Signal) -> Output:
-        sources = [signal.scope or self.time_column]
-        if signal.column:
-            sources.append(signal.column)
+        sources = signal.columns or [self.time_column]
         # These kinds say the same in other words, as the windows of one kind do.
         kind = {
             "change": "ratio",
@@ -67,6 +65,6 @@ class HistorySignals(Block):
             marks_gaps=signal.kind in ("since", "since positive", "recent mean"),
             spelling=partial(wording.value_text, signal),
             sentence=partial(wording.sentence, signal),
-            topic=f"history: {kind} of {sources}",
+            topic=f"history: {kind} of {sources} as {signal.role}",
             use="history",
         )

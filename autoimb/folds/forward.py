@@ -47,15 +47,17 @@ def final_split(y: Ints, relation: Relation) -> Split:
 
 
 def recent_ordinary(time: Floats, y: Ints, policy: ForwardPolicy) -> Mask:
-    """Every other row of the largest class among the newest. A small table has none to spare."""
+    """Up to every other row of the largest class among the newest. A small table has none to spare."""
     wanted = max(policy.newest_share * len(y), policy.min_newest_rows)
     count = int(min(wanted, policy.max_newest_share * len(y)))
     newest = np.argsort(time, kind="stable")[len(y) - count :]
     ordinary = newest[y[newest] == np.bincount(y).argmax()]
     found = np.zeros(len(y), bool)
     if len(ordinary) >= policy.min_ordinary_rows:
-        step = 2 + len(ordinary) // policy.max_withheld_rows
-        found[ordinary[1::step]] = True
+        density = np.exp(np.linspace(-policy.fading, 0, len(ordinary)))
+        step = 2 + density.sum() // policy.max_withheld_rows
+        taken = density.cumsum() // step
+        found[ordinary[np.diff(taken, prepend=0) > 0]] = True
     return found
 
 

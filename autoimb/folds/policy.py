@@ -50,14 +50,16 @@ class ForwardPolicy:
     """With fewer rows of the largest class among the newest, anchoring adds more noise than time does."""
     max_withheld_rows: int = 5000
     """More are not needed."""
+    fading: float = 0.0
+    """The logarithm of how much more densely they are taken at the end of that stretch than at its start."""
 
     def for_known_labels(self) -> Self:
         """Scores that follow the latest labels should rise in a bad month, and anchoring must not undo that.
 
-        So the withheld rows then come from all the time that the folds were validated on.
+        So the withheld rows then come from all the time, though more of them the newer it is. That was
+        better than any one stretch on three earlier cuts of the benchmark's logs.
         """
-        validated = 1 - self.first_origin
-        return replace(self, newest_share=validated, max_newest_share=validated, max_withheld_rows=2000)
+        return replace(self, newest_share=1.0, max_newest_share=1.0, max_withheld_rows=2000, fading=5.0)
 
     @property
     def last_origin(self) -> float:

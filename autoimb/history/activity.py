@@ -26,6 +26,8 @@ _LEAST_DEVIATION = 0.1
 class Activity:
     key: int
     """The entity's place in `Events.keys`."""
+    role: int
+    """The place in which earlier events have its ID. That is the `key`, unless the ID has two roles."""
     windows: Ints
     """Rising, in ticks. The last is all that is remembered."""
     numbers: Ints
@@ -40,6 +42,7 @@ class Activity:
     def signals(self, reader: EventReader) -> list[Signal]:
         """In the order of `values`."""
         entity = reader.key_columns[self.key]
+        role = None if self.role == self.key else reader.key_columns[self.role]
         windows = [*map(reader.clock.words, self.windows[:-1].tolist()), None]
         numbers = [reader.number_columns[place] for place in self.numbers]
 
@@ -47,8 +50,8 @@ class Activity:
             return [Signal(kind, entity, name, window) for name in numbers]
 
         return [
-            Signal("since", entity, unit=reader.clock.length_unit),
-            *(Signal("rows", entity, window=window) for window in windows),
+            Signal("since", entity, unit=reader.clock.length_unit, role=role),
+            *(Signal("rows", entity, window=window, role=role) for window in windows),
             *(Signal("familiarity", entity, reader.key_columns[place]) for place in self.categories),
             *of_numbers("change"),
             *of_numbers("deviation"),
@@ -108,7 +111,7 @@ class Activity:
     def _rows(self, layer: Layer) -> Ledger | None:
         events = layer.rows
         amounts = self._amounts(events) if len(self.numbers) else None
-        return Ledger.of(events.keys[:, self.key], events.times, amounts)
+        return Ledger.of(events.keys[:, self.role], events.times, amounts)
 
     def _amounts(self, events: Events) -> Ints:
         """Per number: whether it is filled, its distance from the centre in whole steps, and that squared."""

@@ -28,7 +28,7 @@ _LARGEST_VALUE = 1e38
 class History:
     reader: EventReader
     activities: Sequence[Activity]
-    """One for each entity."""
+    """One for each entity, and one more for each other role that its IDs have."""
     outcomes: Outcomes | None
     """None unless the delay of the labels is known."""
     holes: Holes
@@ -37,7 +37,7 @@ class History:
 
     @property
     def entities(self) -> list[str]:
-        return [self.reader.key_columns[activity.key] for activity in self.activities]
+        return list(dict.fromkeys(self.reader.key_columns[activity.key] for activity in self.activities))
 
     @cached_property
     def signals(self) -> list[Signal]:
@@ -52,6 +52,7 @@ class History:
         layout = [
             reader.salt,
             reader.key_columns,
+            reader.key_kinds,
             reader.number_columns,
             clock.column,
             clock.start,

@@ -31,6 +31,8 @@ class EventReader:
     clock: Clock
     key_columns: Sequence[str]
     """The entities and categories, in the order of `Events.keys`."""
+    key_kinds: Sequence[str]
+    """Per key column, the first one that names the same things. An ID has one key in all of a kind."""
     number_columns: Sequence[str]
     target: str | None
     classes: Sequence[Sequence[str]] | None
@@ -51,7 +53,8 @@ class EventReader:
         """
         if places := self.places(table, schema):
             times = self.clock.read(schema.bare(self.clock.column, table.select([places[self.clock.column]])))
-            keys = [self._keys(name, table.select([places[name]])) for name in self.key_columns]
+            kinds = zip(self.key_columns, self.key_kinds, strict=True)
+            keys = [self._keys(kind, table.select([places[name]])) for name, kind in kinds]
         else:
             times = np.full(len(table), NO_TIME)
             keys = [np.full(len(table), NO_KEY) for _ in self.key_columns]
@@ -79,7 +82,7 @@ class EventReader:
         name = schema.label_column(table, self.target)
         return table.select([table.names.index(name)]) if name else None
 
-    def _keys(self, name: str, column: Table) -> Ints:
+    def _keys(self, kind: str, column: Table) -> Ints:
         """A hash of each cell that is the same for 7, 7.0 and 007, as a file, a frame or a request has it."""
         texts, rows = distinct(blanked(column).columns[0])
 
@@ -87,7 +90,7 @@ class EventReader:
             key = id_text(text)
             if key in UNKNOWN:
                 return NO_KEY.to_bytes(8)
-            return blake2b(f"{self.salt}\0{name}\0{key}".encode(errors="replace"), digest_size=8).digest()
+            return blake2b(f"{self.salt}\0{kind}\0{key}".encode(errors="replace"), digest_size=8).digest()
 
         return np.frombuffer(b"".join(map(digest, texts.to_pylist())), "<i8")[rows]
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 
 from autoimb.schema.naming import name_words
 from autoimb.schema.past import Signal
@@ -19,7 +20,7 @@ def noun(column: str) -> str:
 
 def name(signal: Signal) -> str:
     """Different signals have different names."""
-    owner = signal.scope or "the log"
+    owner = _scope(signal, str) or "the log"
     column = signal.column
     within = f" in the last {signal.window}" if signal.window else ""
     return {
@@ -58,10 +59,21 @@ def value_text(signal: Signal, value: float) -> str:
 
 def sentence(signal: Signal, value: float) -> str:
     """A reason. It holds no time of a row and no ID."""
-    this = f"this {noun(signal.scope)}" if signal.scope else "the whole log"
+    this = f"this {_scope(signal, noun)}" if signal.scope else "the whole log"
     if math.isnan(value):
         return _without_value(signal, this)
     return _unremarkable(signal, value, this) or _with_value(signal, value, this)
+
+
+def _scope(signal: Signal, called: Callable[[str], str]) -> str | None:
+    """Whose earlier rows it is about."""
+    if not signal.scope:
+        return None
+    scope = called(signal.scope)
+    if signal.paired:
+        pair = f"{scope} and {called(signal.paired)}"
+        return f"{pair} in swapped roles" if signal.role else pair
+    return f"{scope} as {called(signal.role)}" if signal.role else scope
 
 
 def _unremarkable(signal: Signal, value: float, this: str) -> str | None:
@@ -81,7 +93,7 @@ def _unremarkable(signal: Signal, value: float, this: str) -> str | None:
         case "familiarity" if value == 0:
             return f"none of {this}'s earlier rows had this {noun(str(column))}"
         case "rate" if _rough(value) == "1":
-            return f"{this} had about the usual rate of positives {_labelled_period(signal)}"
+            return f"the labels of {this} {_labelled_period(signal)} point to the usual risk"
     return None
 
 
@@ -114,7 +126,7 @@ def _with_value(signal: Signal, value: float, this: str) -> str:
             return f"{text} of {this}'s earlier rows had this {noun(str(column))}"
         case "rate":
             period = _labelled_period(signal)
-            return f"{this} had about {_rough(value)} times the usual rate of positives {period}"
+            return f"the labels of {this} {period} point to {_rough(value)} times the usual risk"
         case "last label":
             return f"the last known label of {this} is {text}"
         case "since positive":
@@ -137,7 +149,7 @@ def _within(signal: Signal) -> str:
 
 
 def _labelled_period(signal: Signal) -> str:
-    return f"over the latest {signal.window} with labels" if signal.window else "so far"
+    return f"in their latest {signal.window}" if signal.window else "so far"
 
 
 def _duration(length: float, unit: str) -> str:

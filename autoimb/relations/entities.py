@@ -70,9 +70,11 @@ def order_shows_in_entities(dataset: Dataset, time: Floats, policy: EntityPolicy
 
 
 def settles(first: Ints, second: Ints, share: float) -> bool:
-    """Whether this share of the rows that agree in the first agree in the second too."""
-    pairs = joint_levels(first.astype(np.int64), second).max() + 1
-    return bool(len(first) - pairs >= share * (len(first) - len(pd.unique(first))))
+    """Whether, for the average row, this share of the others that agree in the first agree in both."""
+    pairs = joint_levels(first.astype(np.int64), second)
+    in_first = np.bincount(first)[first] - 1
+    in_both = np.bincount(pairs)[pairs] - 1
+    return bool(np.sum(in_both / np.maximum(in_first, 1)) >= share * np.count_nonzero(in_first))
 
 
 def _z_score_of_number(values: Floats, association: Association, policy: EntityPolicy) -> float:

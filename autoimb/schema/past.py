@@ -50,6 +50,15 @@ class Signal:
     """How far it looks back, in words. None for all that is remembered."""
     unit: str | None = None
     """Of a length of time: `seconds`, or the name of the time column if that holds plain numbers."""
+    paired: str | None = None
+    """A second column whose value the earlier rows share."""
+    role: str | None = None
+    """The column in which the earlier rows had the scope's value, if another. A pair is then swapped."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns that it is made from, apart from the time."""
+        return list(dict.fromkeys(filter(None, [self.scope, self.column, self.paired, self.role])))
 
 
 @dataclass(frozen=True)
@@ -67,8 +76,7 @@ class Past:
     @property
     def columns(self) -> set[str]:
         """The table's columns that it is made from. They need not be features."""
-        named = {name for signal in self.signals for name in (signal.scope, signal.column) if name}
-        return {self.time_column, *named}
+        return {self.time_column, *(name for signal in self.signals for name in signal.columns)}
 
     @property
     def has_hole(self) -> Mask:

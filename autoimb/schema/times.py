@@ -127,7 +127,8 @@ def read_timeline(column: Table) -> Timeline:
         dated = looks_like_dates(cells, column.names[0])
         if not dated and may_have_units(column) and (unit := common_unit(quantities(column))):
             column = without_unit(column, unit)
-        values = read_times(column, read_dates(cells).order if dated else None)
+        order = read_dates(cells).order if dated else ""
+        values = read_times(column, order if dated else None)
     except InputError as error:
         raise InputError(f"--order-by takes numbers or dates. {error}") from None
     if np.isnan(values).any():

@@ -7,6 +7,7 @@ from statistics import fmean, pstdev
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from autoimb import AutoImbClassifier
 
@@ -35,14 +36,16 @@ class Loops:
         return round(ticks * clock.tick, 6)
 
     def own(self):
-        scope = self.signal.scope
-        if scope is None:
-            return self.rows
-        return [row for row in self.rows if row[scope] is not None and row[scope] == self.row[scope]]
+        signal = self.signal
+        asked = [name for name in (signal.scope, signal.paired) if name]
+        filed = [signal.role, signal.scope][: len(asked)] if signal.role else asked
+        wanted = [self.row[name] for name in asked]
+        return [row for row in self.rows if None not in wanted and [row[name] for name in filed] == wanted]
 
     @property
     def activity(self):
-        return self.history.activities[self.history.entities.index(self.signal.scope)]
+        reader = self.history.reader
+        return next(each for each in self.history.activities if self.signal in each.signals(reader))
 
     @property
     def spread(self):
@@ -60,8 +63,8 @@ class Loops:
 
     def known(self):
         outcomes = self.history.outcomes
-        names = [self.history.reader.key_columns[place] if place >= 0 else None for place in outcomes.scopes]
-        width = self.seconds(outcomes.windows[:, names.index(self.signal.scope)], self.signal.window)
+        scope = outcomes.signals(self.history.reader).index(self.signal) % len(outcomes.scopes)
+        width = self.seconds(outcomes.windows[:, scope], self.signal.window)
         due = [row for row in self.own() if 0 <= self.row["time"] - DELAY - row["time"] < width]
         return [row for row in due if row["fraud"] is not None]
 
@@ -151,10 +154,12 @@ def case(payments):
     model = estimator.fit(training.drop(columns="fraud"), training.fraud).model_
 
     whole = pd.concat([training, later])
-    past = model.scored(whole).rows.past
-    plain = whole.assign(time=(whole.time - whole.time.min()).dt.total_seconds()).astype(object)
-    rows = plain.where(plain.notna(), None).to_dict("records")
-    return model, whole, rows, past
+    return model, whole, records(whole), model.scored(whole).rows.past
+
+
+def records(log):
+    plain = log.assign(time=(log.time - log.time.min()).dt.total_seconds()).astype(object)
+    return plain.where(plain.notna(), None).to_dict("records")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -189,3 +194,81 @@ def test_new_rows_get_the_past_that_training_rows_would(case):
     history = replace(model.history, events=model.history.events[:0])
     blank = replace(model, history=history, live=None)
     np.testing.assert_array_equal(blank.scored(whole).rows.past.values, past.values)
+
+
+def transfers(seed, *, same_accounts=True, spelt="{}".format):
+    """An account that has been paid by a fraud passes the money on. Some accounts are far busier."""
+    rng = np.random.default_rng(seed)
+    count = 4000
+    activity = rng.lognormal(0, 1, (2, 300))
+    payer, payee = (
+        rng.choice(300, count, p=own / own.sum()) for own in activity[[0, int(not same_accounts)]]
+    )
+    day = np.sort(rng.integers(0, 200, count))
+    fraud = rng.random(count) < 0.03
+    for row in range(count):
+        paid = fraud & (payee == payer[row]) & (day <= day[row] - 2) & (day > day[row] - 8)
+        fraud[row] |= paid.any() and rng.random() < 0.6
+    return pd.DataFrame(
+        {
+            "time": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "payer_id": pd.Series(payer).map(spelt).mask(rng.random(count) < 0.02),
+            "payee_id": pd.Series(payee).map(spelt),
+            "noise": rng.normal(size=count).round(3),
+            "fraud": fraud.astype(int),
+        }
+    )
+
+
+def fitted(log, entities):
+    estimator = AutoImbClassifier(
+        n_trials=1, n_jobs=0, folds=2, classifiers=["logistic"], entity=entities, label_delay="2d"
+    )
+    return estimator.fit(log.drop(columns="fraud"), log.fraud, order_by="time").model_
+
+
+def assert_as_loops_give(model, log, wanted):
+    past = model.scored(log).rows.past
+    rows = records(log)
+    places = [place for place, signal in enumerate(past.signals) if wanted(signal)]
+    assert places
+    for place in places:
+        signal = past.signals[place]
+        expected = [KINDS[signal.kind](Loops(model.history, rows, row, signal)) for row in rows[::97]]
+        np.testing.assert_allclose(past.values[::97, place], expected, rtol=1e-6, err_msg=str(signal))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spelt", ["{}".format, "ACC-{:04}".format])
+def test_an_id_is_followed_from_one_role_into_the_other(spelt):
+    log = transfers(0, spelt=spelt)
+    model = fitted(log[:3000], ["payer_id", "payee_id"])
+    assert_as_loops_give(model, log, lambda signal: signal.role)
+    later = log[3000:]
+    # Without the roles, nothing but a payer's own earlier frauds would tell.
+    assert roc_auc_score(later.fraud, model.predict_proba(later)[:, 1]) > 0.8
+
+
+@pytest.mark.slow
+def test_two_columns_that_are_only_numbered_alike_have_no_roles():
+    model = fitted(transfers(0, same_accounts=False), ["payer_id", "payee_id"])
+    assert not any(signal.role for signal in model.history.signals)
+
+
+@pytest.mark.slow
+def test_a_pair_with_a_risk_of_its_own_gets_its_rate():
+    rng = np.random.default_rng(2)
+    customer = rng.integers(0, 40, 4000)
+    product = rng.integers(0, 12, 4000)
+    log = pd.DataFrame(
+        {
+            "time": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.sort(rng.integers(0, 200, 4000)), "D"),
+            "customer": pd.Series(customer).map("C{}".format),
+            "product": pd.Series(product).map("P{}".format),
+            "noise": rng.normal(size=4000).round(3),
+            "fraud": ((product == customer % 12) & (rng.random(4000) < 0.8)).astype(int),
+        }
+    )
+    model = fitted(log[:3000], ["customer", "product"])
+    assert_as_loops_give(model, log, lambda signal: signal.paired)
+    assert roc_auc_score(log.fraud[3000:], model.predict_proba(log[3000:])[:, 1]) > 0.9

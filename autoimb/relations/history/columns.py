@@ -3,16 +3,19 @@
 Only rows before the first fold's origin have a say, so that no validated label takes part in the choice.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from autoimb.arrays import Floats, Ints
 from autoimb.features.association import Association, joint_levels
+from autoimb.read.table import Table
 from autoimb.relations.entities import settles
 from autoimb.relations.history.policy import HistoryPolicy
+from autoimb.relations.history.roles import share_ids
 from autoimb.schema.naming import names_an_entity
 from autoimb.schema.rows import Rows
 from autoimb.schema.times import rank_correlation
@@ -25,6 +28,7 @@ _COMPARED_COLUMNS = 30
 class EarlyRows:
     """In the order of time."""
 
+    cells: Table
     rows: Rows
     """Without the columns that history must not use."""
     others: dict[str, Ints]
@@ -34,11 +38,14 @@ class EarlyRows:
     time: Floats
     rare: Floats
     policy: HistoryPolicy
+    _levels: dict[str, Ints] = field(default_factory=dict)
 
     def levels(self, name: str) -> Ints:
         """Numbered from 0, and for a number in rising order."""
-        values = self.others[name] if name in self.others else self.rows.column(name)
-        return np.asarray(np.unique(values, return_inverse=True)[1])
+        if name not in self._levels:
+            values = self.others[name] if name in self.others else self.rows.column(name)
+            self._levels[name] = np.unique(values, return_inverse=True)[1]
+        return self._levels[name]
 
     def entities(self) -> list[str]:
         """Those named like one first, then categories before numbers, and then the finest."""
@@ -55,7 +62,9 @@ class EarlyRows:
             own = levels[name]
             if any(settles(levels[other], own, self.policy.redundant_share) for other in kept):
                 continue
-            if self._comes_back(name, own) and self._has_identity(name, own):
+            # Beside another entity, a few values that only differ in their risk are a category.
+            is_category = kept and own.max() < self.policy.many_values and not self.has_own_course(name)
+            if self._comes_back(name, own) and not is_category and self._has_identity(name, own):
                 kept.append(name)
         return kept
 
@@ -79,6 +88,30 @@ class EarlyRows:
         share = self.policy.redundant_share
         others = [name for name in dict.fromkeys([*entities, *self.categories]) if name != entity]
         return [name for name in others if not settles(own, self.levels(name), share)][: self.policy.habits]
+
+    def two_roles(self, entities: list[str]) -> tuple[str, str] | None:
+        """The first two entities that have the same IDs."""
+        cells = {name: self.cells.select([self.cells.names.index(name)]) for name in entities}
+        for first, second in combinations(entities, 2):
+            if share_ids(cells[first], cells[second], self.policy):
+                return first, second
+        return None
+
+    def pairs(self, entities: list[str], columns: list[str]) -> list[tuple[str, str]]:
+        """Of an entity and a later one of the `columns`, whose pairs of values have a risk of their own."""
+        z_scores = {
+            (first, second): self._association.z_score_of_interaction(self.levels(first), self.levels(second))
+            for first, second in combinations(columns, 2)
+            if first in entities and self._are_crossed(first, second)
+        }
+        telling = [pair for pair in z_scores if z_scores[pair] > self.policy.min_z]
+        return sorted(telling, key=lambda pair: -z_scores[pair])[: self.policy.rated_pairs]
+
+    def _are_crossed(self, first: str, second: str) -> bool:
+        ones = self.levels(first)
+        others = self.levels(second)
+        share = self.policy.redundant_share
+        return not settles(ones, others, share) and not settles(others, ones, share)
 
     @cached_property
     def categories(self) -> list[str]:

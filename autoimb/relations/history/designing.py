@@ -1,7 +1,9 @@
 """From a log's entities to its history: the windows, the tracked columns, and the events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from autoimb.history.events import NO_LABEL, Events
 from autoimb.history.history import History
 from autoimb.history.holes import Holes
 from autoimb.history.layers import Layer
-from autoimb.history.outcomes import WHOLE_LOG, Outcomes
+from autoimb.history.outcomes import NO_COLUMN, Outcomes
 from autoimb.history.reading import EventReader
 from autoimb.relations.entities import settles
 from autoimb.relations.history.columns import EarlyRows
@@ -20,6 +22,14 @@ from autoimb.relations.history.policy import HistoryPolicy
 from autoimb.schema.dataset import Dataset
 
 _CHECKED_WINDOWS = 6
+
+
+class _Scope(NamedTuple):
+    """Its part of the fields of `Outcomes`."""
+
+    places: tuple[int, ...]
+    roles: tuple[int, ...]
+    windows: list[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +50,22 @@ class Designer:
         numbers = [name for own in self._numbers.values() for name in own]
         # Labels that came beside the table may have the name of a feature.
         is_ambiguous = dataset.schema.target is None and dataset.target in dataset.schema.columns
+        key_columns = list(dict.fromkeys([*self.rated_columns, *habits]))
+        first_role, second_role = self.two_roles or ("", "")
         return EventReader(
             clock=self.clock,
-            key_columns=list(dict.fromkeys([*self.rated_columns, *habits])),
+            key_columns=key_columns,
+            key_kinds=[first_role if name == second_role else name for name in key_columns],
             number_columns=list(dict.fromkeys(numbers)),
             target=None if is_ambiguous else dataset.target,
             classes=dataset.labels.members,
             ordinary_class=int(np.bincount(dataset.y).argmax()),
             salt=dataset.digest,
         )
+
+    @cached_property
+    def two_roles(self) -> tuple[str, str] | None:
+        return self.early.two_roles(self.entities)
 
     @cached_property
     def rated_columns(self) -> list[str]:
@@ -69,6 +86,7 @@ class Designer:
             events = replace(events, labels=np.full(len(events), NO_LABEL, np.int8))
         layer = Layer.of(events.of_one_table())
         activities = [self._activity(entity) for entity in self.entities]
+        activities += [self._activity_in_role(entity, role) for entity, role in self._other_roles]
         delay = self.delay if with_labels else 0
         shortest = min(activity.windows[0] for activity in activities)
         checked = np.unique(self._windows(shortest, _CHECKED_WINDOWS)[:-1])
@@ -85,13 +103,28 @@ class Designer:
         values = self.early.rows.take(self._numbers[entity])
         centres = np.nanmedian(values, axis=0)
         return Activity(
-            key=self.reader.key_columns.index(entity),
+            key=self._place(entity),
+            role=self._place(entity),
             windows=np.unique(self._windows(self._usual_gap(entity), self.policy.windows)),
             numbers=np.array([self.reader.number_columns.index(n) for n in self._numbers[entity]], int),
             centres=centres,
             spreads=np.nanmean(np.abs(values - centres), axis=0),
             are_amounts=np.flatnonzero([_is_amount(own) for own in values.T]),
-            categories=np.array([self.reader.key_columns.index(n) for n in self._habits[entity]], int),
+            categories=np.array([self._place(name) for name in self._habits[entity]], int),
+        )
+
+    def _activity_in_role(self, entity: str, role: str) -> Activity:
+        """Only how many rows there were, and how recent."""
+        nothing = np.empty(0, int)
+        return Activity(
+            key=self._place(entity),
+            role=self._place(role),
+            windows=np.unique(self._windows(self._usual_gap(role), self.policy.windows)),
+            numbers=nothing,
+            centres=np.empty(0),
+            spreads=np.empty(0),
+            are_amounts=nothing,
+            categories=nothing,
         )
 
     def _outcomes(self) -> Outcomes:
@@ -106,14 +139,37 @@ class Designer:
             shortest = min(with_positives, self._longest / 30)
             return self._windows(max(usual_gap, shortest), self.policy.rate_windows)
 
-        by_scope = [windows(self._usual_gap(n), early.levels(n).max() + 1) for n in self.rated_columns]
+        def of_column(name: str, role: str) -> _Scope:
+            widths = windows(self._usual_gap(role), early.levels(role).max() + 1)
+            return _Scope((self._place(name), NO_COLUMN), (self._place(role), NO_COLUMN), widths)
+
+        def of_pair(pair: Sequence[str], roles: Sequence[str]) -> _Scope:
+            """A pair has too few rows for windows."""
+            widths = [self._memory] * (self.policy.rate_windows + 1)
+            return _Scope(tuple(map(self._place, pair)), tuple(map(self._place, roles)), widths)
+
+        scopes = [of_column(name, name) for name in self.rated_columns]
+        scopes.append(_Scope((NO_COLUMN, NO_COLUMN), (NO_COLUMN, NO_COLUMN), windows(whole_gap, 10)))
+        scopes += [of_pair(pair, pair) for pair in early.pairs(self.entities, self.rated_columns)]
+        scopes += [of_column(entity, role) for entity, role in self._other_roles]
+        if self.two_roles:
+            scopes.append(of_pair(self.two_roles, self.two_roles[::-1]))
         return Outcomes(
-            scopes=np.array([*map(self.reader.key_columns.index, self.rated_columns), WHOLE_LOG]),
-            windows=np.array([*by_scope, windows(whole_gap, 10)]).T,
+            scopes=np.array([scope.places for scope in scopes]),
+            roles=np.array([scope.roles for scope in scopes]),
+            windows=np.array([scope.windows for scope in scopes]).T,
             delay=self.delay,
             usual_rate=usual_rate,
-            prior_rows=self.policy.prior_rows,
+            prior_rows=self.policy.prior_positives / usual_rate,
         )
+
+    def _place(self, name: str) -> int:
+        return self.reader.key_columns.index(name)
+
+    @property
+    def _other_roles(self) -> list[tuple[str, str]]:
+        """Pairs of an entity and the other column that has its IDs."""
+        return [self.two_roles, self.two_roles[::-1]] if self.two_roles else []
 
     def _windows(self, shortest: float, count: int) -> list[int]:
         """Round spans that are evenly spaced in the logarithm, and then all that is remembered."""

@@ -86,7 +86,8 @@ def find_history(
     else:
         unlabelled = trial.scores(history, layer)
         helps = trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
-        is_kept = bool(log.entities) or (helps and any(map(early.has_own_course, entities)))
+        has_course = bool(designer.two_roles) or any(map(early.has_own_course, entities))
+        is_kept = bool(log.entities) or (helps and has_course)
         labelled = trial.scores(*designer.history(events, with_labels=True), replaced)
         label_gain = trial.gain(unlabelled if is_kept else trial.plain, labelled, policy.min_gain_z)
 
@@ -178,10 +179,11 @@ def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryP
     hidden = [name for name in [*dataset.group_columns, *dataset.hidden_groups] if name not in log.unwanted]
     others = [name for name in hidden if name in log.table.names and name not in names.places]
     others += [*sorted(whole - {dataset.order_by}), *log.entities]
-    cells = log.table.select([log.table.names.index(name) for name in others]).take(dataset.places[places])
+    cells = log.table.take(dataset.places[places])
     return EarlyRows(
+        cells=cells,
         rows=rows.without(unusable),
-        others={name: read_groups(blanked(cells.select([i]))) for i, name in enumerate(others)},
+        others={name: read_groups(blanked(cells.select([cells.names.index(name)]))) for name in others},
         measures=[names.numbers[column] for column in dataset.measures],
         time=time[places],
         rare=dataset.rare[places].astype(float),

@@ -41,6 +41,10 @@ class HistoryPolicy:
     """Of a number's, this share must remain once its trend is taken out."""
     redundant_share: float = 0.95
     """A column is no further entity if an earlier one settles it in this share of the rows."""
+    min_role_overlap: float = 0.2
+    """From 0 to 1, how alike two entities' IDs must be to count as the same things in two roles."""
+    max_role_mismatch: float = 0.7
+    """What that overlap lacks, as a share of what it lacks if serial numbers are counted on by one."""
     examined_rows: int = 50_000
     """Or a third of the rows before the first fold's origin, if that is more."""
 
@@ -53,7 +57,8 @@ class HistoryPolicy:
     rate_windows: int = 3
     min_rate_positives: float = 0.5
     """The shortest window of a large category's rate usually holds so many positives."""
-    prior_rows: float = 5.0
+    prior_positives: float = 1.0
+    """A rate is drawn toward the usual one as if by as many more rows as hold so many positives."""
     numbers: int = 8
     """The most telling ones are tracked for the first entity."""
     further_numbers: int = 3
@@ -64,6 +69,8 @@ class HistoryPolicy:
     """The categories whose values are compared with an entity's earlier ones."""
     rated_categories: int = 4
     """Besides the entities, so many categories get the rates of their known labels."""
+    rated_pairs: int = 2
+    """And so many pairs of an entity and another of these columns, if they tell more than the two do."""
     many_values: int = 30
     """With more, a column that has such rates is itself no feature."""
     holes: HolePolicy = field(default_factory=HolePolicy)
