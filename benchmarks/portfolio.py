@@ -91,7 +91,7 @@ def _mean_areas(replays, chosen):
 @click.option("--write", is_flag=True, help="Replace the portfolio in the package.")
 def main(library, write):
     replays = [Replay(file) for file in sorted(library.glob("*.pickle"))]
-    lists = {}
+    lists = json.loads(PORTFOLIO.read_text())
     scores = []
     for size, large in (("small", False), ("large", True)):
         own = [replay for replay in replays if replay.large == large]

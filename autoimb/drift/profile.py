@@ -12,6 +12,7 @@ from autoimb.drift.vocabulary import unusual_shares, usual_words
 from autoimb.features.ageing import AgeingPolicy
 from autoimb.features.entities import id_columns
 from autoimb.folds.relation import Relation
+from autoimb.folds.staging import numbered_ids
 from autoimb.schema.dataset import Dataset
 from autoimb.schema.rows import UNSEEN, Rows
 from autoimb.schema.schema import Schema
@@ -53,8 +54,10 @@ class Profile:
         n_cases = relation.units.max() + 1
         picked, weights = _sample(dataset)
         rows = dataset.rows[picked]
+        cuts = _cuts(_measured(rows))
+        cuts[numbered_ids(dataset)] = np.nan
         profile = cls(
-            cuts=_cuts(_measured(rows)),
+            cuts=cuts,
             common=_commonest_codes(dataset.rows),
             shares=np.empty(0),
             steady=_steady_columns(dataset, relation),

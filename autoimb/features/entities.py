@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from autoimb.schema.identifiers import is_named_as_identifier
 from autoimb.schema.naming import name_words, names_an_entity
-from autoimb.schema.past import Signal
+from autoimb.schema.past import Signal, entities_of
 from autoimb.schema.schema import Schema
 
 _FEW_VALUES = 30
@@ -14,8 +14,7 @@ _MANY_VALUES = 300
 
 
 def entities(signals: Sequence[Signal]) -> set[str]:
-    """The columns whose earlier rows are counted. Other scopes only have rates of labels."""
-    return {signal.scope for signal in signals if signal.scope and signal.kind == "rows"}
+    return entities_of(signals)
 
 
 def id_columns(schema: Schema, signals: Sequence[Signal]) -> set[str]:

@@ -89,8 +89,17 @@ def _with_variant_without_history(folds: Folds, dataset: Dataset) -> Folds:
     splits = list(folds.splits)
     scored = add_splits(splits, [splits[fold] for fold in folds.scored])
     saved = add_saved_splits(splits, scored, dataset, folds.relation)
-    variant = Variant(ignored=[], has_history=False, relation=folds.relation, scored=scored, saved=saved)
+    variant = Variant(
+        ignored=numbered_ids(dataset), has_history=False, relation=folds.relation, scored=scored, saved=saved
+    )
     return replace(folds, splits=splits, without_history=variant)
+
+
+def numbered_ids(dataset: Dataset) -> list[int]:
+    """A log's entities that were read as numbers. A model would keep some of them in the clear."""
+    names = dataset.schema.names
+    entities = dataset.rows.past.entities if dataset.rows.past else set()
+    return [i for i in dataset.replaced if names.all[i] in entities and names.all[i] in names.numbers]
 
 
 def _with_repeats(folds: Folds, repeated: list[Split]) -> Folds:

@@ -21,6 +21,8 @@ class HolePolicy:
     """A window has a hole if it holds less than this share of that standard."""
     min_rows: int = 9
     """A window whose standard is lower could be empty by chance, and is not checked."""
+    max_lulls: int = 2
+    """Nor is one that had more separate holes in training, as a day has in a shop that closes on Sundays."""
     late_share: float = 0.25
     """Labels may come later than the delay by at least this share of it."""
 
@@ -38,23 +40,11 @@ class Holes:
     @classmethod
     def of(cls, layer: Layer, windows: Ints, delay: int, reach: int, policy: HolePolicy) -> Self:
         """From the training log. Without labels in it, none are ever missed."""
-        times = layer.rows.times[:: 1 + len(layer.rows) // 5000]
-
-        def least(counts: Ints, starts: Ints) -> Ints:
-            standards = [
-                np.quantile(own[start >= 0], policy.quiet_share) if start.max() >= 0 else 0
-                for own, start in zip(counts, starts, strict=True)
-            ]
-            is_checked = np.array(standards) >= policy.min_rows
-            return np.where(is_checked, np.multiply(standards, policy.least_share), 0).astype(int)
-
-        until = known_until(times, delay)
-        row_starts = times - windows[:, None]
-        label_starts = until - windows[:, None]
-        least_labels = least(_counts([layer.label_times], label_starts, until), label_starts)
+        until = known_until(layer.row_times, delay)
+        least_labels = [_least(layer.label_times, until, window, policy) for window in windows]
         return cls(
             windows=windows,
-            least_rows=least(_counts([layer.row_times], row_starts, times), row_starts),
+            least_rows=np.array([_least(layer.row_times, layer.row_times, w, policy) for w in windows], int),
             least_labels=np.where(windows >= policy.late_share * delay, least_labels, 0),
             delay=delay,
             reach=reach,
@@ -79,6 +69,18 @@ class Holes:
         starts = until - self.windows[:, None]
         is_short = _counts(times, starts, until) < least[:, None]
         return np.asarray((is_short & (starts >= 0)).any(axis=0))
+
+
+def _least(times: Ints, until: Ints, window: int, policy: HolePolicy) -> int:
+    """How many of the `times` a window must hold, from those that end at each `until`. 0 if any will do."""
+    until = until[until >= window]
+    if not len(until):
+        return 0
+    counts = _counts([times], until - window, until)
+    standard = np.quantile(counts, policy.quiet_share)
+    least = int(policy.least_share * standard)
+    lulls = np.sum(np.diff((counts < least).astype(int), prepend=0) > 0)
+    return least if standard >= policy.min_rows and lulls <= policy.max_lulls else 0
 
 
 def _counts(times: Sequence[Ints], starts: Ints, until: Ints) -> Ints:

@@ -24,7 +24,7 @@ class BoosterSettings:
     bins: int
     """Per column."""
     binned_rows: int
-    """LightGBM places its bins by a sample of so many rows."""
+    """LightGBM places its bins by so many rows of each class."""
     patience: int
     """`best_rounds` stops after so many rounds without a gain."""
     seed: int
@@ -47,7 +47,6 @@ class LightGBMBooster:
             "seed": settings.seed,
             "max_bin": settings.bins,
             "min_data_in_bin": 1,
-            "bin_construct_sample_cnt": settings.binned_rows,
             "feature_pre_filter": False,
             "num_threads": 1,
             "force_col_wise": True,
@@ -55,7 +54,9 @@ class LightGBMBooster:
         }
         if settings.directions is not None:
             self._params["monotone_constraints"] = settings.directions.tolist()
-        self._dataset = lightgbm.Dataset(X, y, weight=weight, params=self._params).construct()
+        # Its own bins would ignore the class, and could not split off a tail that holds the rare one.
+        bins = lightgbm.Dataset(X[_balanced(y, settings.binned_rows)], params=self._params)
+        self._dataset = lightgbm.Dataset(X, y, bins, weight, params=self._params).construct()
 
     def best_rounds(self, train: Mask, stop_on: Mask, *, rate: float, max_rounds: int) -> int:
         """After how many rounds on the rows `train` the loss on the rows `stop_on` is least."""
@@ -77,6 +78,13 @@ class LightGBMBooster:
         params = self._params | {"learning_rate": rate}
         model = lightgbm.train(params, self._dataset, num_boost_round=rounds, keep_training_booster=True)
         return join_trees(_parse_trees(model.model_to_string()), bias=0.0)
+
+
+def _balanced(y: Ints, most: int) -> Ints:
+    """As many rows of each class, evenly spaced. Those of a small class come several times."""
+    count = min(most, np.bincount(y).max())
+    by_class = [np.flatnonzero(y == label) for label in np.unique(y)]
+    return np.concatenate([rows[np.arange(count) * len(rows) // count] for rows in by_class])
 
 
 def _parse_trees(text: str) -> list[Nodes]:

@@ -33,7 +33,7 @@ def fit_boosting(
     min_leaf_divisor: int = 10,
     min_columns: int = 3,
     bins: int = 63,
-    binned_rows: int = 20_000,
+    binned_rows: int = 4000,
 ) -> Trees:
     """A scout takes long steps on most of the given rows, until the others stop gaining.
 

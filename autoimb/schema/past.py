@@ -61,6 +61,11 @@ class Signal:
         return list(dict.fromkeys(filter(None, [self.scope, self.column, self.paired, self.role])))
 
 
+def entities_of(signals: Sequence[Signal]) -> set[str]:
+    """The columns whose earlier rows are counted. Other scopes only have rates of labels."""
+    return {signal.scope for signal in signals if signal.scope and signal.kind == "rows"}
+
+
 @dataclass(frozen=True)
 class Past:
     signals: Sequence[Signal]
@@ -77,6 +82,10 @@ class Past:
     def columns(self) -> set[str]:
         """The table's columns that it is made from. They need not be features."""
         return {self.time_column, *(name for signal in self.signals for name in signal.columns)}
+
+    @property
+    def entities(self) -> set[str]:
+        return entities_of(self.signals)
 
     @property
     def has_hole(self) -> Mask:

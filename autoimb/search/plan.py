@@ -141,7 +141,7 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
     facts = facts_of(folds)
 
     fold_rows = folds.size(0)
-    portfolio = load_portfolio(policy.sizes.portfolio_for(fold_rows))
+    portfolio = load_portfolio("history" if dataset.rows.past else policy.sizes.portfolio_for(fold_rows))
     space = make_space(
         registry,
         settings,

@@ -19,7 +19,8 @@ from autoimb.search.settings import Settings
 
 BASELINE = Strategy("none", "logistic")
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
-"""benchmarks/portfolio.py writes it, with one list for small tables and one for large ones."""
+"""benchmarks/portfolio.py writes its lists for small tables and for large ones. The list for rows with a
+history is what added most to a blend, of eleven strategies on earlier cuts of the benchmark's logs."""
 _USUAL_SCALING = SCALINGS[0]
 _DISOBEYS = "it cannot obey --increasing or --decreasing"
 
@@ -83,8 +84,9 @@ class SearchSpace:
         return replace(strategy, params=params, classifier_params=classifier_params)
 
     def opening(self) -> Iterator[Strategy]:
-        """The baseline, and then the portfolio."""
-        found = [self.narrowed(strategy) for strategy in [BASELINE, *self.portfolio] if self.allows(strategy)]
+        """The portfolio. The baseline comes before it, unless it has a place there."""
+        wanted = self.portfolio if BASELINE in self.portfolio else [BASELINE, *self.portfolio]
+        found = [self.narrowed(strategy) for strategy in wanted if self.allows(strategy)]
         not_resampling = {method.name for method in [*self._no_method(), *self._weightings()]}
         resamplers = [each for each in found if each.classifier and each.method not in not_resampling]
         # With one resampler's control among them, even a short search has a verdict on resampling.

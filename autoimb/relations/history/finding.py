@@ -35,7 +35,7 @@ class HistoryFinding:
     history: History | None
     """None if it gains nothing."""
     replaced: list[str]
-    """The columns whose past rates the history has, and which are therefore no features beside it."""
+    """No features beside the history: columns whose past rates it has, and IDs that were read as numbers."""
     label_gain: float | None
     """If the labels' delay is unknown: the ROC AUC that they would add, were it the one that was judged."""
     judged_delay: str | None
@@ -74,6 +74,7 @@ def find_history(
     events, own = _read_events(dataset, log, designer.reader)
     many_valued = [name for name in designer.rated_columns if early.levels(name).max() >= policy.many_values]
     replaced = [name for name in many_valued if name in dataset.schema.names.places]
+    numbered = [name for name in replaced if name in entities and name in dataset.schema.numeric]
     with_labels = timeline.delay_given
     history, layer = designer.history(events, with_labels=with_labels)
     trial = _Trial(replace(probe, booster=policy.booster), own[probe.sample], policy)
@@ -84,17 +85,19 @@ def find_history(
     elif with_labels:
         is_kept = trial.gain(trial.plain, trial.scores(history, layer, replaced), policy.min_told_gain_z) > 0
     else:
-        unlabelled = trial.scores(history, layer)
+        unlabelled = trial.scores(history, layer, numbered)
         helps = trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
         has_course = bool(designer.two_roles) or any(map(early.has_own_course, entities))
         is_kept = bool(log.entities) or (helps and has_course)
         labelled = trial.scores(*designer.history(events, with_labels=True), replaced)
         label_gain = trial.gain(unlabelled if is_kept else trial.plain, labelled, policy.min_gain_z)
 
+    if not with_labels:
+        replaced = numbered
     finding = HistoryFinding(
         entities=entities,
         history=history if is_kept else None,
-        replaced=replaced if is_kept and with_labels else [],
+        replaced=replaced if is_kept else [],
         label_gain=label_gain,
         judged_delay=timeline.span(relation.delay) if relation.delay and not with_labels else None,
     )
