@@ -1,6 +1,7 @@
 """The columns in which the risk may move only one way."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from autoimb.errors import InputError
 from autoimb.read.spelling import UNKNOWN, label_key, listed, shown
@@ -58,7 +59,7 @@ def ordered(table: Table, name: str, column: Column, direction: int) -> Column:
         f"Column {shown(name)} is constrained, so a cell of {sentinels} counts as that value; "
         "if it stands for a missing cell, name it in --missing."
     )
-    return Column(kept.kind, note, date_order=kept.date_order, reading=kept.reading)
+    return replace(kept, remark=note)
 
 
 def is_flag(column: Column) -> bool:
