@@ -11,8 +11,10 @@ from sklearn.linear_model import LogisticRegression
 import autoimb
 from autoimb.blocks.target_encoding import target_encodings
 from autoimb.fitting.evaluator import Task
+from autoimb.folds.forward import recent_ordinary
 from autoimb.folds.inner import inner_folds
 from autoimb.folds.making import make_folds
+from autoimb.folds.policy import ForwardPolicy
 from autoimb.folds.relation import Relation
 from autoimb.plugin.blocks import Training
 from autoimb.plugin.registry import load_registry
@@ -142,3 +144,12 @@ def test_the_bootstrap_draws_whole_periods():
     counts = pd.DataFrame(draws(rows, np.random.default_rng(0)).T)
     assert counts.groupby(day[rows.rows]).nunique().max().max() == 1
     assert 8 <= len(counts.drop_duplicates()) <= 12
+
+
+def test_with_known_labels_the_anchoring_rows_thin_out_with_their_age():
+    time = np.random.default_rng(0).permutation(50_000) / 50_000
+    y = (np.arange(50_000) % 20 == 0).astype(int)
+    withheld = recent_ordinary(time, y, ForwardPolicy().for_known_labels())
+    by_fifth, _ = np.histogram(time[withheld], 5, (0, 1))
+    assert not y[withheld].any()
+    np.testing.assert_allclose(by_fifth[1:] / by_fifth[:-1], np.e, rtol=0.1)

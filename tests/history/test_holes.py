@@ -112,3 +112,19 @@ def test_rows_without_a_column_of_history_are_answered_cautiously(featureless, l
 def test_a_column_that_the_cautious_part_needs_too_is_required(model, log, column):
     with pytest.raises(autoimb.InputError, match=column):
         model.predict_frame(log.month.drop(columns=column))
+
+
+def test_a_day_on_which_the_shop_always_closes_is_no_hole(payments):
+    log = payments(100, per_day=150)
+    log = log[log.time.dt.day_of_week != 6]
+    log = log.assign(
+        time=log.time + pd.to_timedelta(np.random.default_rng(0).integers(3600, size=len(log)), "s")
+    )
+    training = log[days(log) < 70]
+    later = log[days(log) >= 70]
+    estimator = autoimb.AutoImbClassifier(n_trials=1, n_jobs=0, folds=2, entity=["card_id"])
+    model = estimator.fit(training.drop(columns="fraud"), training.fraud, order_by="time").model_
+
+    assert set(model.predict_frame(later)["history"]) == {"complete"}
+    after_an_outage = later[~days(later).between(5, 14)]
+    assert "missing rows" in set(model.predict_frame(after_an_outage)["history"])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
@@ -189,3 +189,13 @@ def test_a_constant_outside_the_space_can_be_varied_with_partial(name, constant)
     varied = replace(usual, function=partial(usual.function, **constant))
     model = fit_classifier(varied, X, y, np.random.default_rng(0), defaults(usual.space))
     assert not np.allclose(score(model, X), score(fitted(name, X, y), X))
+
+
+@pytest.mark.usefixtures("_either_booster")
+def test_boosting_splits_off_a_tail_that_is_thinner_than_a_bin():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 3))
+    y = (X[:, 0] > np.quantile(X[:, 0], 0.998)).astype(int)
+    model = fitted("gradient_boosting", X[::2], y[::2], rounds=50)
+    # One bin of 63 by all rows would hold eight times as many rows as the tail does.
+    assert average_precision_score(y[1::2], model.decision_function(X[1::2])) > 0.8

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import autoimb
+from autoimb.relations.entities import settles
 
 pytestmark = pytest.mark.slow
 
@@ -146,3 +147,10 @@ def test_an_oversampled_table_is_called_that_and_its_precision_is_for_real_rows(
     assert "looks oversampled" in run.result["data"]["notes"][0]
     truth = measured(run.model, *blobs((19_000, 1000), shift=1.5, seed=1))["precision"]
     assert run.result["estimate"]["precision"]["value"] == pytest.approx(truth, abs=0.04)
+
+
+def test_a_column_settles_another_only_if_it_determines_it():
+    shop, device = np.random.default_rng(0).integers(0, 20, (2, 50_000))
+    assert settles(shop, shop // 4, share=0.95)
+    assert not settles(shop // 4, shop, share=0.95)
+    assert not settles(shop, device, share=0.95)
