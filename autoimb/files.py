@@ -14,7 +14,7 @@ from autoimb.errors import InputError, RunError
 _RUNS = Path("autoimb-runs")
 _PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = re.compile(r"\.(xlsx?|gz|bz2|xz|zip|arff|(nd)?jsonl?|dta|z?sav|sas7bdat|xpt|db|sqlite3?)")
-_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".html", *_PARQUET)
+_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".html", ".onnx", ".sql", *_PARQUET)
 """Files that a user may have had a command write into a run's folder."""
 
 
@@ -91,10 +91,11 @@ def require_file_place(path: Path, inputs: Iterable[Path]) -> None:
 
 
 def require_outside_run(path: Path, run_dir: Path) -> None:
-    """Refuses to replace one of a run's own files."""
-    if path.suffix.lower() in _OUTPUT_SUFFIXES and path.name != "report.html":
+    """Refuses to replace one of a run's own files, by its name or through a link."""
+    target = path.resolve()
+    if target.suffix.lower() in _OUTPUT_SUFFIXES and target.name.lower() != "report.html":
         return
-    if path.exists() and path.resolve().is_relative_to(run_dir.resolve()):
+    if target.exists() and target.is_relative_to(run_dir.resolve()):
         raise InputError(f"{path} is part of the run; choose another name.")
 
 

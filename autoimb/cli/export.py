@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from autoimb.cli import options
-from autoimb.files import require_file_place
+from autoimb.files import require_file_place, require_outside_run
 
 
 @click.command()
 @click.argument("run_dir", type=options.PATH)
-@click.argument("file", type=options.PATH)
+@options.files
 @click.option(
     "-o", "--output", type=options.PATH, required=True, help="The file to write: .onnx, .sql or .csv."
 )
@@ -19,24 +19,23 @@ from autoimb.files import require_file_place
 @click.option("--keep", metavar="COL", multiple=True, help="A key for the SQL to give back. Repeatable.")
 @options.plugins
 @options.reading
-def export(run_dir: Path, file: Path, output: Path, **given: Any) -> None:
-    """Write a run's model as ONNX or SQL. FILE is its training table."""
-    from autoimb.cli.tables import dialect_of, say
-    from autoimb.exporting.export import check_request, export, require_outside
-    from autoimb.read.files import read_parts
+def export(run_dir: Path, output: Path, **given: Any) -> None:
+    """Write a run's model as ONNX or SQL, or its scorecard as CSV. FILE is its training table."""
+    from autoimb.cli.tables import input_of, say
+    from autoimb.exporting.export import check_request, export
+    from autoimb.read.casting import stacked
     from autoimb.read.spelling import listed, shown
-    from autoimb.read.table import joined
     from autoimb.saved import load
 
-    require_file_place(output, file)
-    require_outside(output, run_dir)
+    source = input_of(given)
+    require_file_place(output, source.paths)
+    require_outside_run(output, run_dir)
     check_request(output, given["table"], given["keep"])
     model = load(run_dir, given["plugins"])
-    parts = read_parts(file, dialect_of(given), model.schema.expected())
-    table = joined(list(parts))
+    table = stacked(list(source.parts(model.schema.expected(), kept=True)))
     exported = export(model, table, output, given["table"], given["keep"])
 
-    say(f"Read {file.name}: {table.detected}.")
+    say(f"Read {source.name}: {table.detected}.")
     say(f"Wrote {output}, which reads {listed(map(shown, exported.inputs))}.", err=False)
     if any(name in model.schema.dates for name in exported.inputs):
         say("Give it dates as 2024-01-31 or 2024-01-31 13:45:00.", err=False)

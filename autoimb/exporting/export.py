@@ -12,7 +12,7 @@ from autoimb.errors import InputError, RunError
 from autoimb.exporting.source import Source, Tried
 from autoimb.exporting.sql_file import as_sql
 from autoimb.features.entities import id_columns
-from autoimb.files import atomic, require_outside_run
+from autoimb.files import atomic
 from autoimb.model.model import Model
 from autoimb.model.privacy import holds_rows
 from autoimb.read.spelling import listed, shown
@@ -38,12 +38,6 @@ class Exported:
     """Rows that are predicted otherwise because they lie on the threshold, where rounding decides."""
     warnings: list[str]
     """What the file gives away of the training table."""
-
-
-def require_outside(path: Path, run_dir: Path) -> None:
-    """No file of a run is named like an export, so an earlier export in its folder may be replaced."""
-    if path.resolve().suffix.lower() not in _SUFFIXES:
-        require_outside_run(path.resolve(), run_dir)
 
 
 def check_request(path: Path, table: str | None, keep: Sequence[str]) -> None:

@@ -1,5 +1,7 @@
 """The command, and all that it refuses."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,11 +69,31 @@ def test_a_wrong_call_writes_nothing(cli, run, options, message):
 
 
 def test_neither_the_input_nor_the_run_is_overwritten(cli, run):
-    assert "is the input file" in cli("export", *run, "-o", run[1]).stderr
+    assert "is an input file" in cli("export", *run, "-o", run[1]).stderr
     Path("link.onnx").symlink_to(run[0] / "model.skops")
     assert "part of the run" in cli("export", *run, "-o", "link.onnx").stderr
     with pytest.raises(InputError, match="part of the run"):
         autoimb.load(run[0]).export(pd.DataFrame(), "link.onnx")
+
+
+@pytest.mark.parametrize(("command", "link"), [("predict", "out.csv"), ("export", "out.sql")])
+@pytest.mark.parametrize("name", ["model.skops", "report.html"])
+def test_a_link_does_not_lead_into_the_run(cli, run, command, link, name):
+    Path(link).symlink_to(run[0] / name)
+    assert "part of the run" in cli(command, *run, "-o", link).stderr
+
+
+def test_several_files_and_a_query_give_the_same_export(cli, run):
+    cli("export", *run, "-o", "whole.sql")
+    rows = pd.read_csv(run[1], sep=";", dtype=str, keep_default_na=False)
+    rows[:700].to_csv("a.csv", sep=";", index=False)
+    rows[700:].to_csv("b.csv", sep=";", index=False)
+    with closing(sqlite3.connect("loans.db")) as database:
+        rows.to_sql("loans", database, index=False)
+    cli("export", run[0], "a.csv", "b.csv", "-o", "files.sql")
+    cli("export", run[0], "sqlite:///loans.db", "--query", "SELECT * FROM loans", "-o", "query.sql")
+    assert Path("files.sql").read_bytes() == Path("whole.sql").read_bytes()
+    assert Path("query.sql").read_bytes() == Path("whole.sql").read_bytes()
 
 
 def test_an_earlier_export_in_the_runs_folder_is_replaced(cli, run):
