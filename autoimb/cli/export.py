@@ -37,11 +37,9 @@ def export(run_dir: Path, output: Path, **given: Any) -> None:
 
     say(f"Read {source.name}: {table.detected}.")
     say(f"Wrote {output}, which reads {listed(map(shown, exported.inputs))}.", err=False)
-    if any(name in model.schema.dates for name in exported.inputs):
-        say("Give it dates as 2024-01-31 or 2024-01-31 13:45:00.", err=False)
     but = f" but for {exported.ties:,} on the threshold itself" if exported.ties else ""
     say(
-        f"Checked on {exported.rows:,} rows in {exported.runtime}: the same predictions as predict{but}, "
+        f"Checked on {exported.rows:,} rows {exported.check}: the same predictions as predict{but}, "
         f"and probabilities that differ by at most {exported.largest_difference:.1g}.",
         err=False,
     )

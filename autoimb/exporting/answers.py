@@ -11,7 +11,7 @@ from autoimb.exporting.inputs import Inputs
 from autoimb.exporting.scorers import Job, scores
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.model.model import Model
-from autoimb.scoring.decision import _MAX_LOG_ODDS, Decision
+from autoimb.scoring.decision import MAX_LOG_ODDS, Decision
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ def answers(model: Model, inputs: Inputs) -> Answers:
         is_known = inputs.engine.look_up(values.place, [np.isin(values.keys, part.known).astype(float)]) > 0
         p = is_known.choose(p, _probabilities(part.folds, part.decision, inputs))
     shown = p if p.width == 1 else p / p.sums([p.width])
-    return Answers(probabilities=shown, class_index=_class_index(model.decision, p, inputs))
+    return Answers(probabilities=shown, class_index=class_index(model.decision, p, inputs))
 
 
 def _probabilities(folds: list[list[FoldModel]], decision: Decision, inputs: Inputs) -> Matrix:
@@ -52,20 +52,20 @@ def _probabilities(folds: list[list[FoldModel]], decision: Decision, inputs: Inp
     slopes, intercepts = np.tile(decision.calibration.reshape(-1, 2).T, len(folds))
     log_odds = scores(inputs.engine, jobs) * (signs * slopes / steps) + (intercepts - zeros * slopes / steps)
     # The cap also keeps EXP from an overflow or underflow, either of which is an error in PostgreSQL.
-    calibrated = _sigmoid(log_odds.apply("Clip", -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+    calibrated = sigmoid(log_odds.apply("Clip", -MAX_LOG_ODDS, MAX_LOG_ODDS))
 
     blend = np.kron(decision.weights[:, None], one_column)
     by_fold = calibrated @ np.kron(np.eye(len(folds)), blend)
     mean = np.tile(one_column, (len(folds), 1)) / len(folds)
-    return _sigmoid((by_fold / (1 - by_fold)).apply("Log") @ mean)
+    return sigmoid((by_fold / (1 - by_fold)).apply("Log") @ mean)
 
 
-def _sigmoid(x: Matrix) -> Matrix:
+def sigmoid(x: Matrix) -> Matrix:
     """ONNX Runtime's own is an approximation."""
     return 1 / (x.apply("Neg").apply("Exp") + 1)
 
 
-def _class_index(decision: Decision, p: Matrix, inputs: Inputs) -> Matrix:
+def class_index(decision: Decision, p: Matrix, inputs: Inputs) -> Matrix:
     if decision.alarm_cost:
         return (p * inputs.amount() > decision.alarm_cost).choose(1, 0)
     if p.width == 1:

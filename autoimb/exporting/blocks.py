@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autoimb.blocks.codes import Codes, _columns
+from autoimb.blocks.codes import Codes, code_columns
 from autoimb.blocks.dates import Dates
 from autoimb.blocks.plain import Categories, Numbers
 from autoimb.blocks.ratios import Ratios
@@ -57,7 +57,7 @@ def _codes(block: Codes, inputs: Inputs) -> list[Feature]:
         is_known = levels >= 0
         encodings = np.where(is_known[:, None], code.encodings[levels], 0)
         counts = None if code.counts is None else np.where(is_known, code.counts[levels], 0)
-        tables = np.column_stack(_columns(code, levels, encodings, counts))
+        tables = np.column_stack(code_columns(code, levels, encodings, counts))
         features += [Feature(values.place, table) for table in tables.T]
     return features
 

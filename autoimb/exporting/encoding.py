@@ -12,7 +12,7 @@ from autoimb.exporting.blocks import BLOCKS, Feature
 from autoimb.exporting.engine import Curve, Engine, Matrix
 from autoimb.exporting.inputs import Inputs
 from autoimb.exporting.support import blocks_in_use
-from autoimb.features.encoder import _SCALED_LIMIT, _SQUARABLE, Encoder, _level_kinds, _numeric_kinds
+from autoimb.features.encoder import SCALED_LIMIT, SQUARABLE, Encoder, level_kinds, numeric_kinds
 from autoimb.fitting.fold_model import FoldModel
 
 
@@ -31,11 +31,11 @@ class Scaling:
     def __call__(self, values: Floats) -> Floats:
         filled = np.where(np.isnan(values), self.fill, values.clip(self.low, self.high))
         warped = filled if self.knots is None else np.interp(filled, *self.knots)
-        return np.clip((warped - self.center) / self.spread, -_SCALED_LIMIT, _SCALED_LIMIT)
+        return np.clip((warped - self.center) / self.spread, -SCALED_LIMIT, SCALED_LIMIT)
 
     def bends(self, scaled: Floats) -> Floats:
         """The values at which the scaling bends, and those that it turns into `scaled`."""
-        warped = np.r_[scaled, -_SCALED_LIMIT, _SCALED_LIMIT] * self.spread + self.center
+        warped = np.r_[scaled, -SCALED_LIMIT, SCALED_LIMIT] * self.spread + self.center
         values = warped if self.knots is None else np.r_[self.knots[0], np.interp(warped, *self.knots[::-1])]
         return np.unique(values.clip(self.low, self.high))
 
@@ -60,12 +60,12 @@ class Encoded:
         for block in blocks_in_use(member):
             for output, feature in zip(block.outputs(), BLOCKS[type(block)](block, inputs), strict=True):
                 by_kind[output.kind].append(feature)
-        numbers = [feature for kind in _numeric_kinds(encoder.matrix) for feature in by_kind[kind]]
-        levels = [feature for kind in _level_kinds(encoder.matrix) for feature in by_kind[kind]]
+        numbers = [feature for kind in numeric_kinds(encoder.matrix) for feature in by_kind[kind]]
+        levels = [feature for kind in level_kinds(encoder.matrix) for feature in by_kind[kind]]
 
-        limits = np.tile([-_SQUARABLE, _SQUARABLE], (len(numbers), 1))
+        limits = np.tile([-SQUARABLE, SQUARABLE], (len(numbers), 1))
         if member.features.limits is not None:
-            limits[: len(by_kind["number"])] = member.features.limits.T.clip(-_SQUARABLE, _SQUARABLE)
+            limits[: len(by_kind["number"])] = member.features.limits.T.clip(-SQUARABLE, SQUARABLE)
         # A date that was empty throughout a fold has no limits, and is a gap to that fold ever after.
         for place in np.flatnonzero(np.isnan(limits).any(axis=1)):
             numbers[place] = Feature(numbers[place].column * np.nan)
@@ -114,7 +114,7 @@ class Encoded:
         ]
         if warps:
             values = self.engine.curves(values, warps)
-        return ((values - each("center")) / each("spread")).apply("Clip", -_SCALED_LIMIT, _SCALED_LIMIT)
+        return ((values - each("center")) / each("spread")).apply("Clip", -SCALED_LIMIT, SCALED_LIMIT)
 
     def _looked_up(self, features: list[Feature]) -> Matrix:
         tabled = [feature for feature in features if feature.table is not None]
@@ -124,7 +124,7 @@ class Encoded:
 
 
 def _scalings(encoder: Encoder, limits: Floats) -> list[Scaling]:
-    fills = encoder.fill.clip(-_SQUARABLE, _SQUARABLE)
+    fills = encoder.fill.clip(-SQUARABLE, SQUARABLE)
     return [
         Scaling(
             low=low,

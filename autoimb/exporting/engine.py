@@ -9,6 +9,10 @@ import numpy as np
 
 from autoimb.arrays import Floats
 
+_CLOCK = r"([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?(Z|[-+]\d\d(:\d\d)?)?"
+ISO_DATE = rf"\d{{4}}-(0[1-9]|1[012])-(0[1-9]|[12]\d|3[01])([T ]{_CLOCK})?"
+"""The dates that every engine reads."""
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -98,6 +102,14 @@ class Curve:
             slopes=np.r_[0, np.diff(heights) / np.diff(knots), 0],
             gap=gap,
         )
+
+    @classmethod
+    def of_steps(cls, cuts: Floats, heights: Floats, gap: float) -> Self:
+        """Each height but the last holds up to and including its cut."""
+        flat = np.zeros(len(heights))
+        # The double after 0 is too small for SQLite's parser.
+        knots = np.where(cuts == 0, 1e-300, np.nextafter(cuts, np.inf))
+        return cls(knots=knots, anchors=flat, heights=heights, slopes=flat, gap=gap)
 
 
 @dataclass(frozen=True, kw_only=True)

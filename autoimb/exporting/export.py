@@ -7,15 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from autoimb.blocks.codes import Codes
 from autoimb.errors import InputError, RunError
+from autoimb.exporting.card_csv import as_csv
+from autoimb.exporting.notices import conversions, disclosures
 from autoimb.exporting.source import Source, Tried
 from autoimb.exporting.sql_file import as_sql
-from autoimb.features.entities import id_columns
 from autoimb.files import atomic
 from autoimb.model.model import Model
-from autoimb.model.privacy import holds_rows
-from autoimb.read.spelling import listed, shown
 from autoimb.read.table import Table
 
 DEFAULT_TABLE = "data"
@@ -29,15 +27,15 @@ class Exported:
     path: Path
     inputs: list[str]
     """The columns that the export reads."""
-    runtime: str
-    """In which it was checked."""
+    check: str
+    """How it was checked, such as `in SQLite`."""
     rows: int
     largest_difference: float
     """Between its probabilities and those of `predict`."""
     ties: int
     """Rows that are predicted otherwise because they lie on the threshold, where rounding decides."""
     warnings: list[str]
-    """What the file gives away of the training table."""
+    """Which columns must be converted for it, and what it gives away of the training table."""
 
 
 def check_request(path: Path, table: str | None, keep: Sequence[str]) -> None:
@@ -62,28 +60,24 @@ def export(model: Model, rows: Table, path: Path, table: str | None, keep: Seque
             from autoimb.exporting.onnx_file import as_onnx
 
             tried = as_onnx(source)
+            to_convert = conversions(source, reads_yes_and_no=False)
         case ".sql":
             tried = as_sql(source, DEFAULT_TABLE if table is None else table, keep)
+            to_convert = conversions(source, reads_yes_and_no=True)
         case _:
-            tried = _as_card(source)
+            tried = as_csv(source)
+            to_convert = []
     difference, ties = _compared(source, tried)
     with atomic(path) as temporary:
         temporary.write_bytes(tried.content)
     return Exported(
         path=path,
         inputs=tried.inputs,
-        runtime=tried.runtime,
+        check=tried.check,
         rows=len(source.table),
         largest_difference=difference,
         ties=ties,
-        warnings=_disclosures(source),
-    )
-
-
-def _as_card(source: Source) -> Tried:
-    raise InputError(
-        "A .csv file holds a scorecard, and this model is no scorecard; "
-        "tune with --classifiers scorecard, or export to .onnx or .sql."
+        warnings=to_convert + disclosures(source),
     )
 
 
@@ -104,28 +98,8 @@ def _compared(source: Source, tried: Tried) -> tuple[float, int]:
     is_wrong = ~(is_explained & (differences <= _TOLERANCE))
     if is_wrong.any():
         raise RunError(
-            f"In {tried.runtime} the export differs from predict on {is_wrong.sum():,} of {len(p):,} rows, "
-            f"first on {source.table.place(int(is_wrong.argmax()))}, and by up to {differences.max():.1g} in "
-            "a probability. Nothing was written; tune with other --classifiers."
+            f"Checked {tried.check}, the export differs from predict on {is_wrong.sum():,} of {len(p):,} "
+            f"rows, first on {source.table.place(int(is_wrong.argmax()))}, and by up to "
+            f"{differences.max():.1g} in a probability. Nothing was written; tune with other --classifiers."
         )
     return float(differences.max()), int(np.sum(~is_same))
-
-
-def _disclosures(source: Source) -> list[str]:
-    model = source.model
-    entities = {part.column for part in model.cautious}
-    codes = [code for block in model.blocks if isinstance(block, Codes) for code in block.codes]
-    spelt_out = {*model.schema.categorical, *entities, *(name for code in codes for name in code.columns)}
-    private = spelt_out & (id_columns(model.schema, []) | entities)
-    warnings = []
-    if names := [shown(name) for name in source.columns if name in private]:
-        warnings.append(
-            f"The file holds the values of {listed(names)} in the clear, with the risk of each. "
-            "Guard it like the table, or tune with --drop."
-        )
-    if holds_rows(model):
-        warnings.append(
-            "The file holds training rows, as knn, svm and kernel_ridge need. "
-            "Guard it like the table, or tune with other --classifiers."
-        )
-    return warnings

@@ -17,7 +17,7 @@ from autoimb.features.keys import keys_of
 from autoimb.read.numbers import read_numbers
 from autoimb.read.spelling import shown
 from autoimb.read.table import Table
-from autoimb.schema.gaps import _CALENDAR_ENDS, _SORTED_NINES, blank_calendar_ends, blank_nines
+from autoimb.schema.gaps import CALENDAR_ENDS, SORTED_NINES, blank_calendar_ends, blank_nines
 from autoimb.schema.rows import UNSEEN, UNSEEN_GAP, Rows
 from autoimb.schema.schema import Schema
 
@@ -108,7 +108,7 @@ class Inputs:
 
     def _blanked_numbers(self) -> Matrix:
         numbers = self.engine.numbers(self._numeric)
-        nines = np.r_[-_SORTED_NINES, _SORTED_NINES]
+        nines = np.r_[-SORTED_NINES, SORTED_NINES]
         tried = np.tile(nines[:, None], len(self._numeric))
         blank_nines(tried, self._gap_limits(self._numeric))
         gaps = [
@@ -119,9 +119,9 @@ class Inputs:
 
     def _blanked_days(self) -> Matrix:
         days = days_since_1970(self.engine.dates(self._dates))
-        tried = np.tile(_CALENDAR_ENDS[:, None], len(self._dates))
+        tried = np.tile(CALENDAR_ENDS[:, None], len(self._dates))
         blank_calendar_ends(tried, self._gap_limits(self._dates))
-        ends = [_CALENDAR_ENDS[np.isnan(left)] for left in tried.T]
+        ends = [CALENDAR_ENDS[np.isnan(left)] for left in tried.T]
         is_end = self.engine.is_among(days.apply("Floor"), ends)
         is_sentinel = self.engine.is_among(days, [self._sentinels(name) for name in self._dates])
         return (is_end | is_sentinel).choose(np.nan, days)

@@ -42,7 +42,7 @@ def as_onnx(source: Source) -> Tried:
     probabilities, predictions = map(np.concatenate, zip(*batches, strict=True))
     return Tried(
         content=content,
-        runtime="ONNX Runtime",
+        check="in ONNX Runtime",
         probabilities=probabilities.reshape(len(predictions), -1),
         predictions=predictions.tolist(),
         inputs=list(names.values()),
@@ -82,7 +82,9 @@ def _model(source: Source, names: dict[str, str]) -> onnx.ModelProto:
 
 def _input(source: Source, column: str, name: str) -> onnx.ValueInfoProto:
     if not source.is_text(column):
-        return _described(name, TensorProto.DOUBLE, [1], "A number, or NaN.")
+        unit = source.unit(column)
+        meaning = f"A number ({unit}), or NaN." if unit else "A number, or NaN."
+        return _described(name, TensorProto.DOUBLE, [1], meaning)
     if column in source.model.schema.dates:
         return _described(name, TensorProto.STRING, [1], "A date such as 2024-01-31 13:45:00, or empty.")
     return _described(name, TensorProto.STRING, [1], "A category, or empty.")

@@ -8,12 +8,10 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from autoimb.arrays import Floats
-from autoimb.exporting.engine import Curve, DateFields, Engine, Matrix
+from autoimb.exporting.engine import ISO_DATE, Curve, DateFields, Engine, Matrix
 from autoimb.exporting.spellings import in_each_case
 
 ML = "ai.onnx.ml"
-_CLOCK = r"([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?(Z|[-+]\d\d(:\d\d)?)?"
-_ISO_DATE = rf"\d{{4}}-(0[1-9]|1[012])-(0[1-9]|[12]\d|3[01])([T ]{_CLOCK})?"
 
 
 class Graph(Engine):
@@ -107,7 +105,7 @@ class Graph(Engine):
         texts = self._inputs(names)
         gaps = in_each_case(self._gaps)
         gap_or_zero = self.matrix(self._mapped(texts, gaps, [np.nan] * len(gaps), 0), width)
-        is_date = self.node("RegexFullMatch", texts, pattern=_ISO_DATE)
+        is_date = self.node("RegexFullMatch", texts, pattern=ISO_DATE)
         is_read = self.node("Or", is_date, gap_or_zero.apply("IsNaN"))
         self.refuse(self.matrix(self.node("Not", is_read), width), "a date is not like 2024-01-31 13:45:00")
 

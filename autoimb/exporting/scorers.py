@@ -137,11 +137,7 @@ def _bins(card: Points, encoded: Encoded) -> Effects:
         values = np.r_[cuts, np.inf] if feature.table is None else feature.table
         heights = points[cuts.searchsorted(values.clip(scaling.low, scaling.high))].astype(float)
         if feature.table is None:
-            flat = np.zeros(len(heights))
-            # The double after 0 is too small for SQLite's parser.
-            knots = np.where(cuts == 0, 1e-300, np.nextafter(cuts, np.inf))
-            steps = Curve(knots=knots, anchors=flat, heights=heights, slopes=flat, gap=float(points[-1]))
-            curves.append((feature.column, steps))
+            curves.append((feature.column, Curve.of_steps(cuts, heights, gap=float(points[-1]))))
         else:
             tables[feature.column.columns[0]] += heights
     return curves, tables

@@ -19,9 +19,11 @@ _MOST_RESPELT = 1000
 """More values are codes that a program writes, and their variants would only swell the file."""
 
 
-def category_spellings(name: str, column: Table, categories: Ints) -> dict[str, int]:
-    """The code that `predict` gives to each of the column's texts, and to their usual variants."""
-    written = pc.unique(texts_of(column)).to_pylist()
+def category_spellings(
+    name: str, column: Table, categories: Ints, values: Iterable[str] = ()
+) -> dict[str, int]:
+    """The code that `predict` gives to the column's texts, to these `values`, and to their usual variants."""
+    written = [*pc.unique(texts_of(column)).to_pylist(), *values]
     plain = [*written, *map(tidy, written)]
     whole_numbers = [key for key in map(label_key, written) if key.removeprefix("-").isdecimal()]
     candidates = plain + whole_numbers

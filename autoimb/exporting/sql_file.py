@@ -2,7 +2,7 @@
 
 import csv
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from autoimb.errors import InputError, RunError
 from autoimb.exporting.answers import Answers
+from autoimb.exporting.card_sql import CardStatement
 from autoimb.exporting.source import Source, Tried
 from autoimb.exporting.sql_query import Query, cell
 from autoimb.exporting.sql_steps import Expression, select, slot
@@ -21,23 +22,32 @@ def as_sql(source: Source, table: str, keep: Sequence[str]) -> Tried:
     """`keep` are columns of the table to give back beside the answers."""
     path = _table_path(table)
     query = Query(source.model.schema.flags, source.gaps)
-    outputs = _outputs(source, query, source.recorded(query))
+    statement = CardStatement(source, source.card, query) if source.card else _Statement(source, query)
     for name in keep:
-        if not name or "\0" in name or name in outputs:
+        if not name or "\0" in name or name in statement.outputs:
             raise InputError(f"The query cannot keep a column named {shown(name)}; give another to --keep.")
-    kept = {identifier(name): query.expression(cell(name)) for name in keep}
-    named = {identifier(name): own for name, own in outputs.items()}
+    kept = {name: query.expression(cell(name)) for name in keep}
 
     # The kept columns and the schema exist only in the user's database.
-    rows = _run(select(named, identifier(path[-1])), identifier(path[-1]), source.cells())
-    probability, predictions, *per_class = zip(*rows, strict=True)
+    rows = _run(statement.text(identifier(path[-1]), {}), identifier(path[-1]), source.cells())
+    probability, predictions, *others = zip(*rows, strict=True)
     return Tried(
-        content=select(kept | named, ".".join(map(identifier, path))).encode(),
-        runtime="SQLite",
-        probabilities=np.array(per_class or [probability], float).T,
+        content=statement.text(".".join(map(identifier, path)), kept).encode(),
+        check="in SQLite",
+        probabilities=np.array(others if len(source.classes) > 2 else [probability], float).T,
         predictions=list(predictions),
         inputs=source.columns,
     )
+
+
+class _Statement:
+    """Of any model but a card."""
+
+    def __init__(self, source: Source, query: Query):
+        self.outputs = _outputs(source, query, source.recorded(query))
+
+    def text(self, table: str, kept: Mapping[str, Expression]) -> str:
+        return select({identifier(name): own for name, own in {**kept, **self.outputs}.items()}, table)
 
 
 def _table_path(table: str) -> list[str]:

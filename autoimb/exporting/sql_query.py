@@ -1,5 +1,6 @@
 """The engine that writes SQL. A gap is NULL."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from autoimb.exporting import sql_text
 from autoimb.exporting.engine import Curve, DateFields, Engine, Matrix
 from autoimb.exporting.scorers import SCORERS
 from autoimb.exporting.sql_steps import Expression, slot
-from autoimb.exporting.sql_text import number, text
+from autoimb.exporting.sql_text import double, number, text, texts
 from autoimb.schema.categories import NO_KEYS, YES_KEYS
 
 _OPERATORS = {
@@ -42,7 +43,9 @@ class Query(Engine):
     """A column of a `Matrix` is an `Expression`. Equal ones are made only once."""
 
     scorers = SCORERS
-    advice = "for SQL, tune with --classifiers logistic --methods none,class_weight; or export to .onnx"
+    advice = (
+        "for SQL, tune with --classifiers scorecard, or --classifiers logistic --methods none; or use .onnx"
+    )
 
     def __init__(self, flags: Collection[str], gaps: Sequence[str]):
         self._flags = flags
@@ -53,31 +56,42 @@ class Query(Engine):
     def expression(self, template: str, *parts: Expression, depth: int = 1) -> Expression:
         return self._made.setdefault((template, parts), Expression(template, parts, depth))
 
-    def guarded(self, value: Expression) -> Expression:
-        """NULL in a row that is refused."""
-        if not self._faults:
-            return value
+    def is_refused(self) -> Expression:
         faults = list(dict.fromkeys(self._faults))
         terms = [f"CASE WHEN {slot(place)} THEN 1 ELSE 0 END" for place in range(len(faults))]
-        count = self.expression(sql_text.total(terms), *faults, depth=3)
-        return self.expression(f"CASE WHEN {_X} = 0 THEN {slot(1)} END", count, value)
+        return self.expression(f"({sql_text.total(terms)} > 0)", *faults, depth=3)
+
+    def guarded(self, value: Expression) -> Expression:
+        """NULL in a row that is refused."""
+        return self.expression(f"CASE WHEN NOT {_X} THEN {slot(1)} END", self.is_refused(), value)
+
+    def respelt(self, name: str, spellings: Mapping[str, str]) -> Expression:
+        """An input column as text, in which each of the `spellings` has become its value."""
+        by_value = defaultdict(list)
+        for spelling, value in spellings.items():
+            if spelling != value:
+                by_value[value].append(spelling)
+        if not by_value:
+            return self._text(name)
+        cases = [f"WHEN {_X} IN ({texts(own)}) THEN {text(value)}" for value, own in by_value.items()]
+        return self.expression("\n      ".join(["CASE", *cases, f"ELSE {_X} END"]), self._text(name))
 
     def numbers(self, names: Sequence[str]) -> Matrix:
         numbers = []
         faults = []
         for name in names:
             word = f"LOWER(TRIM(CAST({cell(name)} AS TEXT)))"
-            is_gap = f"{word} IN ({_listed(self._gaps)})"
-            # SQLite would read any other text as 0.
-            is_numeral = f"LTRIM({word}, '0123456789.+-e') = ''"
+            is_gap = f"{word} IN ({texts(self._gaps)})"
+            # SQLite would read any other text as 0, and an accountant's 12- as 12.
+            is_numeral = f"(LTRIM({word}, '0123456789.+-e') = '' AND RTRIM({word}, '-') = {word})"
             if name in self._flags:
                 # PostgreSQL has no cast from a truth value to a double.
-                is_yes = f"{word} IN ({_listed([*YES_KEYS, 'true'])})"
-                is_no = f"{word} IN ({_listed([*NO_KEYS, 'false'])})"
-                read = f"WHEN {is_yes} THEN 1.0 WHEN {is_no} THEN 0.0 WHEN {is_numeral} THEN {_double(word)}"
+                is_yes = f"{word} IN ({texts([*YES_KEYS, 'true'])})"
+                is_no = f"{word} IN ({texts([*NO_KEYS, 'false'])})"
+                read = f"WHEN {is_yes} THEN 1.0 WHEN {is_no} THEN 0.0 WHEN {is_numeral} THEN {double(word)}"
                 is_read = f"{is_numeral} OR {is_yes} OR {is_no} OR {is_gap}"
             else:
-                read = f"WHEN {is_numeral} THEN {_double(cell(name))}"
+                read = f"WHEN {is_numeral} THEN {double(cell(name))}"
                 is_read = f"{is_numeral} OR {is_gap}"
             value = self.expression(f"CASE WHEN {is_gap} THEN NULL {read} END")
             numbers.append(self.expression(f"CASE WHEN ABS({_X}) < {_TINY} THEN 0.0 ELSE {_X} END", value))
@@ -86,8 +100,8 @@ class Query(Engine):
         return Matrix(self, tuple(numbers))
 
     def category(self, name: str, places: Mapping[str, int], otherwise: int) -> Matrix:
-        spelling = self.expression(f"COALESCE(CAST({cell(name)} AS TEXT), '')")
-        return Matrix(self, (self.expression(sql_text.by_text(_X, places, otherwise), spelling, depth=5),))
+        template = sql_text.by_text(_X, places, otherwise)
+        return Matrix(self, (self.expression(template, self._text(name), depth=5),))
 
     def dates(self, names: Sequence[str]) -> DateFields:
         fields = zip(*map(self._date_fields, names), strict=True)
@@ -117,7 +131,7 @@ class Query(Engine):
             factors = ["" if weight == 1 else f" * {number(weight)}" for weight in own[used]]
             terms = [slot(place) + factor for place, factor in enumerate(factors)]
             # PostgreSQL would keep a sum of constants in decimal arithmetic, which is slow.
-            columns.append(self.expression(_double(sql_text.total(terms)), *x.take(used).columns, depth=3))
+            columns.append(self.expression(double(sql_text.total(terms)), *x.take(used).columns, depth=3))
         return Matrix(self, tuple(columns))
 
     def is_among(self, x: Matrix, values: Sequence[Floats]) -> Matrix:
@@ -143,6 +157,9 @@ class Query(Engine):
     def refuse(self, wrong: Matrix, reason: str) -> None:
         self._faults += wrong.columns
 
+    def _text(self, name: str) -> Expression:
+        return self.expression(f"COALESCE(CAST({cell(name)} AS TEXT), '')")
+
     def _each(self, x: Matrix, templates: Sequence[str], depth: int = 1) -> Matrix:
         pairs = zip(templates, x.columns, strict=True)
         return Matrix(self, tuple(self.expression(template, own, depth=depth) for template, own in pairs))
@@ -150,7 +167,7 @@ class Query(Engine):
     def _date_fields(self, name: str) -> tuple[Expression, ...]:
         """The two databases share no function of dates, but both give a date as ISO 8601 text."""
         spelt = f"TRIM(CAST({cell(name)} AS TEXT))"
-        written = self.expression(f"CASE WHEN LOWER({spelt}) NOT IN ({_listed(self._gaps)}) THEN {spelt} END")
+        written = self.expression(f"CASE WHEN LOWER({spelt}) NOT IN ({texts(self._gaps)}) THEN {spelt} END")
         zeroed = _X
         for digit in "123456789":
             zeroed = f"REPLACE({zeroed}, '{digit}', '0')"
@@ -161,7 +178,7 @@ class Query(Engine):
         date = self.expression(f"CASE WHEN {_X} THEN {slot(1)} END", is_date, written)
         zone = self.expression(_zone(_X), date, depth=2)
         before_zone = f"SUBSTR({_X}, 1, LENGTH({_X}) - LENGTH({slot(1)}))"
-        second = _double(f"'0' || SUBSTR({before_zone}, 18)")
+        second = double(f"'0' || SUBSTR({before_zone}, 18)")
         offset = f"{_digits(slot(1), 2, 2)} * 3600 + {_digits(slot(1), 5, 2)} * 60"
         sign = f"CASE SUBSTR({slot(1)}, 1, 1) WHEN '-' THEN -1 ELSE 1 END"
         seconds = (
@@ -210,12 +227,4 @@ def _zone(date: str) -> str:
 
 def _digits(date: str, start: int, length: int) -> str:
     """0 where the text ends before them."""
-    return _double(f"'0' || SUBSTR({date}, {start}, {length})")
-
-
-def _double(value: str) -> str:
-    return f"CAST({value} AS DOUBLE PRECISION)"
-
-
-def _listed(words: Sequence[str]) -> str:
-    return ", ".join(map(text, words))
+    return double(f"'0' || SUBSTR({date}, {start}, {length})")

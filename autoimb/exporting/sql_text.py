@@ -22,6 +22,14 @@ def text(value: str) -> str:
     return rf"REPLACE({quoted}, '\\', SUBSTR('\\', 1, 1))"
 
 
+def texts(values: Sequence[str]) -> str:
+    return ", ".join(map(text, values))
+
+
+def double(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
+
+
 def number(value: float) -> str:
     """Never a whole number, with which a division would be rounded."""
     if math.isnan(value):

@@ -8,6 +8,7 @@ from autoimb.errors import InputError
 from autoimb.exporting.blocks import BLOCKS
 from autoimb.exporting.engine import Engine
 from autoimb.fitting.fold_model import FoldModel
+from autoimb.model.card import Card
 from autoimb.model.model import Model
 from autoimb.plugin.blocks import Block
 from autoimb.read.spelling import listed, shown
@@ -26,10 +27,12 @@ def blocks_in_use(member: FoldModel) -> list[Block]:
     return [block for block in blocks if any(output.kind != "terms" for output in block.outputs())]
 
 
-def columns_in_use(model: Model) -> list[str]:
+def columns_in_use(model: Model, card: Card | None) -> list[str]:
     """In the order of the training table."""
     used = {source for block in _blocks(model) for source in _sources(block)}
     used |= {part.column for part in model.cautious if part.column}
+    if card and card.characteristics:
+        used = {each.column for each in card.characteristics}
     if model.decision.alarm_cost:
         used.add(str(model.schema.amount))
     return [name for name in model.schema.columns if name in used]

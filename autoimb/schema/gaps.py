@@ -12,7 +12,7 @@ from autoimb.read.table import Cells, Table, as_text
 
 _NINES = {10.0**digits - 10.0**-places for digits in range(2, 12) for places in (0, 1, 2)}
 """99, 99.9, 99.99, 999 and so on."""
-_SORTED_NINES = np.array(sorted(_NINES))
+SORTED_NINES = np.array(sorted(_NINES))
 _MIN_HIGH_NINES = 999
 _MIN_HIGH_REPEATS = 3
 """Positive nines could be a price, so they must repeat."""
@@ -24,7 +24,7 @@ since the next row of a long tail may well be a price of 999."""
 
 _FIRST_DAYS = ["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"]
 _LAST_DAYS = ["2099-12-31", "2999-12-31", "4712-12-31", "9999-01-01", "9999-09-09", "9999-12-31"]
-_CALENDAR_ENDS = np.array(_FIRST_DAYS + _LAST_DAYS, "M8[D]").astype(float)
+CALENDAR_ENDS = np.array(_FIRST_DAYS + _LAST_DAYS, "M8[D]").astype(float)
 _MIN_DAYS_APART = 15 * 365
 """The end of a calendar stands for a missing date only so far from all other dates."""
 
@@ -91,7 +91,7 @@ def _highest_is_sentinel(values: Floats) -> bool:
 def date_sentinels(days: Floats) -> list[float]:
     """The first and last days of calendars, where they lie many years from all other dates."""
     known = np.unique(days[~np.isnan(days)])
-    is_end = np.isin(np.floor(known), _CALENDAR_ENDS)
+    is_end = np.isin(np.floor(known), CALENDAR_ENDS)
     if is_end.all():
         return []
     low = known[~is_end].min() - _MIN_DAYS_APART
@@ -111,9 +111,9 @@ def number_limits(values: Floats) -> tuple[float, float]:
     with np.errstate(over="ignore", invalid="ignore"):
         tail = high - np.nanmean(values)
         least_above = max(_MIN_HIGH_NINES, _MIN_HIGH_RATIO * high, high + _TAILS_APART * tail)
-    negative_nines = -_SORTED_NINES
+    negative_nines = -SORTED_NINES
     below = negative_nines[low >= _floor_above(negative_nines)]
-    above = _SORTED_NINES[least_above <= _SORTED_NINES]
+    above = SORTED_NINES[least_above <= SORTED_NINES]
     return below.max(initial=-np.inf), above.min(initial=np.inf)
 
 
@@ -121,19 +121,19 @@ def date_limits(days: Floats) -> tuple[float, float]:
     """Likewise, the nearest of the first and last days of calendars."""
     low = np.fmin.reduce(days) - _MIN_DAYS_APART
     high = np.fmax.reduce(days) + _MIN_DAYS_APART
-    before = _CALENDAR_ENDS[low >= _CALENDAR_ENDS]
-    after = _CALENDAR_ENDS[high <= _CALENDAR_ENDS]
+    before = CALENDAR_ENDS[low >= CALENDAR_ENDS]
+    after = CALENDAR_ENDS[high <= CALENDAR_ENDS]
     return before.max(initial=-np.inf), after.min(initial=np.inf)
 
 
 def blank_nines(numbers: Floats, limits: Floats) -> None:
     """In place. `limits` has the `number_limits` of each column."""
     far = (numbers <= limits[:, 0]) | (numbers >= limits[:, 1])
-    numbers[far] = np.where(np.isin(np.abs(numbers[far]), _SORTED_NINES), np.nan, numbers[far])
+    numbers[far] = np.where(np.isin(np.abs(numbers[far]), SORTED_NINES), np.nan, numbers[far])
 
 
 def blank_calendar_ends(dates: Floats, limits: Floats) -> None:
     """In place. `limits` has the `date_limits` of each column."""
     days = np.floor(dates)
     far = (days <= limits[:, 0]) | (days >= limits[:, 1])
-    dates[far & np.isin(days, _CALENDAR_ENDS)] = np.nan
+    dates[far & np.isin(days, CALENDAR_ENDS)] = np.nan

@@ -4,7 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psycopg2
 import pytest
+from psycopg2 import extras, sql
 
 from autoimb.saved import SavedModel
 
@@ -110,6 +112,24 @@ def in_sqlite():
         with closing(sqlite3.connect(":memory:")) as database:
             X.to_sql(table, database, index=False)
             return pd.read_sql(path.read_bytes().decode(), database)
+
+    return run
+
+
+@pytest.fixture
+def in_postgres(postgres):
+    def run(path, X, table="data", types=(), before="SELECT 1"):
+        kinds = {name: "float8" if X[name].dtype.kind in "if" else "text" for name in X} | dict(types)
+        columns = [sql.SQL("{} {}").format(sql.Identifier(name), sql.SQL(kinds[name])) for name in X]
+        rows = X.astype(object).where(X.notna(), None).to_numpy().tolist()
+        with closing(psycopg2.connect(postgres.replace("+psycopg2", ""))) as database:
+            cursor = database.cursor()
+            name = sql.Identifier(table)
+            cursor.execute(sql.SQL("CREATE TABLE {} ({})").format(name, sql.SQL(", ").join(columns)))
+            extras.execute_values(cursor, sql.SQL("INSERT INTO {} VALUES %s").format(name), rows)
+            cursor.execute(before)
+            cursor.execute(path.read_bytes().decode())
+            return pd.DataFrame(cursor.fetchall(), columns=[own.name for own in cursor.description])
 
     return run
 

@@ -16,7 +16,10 @@ from autoimb.errors import InputError, RunError
 from autoimb.exporting import export
 from autoimb.scorers.fitted import Committee, Linear
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The file holds")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:The file holds", "ignore:The export reads"),
+]
 
 
 @pytest.fixture(scope="module")

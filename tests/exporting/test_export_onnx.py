@@ -17,7 +17,10 @@ from autoimb.features.encoder import Encoder
 from autoimb.fitting.fold_model import FoldModel
 from autoimb.plugin.kinds import SCORERS
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The file holds")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:The file holds", "ignore:The export reads"),
+]
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 OUT = Path("model.onnx")
 

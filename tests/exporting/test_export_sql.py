@@ -1,37 +1,19 @@
 """Queries against `predict`, in SQLite and PostgreSQL, on rows that the training table did not have."""
 
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psycopg2
 import pytest
-from psycopg2 import extras, sql
 
 from autoimb.model.cautious import Cautious
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The file holds")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:The file holds", "ignore:The export reads"),
+]
 OUT = Path("model.sql")
-
-
-@pytest.fixture
-def in_postgres(postgres):
-    def run(path, X, table="data", types=(), before="SELECT 1"):
-        kinds = {name: "float8" if X[name].dtype.kind in "if" else "text" for name in X} | dict(types)
-        columns = [sql.SQL("{} {}").format(sql.Identifier(name), sql.SQL(kinds[name])) for name in X]
-        rows = X.astype(object).where(X.notna(), None).to_numpy().tolist()
-        with closing(psycopg2.connect(postgres.replace("+psycopg2", ""))) as database:
-            cursor = database.cursor()
-            name = sql.Identifier(table)
-            cursor.execute(sql.SQL("CREATE TABLE {} ({})").format(name, sql.SQL(", ").join(columns)))
-            extras.execute_values(cursor, sql.SQL("INSERT INTO {} VALUES %s").format(name), rows)
-            cursor.execute(before)
-            cursor.execute(path.read_bytes().decode())
-            return pd.DataFrame(cursor.fetchall(), columns=[own.name for own in cursor.description])
-
-    return run
 
 
 @pytest.fixture(params=["in_sqlite", "in_postgres"])
@@ -58,8 +40,12 @@ def test_an_additive_model(fit, loans, check):
     check(fit(loans.X, loans.y, classifiers=("additive",)), loans.X, loans.new)
 
 
-def test_a_scorecard(fit, loans, check):
-    check(fit(loans.X, loans.y, classifiers=("scorecard",)), loans.X, loans.new)
+def test_scorecards_that_are_no_single_card(fit, loans, check, in_onnx, assert_agrees):
+    card = fit(loans.X, loans.y, classifiers=("scorecard",), increasing=["debt"])
+    model = replace(card, folds=card.folds * 2)
+    check(model, loans.X, loans.new)
+    model.export(loans.X, "model.onnx")
+    assert_agrees(model, loans.new, *in_onnx("model.onnx", loans.new))
 
 
 def test_a_committee_with_costs(fit, loans, check):
@@ -111,11 +97,12 @@ def test_cells_as_text_and_those_that_cannot_be_read(logistic, loans, run, asser
     X = loans.X[:40].astype(str).fillna("").assign(member=["yes", "False"] * 20)
     X.loc[5, "income"] = "NA"
     unread = [("income", "much"), ("opened", "31/01/2024"), ("opened", "2023-02-29"), ("born", "2024-13-01")]
+    unread += [("debt", "12-"), ("debt", "12 kg"), ("born", "45349"), ("born", "20240131")]
     for row, (name, value) in enumerate(unread):
         X.loc[row, name] = value
     found = run(OUT, X)
-    assert found[:4].isna().all(axis=None)
-    assert_agrees(logistic, X[4:], found.probability[4:], found.prediction[4:], within=1e-9)
+    assert found[:8].isna().all(axis=None)
+    assert_agrees(logistic, X[8:], found.probability[8:], found.prediction[8:], within=1e-9)
 
 
 def test_the_types_of_postgres_and_its_old_escapes(logistic, loans, in_postgres, assert_agrees):
