@@ -5,10 +5,10 @@ from pathlib import Path
 import sqlalchemy as sql
 
 from autoimb.errors import InputError
+from autoimb.read.address import Address, with_timeout
 
 _WAIT_SECONDS = 60
 """For another process that is writing."""
-_CONNECT_SECONDS = 10
 _PSYCOPG_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary"}
 
 
@@ -18,10 +18,8 @@ def open_engine(place: Path | str) -> sql.Engine:
     try:
         if url.get_backend_name() == "sqlite":
             return sql.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
-        if url.get_driver_name() in _PSYCOPG_PACKAGES:
-            url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
         # A server lives for months, and its database may be restarted meanwhile.
-        return sql.create_engine(url, pool_pre_ping=True)
+        return sql.create_engine(with_timeout(url), pool_pre_ping=True)
     except (sql.exc.ArgumentError, ValueError):
         raise _not_a_url() from None
     except ImportError:
@@ -44,10 +42,11 @@ def name_of(url: sql.URL) -> str:
     """For messages."""
     if url.get_backend_name() == "sqlite":
         return str(url.database)
-    return url.set(query={}).render_as_string(hide_password=True)
+    return Address(url).public
 
 
 def without_password(text: str) -> str:
+    """To connect with again. Unlike a URL that is shown, it keeps options such as the schema to use."""
     url = _url(text)
     query = {name: value for name, value in url.query.items() if "password" not in name}
     return sql.URL.create(
@@ -57,7 +56,7 @@ def without_password(text: str) -> str:
 
 def _url(place: Path | str) -> sql.URL:
     if isinstance(place, Path):
-        return sql.URL.create("sqlite", database=str(place))
+        return Address.of_file(place).url
     try:
         url = sql.make_url(place)
     except (sql.exc.ArgumentError, ValueError):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import Self
-from urllib.parse import quote, quote_plus
 
 import sqlalchemy as sql
 
 from autoimb.errors import InputError
+from autoimb.read.secrets import masked
 
+_CONNECT_SECONDS = 10
 _HARMLESS_OPTIONS = frozenset(
     ["host", "port", "user", "dbname", "sslmode", "charset", "driver", "schema", "warehouse", "service_name"]
 )
@@ -79,7 +80,11 @@ class Address:
             if name.lower() not in _HARMLESS_OPTIONS:
                 # One value may be a whole connection string.
                 secrets += [piece for value in values for piece in (value, *re.findall(r"=([^;]+)", value))]
-        spellings = {spell(secret) for secret in filter(None, secrets) for spell in (str, quote, quote_plus)}
-        for secret in sorted(spellings, key=len, reverse=True):
-            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
-        return text
+        return masked(text, secrets)
+
+
+def with_timeout(url: sql.URL) -> sql.URL:
+    """PostgreSQL's drivers would wait for minutes on a server that does not answer."""
+    if not url.get_driver_name().startswith("psycopg"):
+        return url
+    return url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})

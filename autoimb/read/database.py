@@ -11,14 +11,13 @@ import sqlalchemy as sql
 
 from autoimb.errors import InputError
 from autoimb.read import limits
-from autoimb.read.address import Address
+from autoimb.read.address import Address, with_timeout
 from autoimb.read.spelling import listed, shown
 from autoimb.read.table import Table, column_names
 from autoimb.read.typed import batch_rows, cells_of_objects, typed_table
 
 _FIRST_ROWS = 100
 """The first part is small, so that a table of huge cells is refused in little memory."""
-_CONNECT_SECONDS = 10
 _TITLES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
@@ -118,10 +117,7 @@ def _engine(address: Address) -> sql.Engine:
         if not file.is_file():
             raise InputError(f"There is no file {file}; check the path.")
         return sql.create_engine("sqlite://", creator=lambda: _read_only_sqlite(file), **options)
-    url = address.with_driver
-    if url.get_driver_name().startswith("psycopg"):
-        url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
-    return sql.create_engine(url, **options)
+    return sql.create_engine(with_timeout(address.with_driver), **options)
 
 
 def _read_only_sqlite(file: Path) -> sqlite3.Connection:

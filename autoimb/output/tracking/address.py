@@ -3,7 +3,9 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
+
+from autoimb.read.secrets import masked
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 DEFAULT_EXPERIMENT = "autoimb"
@@ -89,21 +91,14 @@ def without_credentials(text: str, uri: str | None) -> str:
     """An error's text with everything that public_address hides taken out."""
     if not uri or not has_credentials(uri):
         return text
-    text = text.replace(uri, public_address(uri))
-    # The longest go first, as a short one may be a part of them.
-    for secret in sorted(_secrets(uri), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-    return text
+    return masked(text.replace(uri, public_address(uri)), _secrets(uri))
 
 
-def _secrets(uri: str) -> set[str]:
-    """The pieces of the URI that public_address hides, in each spelling that an error might use."""
+def _secrets(uri: str) -> list[str]:
+    """The pieces of the URI that public_address hides."""
     host_and_path = public_address(uri).partition("://")[2]
     credentials, _, query = uri.partition("://")[2].rpartition(host_and_path)
     pieces = [credentials.removesuffix("@")]
     pieces += re.split(r"[:@/?#]", credentials)
     pieces += re.findall(r"=([^&]+)", query)
-    spellings = set()
-    for piece in filter(None, pieces):
-        spellings |= {piece, quote(piece), unquote(piece)}
-    return spellings
+    return pieces
