@@ -339,7 +339,7 @@ def _why_unvarying(values: Floats) -> str:
 
 def _dates(column: Table, *, told: bool) -> Column:
     dates = read_dates_in_own_order(column.columns[0])
-    if dates.bad.any() and not _are_typos(column, dates):
+    if dates.bad.any() and not are_typos(column, dates):
         return _unreadable_dates(column, dates.bad, "is not a readable date")
     if dates.unclear.any():
         return _unreadable_dates(column, dates.unclear, "may be day or month first")
@@ -350,19 +350,21 @@ def _dates(column: Table, *, told: bool) -> Column:
     found = Column("date", date_order=dates.order, sentinels=sentinels, reading=reading)
     if not dates.bad.any():
         return found
-    return replace(found, remark=_typo_note(column, dates.bad), typos=typo_hashes(column, dates.bad))
+    return replace(
+        found, remark=typo_note(column, dates.bad, "is read as missing"), typos=typo_hashes(column, dates.bad)
+    )
 
 
-def _are_typos(column: Table, dates: ParsedDates) -> bool:
+def are_typos(column: Table, dates: ParsedDates) -> bool:
     """A cell with day and month the other way round is none, since it puts the column's order in doubt."""
     if _are_too_many_for_typos(dates.bad) or dates.bad.sum() >= np.sum(~np.isnan(dates.days)):
         return False
     return bool(read_dates(column.columns[0].filter(dates.bad)).bad.all())
 
 
-def _typo_note(column: Table, typos: Mask) -> str:
+def typo_note(column: Table, typos: Mask, consequence: str) -> str:
     row = int(typos.argmax())
-    outcome = "is no date and is read as missing"
+    outcome = f"is no date and {consequence}"
     if typos.sum() > 1:
         outcome += f", like {typos.sum() - 1:,} more of its cells"
     return Quoting.of(

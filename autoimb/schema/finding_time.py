@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from autoimb.arrays import Floats
+from autoimb.arrays import Floats, Ints
 from autoimb.errors import InputError
 from autoimb.read.numbers import read_numbers
 from autoimb.read.table import FEW, Table
-from autoimb.schema.columns import Column
+from autoimb.schema.columns import Column, are_typos, typo_note
 from autoimb.schema.dates import looks_like_dates, read_dates_in_own_order
+from autoimb.schema.gaps import blanked
 from autoimb.schema.naming import name_words, names_an_entity
-from autoimb.schema.roles import Roles
+from autoimb.schema.roles import Roles, side_column
 from autoimb.schema.rows import Rows
 from autoimb.schema.times import MIN_MOMENTS, Timeline, rank_correlation, read_timeline
+from autoimb.schema.typos import typo_hashes
 
 _MENTIONS_TIME = re.compile(
     r"\b(t|ts|dt|(time|date|step|tick|period|epoch|cycle|second|hour|day|week|month|year)s?)\b|stamp|datetime"
@@ -46,6 +48,35 @@ _MAX_RESTARTS = 0.3
 """In a column that rises within each entity, the steps down for each step up."""
 _SAME_TIME = 0.95
 """The rank correlation from which two columns tell the same time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimedRows:
+    """The rows that remain without those whose `--order-by` date is a typo, and so cannot be placed."""
+
+    places: Ints
+    left_out: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    typos: list[tuple[str, int]] = field(default_factory=list)
+    """For the `Schema`, so that the model can still predict those rows."""
+
+
+def timed_rows(table: Table, roles: Roles, rows: Ints) -> TimedRows:
+    if roles.order_by is None:
+        return TimedRows(places=rows)
+    column = blanked(side_column(table, roles.order_by, "order_by").take(rows))
+    name = column.names[0]
+    if not looks_like_dates(column.columns[0], name):
+        return TimedRows(places=rows)
+    dates = read_dates_in_own_order(column.columns[0])
+    if not dates.bad.any() or not are_typos(column, dates):
+        return TimedRows(places=rows)
+    return TimedRows(
+        places=rows[~dates.bad],
+        left_out={"no readable time": int(dates.bad.sum())},
+        notes=[typo_note(column, dates.bad, "leaves its row out")],
+        typos=[(name, typo) for typo in typo_hashes(column, dates.bad)],
+    )
 
 
 def settle_time(

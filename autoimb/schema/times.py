@@ -88,7 +88,8 @@ def span(length: float, unit: str | None) -> str:
         if seconds >= 2 * SECONDS_IN[larger]:
             shown_in = larger
     count = seconds / SECONDS_IN[shown_in]
-    return f"{count:.0f} {shown_in}" if count >= 10 else f"{count:.2g} {shown_in}"
+    amount = f"{count:.0f}" if count >= 10 else f"{count:.2g}"
+    return f"1 {shown_in.removesuffix('s')}" if amount == "1" else f"{amount} {shown_in}"
 
 
 def _rounded(value: float, digits: int) -> str:

@@ -17,6 +17,7 @@ from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
+from autoimb.schema.times import span
 
 FOLDER = Path(__file__).parent.parent / "fixtures" / "awkward"
 AMOUNTS = np.random.default_rng(0).permutation(900)[:60] + 10
@@ -136,6 +137,28 @@ def test_a_lone_typo_is_missing_in_training_and_later(typo):
     assert np.isnan(later(cells, [typo]))
     with pytest.raises(InputError, match="'soon' on row 1, which is not a date"):
         later(cells, ["soon"])
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y"])
+def test_a_typo_in_the_time_of_the_rows_leaves_its_row_out(form):
+    cells = ["2022-02-30", *DAYS[1:].strftime(form)]
+    data = dataset(cells, order_by="x")
+    assert data.left_out == {"no readable time": 1}
+    np.testing.assert_array_equal(data.timeline.values, days(DAYS[1:]))
+    assert "'2022-02-30' on row 1, which is no date and leaves its row out" in for_terminal(data.notes[0])
+    assert np.isnan(data.schema.rows(table_from(frame_of(cells))).column("x")[0])
+
+
+def test_many_cells_that_are_no_time_are_refused():
+    with pytest.raises(InputError, match="--order-by takes numbers or dates"):
+        dataset([*["soon"] * 5, *DAYS[5:].strftime("%Y-%m-%d")], order_by="x")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"), [(1, "1 second"), (1.04, "1 second"), (1.5, "1.5 seconds"), (60, "60 seconds")]
+)
+def test_a_span_of_one_is_singular(seconds, words):
+    assert span(seconds, "seconds") == words
 
 
 @pytest.mark.parametrize(
@@ -330,3 +353,16 @@ def test_a_refit_knows_the_order_of_dates_that_are_no_feature(cli, one_trial):
     done = cli("refit", "run", "new.csv", "--jobs", 0, "--no-tracking", "--out", "next")
     assert done.exit_code == 0, done.stderr
     assert autoimb.load("next").schema.orders == {"date": "day-first"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [["--entity", "card"], ["--no-history", "--drop", "date"]])
+def test_a_log_with_a_mistyped_time_is_tuned_predicted_and_refitted(options, cli, one_trial):
+    times = pd.date_range("2022-01-01", periods=1500, freq="5h").strftime("%Y-%m-%d %H:%M").tolist()
+    times[700] = "2022-02-30 10:00"
+    log_with(times).to_csv("log.csv", index=False)
+    done = one_trial("log.csv", "--order-by", "date", *options, "--out", "run")
+    assert "(no readable time)" in done.output
+    assert len(pd.read_csv(io.StringIO(cli("predict", "run", "log.csv").stdout))) == 1500
+    assert cli("evaluate", "run", "log.csv", "--no-tracking").exit_code == 0
+    assert cli("refit", "run", "log.csv", "--jobs", 0, "--no-tracking", "--out", "next").exit_code == 0
