@@ -1,7 +1,7 @@
 """How long each source takes to read, beside pandas: python benchmarks/reading.py [ROWS...]
 
-It prints the least CPU time and wall time of a few turns, in milliseconds. autoimb leaves the cells of a text
-file as text until it knows the columns' kinds, so for CSV it is timed with `read_frame`, which types them.
+Both sides end with a DataFrame of typed columns. It prints the least CPU time and wall time of a few turns,
+in milliseconds, after one turn that loads the libraries.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import pandas as pd
 import pyreadstat
 
 from autoimb import read_frame
-from autoimb.read.files import read_table
 
 
 def draw(rows):
@@ -62,6 +61,7 @@ SOURCES = {
 
 
 def least_times(read, name, turns):
+    read(name)
     times = []
     for _ in range(turns):
         begun = np.array([time.process_time(), time.perf_counter()])
@@ -72,16 +72,18 @@ def least_times(read, name, turns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=int, nargs="*", default=[1000, 1_000_000])
+    parser.add_argument("rows", type=int, nargs="*", default=[1000, 30_000, 1_000_000])
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--sources", nargs="+", choices=SOURCES, default=list(SOURCES))
     given = parser.parse_args()
     print("| Source | Rows | autoimb CPU | pandas CPU | autoimb wall | pandas wall |\n" + "|---" * 6 + "|")
     for rows in given.rows:
         frame = draw(rows)
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            for name, (write, read) in SOURCES.items():
+            for name in given.sources:
+                write, read = SOURCES[name]
                 write(frame, name)
-                ours = least_times(read_frame if "csv" in name else read_table, name, given.turns)
+                ours = least_times(read_frame, name, given.turns)
                 theirs = least_times(read, name, given.turns)
                 figures = " | ".join(f"{ms:,.1f}" for pair in zip(ours, theirs, strict=True) for ms in pair)
                 print(f"| {name} | {rows:,} | {figures} |", flush=True)

@@ -18,6 +18,8 @@ ONE_COLUMN = "\x1f"
 """The separator of a file that has none."""
 _QUOTED_CELL = r'"(?:[^"]++|"")*+"?'
 _HIDDEN_QUOTE = "\x1e"
+_WIDEST_GUESS = 1000
+"""The separators in a line may be quoted, and each column that Arrow looks for in vain has a cost."""
 
 Row = list[str]
 
@@ -47,7 +49,7 @@ def parse(text: str, sep: str, width: int = 1, first_line: int = 1) -> tuple[lis
         text += "\n"
     # The added line reveals an open quote, which takes it into the row above. Either way, the last row
     # that Arrow finds is not one to keep.
-    plain, sep = _for_arrow(text + "end\n", sep)
+    plain, sep = _for_arrow(text + sep.join(["end"] * width) + "\n", sep)
     data = plain.encode()
     parsed = _parse_by_width(data, sep, width)
 
@@ -69,12 +71,12 @@ def parse(text: str, sep: str, width: int = 1, first_line: int = 1) -> tuple[lis
 
 def rows_of(text: str, sep: str) -> list[tuple[int, Row]]:
     """The rows of a short text, each with its line."""
-    groups, _ = parse(text, sep)
-    rows = []
+    last_line = text.rstrip("\n").rpartition("\n")[2]
+    groups, _ = parse(text, sep, width=min(last_line.count(sep) + 1, _WIDEST_GUESS))
+    rows: list[tuple[int, Row]] = []
     for group in groups:
         columns = [cells.to_pylist() for cells in group.columns]
-        for line, *row in zip(group.lines, *columns, strict=True):
-            rows.append((int(line), row))
+        rows += zip(group.lines.tolist(), map(list, zip(*columns, strict=True)), strict=True)
     return sorted(rows)
 
 

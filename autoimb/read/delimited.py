@@ -25,7 +25,8 @@ _MAX_HEAD_CHARACTERS = 300_000
 _MIN_HEAD_LINES = 6
 """So many lines are examined for the layout, however long they are."""
 _EXCEL_SEP_LINE = re.compile(r'(?i)"?sep=([^"\n])"?\s*')
-_JSON_OR_MARKUP = re.compile(r'(?i)[\[{\s]*\{\s*"|<(\?xml|!doctype|html|table)|```')
+_JSON = re.compile(r'[\[{\s]*\{\s*"')
+_MARKUP = re.compile(r"(?i)<(\?xml|!doctype|html|table)|```")
 
 
 def read_text(source: Source, dialect: Dialect, expected: Expected) -> Iterator[Table]:
@@ -140,5 +141,10 @@ def _first_lines(text: str) -> list[str]:
 
 def _refuse_other_formats(lines: Sequence[str], name: str) -> None:
     start = "".join(lines[:3]).lstrip()
-    if _JSON_OR_MARKUP.match(start):
-        raise InputError(f"{name} starts with {shown(start[:12])}, as JSON or markup does; save it as CSV.")
+    if _JSON.match(start):
+        raise InputError(
+            f"{name} starts with {shown(start[:12])}, as JSON does, but is read as CSV; "
+            "give well-formed JSON, and in a request its content type."
+        )
+    if _MARKUP.match(start):
+        raise InputError(f"{name} starts with {shown(start[:12])}, as markup does; save it as CSV.")

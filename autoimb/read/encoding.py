@@ -15,6 +15,8 @@ from autoimb.read.table import Table
 
 _SAMPLE_BYTES = 2**24
 _SCORED_BYTES = 2**20
+_ASCII_BYTES = 2**12
+"""Enough to tell text from a binary file."""
 _WESTERN = "windows-1252"
 _WESTERN_HEAD_START = 0.7
 """The Western code page is by far the commonest, so it wins with this share of the best one's confidence."""
@@ -42,8 +44,11 @@ def detect_encoding(source: Source, training_encoding: str | None) -> str:
 def _telling_part(sample: bytes) -> bytes:
     """The different cells that are not ASCII. chardet scores only the first 16 KB of what it is given."""
     # UTF-16 and binary files are known by their zero bytes.
-    if sample.isascii() or b"\0" in sample:
+    if b"\0" in sample:
         return sample
+    if sample.isascii():
+        # ISO-2022 writes Japanese in ASCII, behind an escape.
+        return sample if b"\x1b" in sample else sample[:_ASCII_BYTES]
     first = int(np.argmax(np.frombuffer(sample, np.uint8) > 127))
     start = sample.rfind(b"\n", 0, first) + 1
     # Prices such as £12.50 count as one cell, since many would look like words of another script.

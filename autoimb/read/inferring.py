@@ -29,11 +29,14 @@ def inferred(text: Cells, decimal: str | None) -> Cells:
 
 
 def without_empty(text: Cells) -> Cells:
-    empty = pc.equal(text, "")
-    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+    has_empty = pc.min(pc.binary_length(text)).as_py() == 0
+    return pc.if_else(pc.equal(text, ""), None, text) if has_empty else text
 
 
 def _numbers(text: Cells, decimal: str | None) -> Cells | None:
+    first_cells = text.slice(0, _TRIAL_CELLS)
+    if pc.all(pc.ascii_is_decimal(first_cells)).as_py() and pc.all(pc.ascii_is_decimal(text)).as_py():
+        return _integers(text)
     values = plain_numbers(text, decimal)
     if values is None and decimal == "," and holding(text, ".,").any():
         # Once the plain columns are numbers, nothing may be left to show what 1.234 means.
@@ -45,15 +48,15 @@ def _numbers(text: Cells, decimal: str | None) -> Cells | None:
 
     present = values[~np.isnan(values)]
     if np.array_equal(present, np.round(present)) and not holding(text, ".,eE").any():
-        return _integers(pc.if_else(np.isnan(values), None, text))
+        return _integers(pc.utf8_trim_whitespace(pc.if_else(np.isnan(values), None, text)))
     if np.any(np.abs(present) >= EXACT_INTEGERS) and not holding(text, "eE").any():
         return None
     return pa.chunked_array([pa.array(values, from_pandas=True)])
 
 
 def _integers(text: Cells) -> Cells | None:
-    text = pc.utf8_trim_whitespace(text)
-    if pc.any(pc.and_(pc.starts_with(text, "0"), pc.not_equal(text, "0"))).as_py():
+    long = pc.greater(pc.binary_length(text), 1)
+    if pc.any(long).as_py() and pc.any(pc.and_(long, pc.starts_with(text, "0"))).as_py():
         return None
     return _cast(text, pa.int64())
 

@@ -20,6 +20,8 @@ _FIGURES_PER_WORD = 4
 """A column with so many figures for each word is one of figures. A short column needs fewer."""
 _FIGURE = re.compile(r"'?[-+−(]?[$€£]?[.,]?\d[-\d.,:/'\s]*(e[-+]?\d+)?\s?[%)€]?'?|true|false")
 """A cell that is unlikely to be a name: a number, a date, a time or a truth value."""
+_BARE_NUMBER = re.compile(r"-?[0-9][0-9.]*")
+"""Most figures are, and need no folding."""
 _PHRASE_WORDS = 3
 _NOT_IN_A_NAME = re.compile(r"[@/.。，]|\d\d|\S{25}")
 
@@ -50,11 +52,16 @@ class Expected:
     encoding: str | None = None
 
     def known_names(self, rows: Sequence[Row]) -> list[int]:
-        """How many of the training table's names each of the first rows holds."""
+        """How many of the training table's names each of the first rows holds, up to one that has all."""
         names = set(map(folded, self.names))
         if not names:
             return []
-        return [len(names & set(map(folded, row))) for row in rows[:_MAX_TITLES]]
+        counts = []
+        for row in rows[:_MAX_TITLES]:
+            counts.append(len(names & set(map(folded, row))))
+            if counts[-1] == len(names):
+                break
+        return counts
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,9 @@ class Layout:
 def find_layout(rows: Sequence[Row], header: bool | None, expected: Expected) -> Layout:
     """`rows` are the first rows that are not blank. `header` is what the user said, if anything."""
     width = usual_width(rows)
-    figure_columns = _figure_columns(rows, width)
     top = _row_of_known_names(rows, expected)
+    is_settled = top is not None and header is not False
+    figure_columns = [] if is_settled else _figure_columns(rows, width)
     if top is None:
         top = _header_candidate(rows, width, figure_columns)
         named = _is_header(rows[top], rows[top + 1 :], figure_columns, expected)
@@ -122,7 +130,9 @@ def _count_distinct(row: Row) -> int:
 
 
 def _is_figure(cell: str) -> bool:
-    return len(cell) < _MAX_FIGURE_LENGTH and bool(_FIGURE.fullmatch(folded(cell)))
+    if len(cell) >= _MAX_FIGURE_LENGTH:
+        return False
+    return bool(_BARE_NUMBER.fullmatch(cell) or _FIGURE.fullmatch(folded(cell)))
 
 
 def _is_word(cell: str) -> bool:
@@ -138,9 +148,10 @@ def _figure_columns(rows: Sequence[Row], width: int) -> list[int]:
     body = [row for row in rows[len(rows) // 3 :] if len(row) == width]
     found = []
     for position, column in enumerate(zip(*body, strict=True)):
-        figures = sum(map(_is_figure, column))
+        others = [cell for cell in column if not _is_figure(cell)]
+        figures = len(column) - len(others)
         figures_per_word = min(_FIGURES_PER_WORD, len(column) / 2)
-        if figures and figures >= figures_per_word * sum(map(_is_word, column)):
+        if figures and figures >= figures_per_word * sum(map(_is_word, others)):
             found.append(position)
     return found
 

@@ -25,6 +25,12 @@ BOUND = r"^\s*([<>]=?|[≤≥])\s*"
 SIGNS = "$€£¥₹%"
 """The units that may stand before or after any number."""
 OTHER_MARK = {".": ",", ",": "."}
+_BARE_AMBIGUOUS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+_FRACTION_WITH_POINT = r"^-?(\d+\.(\d\d?|\d{4,})|(0\d*|\d{4,})\.\d{3})$"
+"""A bare number that is none under a decimal comma."""
+_GLANCE_CELLS = 500
+_UNANIMOUS_VOTES = 40
+"""So many random cells for one mark, and none against, leave no real chance that most need the other."""
 _MARK_SAMPLE_CELLS = 20_000
 _MAX_NUMBER_BYTES = 50
 """A longer cell has no say in the decimal mark."""
@@ -86,20 +92,37 @@ def plain_numbers(cells: Cells, decimal: str | None) -> Floats | None:
 
 def decimal_mark(text: Cells) -> str | None:
     """The mark that most cells use, of those that can be read only one way. None if there are none."""
-    if len(text) > 2 * _MARK_SAMPLE_CELLS:
-        # Among very many cells, a sample that settles it is enough.
-        rows = np.random.default_rng(0).integers(len(text), size=_MARK_SAMPLE_CELLS)
-        if mark := decimal_mark(text.take(np.sort(rows))):
-            return mark
+    if len(text) > 2 * _GLANCE_CELLS:
+        points, commas = _votes(_sample(text, _GLANCE_CELLS))
+        if max(points, commas) >= _UNANIMOUS_VOTES and not min(points, commas):
+            return _winner(points, commas)
+    # Among very many cells, a sample that settles it is enough.
+    if len(text) > 2 * _MARK_SAMPLE_CELLS and (mark := _winner(*_votes(_sample(text, _MARK_SAMPLE_CELLS)))):
+        return mark
+    return _winner(*_votes(text))
+
+
+def _sample(text: Cells, size: int) -> Cells:
+    return text.take(np.sort(np.random.default_rng(0).integers(len(text), size=size)))
+
+
+def _votes(text: Cells) -> tuple[int, int]:
+    """How many cells need a point, and how many a comma."""
     is_short = pc.binary_length(text).to_numpy() < _MAX_NUMBER_BYTES
     marked = end_to_end([text.filter(holding(text, ".,") & is_short)])
-    if not len(marked):
+    # Arrow takes longer to compile the other patterns than to read a small file.
+    is_fraction = matches(marked, _FRACTION_WITH_POINT)
+    others = marked.filter(~is_fraction & ~matches(marked, _BARE_AMBIGUOUS))
+    if not len(others):
+        return int(is_fraction.sum()), 0
+    need_point, need_comma = needing_mark(others.filter(~matches(others, _AMBIGUOUS)), ".,")
+    return int(is_fraction.sum() + need_point.sum()), int(need_comma.sum())
+
+
+def _winner(points: int, commas: int) -> str | None:
+    if not points and not commas:
         return None
-    unambiguous = marked.filter(~matches(marked, _AMBIGUOUS))
-    need_point, need_comma = needing_mark(unambiguous, ".,")
-    if not need_point.any() and not need_comma.any():
-        return None
-    return "." if need_point.sum() >= need_comma.sum() else ","
+    return "." if points >= commas else ","
 
 
 def needing_mark(text: pa.Array, marks: str) -> list[Mask]:

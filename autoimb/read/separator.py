@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from autoimb.errors import InputError
 from autoimb.read.csv import ONE_COLUMN, Row, rows_of
@@ -38,12 +39,19 @@ def describe_separator(sep: str) -> str:
 def find_separator(lines: Sequence[str], expected: Expected) -> str:
     """The one that reveals most of a model's names, or else cuts the most lines into equally many cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    if sep := _between_known_names(lines[0], expected):
+        return sep
     text = "".join(lines)
+
+    @cache
+    def rows_by(sep: str) -> list[Row]:
+        return [row for _, row in rows_of(text, sep)]
+
     rows = {}
     regularity = {}
     known_names = {}
     for sep in _CANDIDATES + " ":
-        rows[sep] = [row for _, row in rows_of(text, sep)]
+        rows[sep] = rows_by(sep if sep in text or sep == " " else ONE_COLUMN)
         regularity[sep] = _regularity(rows[sep])
         known_names[sep] = max(expected.known_names(rows[sep]), default=0)
 
@@ -59,6 +67,15 @@ def find_separator(lines: Sequence[str], expected: Expected) -> str:
         if best == "," and _commas_only_in_numbers(rows[" "]):
             return " "
     return best if regularity[best] else ","
+
+
+def _between_known_names(line: str, expected: Expected) -> str | None:
+    """The usual case of new rows and of a folder's later files, which needs no parsing."""
+    for sep in _CANDIDATES:
+        cells = set(line.rstrip("\n").split(sep))
+        if len(cells) > 1 and cells == set(expected.names):
+            return sep
+    return None
 
 
 def _regularity(rows: Sequence[Row]) -> float:

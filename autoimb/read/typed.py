@@ -129,8 +129,11 @@ def _column_as_arrow(column: Any) -> Cells:
 def _arrow_as_pandas(table: pa.Table) -> pd.DataFrame:
     columns = [_for_pandas(cells) for cells in table.columns]
     frame = pa.table(columns, table.column_names).to_pandas(date_as_object=False)
-    for position in rounded_columns(frame):
-        frame.isetitem(position, table.column(position).to_pandas(integer_object_nulls=True))
+    for position, cells in enumerate(columns):
+        # Beside a gap, pandas makes floats of integers, however long.
+        is_float = pa.types.is_integer(cells.type) and cells.null_count
+        if is_float and (frame.iloc[:, position].abs() >= EXACT_INTEGERS).any():
+            frame.isetitem(position, cells.to_pandas(integer_object_nulls=True))
     return frame
 
 

@@ -11,13 +11,14 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from autoimb.arrays import Ints, Mask
 from autoimb.errors import InputError
+from autoimb.read.casting import EXACT_INTEGERS
 from autoimb.read.layout import Dialect, Expected, find_layout
 from autoimb.read.ragged import blank_table, filled_rows
 from autoimb.read.sheets import Sheet, SheetColumn, count_filled, load_sheet, stray_cells_allowed, take_rows
 from autoimb.read.source import ZIP, Source
 from autoimb.read.spelling import folded, listed, shown
 from autoimb.read.table import Cells, Table, as_text
-from autoimb.read.typed import EXACT_INTEGERS, cell_text, with_decimal
+from autoimb.read.typed import cell_text, with_decimal
 from autoimb.read.xlsx import xml_by_sheet
 
 _MINOR_SHARE = 0.2

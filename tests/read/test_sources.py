@@ -78,6 +78,7 @@ WRITERS = {
     "stata": lambda name: ROWS.to_stata(name, write_index=False, convert_dates={"born": "td"}),
     "packed stata": packed(lambda name: ROWS.to_stata(name, write_index=False, version=118)),
     "spss": lambda name: pyreadstat.write_sav(ROWS, name, row_compress=True),
+    "packed spss": lambda name: pyreadstat.write_sav(ROWS, name, compress=True),
     "sas": lambda name: pyreadstat.write_xport(ROWS, name),
     "sqlite": lambda name: sqlite(name, rows=ROWS),
     "sqlite of text": lambda name: sqlite(name, rows=AS_TEXT.astype(str).fillna("")),
@@ -240,6 +241,27 @@ def test_spss_labels_and_missing_codes():
         ["male", "female", "3", None],
         [40, 90, None, None],
     ]
+
+
+def test_a_portable_spss_file(monkeypatch):
+    rows = ROWS.assign(plan=np.resize(["basic", "pro"], len(ROWS))).rename(columns=str.upper)
+    pyreadstat.write_por(rows, "t")
+    pd.testing.assert_frame_equal(read_frame("t"), rows, check_dtype=False)
+    monkeypatch.setattr(statistical, "PART_CELLS", 400)
+    assert digest(stacked(list(Input.of("t").parts(Expected())))) == digest(Input.of("t").table())
+
+
+@pytest.mark.parametrize("form", ["DATE9", "MONNAME3", "YEAR4"])
+def test_a_sas_date_is_one_whichever_part_of_it_is_shown(form):
+    pyreadstat.write_xport(pd.DataFrame({"day": [12054.0]}), "t", variable_format={"day": form})
+    assert read_frame("t").day[0] == pd.Timestamp("1993-01-01")
+
+
+def test_an_xpt_file_keeps_its_zeros_and_its_last_rows():
+    """pandas' quicker reader loses both."""
+    rows = pd.DataFrame({"a": [0.0, 1, 2, 3], "s": ["x" * 16, "", "", ""]})
+    pyreadstat.write_xport(rows, "t", file_format_version=5)
+    assert list(read_frame("t").a) == [0, 1, 2, 3]
 
 
 def test_stata_labels_and_missing_codes():
