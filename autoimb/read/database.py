@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,9 @@ def read_query(address: Address, query: str | None, name: str) -> Iterator[Table
             rows_read = 0
             rows = result.fetchmany(_FIRST_ROWS)
             while rows or not rows_read:
-                by_column = zip(*rows, strict=True) if rows else [()] * len(names)
+                # zip would make an iterator for each row, and keep the garbage collector busy.
+                values = list(chain.from_iterable(rows))
+                by_column = (values[place :: len(names)] for place in range(len(names)))
                 yield typed_table(name, detected, names, list(map(cells_of_objects, by_column)), rows_read)
                 if not rows:
                     return

@@ -122,7 +122,7 @@ def _used_width(row: Row) -> int:
 
 
 def _count_filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(list(filter(str.strip, row)))
 
 
 def _count_distinct(row: Row) -> int:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from autoimb.errors import InputError
 from autoimb.read.csv import ONE_COLUMN, Row, rows_of
@@ -42,16 +41,13 @@ def find_separator(lines: Sequence[str], expected: Expected) -> str:
     if sep := _between_known_names(lines[0], expected):
         return sep
     text = "".join(lines)
-
-    @cache
-    def rows_by(sep: str) -> list[Row]:
-        return [row for _, row in rows_of(text, sep)]
-
-    rows = {}
+    # Those that do not occur all give the same rows.
+    absent = [sep for sep in _CANDIDATES if sep not in text]
+    rows: dict[str, list[Row]] = {}
     regularity = {}
     known_names = {}
     for sep in _CANDIDATES + " ":
-        rows[sep] = rows_by(sep if sep in text or sep == " " else ONE_COLUMN)
+        rows[sep] = rows[absent[0]] if sep in absent[1:] else [row for _, row in rows_of(text, sep)]
         regularity[sep] = _regularity(rows[sep])
         known_names[sep] = max(expected.known_names(rows[sep]), default=0)
 
