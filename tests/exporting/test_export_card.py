@@ -2,6 +2,7 @@
 
 import csv
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +154,16 @@ def test_a_column_that_is_not_on_the_card_is_not_needed(fit, loans, check):
     on_card = [each.column for each in card_of(model).characteristics]
     assert len(on_card) < 25
     check(model, X, X[on_card], like=X)
+
+
+def test_a_card_without_columns(card, loans, check):
+    ((member,),) = card.folds
+    (scorer,) = member.classifiers
+    empty = replace(scorer, columns=scorer.columns[:0], cuts=[], points=[])
+    model = replace(card, folds=[[replace(member, classifiers=[empty])]], card_values=[])
+    check(model, loans.X, loans.X[:20])
+    model.export(loans.X, "card.csv")
+    assert [line["kind"] for line in lines_of("card.csv")] == ["intercept", "slope", "cutoff"]
 
 
 @pytest.mark.parametrize("name", ["card.csv", "card.sql", "card.onnx"])
