@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ import sqlalchemy as sql
 
 from autoimb.errors import InputError
 from autoimb.read import limits
-from autoimb.read.address import Address
+from autoimb.read.address import Address, with_timeout
 from autoimb.read.spelling import listed, shown
 from autoimb.read.table import Table, column_names
 from autoimb.read.typed import batch_rows, cells_of_objects, typed_table
 
 _FIRST_ROWS = 100
 """The first part is small, so that a table of huge cells is refused in little memory."""
-_CONNECT_SECONDS = 10
 _TITLES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
@@ -43,7 +43,9 @@ def read_query(address: Address, query: str | None, name: str) -> Iterator[Table
             rows_read = 0
             rows = result.fetchmany(_FIRST_ROWS)
             while rows or not rows_read:
-                by_column = zip(*rows, strict=True) if rows else [()] * len(names)
+                # zip would make an iterator for each row, and keep the garbage collector busy.
+                values = list(chain.from_iterable(rows))
+                by_column = (values[place :: len(names)] for place in range(len(names)))
                 yield typed_table(name, detected, names, list(map(cells_of_objects, by_column)), rows_read)
                 if not rows:
                     return
@@ -118,10 +120,7 @@ def _engine(address: Address) -> sql.Engine:
         if not file.is_file():
             raise InputError(f"There is no file {file}; check the path.")
         return sql.create_engine("sqlite://", creator=lambda: _read_only_sqlite(file), **options)
-    url = address.with_driver
-    if url.get_driver_name().startswith("psycopg"):
-        url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
-    return sql.create_engine(url, **options)
+    return sql.create_engine(with_timeout(address.with_driver), **options)
 
 
 def _read_only_sqlite(file: Path) -> sqlite3.Connection:

@@ -38,12 +38,16 @@ def describe_separator(sep: str) -> str:
 def find_separator(lines: Sequence[str], expected: Expected) -> str:
     """The one that reveals most of a model's names, or else cuts the most lines into equally many cells."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    if sep := _between_known_names(lines[0], expected):
+        return sep
     text = "".join(lines)
-    rows = {}
+    # Those that do not occur all give the same rows.
+    absent = [sep for sep in _CANDIDATES if sep not in text]
+    rows: dict[str, list[Row]] = {}
     regularity = {}
     known_names = {}
     for sep in _CANDIDATES + " ":
-        rows[sep] = [row for _, row in rows_of(text, sep)]
+        rows[sep] = rows[absent[0]] if sep in absent[1:] else [row for _, row in rows_of(text, sep)]
         regularity[sep] = _regularity(rows[sep])
         known_names[sep] = max(expected.known_names(rows[sep]), default=0)
 
@@ -59,6 +63,15 @@ def find_separator(lines: Sequence[str], expected: Expected) -> str:
         if best == "," and _commas_only_in_numbers(rows[" "]):
             return " "
     return best if regularity[best] else ","
+
+
+def _between_known_names(line: str, expected: Expected) -> str | None:
+    """The usual case of new rows and of a folder's later files, which needs no parsing."""
+    for sep in _CANDIDATES:
+        cells = set(line.rstrip("\n").split(sep))
+        if len(cells) > 1 and cells == set(expected.names):
+            return sep
+    return None
 
 
 def _regularity(rows: Sequence[Row]) -> float:
