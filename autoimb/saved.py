@@ -12,7 +12,7 @@ import pandas as pd
 
 from autoimb.drift.watch import Watch
 from autoimb.errors import InputError
-from autoimb.files import require_file_place
+from autoimb.files import require_file_place, require_outside_run
 from autoimb.history.memory import STORE_VARIABLE
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Plugins, load_registry
@@ -107,12 +107,12 @@ class SavedModel(Model):
         self, X: Any, path: str | Path, *, table: str | None = None, keep: str | Sequence[str] = ()
     ) -> "Exported":
         """Writes what `autoimb export` does. X is the training table, and the rest is about SQL."""
-        from autoimb.exporting.export import export, require_outside
+        from autoimb.exporting.export import export
 
         path = Path(path)
-        require_file_place(path, Path())
+        require_file_place(path, [])
         if self.folder:
-            require_outside(path, self.folder)
+            require_outside_run(path, self.folder)
         exported = export(self, self.schema.table(X), path, table, [keep] if isinstance(keep, str) else keep)
         for warning in exported.warnings:
             warnings.warn(warning, stacklevel=2)

@@ -71,7 +71,7 @@ class Codes(Block):
             codes.append(code)
             # A training row counts the other rows with its value, as a new row does.
             others = None if code.counts is None else code.counts[levels] - 1
-            columns += _columns(code, levels, by_row, others)
+            columns += code_columns(code, levels, by_row, others)
         return replace(self, codes=codes), np.column_stack(columns)
 
     def outputs(self) -> list[Output]:
@@ -95,7 +95,7 @@ class Codes(Block):
             is_known = levels >= 0
             encodings = np.where(is_known[:, None], code.encodings[levels], 0)
             counts = None if code.counts is None else np.where(is_known, code.counts[levels], 0)
-            columns += _columns(code, levels, encodings, counts)
+            columns += code_columns(code, levels, encodings, counts)
         return np.column_stack(columns)
 
     def _chosen(self, rows: Rows, training: Training) -> list[list[Variable]]:
@@ -160,7 +160,7 @@ def _needs_one_hot(variables: list[Variable], rows: Rows, training: Training) ->
     return not any(name in training.clocks for name in categories)
 
 
-def _columns(code: Code, levels: Ints, encodings: Floats, counts: Ints | None) -> list[Any]:
+def code_columns(code: Code, levels: Ints, encodings: Floats, counts: Ints | None) -> list[Any]:
     """In the order of the code's outputs."""
     columns: list[Any] = [encodings.astype(float)]
     if counts is not None:

@@ -14,9 +14,9 @@ from autoimb.features.columns import Columns
 from autoimb.plugin.blocks import OutputKind
 
 SCALINGS = ("standard", "quantile")
-_SCALED_LIMIT = 1e6
+SCALED_LIMIT = 1e6
 """Standard deviations. Keeps a wild value in new rows finite in every classifier's arithmetic."""
-_SQUARABLE = 1e140
+SQUARABLE = 1e140
 """A larger number would overflow when squared."""
 
 
@@ -77,7 +77,7 @@ class Encoder:
         their place in `columns.flat`, get no column at all.
         """
         numbers = _numbers(columns, matrix)
-        kept: Ints = np.flatnonzero(~np.isin(columns.places(*_numeric_kinds(matrix)), left_out))
+        kept: Ints = np.flatnonzero(~np.isin(columns.places(*numeric_kinds(matrix)), left_out))
         if len(kept) < numbers.shape[1]:
             numbers = numbers[:, kept]
         if y is not None and len(kept) > policy.wide:
@@ -99,7 +99,7 @@ class Encoder:
         categories = [
             np.unique(levels[:0] if place in left_out else levels)
             for place, levels in zip(
-                columns.places(*_level_kinds(matrix)), _levels(columns, matrix), strict=True
+                columns.places(*level_kinds(matrix)), _levels(columns, matrix), strict=True
             )
         ]
         if matrix == "dense":
@@ -127,11 +127,11 @@ class Encoder:
 
     def numeric_places(self, columns: Columns) -> Ints:
         """Where the numeric outputs in use are in `columns.flat`."""
-        return columns.places(*_numeric_kinds(self.matrix))[self.columns]
+        return columns.places(*numeric_kinds(self.matrix))[self.columns]
 
     def one_hot_places(self, columns: Columns) -> dict[int, Ints]:
         """By place in `columns.flat`, the levels that get a column."""
-        places = columns.places(*_level_kinds(self.matrix)).tolist()
+        places = columns.places(*level_kinds(self.matrix)).tolist()
         return {place: kept for place, kept in zip(places, self.categories, strict=True) if len(kept)}
 
     def transform(self, columns: Columns) -> Any:
@@ -170,26 +170,26 @@ class Encoder:
         scaled = _warped(_filled(numbers, self.fill), self.knots)
         scaled -= self.center
         scaled /= self.spread
-        return scaled.clip(-_SCALED_LIMIT, _SCALED_LIMIT, out=scaled)
+        return scaled.clip(-SCALED_LIMIT, SCALED_LIMIT, out=scaled)
 
 
-def _numeric_kinds(matrix: str) -> tuple[OutputKind, ...]:
+def numeric_kinds(matrix: str) -> tuple[OutputKind, ...]:
     return ("number",) if matrix == "sparse" else ("number", "encoding")
 
 
-def _level_kinds(matrix: str) -> tuple[OutputKind, ...]:
+def level_kinds(matrix: str) -> tuple[OutputKind, ...]:
     return ("category", "code") if matrix == "sparse" else ("category",)
 
 
 def _numbers(columns: Columns, matrix: str) -> Floats:
-    pieces = [own for own in map(columns.of_kind, _numeric_kinds(matrix)) if own.shape[1]]
+    pieces = [own for own in map(columns.of_kind, numeric_kinds(matrix)) if own.shape[1]]
     if len(pieces) > 1:
         return np.hstack(pieces)
     return pieces[0] if pieces else columns.numbers
 
 
 def _levels(columns: Columns, matrix: str) -> list[Ints]:
-    return [levels for kind in _level_kinds(matrix) for levels in columns.of_kind(kind).T]
+    return [levels for kind in level_kinds(matrix) for levels in columns.of_kind(kind).T]
 
 
 def _constant(columns: Columns) -> Floats:
@@ -242,8 +242,8 @@ def _most_telling(numbers: Floats, y: Ints, policy: EncodingPolicy) -> Ints:
 
 
 def _filled(numbers: Floats, fill: Floats) -> Floats:
-    filled = numbers.clip(-_SQUARABLE, _SQUARABLE)
-    np.copyto(filled, fill.clip(-_SQUARABLE, _SQUARABLE), where=np.isnan(filled))
+    filled = numbers.clip(-SQUARABLE, SQUARABLE)
+    np.copyto(filled, fill.clip(-SQUARABLE, SQUARABLE), where=np.isnan(filled))
     return np.asarray(filled)
 
 

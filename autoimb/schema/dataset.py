@@ -17,7 +17,7 @@ from autoimb.read.table import Table
 from autoimb.schema.categories import hashed
 from autoimb.schema.columns import Column, classify
 from autoimb.schema.constraints import Constraints, is_flag, named_constraints, ordered
-from autoimb.schema.finding_time import settle_time
+from autoimb.schema.finding_time import settle_time, timed_rows
 from autoimb.schema.gaps import blanked
 from autoimb.schema.groups import join, settle_groups
 from autoimb.schema.labels import Labels, rare_rows
@@ -176,9 +176,11 @@ class Dataset:
 
 def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = False) -> Dataset:
     """No column of a `plain_array` is dropped as an ID."""
-    # Keep the rows that are real and have a weight and a label.
+    # Keep the rows that are real, can be placed in time, and have a weight and a label.
     aside = set_aside(table, roles)
-    labelled = _labelled_rows(table, roles, aside)
+    real = real_rows(table, roles)
+    timed = timed_rows(table, roles, real)
+    labelled = _labelled_rows(table, roles, aside, timed.places, synthetic=len(table) - len(real))
     labels = labelled.labels
     sides = side_columns(table, roles, labelled.places)
     log = log_of(table, roles, labelled.weighed, labelled.target_index)
@@ -212,7 +214,7 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     )
     leaks = list(giveaways(rows, labels.y))
 
-    notes = [*table.notes, *column_notes(columns)]
+    notes = [*table.notes, *timed.notes, *column_notes(columns)]
     notes += [group_note(table, schema, name) for name in grouping.found]
     notes += [giveaway_note(table, schema, labels, leak) for leak in leaks]
     return Dataset(
@@ -220,14 +222,16 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         detected=table.detected,
         rows=replace(rows, weight=labelled.weight),
         labels=labels,
-        schema=replace(schema, missing=missing).for_new_rows(rows, as_told={*told, *constraints}),
+        schema=replace(schema, missing=missing, typos=schema.typos + timed.typos).for_new_rows(
+            rows, as_told={*told, *constraints}
+        ),
         target=labelled.target_name,
         places=labelled.places,
         groups=grouping.groups,
         group_columns=grouping.columns,
         timeline=timeline,
         dropped={name: column.remark for name, column in columns.items() if column.kind == "dropped"},
-        left_out=labelled.left_out,
+        left_out=labelled.left_out | timed.left_out,
         notes=notes,
         measures=[
             schema.numeric.index(name) for name in told if name in schema.numeric and name not in flags
@@ -257,8 +261,9 @@ class _KeptRows:
     left_out: dict[str, int]
 
 
-def _labelled_rows(table: Table, roles: Roles, aside: dict[int, str]) -> _KeptRows:
-    real = real_rows(table, roles)
+def _labelled_rows(
+    table: Table, roles: Roles, aside: dict[int, str], real: Ints, *, synthetic: int
+) -> _KeptRows:
     weighed, weight = weighed_rows(table, roles.weight, real)
     target = read_target(table, roles, aside, weighed, weight)
     check_not_outgrown(table, roles, target.index)
@@ -271,7 +276,7 @@ def _labelled_rows(table: Table, roles: Roles, aside: dict[int, str]) -> _KeptRo
         labels=replace(target.labels, y=target.labels.y[has_label]),
         target_name=target.name,
         target_index=target.index,
-        left_out=rows_left_out(len(table), len(real), len(weighed), len(places)),
+        left_out=rows_left_out(len(real) + synthetic, len(real), len(weighed), len(places)),
     )
 
 

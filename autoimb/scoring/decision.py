@@ -17,7 +17,7 @@ from autoimb.scoring.metrics import confusion, one_against_rest, rankings
 from autoimb.scoring.multiclass import best_thresholds, smoothed_value
 from autoimb.scoring.threshold import best_threshold, confusions, shrunk
 
-_MAX_LOG_ODDS = 30.0
+MAX_LOG_ODDS = 30.0
 """Log-odds are capped here, short of where a probability would round to 1."""
 _ALONE = np.ones(1)
 """The weights of a model with one member."""
@@ -40,7 +40,7 @@ class Decision:
         """Per column, the weighted mean of the members' calibrated probabilities."""
         slopes = self.calibration[:, None, :, 0]
         intercepts = self.calibration[:, None, :, 1]
-        log_odds = np.clip(members * slopes + intercepts, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+        log_odds = np.clip(members * slopes + intercepts, -MAX_LOG_ODDS, MAX_LOG_ODDS)
         return np.einsum("m,mrc->rc", self.weights, sigmoid(log_odds))
 
     def classes(self, probabilities: Floats, amount: Floats | None = None) -> Ints:
