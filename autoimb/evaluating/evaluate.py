@@ -9,10 +9,10 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.errors import InputError
+from autoimb.evaluating.auditing import Auditor
 from autoimb.evaluating.by_entity import EntityCounter
 from autoimb.evaluating.entities import NO_ENTITY, Counting, entity_numbers, run_entities, training_column
 from autoimb.evaluating.measuring import Answers, measure, measure_reliability
-from autoimb.evaluating.segments import segments
 from autoimb.evaluating.verdicts import agrees, expectation, miscalibration, verdicts
 from autoimb.history.events import Events
 from autoimb.model.model import Model, Scored
@@ -27,6 +27,7 @@ from autoimb.schema.groups import join, read_groups
 from autoimb.schema.labels import match_labels
 from autoimb.schema.roles import ORIGIN, Roles, real_rows, side_column, weighed_rows
 from autoimb.schema.schema import Schema
+from autoimb.schema.segments import segments
 from autoimb.scoring.metrics import confusion
 
 
@@ -78,8 +79,11 @@ def evaluate(
     weight: Any = None,
     earlier: Sequence[Events] = (),
     counting: Counting | None = None,
+    audit: Any = None,
 ) -> Evaluation:
     """Each of `y`, `by` and `weight` is a column or an array. Labels and weights default to the run's.
+
+    `audit` is one such or a list of them, and defaults to the columns that the run audited.
 
     Rows that the model learnt from are left out, unless there are no others. In a log, all rows look back on
     the whole table and on the `earlier` ones.
@@ -91,6 +95,7 @@ def evaluate(
         y = _target(model, result, table)
     labels = side_column(table, y, "y")
     by_column = None if by is None else side_column(table, by, "by")
+    auditor = Auditor.of(model.schema, result, table, audit, labels)
     if weight is None:
         weight = table.lookup(result.data.weight)
     rows = _labelled_rows(table, labels, weight, result)
@@ -136,7 +141,7 @@ def evaluate(
             _measured(name, answered[segment == i], result, decisive) for i, name in enumerate(names)
         ]
     by_entity = counter.count(rows.y, scored.classes, model.urgency(scored)) if counter else None
-    notes = list(_notes(model, result, scored, overall, weight, training_rows))
+    notes = [*_notes(model, result, scored, overall, weight, training_rows), *auditor.notes]
     if by_entity and weight is not None:
         notes.append("The counts by entity take no notice of the weights.")
 
@@ -154,6 +159,7 @@ def evaluate(
         by=by_column.names[0] if by_column else None,
         segments=by_segment,
         by_entity=by_entity,
+        audit=auditor.audits(rows.places, answers, answered.entities),
         drift=watch.warnings(),
         psi=watch.stability(),
         bound_to_move=watch.bound_to_move(),

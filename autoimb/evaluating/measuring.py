@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask, Rng
+from autoimb.scoring.audit import Audit, Compared, GroupSums, Membership, audit_of, group_cases
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.intervals import DRAWS, Bounds, bounds, counted_rates, effective_cases
 from autoimb.scoring.metrics import confusion, divide, one_against_rest, ranking, rankings
@@ -84,6 +86,21 @@ def measure_reliability(answers: Answers, entities: Sequence[Ints] = ()) -> Reli
         cases = effective_cases(y, answers.weight, case_units, 2)
         spreads += [drawn, counted_figures(tally, levels, cases, rng)]
     return Reliability.of(tally, levels, tallied | {"calibration_slope": np.asarray(slope)}, spreads)
+
+
+def measure_groups(answers: Answers, members: Membership, entities: Sequence[Ints] = ()) -> Audit:
+    """The rows are drawn as in `measure`, and all groups on the same draws, which their ratios need."""
+    y = np.minimum(answers.y, 1)
+    flagged = answers.predicted > 0
+    summed = partial(GroupSums.of, members, y, flagged, risk(answers.probabilities), answers.weight)
+    sums = summed()
+    spreads = []
+    for drawn_units, case_units in _ways_to_draw(answers, entities):
+        rng = np.random.default_rng(0)
+        drawn = summed(_BayesianBootstrap(drawn_units, rng).totals)
+        counted = sums.counted(group_cases(members, y, answers.weight, case_units), rng)
+        spreads += [Compared.of(each, members.reference) for each in (drawn, counted)]
+    return audit_of(members, y, sums, spreads)
 
 
 def share(hits: Mask, *units: Ints) -> Bounds:

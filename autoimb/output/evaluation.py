@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from autoimb.output import agreement, calibration, entities, phrases
+from autoimb.output import agreement, audit, calibration, entities, phrases
 from autoimb.output.aligned import aligned
 from autoimb.output.introduction import class_counts, left_out_rows
 from autoimb.read.spelling import printable, short, shown
@@ -27,6 +27,7 @@ def summary(evaluation: Evaluation, result: Result) -> Iterator[str]:
     if evaluation.by:
         yield ""
         yield from _segments(evaluation)
+    yield from audit.lines(evaluation.audit, result)
     if evaluation.by_entity:
         yield from map(printable, _by_entity(evaluation.by_entity, result))
     for note in evaluation.notes:

@@ -91,6 +91,20 @@ def members(blend: Blend) -> list[str]:
     return described
 
 
+def model_kind(result: Result) -> str:
+    """What was saved, as the end of a sentence."""
+    if result.card:
+        return card_size(result.card)
+    if result.blend:
+        return f"a blend of {', '.join(members(result.blend))}"
+    return f"the strategy {result.best.name}"
+
+
+def scope(result: Result) -> str:
+    """What the estimate is for, without the advice on options that follows that."""
+    return result.validation.scope.rsplit("; ", 1)[0] + "."
+
+
 def chance_verdict(result: Result) -> str | None:
     if result.beats_chance:
         return None
@@ -212,11 +226,15 @@ def trial_counts(result: Result) -> str:
 
 
 def columns_by_use(result: Result) -> dict[str, list[str]]:
-    columns: dict[str, list[str]] = {}
-    for name, use in result.uses.items():
-        heading = use[0].upper() + use[1:]
-        columns.setdefault(heading, []).append(name)
-    return columns
+    return {use[0].upper() + use[1:]: names for use, names in inverted(result.uses).items()}
+
+
+def inverted(remarks: Mapping[str, str]) -> dict[str, list[str]]:
+    """From a remark for each name to the names for each remark."""
+    names: dict[str, list[str]] = {}
+    for name, remark in remarks.items():
+        names.setdefault(remark, []).append(name)
+    return names
 
 
 def plugin_blocks(result: Result) -> list[str]:

@@ -15,11 +15,12 @@ from autoimb.runs.records import Interval, Result
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.goal import Metric
 from autoimb.search.policy import SelectionPolicy
+from autoimb.selection.audit import expected_audits
 from autoimb.selection.estimate import Estimate, Outlook
 from autoimb.selection.evidence import Evidence
 from autoimb.selection.newcomers import reconciled
 
-_MISSED = "Expect a "
+MISSED = "Expect a "
 """How the note on a limit that is missed begins."""
 _TOLERATED_MISS = 0.01
 """A limit that is missed by no more than this share of it gets no note."""
@@ -70,7 +71,7 @@ def estimated(result: Result, evidence: Evidence) -> Result:
     p, y, weight = outlook.left_out()
     curves = diagnostics.curves(p, y, weight, decision.thresholds.tolist(), result.data.classes)
     confusion = outlook.saved.rates * _class_sizes(result.data, evidence.rows)[:, None]
-    other_notes = [note for note in result.notes if not note.startswith(_MISSED)]
+    other_notes = [note for note in result.notes if not note.startswith(MISSED)]
     return replace(
         result,
         best=replace(result.best, threshold=_threshold(decision, labels)),
@@ -83,6 +84,7 @@ def estimated(result: Result, evidence: Evidence) -> Result:
         },
         unseen={each.column: expected(each.evidence) for each in evidence.unseen},
         without_giveaways=expected(evidence.honest) if evidence.honest else {},
+        audit=expected_audits(evidence, outlook.saved),
         validation=with_ages(result.validation, outlook),
         notes=other_notes + _missed_limit(result.objective, estimate),
         diagnostics=replace(
@@ -154,4 +156,4 @@ def _missed_limit(metric: Metric, estimate: dict[str, Interval]) -> list[str]:
         return []
     name = _LIMITED_MEASURES[limit.measure]
     side = "short of" if limit.is_floor else "above"
-    return [f"{_MISSED}{name} of {value:.3f}, {side} the {limit.bound:g} asked for."]
+    return [f"{MISSED}{name} of {value:.3f}, {side} the {limit.bound:g} asked for."]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autoimb.runs.records import Interval
+from autoimb.scoring.audit import Audit
 from autoimb.scoring.reliability import CalibrationPoint, DecisionPoint
 
 Verdict = Literal["as expected", "higher", "lower"]
@@ -125,6 +126,7 @@ class Evaluation(Measured):
     by: str | None
     segments: list[Measured]
     by_entity: ByEntity | None
+    audit: list[Audit]
     drift: list[str]
     psi: dict[str, float]
     """By column, the largest first. It is empty for a model without a profile."""

@@ -14,6 +14,7 @@ from autoimb.errors import InputError
 from autoimb.read.numbers import is_numeric
 from autoimb.read.spelling import folded, label_key, listed, shown
 from autoimb.read.table import Table
+from autoimb.schema.audited import Audited, audited_in_run
 from autoimb.schema.categories import hashed
 from autoimb.schema.columns import Column, classify
 from autoimb.schema.constraints import Constraints, is_flag, named_constraints, ordered
@@ -27,6 +28,7 @@ from autoimb.schema.notes import column_notes, giveaway_note, group_note
 from autoimb.schema.roles import (
     ORIGIN,
     Roles,
+    audited_columns,
     check_not_outgrown,
     real_rows,
     set_aside,
@@ -78,6 +80,7 @@ class Dataset:
     no_order: bool
     """The user said that new rows are not later ones."""
     constraints: Constraints = field(default_factory=dict)
+    audited: list[Audited] = field(default_factory=list)
     log: Log | None = None
     """Until the table's history has been settled, if it may have one."""
     originals: Ints | None = None
@@ -136,6 +139,7 @@ class Dataset:
             timeline=None if self.timeline is None else self.timeline[kept],
             possible_times=[timeline[kept] for timeline in self.possible_times],
             hidden_groups={name: renumbered(groups) for name, groups in self.hidden_groups.items()},
+            audited=[each[kept] for each in self.audited],
             left_out=self.left_out | {reason: int(rows.sum())},
             notes=[*self.notes, note],
             whole_digest=self.digest,
@@ -197,14 +201,16 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
     rows = schema.rows(table)
 
     # Find the rows that belong together. A category that turns out to be their group is no feature.
-    grouping = settle_groups(table, roles, sides, columns, rows, labels.y)
+    # Other dropped columns may still be the group, an entity or the time, but an audited one may not.
+    audited = audited_columns(table, roles)
+    grouping = settle_groups(table, roles, sides, _without(columns, audited), rows, labels.y)
     if categories := [name for name in grouping.found if name in schema.categorical]:
         columns |= dict.fromkeys(categories, Column("dropped", "the group"))
         schema = _make_schema(table, columns, labelled.target_index, sides.amount, flags)
         rows = schema.rows(table)
 
     # Find the time of the rows, and the columns that give the label away.
-    ungrouped = {name: column for name, column in columns.items() if name not in grouping.columns}
+    ungrouped = _without(columns, [*grouping.columns, *audited])
     timeline, possible_times = settle_time(table, roles, sides.order_by, ungrouped, rows)
     times = [timeline] if timeline else possible_times
     schema = replace(
@@ -239,8 +245,16 @@ def make_dataset(table: Table, roles: Roles = Roles(), *, plain_array: bool = Fa
         hidden_groups=grouping.hidden,
         no_order=roles.no_order,
         constraints=constraints,
+        audited=[
+            audited_in_run(table, name, schema, as_written=told.get(name) == "categorical")
+            for name in audited
+        ],
         log=log,
     )
+
+
+def _without(columns: dict[str, Column], names: list[str]) -> dict[str, Column]:
+    return {name: column for name, column in columns.items() if name not in names}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,8 @@ ORIGIN = "autoimb_origin"
 """The column in which `resample` marks each row as original or synthetic."""
 KEPT = "kept"
 """In place of `original`, where synthetic rows would otherwise hide that real ones were removed."""
+AUDITED = "an --audit column"
+"""Why such a column is no feature."""
 _OVERSHOOT = 1.05
 """Oversampling alone stops at the size of the largest class. ADASYN passes it by a little."""
 _EXTREME_WEIGHT = 1e30
@@ -49,6 +51,8 @@ class Roles:
     increasing: Sequence[str | int] = ()
     """The risk must never fall as one of these rises."""
     decreasing: Sequence[str | int] = ()
+    audit: Sequence[str | int] = ()
+    """No part of the model may use these, and their groups are compared."""
     scored: bool = True
     """Whether a model will be scored on the rows, so that groups and missing rows matter."""
     fewest: int = MIN_CLASS_ROWS
@@ -78,6 +82,7 @@ def as_list(values: Any) -> list[Any]:
 def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     """The columns that are not features, each with the reason."""
     aside = {table.find(name): "named in --drop" for name in as_list(roles.drop)}
+    aside |= {table.find(name): AUDITED for name in audited_columns(table, roles)}
     if np.isscalar(roles.group):
         aside[table.find(str(roles.group))] = "the --group column"
     if np.isscalar(roles.weight):
@@ -85,6 +90,32 @@ def set_aside(table: Table, roles: Roles) -> dict[int, str]:
     if ORIGIN in table.names:
         aside[table.names.index(ORIGIN)] = "written by resample"
     return aside
+
+
+def audited_columns(table: Table, roles: Roles) -> list[str]:
+    """By the table's names. Any other role would give a column a say in the model."""
+    if not all(map(np.isscalar, as_list(roles.audit))) or isinstance(roles.audit, pd.Series):
+        raise InputError("audit takes the names of columns; add those values to X as a column, and name it.")
+    places = list(dict.fromkeys(map(table.find, as_list(roles.audit))))
+    single = {
+        "--group": roles.group,
+        "--order-by": roles.order_by,
+        "--weight": roles.weight,
+        "--miss-cost": roles.miss_cost,
+    }
+    others = {option: [column] for option, column in single.items() if np.isscalar(column)}
+    others["--entity"] = as_list(roles.entity)
+    others["--text"] = as_list(roles.text)
+    others["--increasing"] = as_list(roles.increasing)
+    others["--decreasing"] = as_list(roles.decreasing)
+    for option, columns in others.items():
+        for place in map(table.find, columns if places else []):
+            if place in places:
+                raise InputError(
+                    f"{shown(table.names[place])} is named in both --audit and {option}, but an audited "
+                    "column has no say in the model; give it one role. `evaluate --audit` takes any column."
+                )
+    return [table.names[place] for place in places]
 
 
 def told_kinds(table: Table, roles: Roles) -> dict[str, str]:

@@ -69,7 +69,7 @@ class Levels:
         return from_level_on[..., self.edges.searchsorted(self.thresholds) + 1]
 
 
-def _summed(cell: Ints, n_cells: int, values: Floats) -> Floats:
+def summed(cell: Ints, n_cells: int, values: Floats) -> Floats:
     return np.bincount(cell, values, n_cells).astype(float)
 
 
@@ -79,7 +79,7 @@ class Tally:
     """The four properties below, by any axes of draws, by the two classes, by levels."""
 
     @classmethod
-    def of(cls, p: Floats, y: Ints, weight: Floats, levels: Levels, summing: Summing = _summed) -> Self:
+    def of(cls, p: Floats, y: Ints, weight: Floats, levels: Levels, summing: Summing = summed) -> Self:
         """`y` is 0 or 1, and `p` is the probability of 1."""
         n_levels = len(levels.edges) + 1
         cell = y * n_levels + levels.edges.searchsorted(p, side="right")

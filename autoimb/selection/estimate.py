@@ -4,7 +4,6 @@ The best of many noisy scores is too high. So each bootstrap draw of the validat
 anew, and that recipe is scored on the rows that the draw left out.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.relation import moments
-from autoimb.scoring.decision import Decision, Objective
+from autoimb.scoring.decision import Objective
 from autoimb.scoring.intervals import Bounds, bounds, counted_rates, counted_totals, effective_cases
 from autoimb.scoring.metrics import recalls
 from autoimb.scoring.reliability import Reliability, risk
@@ -126,7 +125,7 @@ class Outlook:
         levels = Levels.of(risk(self.evidence.probabilities(choices[0])), rare, rows.weight)
         draws = []
         tallies = []
-        for decision, p, left in _by_draw(self.evidence, choices):
+        for decision, p, left in self.evidence.by_draw(choices):
             draws.append(judged(self.objective, decision, p, rows, left))
             tallies.append(Tally.of(risk(p[left]), rare[left], rows.weight[left], levels))
         left_out = Tally.stacked(tallies).with_labels_shuffled(self._luck(draws))
@@ -137,7 +136,7 @@ class Outlook:
         """Each draw's choice, on the rows that it left out."""
         return [
             judged(self.objective, decision, p, evidence.rows, left)
-            for decision, p, left in _by_draw(evidence, evidence.saved)
+            for decision, p, left in evidence.by_draw(evidence.saved)
         ]
 
     def _shifts_to_saved(self, saved: StoredRecipe, draws: list[Judged], more_flagged: float) -> Floats:
@@ -248,12 +247,6 @@ class Outlook:
         optimism = self.evidence.optimism
         lead = float(np.mean([draw.measures["roc_auc"] for draw in draws])) - 0.5
         return optimism / max(lead, optimism) if optimism else 0.0
-
-
-def _by_draw(evidence: Evidence, choices: list[StoredRecipe]) -> Iterator[tuple[Decision, Floats, Mask]]:
-    """Each draw's decision, its probabilities of all rows, and the rows that it left out."""
-    for choice, counts in zip(choices[1:], evidence.counts, strict=True):
-        yield choice.decision, evidence.probabilities(choice), counts == 0
 
 
 def _running_share(weight: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """What an estimate rests on. A run keeps it, so that another threshold needs neither table nor search."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ from scipy.special import logit
 
 from autoimb.arrays import Floats, Ints, Mask
 from autoimb.folds.validation import Validation
+from autoimb.scoring.audit import Membership
 from autoimb.scoring.decision import Decision, Objective, pooled
 
 _FOLD_DRAWS = 40
@@ -118,9 +120,15 @@ class Evidence:
     """Of the cautious part that does without history, on the same rows and draws."""
     optimism: float = 0.0
     """In ROC AUC: what an earlier search gained by luck on these rows, which no draw can show."""
+    audited: list[Membership] = field(default_factory=list)
 
     def probabilities(self, choice: StoredRecipe) -> Floats:
         return choice.decision.probabilities([np.asarray(self.scores[i], float) for i in choice.members])
+
+    def by_draw(self, choices: list[StoredRecipe]) -> Iterator[tuple[Decision, Floats, Mask]]:
+        """Each draw's decision, its probabilities of all rows, and the rows that it left out."""
+        for choice, counts in zip(choices[1:], self.counts, strict=True):
+            yield choice.decision, self.probabilities(choice), counts == 0
 
     def tuned(self, objective: Objective) -> Self:
         """With every threshold chosen again for another objective, on the rows that chose it before."""

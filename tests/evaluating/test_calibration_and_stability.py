@@ -117,7 +117,7 @@ def test_a_result_without_calibration_is_still_shown_and_evaluated(model):
     old = replace(model, result=replace(model.result, estimate=estimate, diagnostics=diagnostics))
     found = evaluated(old, table(1000, 1))
     assert calibration.expected_lines(old.result) == []
-    assert "<h3>Calibration</h3>" in render_report(old.result, RunFolder(model.folder).records())
+    assert "<h4>Calibration</h4>" in render_report(old.result, RunFolder(model.folder).records())
     assert "Decision curve" in render_evaluation(found, old.result)
     assert re.search(r"Brier score +0\.\d+ \(.*\) +-$", "\n".join(summary(found, old.result)), re.MULTILINE)
 

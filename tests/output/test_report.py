@@ -70,7 +70,7 @@ def test_it_opens_with_the_estimate_and_not_the_search_score(run):
     result, records = run
     changed = {"sensitivity": Interval(0.42, 0.3, 0.5), "g_mean": Interval(0.512, 0.401, 0.623)}
     result = replace(result, estimate=result.estimate | changed)
-    answer, _, rest = text_of(render_report(result, records)).partition("Right and wrong")
+    answer, _, rest = text_of(render_report(result, records)).partition("1. Data")
     assert "expect this model to find 42% of the positive rows" in answer
     assert "G-mean0.512 0.401 to 0.623" in answer
     assert "search score" not in answer.lower()

@@ -1,24 +1,34 @@
 """The pages of a run and of an evaluation. Each is one file that needs no script and no network."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.output import agreement, calibration, entities, phrases
+from autoimb.output import agreement, audit, calibration, entities, phrases
+from autoimb.output.limits import limits
 from autoimb.output.plurals import plural
-from autoimb.output.report import calibration_charts, effect_charts, model_charts, search_charts
+from autoimb.output.report import calibration_charts, card, effect_charts, model_charts, search_charts
 from autoimb.output.report.chart import FRAME
 from autoimb.runs.evaluation import Evaluation
 from autoimb.runs.records import Result, TrialRecord
+from autoimb.runs.sealing import ModelFile
 from autoimb.scoring.metrics import LABELS
 
 
-def render_report(result: Result, records: Sequence[TrialRecord]) -> str:
-    return _render("report.html", result, records=records, estimate=result.estimate)
+def render_report(result: Result, records: Sequence[TrialRecord], model_file: ModelFile | None = None) -> str:
+    return _render(
+        "report.html",
+        result,
+        records=records,
+        estimate=result.estimate,
+        model_file=model_file,
+        limits=limits(result, model_file),
+    )
 
 
-def render_evaluation(evaluation: Evaluation, result: Result) -> str:
-    return _render("evaluation.html", result, evaluation=evaluation, agreement=agreement, entities=entities)
+def render_evaluation(evaluation: Evaluation, result: Result, model_file: ModelFile | None = None) -> str:
+    return _render("evaluation.html", result, evaluation=evaluation, model_file=model_file)
 
 
 def _render(template: str, result: Result, **more: object) -> str:
@@ -34,6 +44,10 @@ def _render(template: str, result: Result, **more: object) -> str:
         phrases=phrases,
         plural=plural,
         frame=FRAME,
+        agreement=agreement,
+        audit=audit,
+        entities=entities,
+        cards=card,
         calibration=calibration,
         calibration_charts=calibration_charts,
         effect_charts=effect_charts,
@@ -41,10 +55,25 @@ def _render(template: str, result: Result, **more: object) -> str:
         search_charts=search_charts,
     )
     environment.filters.update(
-        percent=percent, per_thousand=_per_thousand, count="{:,.0f}".format, fixed="{:.3f}".format
+        percent=percent,
+        per_thousand=_per_thousand,
+        count="{:,.0f}".format,
+        fixed="{:.3f}".format,
+        risk=_risk,
+        moment=_moment,
+        audit_verdict=audit.verdict,
     )
     binary = len(result.data.classes) == 2
     return environment.get_template(template).render(result=result, data=result.data, binary=binary, **more)
+
+
+def _moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _risk(probability: float) -> str:
+    """With enough digits to tell neighbouring totals of a card apart."""
+    return f"{probability:.2%}" if 0.001 <= probability <= 0.999 else percent(probability)
 
 
 def _per_thousand(per_row: float) -> str:

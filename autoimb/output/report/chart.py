@@ -26,7 +26,7 @@ COLOURS = ("blue", "orange", "green", "purple")
 
 _MAIN_ODDS_TICKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.001, 0.999, 0.0001)
 _SPARE_ODDS_TICKS = (0.05, 0.02, 0.2, 0.3, 0.7, 0.005, 0.4, 0.6, 0.002)
-_MIN_TICK_GAP = 0.13
+_MIN_TICK_GAP = 0.16
 """As a share of the axis. Closer labels would overlap."""
 _BESIDE_APART = 0.84
 """The share of an axis that is left for the numbers, if its end is for the rows that have none."""

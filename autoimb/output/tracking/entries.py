@@ -3,13 +3,14 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autoimb.runs.evaluation import Evaluation
     from autoimb.runs.records import Header, Interval, Result, TrialRecord
+    from autoimb.scoring.audit import Audit, Figure, Ratio
 
 FOLDER_TAG = "autoimb.folder_id"
 KIND_TAG = "autoimb.kind"
@@ -65,7 +66,7 @@ def search_entry(header: "Header", name: str) -> MlflowRun:
 def result_entry(result: "Result") -> MlflowRun:
     """A resumed search may change the winner or a block's version, so both are tags and not parameters."""
     metrics: dict[str, float] = {f"trials_{state}": count for state, count in result.trials.items()}
-    metrics |= _intervals("estimate", result.estimate)
+    metrics |= _intervals("estimate", result.estimate) | _audit_metrics(result.audit)
     if result.history:
         metrics |= _intervals("history_gain", result.history.gain)
         metrics |= _intervals("without_history", result.history.without)
@@ -73,6 +74,7 @@ def result_entry(result: "Result") -> MlflowRun:
         "interrupted": result.interrupted,
         "beats_chance": result.beats_chance,
         "strategy": result.best.name,
+        **_audit_tags(result.audit),
     }
     for key, value in vars(result.best).items():
         # A tag that was left out would keep the value of an earlier winner.
@@ -133,6 +135,7 @@ def evaluation_entry(evaluation: "Evaluation", result: "Result", parent_id: str)
     }
     metrics = _intervals("measured", evaluation.measured) | _intervals("estimate", evaluation.expected)
     metrics |= {f"psi_{column}": index for column, index in evaluation.psi.items()}
+    metrics |= _audit_metrics(evaluation.audit)
     tags = {
         KIND_TAG: "evaluation",
         PARENT_TAG: parent_id,
@@ -141,6 +144,7 @@ def evaluation_entry(evaluation: "Evaluation", result: "Result", parent_id: str)
         "miscalibration": ", ".join(evaluation.miscalibration) or None,
         "drift": " ".join(evaluation.drift) or None,
         "strategy": result.best.name,
+        **_audit_tags(evaluation.audit),
     }
     name = _text(f"evaluate {evaluation.name}")
     return MlflowRun(name=name, params=texts(params), metrics=numbers(metrics), tags=texts(tags))
@@ -169,7 +173,26 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
     return {safe: float(kept[key]) for key, safe in _safe_keys(kept).items()}
 
 
-def _intervals(prefix: str, measures: Mapping[str, "Interval"]) -> dict[str, float]:
+def _audit_metrics(audits: Sequence["Audit"]) -> dict[str, float]:
+    metrics: dict[str, float] = {}
+    for audit in audits:
+        for group in audit.groups:
+            prefix = f"audit_{audit.column}_{group.name}"
+            ratios = {f"{name}_ratio": each.ratio for name, each in group.figures.items() if each.ratio}
+            metrics[f"{prefix}_rows"] = group.rows
+            metrics |= _intervals(prefix, group.figures) | _intervals(prefix, ratios)
+    return metrics
+
+
+def _audit_tags(audits: Sequence["Audit"]) -> dict[str, Any]:
+    tags: dict[str, Any] = {}
+    for audit in audits:
+        tags[f"audit.{audit.column}.reference"] = audit.reference
+        tags[f"audit.{audit.column}.differs"] = audit.differs
+    return tags
+
+
+def _intervals(prefix: str, measures: Mapping[str, "Interval | Figure | Ratio"]) -> dict[str, float]:
     metrics = {}
     for name, interval in measures.items():
         metrics[f"{prefix}_{name}"] = interval.value

@@ -1,5 +1,7 @@
 """The rows of a table by the values of one column."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,39 +11,52 @@ from autoimb.read.numbers import is_missing, matches, read_numbers
 from autoimb.read.spelling import category_key, tidy
 from autoimb.read.table import FEW, Cells, Table, distinct
 from autoimb.schema.dates import looks_like_dates, read_dates
+from autoimb.schema.gaps import number_sentinels
 from autoimb.schema.naming import names_an_entity
 from autoimb.schema.ranges import EMPTY, number, ranges
 from autoimb.schema.schema import Schema, checked_days
 
-_MOST_SEGMENTS = 50
-_MOST_MONTHS = 100
+OTHERS = "(all others)"
 _RANGES = 5
 _LEADING_ZERO = r"^\s*0\d+\s*$"
 _CODE_DIGITS = 9
 """Whole numbers that all have the same length are codes, if they are at least so long and repeat."""
 
 
-def segments(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
+@dataclass(frozen=True, kw_only=True)
+class Segmenting:
+    most: int = 50
+    """Of more values than this, whole numbers go by range, and the rarest others share a segment."""
+    most_months: int = 100
+    fewest_rows: int = 1
+    """A value that has fewer rows gets no segment of its own."""
+    as_written: bool = False
+    """The values are categories, whatever they look like."""
+
+
+def segments(column: Table, schema: Schema, rule: Segmenting = Segmenting()) -> tuple[Ints, list[str]]:
     """Each row's segment, and their names. Dates go by month, and many different numbers by range."""
     name = column.names[0]
     column = schema.bare(name, column)
-    if name in schema.dates or (name not in schema.categorical and looks_like_dates(column.columns[0])):
-        return _months(column, schema)
+    is_category = rule.as_written or name in schema.categorical
+    if name in schema.dates or (not is_category and looks_like_dates(column.columns[0])):
+        return _months(column, schema, rule.most_months)
     texts, rows = distinct(_without_exponents(column.columns[0]))
     values, bad = read_numbers(pa.chunked_array([texts]), column.decimal)
     if bad.any():
-        return _as_written(texts, rows, np.zeros(len(texts)))
-    if name in schema.categorical or names_an_entity(name) or not _is_measurement(texts, values, len(rows)):
-        return _as_written(texts, rows, values)
-    return _ranges(values[rows])
+        return _as_written(texts, rows, np.zeros(len(texts)), rule)
+    if is_category or names_an_entity(name) or not _is_measurement(texts, values, len(rows), rule.most):
+        return _as_written(texts, rows, values, rule)
+    values = values[rows]
+    return _ranges(np.where(np.isin(values, number_sentinels(values)), np.nan, values))
 
 
-def _months(column: Table, schema: Schema) -> tuple[Ints, list[str]]:
+def _months(column: Table, schema: Schema, most: int) -> tuple[Ints, list[str]]:
     order = schema.orders.get(column.names[0]) or read_dates(column.columns[0]).order
     days = checked_days(column, order)
     months = np.nan_to_num(np.floor(days)).astype("M8[D]").astype("M8[M]").astype(float)
     months[np.isnan(days)] = np.nan
-    return ranges(months, np.ones(len(column)), _MOST_MONTHS, _month_name)
+    return ranges(months, np.ones(len(column)), most, _month_name)
 
 
 def _month_name(month: float) -> str:
@@ -58,7 +73,7 @@ def _without_exponents(cells: Cells) -> Cells:
     return cells
 
 
-def _is_measurement(texts: pa.Array, values: Floats, rows: int) -> bool:
+def _is_measurement(texts: pa.Array, values: Floats, rows: int, most: int) -> bool:
     """Whether the different texts, which all pass for numbers, are too many for a scale and no codes."""
     filled = ~np.isnan(values)
     texts = texts.filter(filled)
@@ -66,8 +81,8 @@ def _is_measurement(texts: pa.Array, values: Floats, rows: int) -> bool:
     if np.any(values % 1):
         # Versions such as 1.1 and 1.10 would be one number.
         versions = len(np.unique(values)) < len(values)
-        return len(values) > (_MOST_SEGMENTS if versions else FEW)
-    if len(values) <= _MOST_SEGMENTS or matches(texts, _LEADING_ZERO).any():
+        return len(values) > (most if versions else FEW)
+    if len(values) <= most or matches(texts, _LEADING_ZERO).any():
         return False
     digits = {len(f"{value:.0f}") for value in (values.min(), values.max())}
     long_and_even = len(digits) == 1 and min(digits) >= _CODE_DIGITS
@@ -84,7 +99,7 @@ def _ranges(values: Floats) -> tuple[Ints, list[str]]:
     return place, names
 
 
-def _as_written(texts: pa.Array, rows: Ints, values: Floats) -> tuple[Ints, list[str]]:
+def _as_written(texts: pa.Array, rows: Ints, values: Floats, rule: Segmenting) -> tuple[Ints, list[str]]:
     """A segment for each of the commonest texts, in the order of their `values` and then of the alphabet."""
     spelt = [tidy(text) for text in texts.to_pylist()]
     # NA may be North America.
@@ -97,11 +112,13 @@ def _as_written(texts: pa.Array, rows: Ints, values: Floats) -> tuple[Ints, list
     name = written[first_text]
     value = values[first_text]
 
-    commonest = np.argsort(-np.bincount(category[rows]), kind="stable")[:_MOST_SEGMENTS]
+    sizes = np.bincount(category[rows])
+    commonest = np.argsort(-sizes, kind="stable")[: rule.most]
+    commonest = commonest[sizes[commonest] >= rule.fewest_rows]
     shown = commonest[np.lexsort([name[commonest], value[commonest]])]
     segment = np.full(len(name), len(shown))
     segment[shown] = np.arange(len(shown))
     names = name[shown].tolist()
-    if len(name) > _MOST_SEGMENTS:
-        names.append("(all others)")
+    if len(name) > len(shown):
+        names.append(OTHERS)
     return segment[category[rows]], names
