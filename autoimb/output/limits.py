@@ -84,7 +84,7 @@ def _of_time(result: Result) -> Iterator[Limit]:
         )
         sentences.append(f"{LABELS[name]} was {young}, and {old}.")
     if not scheme.label_delay_given:
-        sentences.append("How long a label takes to be known was not given; if it takes longer, expect less.")
+        sentences.append("The delay of the labels was not given; if it is longer than assumed, expect less.")
     yield Limit("Time", " ".join(sentences))
 
 

@@ -15,7 +15,7 @@ from autoimb.schema.schema import Schema
 from autoimb.schema.segments import OTHERS, Segmenting, segments
 from autoimb.scoring.audit import Membership, class_counts
 
-IN_EVALUATION = Segmenting(most=FEW, most_months=5)
+IN_EVALUATION = Segmenting(most=FEW, most_months=5, fewest_rows=2)
 _IN_RUN = replace(IN_EVALUATION, fewest_rows=20)
 """A run's files name no value that only a few people have."""
 

@@ -103,7 +103,9 @@ def audited_columns(table: Table, roles: Roles) -> list[str]:
         "--weight": roles.weight,
         "--miss-cost": roles.miss_cost,
     }
-    others = {option: [column] for option, column in single.items() if np.isscalar(column)}
+    others: dict[str, list[str | int]] = {
+        option: [str(column)] for option, column in single.items() if np.isscalar(column)
+    }
     others["--entity"] = as_list(roles.entity)
     others["--text"] = as_list(roles.text)
     others["--increasing"] = as_list(roles.increasing)

@@ -18,6 +18,8 @@ from autoimb.schema.schema import Schema, checked_days
 
 OTHERS = "(all others)"
 _RANGES = 5
+_MOST_WORDS = 3
+"""Numbers go by range even beside so many texts, such as the 90+ that hides a great age."""
 _LEADING_ZERO = r"^\s*0\d+\s*$"
 _CODE_DIGITS = 9
 """Whole numbers that all have the same length are codes, if they are at least so long and repeat."""
@@ -43,12 +45,19 @@ def segments(column: Table, schema: Schema, rule: Segmenting = Segmenting()) -> 
         return _months(column, schema, rule.most_months)
     texts, rows = distinct(_without_exponents(column.columns[0]))
     values, bad = read_numbers(pa.chunked_array([texts]), column.decimal)
+    may_be_numbers = not (is_category or names_an_entity(name)) and bad.sum() <= _MOST_WORDS
+    if not (may_be_numbers and _is_measurement(texts.filter(~bad), values[~bad], len(rows), rule.most)):
+        return _as_written(texts, rows, np.zeros(len(texts)) if bad.any() else values, rule)
+
+    is_word = bad[rows]
+    segment = np.empty(len(rows), int)
+    segment[~is_word], names = _ranges(values[rows[~is_word]])
     if bad.any():
-        return _as_written(texts, rows, np.zeros(len(texts)), rule)
-    if is_category or names_an_entity(name) or not _is_measurement(texts, values, len(rows), rule.most):
-        return _as_written(texts, rows, values, rule)
-    values = values[rows]
-    return _ranges(np.where(np.isin(values, number_sentinels(values)), np.nan, values))
+        word = np.flatnonzero(bad).searchsorted(rows[is_word])
+        own, words = _as_written(texts.filter(bad), word, np.zeros(bad.sum()), rule)
+        segment[is_word] = len(names) + own
+        names += words
+    return segment, names
 
 
 def _months(column: Table, schema: Schema, most: int) -> tuple[Ints, list[str]]:
@@ -92,6 +101,7 @@ def _is_measurement(texts: pa.Array, values: Floats, rows: int, most: int) -> bo
 
 def _ranges(values: Floats) -> tuple[Ints, list[str]]:
     """The ends are written in full where rounding would confuse two ranges, or would need an exponent."""
+    values = np.where(np.isin(values, number_sentinels(values)), np.nan, values)
     even = np.ones(len(values))
     place, names = ranges(values, even, _RANGES, number)
     if len(set(names)) < len(names) or any("e+" in name for name in names):

@@ -39,14 +39,14 @@ def expected_audits(evidence: Evidence, estimate: Estimate) -> list[Audit]:
 def _audit(evidence: Evidence, estimate: Estimate, members: Membership, left_out: GroupSums) -> Audit:
     rows = evidence.rows
     y = np.minimum(rows.y, 1)
-    weight = np.bincount(2 * members.group + y, rows.weight, members.counts.size).reshape(-1, 2)
+    weight = np.bincount(2 * members.group + y, rows.weight, members.counts.size).astype(float).reshape(-1, 2)
     scale = divide(weight, left_out.weight.sum(axis=0))
     mean = GroupSums(
         weight=weight,
         flagged=scale * left_out.flagged.sum(axis=0),
         expected=scale * left_out.expected.sum(axis=0),
     )
-    move = _move_to_estimate(mean, estimate, np.bincount(rows.y, rows.weight))
+    move = _move_to_estimate(mean, estimate, np.bincount(rows.y, rows.weight).astype(float))
     sums = move.applied_to(mean)
 
     cases = group_cases(members, y, rows.weight, rows.units)

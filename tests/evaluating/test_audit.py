@@ -255,6 +255,15 @@ def test_small_groups_get_no_figure_that_their_rows_cannot_give(model):
     json.dumps(audit, allow_nan=False)
 
 
+def test_a_capped_age_and_a_sentinel_are_groups_beside_the_bands(model):
+    new = loans(1000, 4)
+    written = np.select([new.age > 60, new.age < 20], ["60+", "-999"], new.age.astype(str))
+    groups = by_name(model.evaluate(new.assign(age=written), audit="age")["audit"][0])
+    assert len(groups) == 7
+    assert groups["60+"]["rows"] == (new.age > 60).sum()
+    assert groups["(empty)"]["rows"] == (new.age < 20).sum()
+
+
 def test_there_is_no_ratio_to_a_figure_of_zero(model):
     new = loans(1000, 4)
     new = new.assign(debt=np.where(new.sex == "M", -5, new.debt))

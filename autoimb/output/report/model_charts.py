@@ -31,16 +31,19 @@ def class_charts(result: Result, curves: Curves) -> list[Chart]:
 
 
 def _thresholds(curves: Curves, chosen: float | None) -> Chart:
+    x = _threshold_axis(curves, chosen)
     series = []
     for name, colour in zip(("g_mean", "sensitivity", "specificity", "precision"), COLOURS, strict=True):
-        points = list(zip(curves.thresholds, getattr(curves, name), strict=True))
+        curve = list(zip(curves.thresholds, getattr(curves, name), strict=True))
+        # Those beyond the axis would be drawn as a line along its edge.
+        points = [point for point in curve if x.low <= point[0] <= x.high] or curve
         series.append(Series(name=LABELS[name], points=points, colour=colour))
     if chosen is not None:
         upright = [(chosen, 0), (chosen, 1)]
         series.append(Series(name=f"Threshold {chosen:.3g}", points=upright, colour="guide"))
     return Chart(
         title="Against the threshold",
-        x=_threshold_axis(curves, chosen),
+        x=x,
         y=_unit_axis(""),
         series=series,
         caption="A higher threshold flags fewer rows: fewer false alarms, more misses.",
