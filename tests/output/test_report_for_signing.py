@@ -142,7 +142,7 @@ def test_on_a_phone_and_on_paper_nothing_is_hidden_or_sticks_out(name, folder, c
     page.set_viewport_size({"width": PRINTED_WIDTH, "height": 800})
     page.emulate_media(media="print")
     too_wide = """[...document.querySelectorAll('main *')]
-        .filter(each => each.getBoundingClientRect().right > innerWidth).map(each => each.tagName)"""
+        .map(each => each.getBoundingClientRect()).filter(box => box.left < 0 || box.right > innerWidth)"""
     assert page.evaluate(too_wide) == []
     page.close()
 
