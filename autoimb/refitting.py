@@ -43,10 +43,13 @@ def roles_like(model: Model, result: Result, table: Table, **given: Any) -> Role
     if len(data.labels) == 2:
         positive = present_labels(side_column(table, sides["target"], "y"), data.labels)
     entities = result.history.entities if result.history and result.history.kept else []
+    audits = {name: each for each in result.audit if (name := table.lookup(each.column))}
+    as_written = [name for name, each in audits.items() if each.as_written]
     return Roles(
         positive=positive,
         drop=drop,
-        categorical=[new_name[name] for name in schema.categorical],
+        categorical=[new_name[name] for name in schema.categorical] + as_written,
+        audit=list(audits),
         numeric=[new_name[name] for name in data.measures],
         text=[new_name[name] for name in schema.texts],
         miss_cost=new_name[schema.amount] if schema.amount else None,
@@ -107,6 +110,9 @@ def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Da
     dates = [new_name[name] for name in model.schema.dates]
     _require_kind("numbers", numbers, dataset, table)
     _require_kind("dates", dates, dataset, table)
+    lacking = [each.column for each in result.audit if not table.lookup(each.column)]
+    notes = [f"The run audited {shown(name)}, which these rows lack." for name in lacking]
+    dataset = replace(dataset, notes=[*dataset.notes, *notes])
     if result.data.weight and not dataset.weight:
         note = (
             f"The run was weighted by {shown(result.data.weight)}. These rows lack it, so each counts once."

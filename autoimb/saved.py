@@ -60,6 +60,7 @@ class SavedModel(Model):
         y: Any = None,
         *,
         by: Any = None,
+        audit: Any = None,
         sample_weight: Any = None,
         history: Any = None,
         entity: Any = None,
@@ -68,16 +69,20 @@ class SavedModel(Model):
         review_again: bool = False,
     ) -> dict[str, Any]:
         """What `autoimb evaluate --json` prints. `y`, `by`, `entity` and weights are columns or arrays."""
+        from autoimb.evaluating.auditing import as_columns
         from autoimb.evaluating.entities import Counting
         from autoimb.evaluating.evaluate import evaluate
 
         _check_indexes(X, y=y, by=by, sample_weight=sample_weight, entity=entity)
+        for column in as_columns(audit):
+            check_index(X, column, "audit")
         evaluation = evaluate(
             self,
             self.result,
             self.schema.table(X),
             y=y,
             by=by,
+            audit=audit,
             weight=sample_weight,
             earlier=self.earlier(history),
             counting=Counting(entity=entity, period=period, top=top, review_again=review_again),

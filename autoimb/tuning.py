@@ -20,6 +20,7 @@ from autoimb.results.result import make_header, make_result
 from autoimb.runs.folder import RunFolder
 from autoimb.runs.records import Header, Options, Refit
 from autoimb.runs.resuming import require_same_run
+from autoimb.schema.audited import require_groups
 from autoimb.schema.dataset import Dataset
 from autoimb.search.fixed import run_fixed
 from autoimb.search.loop import Search
@@ -117,6 +118,8 @@ def tune(
     its model fitted again, and with a `refit` that recipe is fitted instead of a search.
     Ctrl-C ends the search early and sets the result's `interrupted`.
     """
+    if searching and not refit:
+        require_groups(plan.dataset.audited)
     budget = _TimeBudget(time.monotonic() if started is None else started)
     with budget.paused():
         plan = _prepared(plan, destination)

@@ -13,6 +13,9 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @click.argument("run_dir", type=options.PATH)
 @options.files
 @click.option("--by", metavar="COL", help="Also measure each value of this column, or each month of a date.")
+@click.option(
+    "--audit", metavar="COL", multiple=True, help="Compare its groups. Repeatable.  [default: the run's]"
+)
 @click.option("--entity", metavar="COL", help="Count its values, such as cards.  [default: the run's]")
 @click.option("--period", metavar="SPAN", help="Review entities in periods of this length.  [default: 1d]")
 @click.option(
@@ -42,7 +45,9 @@ def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
     from autoimb.output.report import render_evaluation
     from autoimb.output.tracking.afterwards import log_evaluation
     from autoimb.read.casting import stacked
+    from autoimb.runs.folder import MODEL
     from autoimb.runs.records import dumps
+    from autoimb.runs.sealing import ModelFile
     from autoimb.saved import load
 
     source = input_of(given)
@@ -58,6 +63,7 @@ def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
         model.schema.table(table),
         y=given["target"],
         by=given["by"],
+        audit=given["audit"] or None,
         weight=given["weight"],
         earlier=earlier_events(model, history),
         counting=Counting(
@@ -67,7 +73,7 @@ def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
             review_again=given["review_again"],
         ),
     )
-    page = render_evaluation(evaluation, model.result)
+    page = render_evaluation(evaluation, model.result, ModelFile.of(run_dir / MODEL))
     if report:
         with atomic(report) as temporary:
             temporary.write_bytes(page.encode(errors="replace"))

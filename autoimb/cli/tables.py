@@ -33,6 +33,7 @@ COLUMNS = (
     "no_history",
     "increasing",
     "decreasing",
+    "audit",
     "weight",
     "miss_cost",
 )

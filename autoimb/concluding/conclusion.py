@@ -110,6 +110,7 @@ def conclude(
     evidence = reconciled(evidence, objective, policy)
 
     dataset = plan.dataset
+    evidence = replace(evidence, audited=[each.membership(dataset.y)[rows.rows] for each in dataset.audited])
     model = Model(
         schema=dataset.schema,
         classes=dataset.labels.classes,

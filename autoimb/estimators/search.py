@@ -61,6 +61,7 @@ class AutoImbClassifier(ModelClassifier):
     no_history: bool = False
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
+    audit: Sequence[str] = ()
     positive: Any = None
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -129,6 +130,7 @@ class AutoImbClassifier(ModelClassifier):
             no_history=self.no_history,
             increasing=self.increasing,
             decreasing=self.decreasing,
+            audit=self.audit,
         )
 
     def _settings(self) -> Settings:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from autoimb.output import calibration, phrases
+from autoimb.output import audit, calibration, phrases
 from autoimb.output.aligned import aligned
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
@@ -82,6 +82,7 @@ def expectation(result: Result) -> Iterator[str]:
     yield from calibration.expected_lines(result)
     yield result.validation.scope
     yield from phrases.other_estimates(result)
+    yield from audit.lines(result.audit, result)
 
 
 def _estimate_cells(label: str, measure: str, estimate: Interval) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -157,8 +157,13 @@ class RunFolder:
         lines[numbers.index(trial.number)] = self._line(trial)
         _write(self.path / TRIALS, "".join(lines))
 
-    def finish(self, model: Model, evidence: Evidence | None, report: str, result: Result) -> None:
-        """Replaces all these files or none. They are written aside, and the last commits them."""
+    def finish(
+        self, model: Model, evidence: Evidence | None, report: Callable[[Path], str], result: Result
+    ) -> None:
+        """Replaces all these files or none. They are written aside, and the last commits them.
+
+        `report` makes the page from the new model file, whose hash it gives.
+        """
         try:
             with atomic(self._aside(MODEL), like=self.path / MODEL) as file:
                 save_model(model, file)
@@ -167,7 +172,7 @@ class RunFolder:
                     ArchiveWriter(evidence).write(archive, "evidence.json")
                     # All else in result.json can be worked out again, but this is the user's choice.
                     archive.writestr(_OBJECTIVE, dumps(result.threshold_metric))
-            _write(self._aside(REPORT), report, self.path / REPORT)
+            _write(self._aside(REPORT), report(self._aside(MODEL)), self.path / REPORT)
             _write(self._aside(RESULT), dumps(result), self.path / RESULT)
         except RunError:
             for name in _OUTCOME[:-1]:

@@ -31,6 +31,7 @@ from autoimb.runs.layout import PARTS
 from autoimb.runs.records import plain
 from autoimb.schema.schema import Schema
 from autoimb.scorers import fitted
+from autoimb.scoring.audit import Membership
 from autoimb.scoring.decision import Decision
 from autoimb.selection.evidence import Evidence, StoredRecipe, Unseen, Votes
 
@@ -39,7 +40,7 @@ Part = dict[str, Any]
 
 _OF_MODEL = (Model, Cautious, Profile, Fingerprint, Schema, Decision, FoldModel, Features, Encoder)
 _OF_HISTORY = (History, EventReader, Clock, Activity, Outcomes, Holes, Events)
-_OF_EVIDENCE = (Evidence, Validation, StoredRecipe, Votes, Unseen)
+_OF_EVIDENCE = (Evidence, Validation, StoredRecipe, Votes, Unseen, Membership)
 _SCORERS = tuple(getattr(fitted, name) for name in SCORERS)
 _CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_HISTORY, *_OF_EVIDENCE, *_SCORERS)}
 

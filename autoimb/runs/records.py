@@ -4,7 +4,7 @@ A change to a record needs a new FORMAT and a migration. The manual says what th
 """
 
 import json
-from dataclasses import asdict, dataclass, is_dataclass, replace
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from functools import cache
 from typing import Any, Literal, Self, TypeVar
 
@@ -15,6 +15,7 @@ from autoimb.fitting.strategy import Strategy
 from autoimb.model.card import Card
 from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.migrations.records import migrate, migrated_trial
+from autoimb.scoring.audit import Audit
 from autoimb.scoring.goal import Metric
 
 FORMAT = 5
@@ -253,6 +254,7 @@ class Result(Header):
     seconds: float
     diagnostics: Diagnostics
     mlflow: dict[Literal["experiment_id", "run_id"], str] | None
+    audit: list[Audit] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         # The cut-off is the threshold in points, and must follow wherever that is moved.

@@ -32,7 +32,14 @@ LACKING: dict[str, Any] = {
     "typos": [],
     "time_orders": [],
 }
-_LACKING_IN_EVIDENCE = {"period": None, "age": None, "honest": None, "without_history": None, "optimism": 0.0}
+_LACKING_IN_EVIDENCE: dict[str, Any] = {
+    "period": None,
+    "age": None,
+    "honest": None,
+    "without_history": None,
+    "optimism": 0.0,
+    "audited": [],
+}
 _DATE_PARTS = ("month", "day of month", "weekday", "time of day")
 _UNCOUNTED = 30
 """Up to so many values, a code's counts were stored but were no feature."""

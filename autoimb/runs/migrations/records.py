@@ -66,6 +66,7 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     if stored["options"]:
         stored["options"] = _with_options_added_before_format_5(stored["options"])
         stored["options"] |= {"no_order": False, "label_delay": None, "features": [], "no_features": []}
+        stored["options"] |= {"audit": []}
         stored["options"] |= {"entity": [], "no_history": True, "increasing": [], "decreasing": []}
         stored["options"] |= {"query": None}
     stored["settings"] |= {"features": [], "no_features": []}
