@@ -13,14 +13,10 @@ _MANY_VALUES = 300
 """More than there are countries. They are taken for IDs whatever their column is called."""
 
 
-def entities(signals: Sequence[Signal]) -> set[str]:
-    return entities_of(signals)
-
-
 def id_columns(schema: Schema, signals: Sequence[Signal]) -> set[str]:
     """The entities, and the model's other columns that hold IDs."""
     scopes = {signal.scope for signal in signals}
-    found = entities(signals) | set(filter(_is_named_as_id, schema.numeric))
+    found = entities_of(signals) | set(filter(_is_named_as_id, schema.numeric))
     for name, values in zip(schema.categorical, schema.categories, strict=True):
         is_likely = name in scopes or _is_named_as_id(name)
         if len(values) > (_FEW_VALUES if is_likely else _MANY_VALUES):

@@ -31,7 +31,7 @@ def class_counts(counts: Mapping[str, int]) -> str:
 
 def left_out_rows(counts: Mapping[str, int]) -> Iterator[str]:
     for reason, rows in counts.items():
-        yield f"Left out: {rows:,} rows ({reason})"
+        yield f"Left out: {rows:,} {plural('row', rows)} ({reason})"
 
 
 def _target(data: Dataset) -> str:

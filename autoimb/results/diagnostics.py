@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from autoimb.arrays import Floats, Ints, cumcount
-from autoimb.features.entities import entities
 from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.plugin.block_calls import prepare
 from autoimb.runs.diagnostics import Curves, Importance, Label
@@ -98,7 +97,7 @@ def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
         return float(metrics.rankings(scores, y, weight)["roc_auc"])
 
     unshuffled = roc_auc(rows)
-    always = sorted(entities(rows.past.signals)) if rows.past else []
+    always = sorted(rows.past.entities) if rows.past else []
     others = [name for name in _by_priority(rows, y) if name not in always]
     found = []
     for name in [*always, *others[:_MAX_SHUFFLED_COLUMNS]]:
@@ -134,8 +133,7 @@ def _shuffled(rows: Rows, name: str, order: Ints) -> Rows:
 
 def _made_from(past: Past, name: str) -> list[int]:
     """The places of a column's signals. Those of the whole log count as the time's."""
-    sources = [(signal.scope or past.time_column, signal.column) for signal in past.signals]
-    return [place for place, own in enumerate(sources) if name in own]
+    return [place for place, own in enumerate(past.signals) if name in (own.columns or [past.time_column])]
 
 
 def _relatedness(values: Any, y: Ints) -> float:
