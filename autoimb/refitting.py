@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from autoimb.errors import InputError
 from autoimb.fitting.strategy import Strategy
+from autoimb.joining.training import with_joins
 from autoimb.model.model import Model
 from autoimb.plugin.registry import Registry
 from autoimb.read.spelling import shown
@@ -105,7 +106,7 @@ def _delay(scheme: Scheme) -> str:
 def dataset_like(model: Model, result: Result, table: Table, roles: Roles) -> Dataset:
     """The newer table, read as the run read its own."""
     new_name = _new_names(model, table)
-    dataset = Conventions.of(model.schema, table).dataset(table, roles)
+    dataset = with_joins(Conventions.of(model.schema, table).dataset(table, roles), table, model.schema.joins)
     numbers = [new_name[name] for name in model.schema.numeric]
     dates = [new_name[name] for name in model.schema.dates]
     _require_kind("numbers", numbers, dataset, table)

@@ -67,6 +67,7 @@ class SavedModel(Model):
         period: Any = None,
         top: int | None = None,
         review_again: bool = False,
+        join: Any = None,
     ) -> dict[str, Any]:
         """What `autoimb evaluate --json` prints. `y`, `by`, `entity` and weights are columns or arrays."""
         from autoimb.evaluating.auditing import as_columns
@@ -76,26 +77,27 @@ class SavedModel(Model):
         _check_indexes(X, y=y, by=by, sample_weight=sample_weight, entity=entity)
         for column in as_columns(audit):
             check_index(X, column, "audit")
+        model = self.with_join(join)
         evaluation = evaluate(
-            self,
+            model,
             self.result,
-            self.schema.table(X),
+            model.schema.table(X),
             y=y,
             by=by,
             audit=audit,
             weight=sample_weight,
-            earlier=self.earlier(history),
+            earlier=model.earlier(history),
             counting=Counting(entity=entity, period=period, top=top, review_again=review_again),
         )
         return asdict(evaluation)
 
-    def drift(self, X: Any) -> list[str]:
+    def drift(self, X: Any, *, join: Any = None) -> list[str]:
         """A sentence for each way in which these rows are clearly unlike the training rows."""
-        return self._watching(X).warnings()
+        return self.with_join(join)._watching(X).warnings()
 
-    def psi(self, X: Any) -> dict[str, float]:
+    def psi(self, X: Any, *, join: Any = None) -> dict[str, float]:
         """Each column's population stability index against the training rows, the largest first."""
-        return self._watching(X).stability()
+        return self.with_join(join)._watching(X).stability()
 
     def thresholds(self) -> pd.DataFrame:
         """The table that `autoimb threshold` prints."""
@@ -109,7 +111,13 @@ class SavedModel(Model):
         return self.of_finished(moved, self.folder)
 
     def export(
-        self, X: Any, path: str | Path, *, table: str | None = None, keep: str | Sequence[str] = ()
+        self,
+        X: Any,
+        path: str | Path,
+        *,
+        table: str | None = None,
+        keep: str | Sequence[str] = (),
+        join: Any = None,
     ) -> "Exported":
         """Writes what `autoimb export` does. X is the training table, and the rest is about SQL."""
         from autoimb.exporting.export import export
@@ -118,7 +126,10 @@ class SavedModel(Model):
         require_file_place(path, [])
         if self.folder:
             require_outside_run(path, self.folder)
-        exported = export(self, self.schema.table(X), path, table, [keep] if isinstance(keep, str) else keep)
+        model = self.with_join(join)
+        exported = export(
+            model, model.schema.table(X), path, table, [keep] if isinstance(keep, str) else keep
+        )
         for warning in exported.warnings:
             warnings.warn(warning, stacklevel=2)
         return exported
@@ -134,17 +145,19 @@ class SavedModel(Model):
         sample_weight: Any = None,
         plugins: Plugins = (),
         n_jobs: int | None = None,
+        join: Any = None,
     ) -> Self:
         """A new model of the same recipe on these rows, with its own estimate. `out` keeps its run."""
         from autoimb.refitting import dataset_like, plan_refit, roles_like
         from autoimb.tuning import Destination, tune
 
         _check_indexes(X, y=y, groups=groups, order_by=order_by, sample_weight=sample_weight)
-        table = self.schema.table(X)
+        model = self.with_join(join)
+        table = model.schema.table(X)
         roles = roles_like(
             self, self.result, table, target=y, group=groups, order_by=order_by, weight=sample_weight
         )
-        dataset = dataset_like(self, self.result, table, roles)
+        dataset = dataset_like(model, self.result, table, roles)
         jobs = None if n_jobs == -1 else n_jobs
         plan, refit = plan_refit(self, self.result, table, dataset, load_registry(plugins), jobs=jobs)
         destination = Destination(Path(out)) if out else None
@@ -182,14 +195,17 @@ class SavedModel(Model):
         return evidence
 
 
-def load(run_dir: str | Path, plugins: Plugins = (), *, store: str | None = None) -> SavedModel:
+def load(
+    run_dir: str | Path, plugins: Plugins = (), *, store: str | None = None, join: Any = None
+) -> SavedModel:
     """The model of a run. `plugins` is needed only if the model holds a class from a drop-in plugin.
 
     `store` is the URL of a database for the history of a log, in place of the file in the run folder.
+    `join` gives newer versions of its side tables.
     """
     folder = RunFolder(Path(run_dir))
     result = folder.finished()
-    model = load_model(folder.path / MODEL, plugins).with_store(store)
+    model = load_model(folder.path / MODEL, plugins).with_store(store).with_join(join)
     return SavedModel.of(model, result, folder.path)
 
 

@@ -59,12 +59,15 @@ def autoimb_no_order(X, y, budgets):
     return autoimb(X, y, budgets, "autoimb --no-order", no_order=True)
 
 
-def autoimb_on_log(X, y, budgets, log, *, told, no_history):
+def autoimb_on_log(X, y, budgets, log, *, told, no_history, joined=False):
     """If `told`, it gets the log's time and the delay of its labels. It never gets the entities."""
     name = "autoimb told" if told else "autoimb"
     if no_history:
         name += " --no-history"
     options = {"order_by": log.time_column, "label_delay": log.label_delay} if told else {}
+    if joined:
+        name += " --join"
+        options["join"] = log.joins
     return autoimb(X, y, budgets, name, log=log, no_history=no_history, **options)
 
 
@@ -211,6 +214,7 @@ CONTENDERS = {
 LOG_CONTENDERS = {
     "autoimb": partial(autoimb_on_log, told=False, no_history=False),
     "autoimb_told": partial(autoimb_on_log, told=True, no_history=False),
+    "autoimb_told_joined": partial(autoimb_on_log, told=True, no_history=False, joined=True),
     "autoimb_no_history": partial(autoimb_on_log, told=False, no_history=True),
     "autoimb_told_no_history": partial(autoimb_on_log, told=True, no_history=True),
 }

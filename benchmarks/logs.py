@@ -1,6 +1,6 @@
 """Event logs, and the cut in time at which contenders are judged on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 INDEX = "index.csv"
+JOINS = Path(__file__).with_name("log_joins.csv")
 LABEL = "class"
 LAST_CUT = 0.75
 """The share of a log's rows that is the past. The rest is scored."""
@@ -25,6 +26,8 @@ class Log:
     """Since the first row, in seconds or in the log's own steps."""
     delay: float
     """In the same unit."""
+    joins: list[str] = field(default_factory=list)
+    """Its side tables, as `--join` takes them. They are whole, since a join uses no later row."""
 
     @property
     def cut(self):
@@ -94,7 +97,17 @@ class LogSplit:
             label_delay=label_delay,
             elapsed=elapsed.to_numpy(dtype=float),
             delay=delay,
+            joins=self._joins(),
         )
+
+    def _joins(self):
+        listed = pd.read_csv(JOINS, comment="#")
+        own = listed[listed["log"] == self.table]
+        return [
+            f"{file}:{keys}"
+            for side, keys in zip(own["side"], own["keys"], strict=True)
+            for file in self.file.parent.glob(f"{self.table}.{side}.csv*")
+        ]
 
     def read(self):
         """The training rows and labels, then the test rows and labels. Rows keep their index in the log."""

@@ -9,7 +9,7 @@ import click
 
 from autoimb.cli.options import Given
 from autoimb.cli.scoreboard import show_comparison
-from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, say
+from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, say, side_tables
 from autoimb.comparing.design import Design, parse_settings
 from autoimb.comparing.fitting import compare
 from autoimb.errors import InputError
@@ -92,12 +92,13 @@ def _read_datasets(given: Given) -> dict[str, Dataset]:
     own_positives, common_positives = _split_by_file(given["positive"], files)
     namesakes = Counter(source.name for source in sources.values())
 
+    sides = side_tables(given)
     datasets = {}
     for file, source in sources.items():
         name = source.name if namesakes[source.name] == 1 else _typed(source)
         positive = own_positives[file] or common_positives
         try:
-            datasets[name] = read_dataset(source, given, target=targets[file], positive=positive)
+            datasets[name] = read_dataset(source, sides, given, target=targets[file], positive=positive)
         except InputError as error:
             names_the_file = source.name in str(error)
             raise InputError(str(error) if names_the_file else f"{name}: {error}") from None
@@ -180,6 +181,8 @@ def _settings_to_log(datasets: dict[str, Dataset], design: Design, given: Given)
     }
     for name in _LOGGED_OPTIONS:
         settings[name] = given[name]
+    if given["join"]:
+        settings["join"] = " ".join(given["join"])
     for owner, params in design.params.items():
         for name, value in params.items():
             settings[f"{owner}.{name}"] = value

@@ -38,29 +38,30 @@ from autoimb.files import atomic, require_file_place, require_outside_run
 @options.no_tracking
 def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
     """Measure a run's model on labelled rows, beside what it expected."""
-    from autoimb.cli.tables import earlier_events, history_of, input_of, say
+    from autoimb.cli.tables import earlier_events, history_of, input_of, model_of, paths_read, say
     from autoimb.evaluating.entities import Counting
     from autoimb.evaluating.evaluate import evaluate
     from autoimb.output.evaluation import summary
+    from autoimb.output.joins import match_sentences
     from autoimb.output.report import render_evaluation
     from autoimb.output.tracking.afterwards import log_evaluation
     from autoimb.read.casting import stacked
     from autoimb.runs.folder import MODEL
     from autoimb.runs.records import dumps
     from autoimb.runs.sealing import ModelFile
-    from autoimb.saved import load
+    from autoimb.schema.joins import matches_of
 
     source = input_of(given)
     history = history_of(given)
     if report:
-        require_file_place(report, [path for each in (source, *history) for path in each.paths])
+        require_file_place(report, paths_read(given, source, *history))
         require_outside_run(report, run_dir)
-    model = load(run_dir, given["plugins"], store=given["store"])
-    table = stacked(list(source.parts(model.schema.expected(), kept=True)))
+    model = model_of(run_dir, given)
+    table = model.schema.table(stacked(list(source.parts(model.schema.expected(), kept=True))))
     evaluation = evaluate(
         model,
         model.result,
-        model.schema.table(table),
+        table,
         y=given["target"],
         by=given["by"],
         audit=given["audit"] or None,
@@ -79,6 +80,7 @@ def evaluate(run_dir: Path, report: Path | None, **given: Any) -> None:
             temporary.write_bytes(page.encode(errors="replace"))
 
     say(f"Read {source.name}: {table.detected}.")
+    say(*match_sentences(model.schema.joins, matches_of(table)))
     for warning in evaluation.drift:
         say(f"Drift: {warning}")
     if given["as_json"]:

@@ -50,7 +50,15 @@ files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 
 query = click.option("--query", metavar="SQL", help="The rows to read, where FILE is a database URL or file.")
 
+join = click.option(
+    "--join",
+    metavar="FILE:COL",
+    multiple=True,
+    help="A side table, joined on COL, on COL,COL or on COL=ITS_COL. Repeatable.",
+)
+
 reading = _together(
+    join,
     query,
     click.option("--sep", help="Separator: one character, 'tab' or 'space'.  [default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark.  [default: detected]"),

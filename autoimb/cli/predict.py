@@ -44,21 +44,20 @@ def predict(run_dir: Path, out: Path | None, top: int | None, **given: Any) -> N
 
     Writes CSV, or Parquet if -o ends in .parquet: the columns of FILE, then `prediction` and `probability`.
     """
-    from autoimb.cli.tables import earlier_events, history_of, input_of
+    from autoimb.cli.tables import earlier_events, history_of, input_of, model_of, paths_read
     from autoimb.history.events import Events
     from autoimb.output.predictions import Predictions
     from autoimb.read.spool import Spool
     from autoimb.results.operating import watch_of
-    from autoimb.saved import load
 
     source = input_of(given)
     history = history_of(given)
     if out == Path("-"):
         out = None
     if out:
-        require_table_place(out, [path for each in (source, *history) for path in each.paths])
+        require_table_place(out, paths_read(given, source, *history))
         require_outside_run(out, run_dir)
-    model = load(run_dir, given["plugins"], store=given["store"])
+    model = model_of(run_dir, given)
     if given["threshold"] is not None:
         model = model.with_threshold(given["threshold"])
 
@@ -91,6 +90,8 @@ def _print_rows(predictions: "Predictions", parts: "Iterable[Table | LogPart]") 
 
 
 def _sum_up(predictions: "Predictions", name: str, out: Path | None, top: int | None) -> None:
+    from autoimb.joining.newer import join_warnings
+    from autoimb.output.joins import match_sentences
     from autoimb.read.spelling import printable, shown
 
     n_rows = predictions.labels.total()
@@ -103,7 +104,12 @@ def _sum_up(predictions: "Predictions", name: str, out: Path | None, top: int | 
         sentence += f"; wrote {out}"
 
     click.echo(printable(f"Read {name}: {predictions.detected}."), err=True)
+    joins = predictions.model.schema.joins
+    for line in match_sentences(joins, predictions.matches):
+        click.echo(printable(line), err=True)
     click.echo(f"{sentence}.", err=True)
+    for warning in join_warnings(joins, predictions.matches):
+        click.echo(printable(f"Join: {warning}"), err=True)
     if live := predictions.model.live:
         for warning in live.warnings(predictions.coverage):
             click.echo(printable(f"History: {warning}"), err=True)

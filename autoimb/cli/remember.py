@@ -20,12 +20,11 @@ def remember(run_dir: Path, **given: Any) -> None:
 
     Rows that it has already are not added again, so a later export can bring their labels.
     """
-    from autoimb.cli.tables import input_of, say
+    from autoimb.cli.tables import input_of, model_of, say
     from autoimb.output.plurals import plural
-    from autoimb.saved import load
 
     source = input_of(given)
-    model = load(run_dir, given["plugins"], store=given["store"])
+    model = model_of(run_dir, given)
     live = model.require_history()
     done = live.remember(source.parts(model.schema.expected()), given["target"])
     news = f"{done.new_rows:,} new {plural('row', done.new_rows)}"

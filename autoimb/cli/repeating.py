@@ -27,7 +27,7 @@ _SEARCH = (
     "batch",
 )
 _BUDGET = ("time", "trials")
-_STORED = ("query", *READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
+_STORED = ("query", "join", *READING, *COLUMNS, *_SEARCH, *_BUDGET, "code_page")
 """Not the plugins: a folder from someone else must not be able to name code to run."""
 _COMMA_SEPARATED = ("methods", "classifiers")
 _OTHER_DEFAULTS = {
@@ -80,12 +80,12 @@ def resume_command(source: Input, given: Given, folder: Path) -> str:
 
 
 def refit_command(source: Input, given: Given) -> str:
-    options = _option_words(given, "query", *READING, "target", "weight", "plugins")
+    options = _option_words(given, "query", "join", *READING, "target", "weight", "plugins")
     return command_line(["autoimb", "refit", str(given["run_dir"]), *source.public_words, *options])
 
 
 def _tune_words(source: Input, given: Given) -> list[str]:
-    options = _option_words(given, "query", *READING, *COLUMNS, *_SEARCH, "plugins")
+    options = _option_words(given, "query", "join", *READING, *COLUMNS, *_SEARCH, "plugins")
     return ["autoimb", "tune", *source.public_words, *options]
 
 

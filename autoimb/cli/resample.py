@@ -27,21 +27,22 @@ def resample(method: str, out: Path, plot: Path | None, **given: Any) -> None:
     """Write a resampled copy of a table, in its own columns and units."""
     from autoimb.cli import tables
     from autoimb.cli.progress import neighbour_progress
+    from autoimb.joining.training import joined
     from autoimb.output.csv import write_csv
     from autoimb.output.parquet import write_parquet
     from autoimb.output.pictures import draw_change
     from autoimb.plugin import values
     from autoimb.resampling.rows import as_sampler
     from autoimb.resampling.table import Resampling, typed_like
-    from autoimb.schema.dataset import make_dataset
 
     source = tables.input_of(given)
-    _check_places(source.paths, out, plot)
+    _check_places(tables.paths_read(given, source), out, plot)
     registry = tables.registry_of(given["plugins"])
     sampler = as_sampler(registry.named(method))
     params = values.parse(sampler, given["settings"])
-    table = source.table()
-    dataset = make_dataset(table, tables.roles_of(given, scored=False))
+    read = joined(source.table(), tables.side_tables(given), tables.roles_of(given, scored=False))
+    table = read.table
+    dataset = read.dataset
     tables.introduce(dataset)
 
     with neighbour_progress():

@@ -10,18 +10,30 @@ import click
 from autoimb.cli import repeating
 from autoimb.cli.options import Given, was_typed
 from autoimb.cli.progress import progress
-from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, roles_of, say
+from autoimb.cli.tables import (
+    input_of,
+    introduce,
+    model_of,
+    read_dataset,
+    registry_of,
+    roles_of,
+    say,
+    side_tables,
+)
 from autoimb.errors import InputError
+from autoimb.joining.newer import with_sides
+from autoimb.joining.training import with_joins
 from autoimb.output.summary import summary
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.read.inputs import Input
 from autoimb.read.layout import Expected
 from autoimb.refitting import dataset_like, plan_refit, roles_like
-from autoimb.runs.folder import RunFolder
+from autoimb.runs.folder import MODEL, RunFolder
+from autoimb.runs.model_file import load_schema
 from autoimb.runs.records import Header, dumps
-from autoimb.saved import load
 from autoimb.schema.conventions import Conventions
 from autoimb.schema.dataset import Dataset
+from autoimb.schema.schema import Schema
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
 from autoimb.tuning import Destination, Run, tune
@@ -43,9 +55,13 @@ def run_search(
     stored = repeating.options_to_store(given)
     if conventions:
         stored |= asdict(conventions)
-        reread = partial(_read_as_refitted, conventions, source, given)
+        # A refit joined as its run did, which only its own model still knows.
+        schema = load_schema(given["out"] / MODEL) if earlier and earlier.data.joins else None
+        reread = partial(_read_as_refitted, conventions, schema, source, given)
     else:
-        reread = partial(read_dataset, source, given)
+        if given["join"] and not was_typed("join"):
+            say(f"The run's side tables: {', '.join(given['join'])}")
+        reread = partial(read_dataset, source, side_tables(given), given)
 
     settings = _settings_of(given)
     registry = registry_of(given["plugins"])
@@ -71,7 +87,7 @@ def run_search(
 
 
 def run_refit(given: Given, started: float, tracker: Tracker | None) -> None:
-    model = load(given["run_dir"], given["plugins"])
+    model = model_of(given["run_dir"], given)
     source = input_of(given)
     table = model.schema.table(source.table(model.schema.expected()))
     roles = roles_like(model, model.result, table, target=given["target"], weight=given["weight"])
@@ -123,10 +139,19 @@ def _settings_of(given: Given) -> Settings:
     return Settings(**{name: given[name] for name in names if name in given})
 
 
-def _read_as_refitted(conventions: Conventions, source: Input, given: Given, **changes: Any) -> Dataset:
+def _read_as_refitted(
+    conventions: Conventions, schema: Schema | None, source: Input, given: Given, **changes: Any
+) -> Dataset:
     """The table of a refit, as that refit read it."""
     table = source.table(Expected(encoding=given["code_page"]))
-    return conventions.dataset(table, roles_of(given, **changes))
+    roles = roles_of(given, **changes)
+    if not schema:
+        return conventions.dataset(table, roles)
+    # It carries the side tables as they were, but for one that held the labels.
+    if given["join"] and any(join.record.kind == "label" for join in schema.joins):
+        schema = with_sides(schema, side_tables(given))
+    table = schema.table(table)
+    return with_joins(conventions.dataset(table, roles), table, schema.joins)
 
 
 def _show(run: Run, as_json: bool) -> None:

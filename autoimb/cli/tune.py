@@ -91,6 +91,7 @@ def refit(**given: Any) -> None:
 @click.command()
 @click.argument("out", metavar="RUN_DIR", type=options.PATH)
 @options.files
+@options.join
 @options.query
 @options.plugins
 @_json

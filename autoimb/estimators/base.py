@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from autoimb.arrays import Floats
 from autoimb.errors import InputError
+from autoimb.joining.sides import Side, sides_of
+from autoimb.read.layout import Dialect
 from autoimb.read.table import Table
 from autoimb.read.typed import as_pandas, is_frame, table_from
 from autoimb.schema.roles import as_list, check_index
@@ -22,6 +24,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
     model_: Any
     random_state: Any
     missing: Any
+    join: Any
 
     @property
     def threshold_(self) -> Any:
@@ -33,15 +36,15 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         self.model_ = self.model_.with_threshold(threshold)
 
-    def predict(self, X: Any) -> Any:
-        """At `threshold_`."""
+    def predict(self, X: Any, *, join: Any = None) -> Any:
+        """At `threshold_`. `join` gives newer versions of the side tables."""
         check_is_fitted(self)
-        return self.model_.predict(self._checked(X, reset=False))
+        return self.model_.predict(self._checked(X, reset=False), join=join)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, join: Any = None) -> Floats:
         """In the order of `classes_`."""
         check_is_fitted(self)
-        return self.model_.predict_proba(self._checked(X, reset=False))[:, self._class_order()]
+        return self.model_.predict_proba(self._checked(X, reset=False), join=join)[:, self._class_order()]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -78,6 +81,9 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         return replace(table_from(X), missing=tuple(map(str, as_list(self.missing))))
+
+    def _sides(self) -> list[Side]:
+        return sides_of(self.join, Dialect(missing=tuple(map(str, as_list(self.missing)))))
 
     def _set_model(self, model: Any) -> None:
         self.model_ = model

@@ -14,6 +14,8 @@ import pandas as pd
 
 from autoimb.errors import InputError
 from autoimb.estimators.base import ModelClassifier, block_names, method_names
+from autoimb.joining.newer import stale_warning
+from autoimb.joining.training import joined
 from autoimb.output.phrases import chance_verdict
 from autoimb.output.tracking.tracker import Tracker
 from autoimb.plugin.registry import Plugins, load_registry
@@ -21,7 +23,7 @@ from autoimb.read.quoting import for_terminal
 from autoimb.read.typed import is_frame
 from autoimb.runs.records import dumps
 from autoimb.saved import SavedModel
-from autoimb.schema.dataset import Dataset, make_dataset
+from autoimb.schema.dataset import Dataset
 from autoimb.schema.roles import Roles
 from autoimb.search.plan import Plan, make_plan
 from autoimb.search.settings import Settings
@@ -59,6 +61,7 @@ class AutoImbClassifier(ModelClassifier):
     label_delay: Any = None
     entity: Sequence[str] = ()
     no_history: bool = False
+    join: Any = None
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
     audit: Sequence[str] = ()
@@ -92,12 +95,20 @@ class AutoImbClassifier(ModelClassifier):
             warm_up()
         X, y = self._checked_for_fit(X, y, groups=groups, order_by=order_by, sample_weight=sample_weight)
         roles = self._roles(y, groups=groups, order_by=order_by, sample_weight=sample_weight)
+        sides = self._sides()
 
         def read(**changes: Any) -> Dataset:
-            return make_dataset(self._table(X), replace(roles, **changes), plain_array=not is_frame(X))
+            return joined(
+                self._table(X), sides, replace(roles, **changes), plain_array=not is_frame(X)
+            ).dataset
 
         plan = make_plan(read(), settings, registry)
-        _warn(*registry.problems, *map(for_terminal, plan.dataset.notes))
+        stale = [
+            stale_warning(join.name, join.training.stale)
+            for join in plan.dataset.schema.joins
+            if join.training.stale
+        ]
+        _warn(*registry.problems, *stale, *map(for_terminal, plan.dataset.notes))
         if self.resume and self.out is None:
             raise InputError("resume=True needs to know the run; give its folder as `out`.")
         with self._tracker() as tracker:

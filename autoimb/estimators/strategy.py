@@ -15,12 +15,12 @@ from autoimb.fitting.evaluator import Evaluator, Task, facts_of
 from autoimb.fitting.matrices import Matrices
 from autoimb.fitting.strategy import settled
 from autoimb.folds.making import unsplit
+from autoimb.joining.training import joined
 from autoimb.model.as_card import ready_for_card
 from autoimb.model.model import Model
 from autoimb.plugin.kinds import can_obey
 from autoimb.plugin.registry import Plugins, load_registry
 from autoimb.read.typed import is_frame
-from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
 from autoimb.scoring.decision import Decision
 
@@ -48,6 +48,7 @@ class StrategyClassifier(ModelClassifier):
     missing: Sequence[Any] = ()
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
+    join: Any = None
     features: Sequence[str] = ()
     no_features: Sequence[str] = ()
     plugins: Plugins = ()
@@ -59,7 +60,8 @@ class StrategyClassifier(ModelClassifier):
         X, y = self._checked_for_fit(X, y, sample_weight=sample_weight)
         method = registry.method(self.method)
         classifier = registry.classifier(self.classifier or "logistic")
-        dataset = make_dataset(self._table(X), self._roles(y, sample_weight), plain_array=not is_frame(X))
+        roles = self._roles(y, sample_weight)
+        dataset = joined(self._table(X), self._sides(), roles, plain_array=not is_frame(X)).dataset
         blocks = registry.chosen_blocks(block_names(self.features), block_names(self.no_features))
         folds = unsplit(dataset)
         strategy = settled(

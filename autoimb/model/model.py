@@ -20,6 +20,8 @@ from autoimb.fitting.fold_model import FoldModel, fold_scores
 from autoimb.history.events import Events
 from autoimb.history.history import History
 from autoimb.history.memory import Memory
+from autoimb.joining.newer import join_warnings, with_sides
+from autoimb.joining.sides import sides_of
 from autoimb.model.cautious import Cautious, answering
 from autoimb.model.live import Live, LogPart, Remembered
 from autoimb.model.reasons import Reasons
@@ -27,6 +29,7 @@ from autoimb.plugin.block_calls import prepare
 from autoimb.plugin.blocks import Block
 from autoimb.read.table import Table
 from autoimb.read.typed import is_frame
+from autoimb.schema.joins import matches_of
 from autoimb.schema.past import Coverage
 from autoimb.schema.roles import check_index
 from autoimb.schema.rows import Rows
@@ -118,26 +121,42 @@ class Model:
             return self
         return replace(self, live=Live(self.schema, Memory(self.history, place)))
 
+    def with_join(self, join: Any) -> Self:
+        """A model with newer versions of its side tables, if `join` names any."""
+        sides = sides_of(join)
+        return self.with_schema(with_sides(self.schema, sides)) if sides else self
+
+    def with_schema(self, schema: Schema) -> Self:
+        """For one that differs only in the rows of its side tables."""
+        return replace(self, schema=schema, live=replace(self.live, schema=schema) if self.live else None)
+
     def require_history(self) -> Live:
         if not self.live:
             raise InputError("This model uses no history, so it has no use for earlier rows.")
         return self.live
 
-    def remember(self, data: Any, y: Any = None) -> Remembered:
+    def remember(self, data: Any, y: Any = None, *, join: Any = None) -> Remembered:
         """Adds rows to the history, with the labels in `y` or in their own column. Twice is as once."""
         check_index(data, y, "y")
-        return self.require_history().remember([data], y)
+        return self.with_join(join).require_history().remember([data], y)
 
-    def predict(self, data: Any, threshold: float | None = None, *, history: Any = None) -> Any:
+    def predict(
+        self, data: Any, threshold: float | None = None, *, history: Any = None, join: Any = None
+    ) -> Any:
         """Like the other methods it takes a frame, an array or a table, whose columns the schema finds.
 
         In a log, rows look back on what is remembered, on each other, and on the table or tables `history`.
+        `join` gives newer versions of its side tables.
         """
-        return self._labelled(self._warning(self._at(threshold).scored(data, history)))
+        scored = self._at(threshold).with_join(join).scored(data, history)
+        _warn(self.history_warnings(scored))
+        return self._labelled(scored)
 
-    def predict_proba(self, data: Any, *, history: Any = None) -> Floats:
+    def predict_proba(self, data: Any, *, history: Any = None, join: Any = None) -> Floats:
         """One column per class, in the order of `classes`."""
-        return _per_class(self._warning(self.scored(data, history)).probabilities)
+        scored = self.with_join(join).scored(data, history)
+        _warn(self.history_warnings(scored))
+        return _per_class(scored.probabilities)
 
     def predict_frame(
         self,
@@ -147,6 +166,7 @@ class Model:
         *,
         history: Any = None,
         remember: bool = False,
+        join: Any = None,
     ) -> pd.DataFrame:
         """`prediction` and `probability`, or with more than two classes a `probability_<label>` for each.
 
@@ -154,7 +174,8 @@ class Model:
         A model of a log adds `history`, which says whether that was complete, and can `remember` the rows.
         """
         _require_count(reasons)
-        scored = self._at(threshold).scored(data, history, remember=remember)
+        scored = self._at(threshold).with_join(join).scored(data, history, remember=remember)
+        _warn(self._join_warnings(scored))
         frame = self.frame(scored, reasons)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
@@ -188,7 +209,9 @@ class Model:
         return replace(self, live=self.require_history().replaying(tables))
 
     def history_warnings(self, scored: Scored) -> list[str]:
-        return self.live.warnings(scored.coverage) if self.live else []
+        """Of all that the rows lacked: earlier rows of their log, or rows of a side table."""
+        of_log = self.live.warnings(scored.coverage) if self.live else []
+        return of_log + self._join_warnings(scored)
 
     def frame(self, scored: Scored, reasons: int = 0) -> pd.DataFrame:
         columns = {"prediction": self._labelled(scored)}
@@ -218,11 +241,8 @@ class Model:
         """Of the part for known entities: probabilities, as folds by rows by score columns."""
         return fold_probabilities(self.folds, self.decision, rows)
 
-    def _warning(self, scored: Scored) -> Scored:
-        """For answers that have no column in which to say that history was missing."""
-        for warning in self.history_warnings(scored):
-            warnings.warn(warning, stacklevel=3)
-        return scored
+    def _join_warnings(self, scored: Scored) -> list[str]:
+        return join_warnings(self.schema.joins, matches_of(scored.table))
 
     def _at(self, threshold: float | None) -> Self:
         return self if threshold is None else self.with_threshold(threshold)
@@ -259,6 +279,12 @@ def fold_probabilities(folds: list[list[FoldModel]], decision: Decision, rows: R
     jobs = product(range(len(folds)), slices(len(rows), at_once))
     list(mapped(fill, jobs, threaded=len(rows) > _FEW_ROWS))
     return found
+
+
+def _warn(sentences: list[str]) -> None:
+    """Of what the answers have no column to say."""
+    for sentence in sentences:
+        warnings.warn(sentence, stacklevel=3)
 
 
 def _require_count(reasons: Any) -> None:

@@ -12,9 +12,11 @@ from autoimb.model.model import Model
 
 
 def holds_rows(model: Model) -> bool:
+    return bool(model.history or model.schema.joins) or fitted_parts_hold_rows(model)
+
+
+def fitted_parts_hold_rows(model: Model) -> bool:
     """A class can say so in `holds_rows`. Otherwise any table of more than two rows inside it counts."""
-    if model.history:
-        return True
     found = []
 
     class Walker(cloudpickle.Pickler):

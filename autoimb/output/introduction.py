@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from autoimb.output.joins import join_sentences
 from autoimb.output.plurals import plural
 from autoimb.read.quoting import for_terminal
 from autoimb.read.spelling import listed, shown
@@ -10,6 +11,7 @@ from autoimb.schema.dataset import Dataset
 
 def introduction(data: Dataset) -> Iterator[str]:
     yield f"{data.name}: {len(data.y):,} rows ({data.detected})"
+    yield from join_sentences([join.record for join in data.schema.joins])
     yield _target(data)
     yield _columns(data)
     if data.dropped:

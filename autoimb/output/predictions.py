@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import IO
 
 import numpy as np
@@ -14,6 +15,7 @@ from autoimb.output.csv import with_columns, write_parts
 from autoimb.read.casting import stacked
 from autoimb.read.numbers import decimal_mark
 from autoimb.read.table import Table, end_to_end
+from autoimb.schema.joins import Matches, matches_of, unjoined
 from autoimb.threads import mapped
 
 
@@ -31,6 +33,8 @@ class Predictions:
     """How often each label was predicted, counting the rows that `top` leaves out."""
     coverage: Counter[int] = field(default_factory=Counter)
     """Likewise for each `Coverage` of the rows' history."""
+    matches: list[Matches] = field(default_factory=list)
+    """Likewise for each join."""
 
     def write_csv(self, parts: Iterable[Table | LogPart], file: IO[bytes]) -> None:
         """Its predictions are spelt as the training table's labels were."""
@@ -55,6 +59,8 @@ class Predictions:
         counts = np.bincount(scored.classes).tolist()
         self.labels += Counter(dict(zip(self.model.labels, counts, strict=False)))
         self.coverage += scored.coverage
+        pairs = zip_longest(self.matches, matches_of(scored.table), fillvalue=Matches())
+        self.matches = [so_far + more for so_far, more in pairs]
         self.watch.add(scored.rows, scored.classes)
         return scored
 
@@ -71,7 +77,7 @@ class Predictions:
         yield self.model.scored(leaders[0])
 
     def _with_predictions(self, scored: Scored) -> Table:
-        part = scored.table
+        part = unjoined(scored.table)
         if part.sep not in (None, ",") and not part.decimal_named:
             part = replace(part, decimal=self._decimal_mark(part))
         predictions = self.model.frame(scored, self.reasons)

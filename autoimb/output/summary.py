@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autoimb.output import audit, calibration, phrases
 from autoimb.output.aligned import aligned
+from autoimb.output.joins import join_sentences
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
 from autoimb.results.trade_off import OperatingPoint
@@ -25,6 +26,7 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     yield phrases.resampling_verdict(result)
     yield from phrases.history_verdicts(result)
     yield from phrases.constraint_verdicts(result)
+    yield from join_sentences(result.data.joins)
     yield ""
     yield "How the model uses the columns"
     for use, names in phrases.columns_by_use(result).items():
@@ -35,7 +37,11 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
         yield f"Skipped (the report says why): {listed(result.skipped, 6)}"
     yield ""
     yield f"Report:   {folder / 'report.html'}"
-    yield f"Predict:  {command_line(['autoimb', 'predict', str(folder), 'NEW.csv', '-o', 'predictions.csv'])}"
+    predict = ["autoimb", "predict", str(folder), "NEW.csv"]
+    for join in result.data.joins:
+        if join.kind == "summary":
+            predict += ["--join", f"NEW-{join.name}.csv"]
+    yield f"Predict:  {command_line([*predict, '-o', 'predictions.csv'])}"
     if result.history and result.history.kept:
         remember = command_line(["autoimb", "remember", str(folder), "NEW.csv"])
         yield f"Remember: {remember}   (all later rows and labels, to keep the history whole)"

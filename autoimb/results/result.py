@@ -67,6 +67,7 @@ def describe(dataset: Dataset) -> Data:
         miss_cost=dataset.schema.amount,
         increasing=with_direction(dataset.constraints, 1),
         decreasing=with_direction(dataset.constraints, -1),
+        joins=[join.record for join in dataset.schema.joins],
     )
 
 

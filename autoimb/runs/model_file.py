@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from autoimb.blocks.built_in import autoimb_features
 from autoimb.errors import InputError
@@ -17,10 +17,11 @@ from autoimb.plugin.block_storage import block_from
 from autoimb.plugin.blocks import Block
 from autoimb.plugin.registry import Plugins, Registry, load_registry
 from autoimb.runs.migrations import models as migrations
-from autoimb.runs.parts import ArchiveWriter, Part, built, read_parts
+from autoimb.runs.parts import ArchiveWriter, Part, built, read_parts, read_schema
 from autoimb.runs.records import FORMAT, require_format
 from autoimb.runs.self_test import SelfTest
 from autoimb.runs.skops_entries import FOREIGN, skops_entries
+from autoimb.schema.schema import Schema
 
 _ABOUT = "autoimb.json"
 _PARTS = "model.json"
@@ -72,6 +73,17 @@ def load_model(file: Path, plugins: Plugins = ()) -> Model:
     except Exception as error:
         remedy = "`autoimb rebuild RUN_DIR FILE` fits it again without a search"
         raise InputError(f"{file} {trouble} ({error}); {remedy}.") from error
+
+
+def load_schema(file: Path) -> Schema:
+    """For the sake of the side tables that it carries."""
+    try:
+        with ZipFile(file) as archive:
+            return read_schema(archive, _PARTS)
+    except (OSError, BadZipFile, KeyError, ValueError) as error:
+        raise InputError(
+            f"{file} held this refit's side tables, and is damaged ({error}); refit anew."
+        ) from error
 
 
 class _Reader:

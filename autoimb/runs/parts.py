@@ -21,6 +21,11 @@ from autoimb.history.history import History
 from autoimb.history.holes import Holes
 from autoimb.history.outcomes import Outcomes
 from autoimb.history.reading import EventReader
+from autoimb.joining.columns import SideColumn
+from autoimb.joining.keys import KeyPair
+from autoimb.joining.lookup import Lookup
+from autoimb.joining.summary import Summary, Tracked
+from autoimb.joining.timing import TimeColumn, Timing
 from autoimb.model.cautious import Cautious
 from autoimb.model.model import Model
 from autoimb.plugin.block_storage import stored_fields
@@ -29,6 +34,7 @@ from autoimb.plugin.calls import is_classifier
 from autoimb.plugin.kinds import SCORERS
 from autoimb.runs.layout import PARTS
 from autoimb.runs.records import plain
+from autoimb.schema.joins import Matches
 from autoimb.schema.schema import Schema
 from autoimb.scorers import fitted
 from autoimb.scoring.audit import Membership
@@ -41,8 +47,9 @@ Part = dict[str, Any]
 _OF_MODEL = (Model, Cautious, Profile, Fingerprint, Schema, Decision, FoldModel, Features, Encoder)
 _OF_HISTORY = (History, EventReader, Clock, Activity, Outcomes, Holes, Events)
 _OF_EVIDENCE = (Evidence, Validation, StoredRecipe, Votes, Unseen, Membership)
+_OF_JOINS = (Lookup, Summary, Matches, KeyPair, Timing, TimeColumn, SideColumn, Tracked)
 _SCORERS = tuple(getattr(fitted, name) for name in SCORERS)
-_CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_HISTORY, *_OF_EVIDENCE, *_SCORERS)}
+_CLASSES = {kind.__name__: kind for kind in (*_OF_MODEL, *_OF_HISTORY, *_OF_JOINS, *_OF_EVIDENCE, *_SCORERS)}
 
 
 class ArchiveWriter:
@@ -85,6 +92,14 @@ def built(part: Part) -> Any:
     return _CLASSES[part["part"]](**{name: part[name] for name in PARTS[part["part"]]})
 
 
+def read_schema(archive: ZipFile, name: str) -> Schema:
+    """Of a model, without building its blocks and classifiers, which may no longer load."""
+    wanted = {kind.__name__ for kind in (Schema, *_OF_JOINS, *_OF_HISTORY)}
+    model, *_ = read_parts(archive, name, lambda part: built(part) if part["part"] in wanted else part)
+    schema: Schema = model["schema"]
+    return schema
+
+
 def read_parts(archive: ZipFile, name: str, build: Callable[[Part], Any]) -> Any:
     """`build` makes an object of each part but the arrays, innermost first."""
     features: list[Features] = []
@@ -95,7 +110,7 @@ def read_parts(archive: ZipFile, name: str, build: Callable[[Part], Any]) -> Any
                 return part
             case "array":
                 return np.load(io.BytesIO(archive.read(f"arrays/{part['number']}.npy")), allow_pickle=False)
-            case "same features":
+            case "same features" if features:
                 return features[part["number"]]
         found = build(part)
         if isinstance(found, Features):

@@ -15,6 +15,7 @@ from autoimb.fitting.strategy import Strategy
 from autoimb.model.card import Card
 from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.migrations.records import migrate, migrated_trial
+from autoimb.schema.joins import JoinRecord
 from autoimb.scoring.audit import Audit
 from autoimb.scoring.goal import Metric
 
@@ -49,6 +50,7 @@ class Data:
     miss_cost: str | None
     increasing: list[str]
     decreasing: list[str]
+    joins: list[JoinRecord]
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ def require_same_run(
     # First, since a constraint can change how its column is read.
     _require_same_constraints(plan, earlier, run)
     if not _has_same_table(plan, earlier, reread):
+        sides = ", or a side table" if earlier.data.joins else ""
         raise InputError(
-            f"The table has changed since the run in {folder} (its rows, columns or target); "
+            f"The table has changed since the run in {folder} (its rows, columns or target{sides}); "
             "give the original one, or start anew with another --out."
         )
     _require_same_scoring(plan, earlier, run)

@@ -1,6 +1,6 @@
 """What a model remembers of its training table's columns, so that new rows are read the same way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,7 +16,9 @@ from autoimb.schema.added import with_own_names
 from autoimb.schema.categories import category_codes, hashed
 from autoimb.schema.cells import checked_days, checked_decimal_mark, checked_matrix, checked_sizes
 from autoimb.schema.gaps import blank_calendar_ends, blank_nines, blanked, date_limits, number_limits
+from autoimb.schema.joins import Join, JoinedTable
 from autoimb.schema.matching import match_columns
+from autoimb.schema.naming import names_an_entity
 from autoimb.schema.rows import UNSEEN_GAP, Names, Rows
 from autoimb.schema.typos import without_typos
 from autoimb.schema.units import without_unit
@@ -60,6 +62,19 @@ class Schema:
     """Pairs of a column of dates and the hash of a cell in it that was no date, and is read as missing."""
     time_orders: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of a column that may be the time of the rows without being a feature, and its order of dates."""
+    joins: Sequence[Join] = ()
+    """The side tables, whose columns are among those above."""
+
+    @cached_property
+    def joined(self) -> set[str]:
+        """The columns that come from side tables."""
+        return {name for join in self.joins for name in join.record.columns}
+
+    @property
+    def borrowed(self) -> set[str]:
+        """The joined columns that only restate a key or a past, to which history can add nothing."""
+        names = [name for join in self.joins if not join.describes_row for name in join.record.columns]
+        return {name for name in names if not names_an_entity(name)}
 
     @cached_property
     def names(self) -> Names:
@@ -87,9 +102,20 @@ class Schema:
         return replace(self, gap_limits=np.reshape(limits, (-1, 2)), flags=flags)
 
     def table(self, data: Any) -> Table:
-        """New rows as a table that knows what stood for an empty cell in training."""
+        """New rows as a table that knows what stood for an empty cell in training, with its joins."""
+        if isinstance(data, JoinedTable):
+            return data
         table = with_own_names(table_from(data, self.expected()), self.columns)
-        return replace(table, missing=tuple(dict.fromkeys([*self.missing, *table.missing])))
+        table = replace(table, missing=tuple(dict.fromkeys([*self.missing, *table.missing])))
+        return self._with_joins(table) if self.joins else table
+
+    def _with_joins(self, table: Table) -> JoinedTable:
+        needed = [*self._needed, *(name for join in self.joins for name in join.inputs)]
+        own = [name for name in dict.fromkeys(needed) if name not in self.joined]
+        wide = JoinedTable.of(table, match_columns(table, own, self.expected()))
+        for join in self.joins:
+            wide = wide.with_join(join)
+        return wide
 
     def rows(self, table: Table) -> Rows:
         """A row is read the same way whatever stands beside it, or else the table is refused."""
@@ -170,18 +196,20 @@ class Schema:
 
     def expected(self) -> Expected:
         return Expected(
-            names=tuple(self.columns),
+            names=tuple(name for name in self.columns if name not in self.joined),
             named=self.named,
             decimal=self.decimal,
             target=self.target,
             encoding=self.encoding,
         )
 
+    @property
+    def _needed(self) -> list[str]:
+        features = self.names.all
+        return [*features, self.amount] if self.amount and self.amount not in features else features
+
     def _places(self, table: Table) -> dict[str, int]:
-        needed = self.names.all
-        if self.amount and self.amount not in needed:
-            needed = [*needed, self.amount]
-        return match_columns(table, needed, self.expected())
+        return match_columns(table, self._needed, self.expected())
 
     def _numbers_and_amount(self, table: Table, places: dict[str, int]) -> tuple[Floats, Floats | None]:
         """They are read together, since they share a decimal mark."""

@@ -110,7 +110,12 @@ def _needed_columns(result: Result) -> list[str]:
     columns = [*data.numeric, *data.categorical, *data.text, data.miss_cost]
     if result.history:
         columns += result.history.columns
-    return list(dict.fromkeys(column for column in columns if column))
+    joined = set()
+    for join in data.joins:
+        joined.update(join.columns)
+        if join.kind != "label":
+            columns += [*join.keys, join.time]
+    return list(dict.fromkeys(column for column in columns if column and column not in joined))
 
 
 def rehearse() -> None:

@@ -16,6 +16,7 @@ from mlflow.protos.databricks_pb2 import TEMPORARILY_UNAVAILABLE
 
 from autoimb.errors import InputError, RunError
 from autoimb.history.memory import STORE_VARIABLE
+from autoimb.joining.served import Following
 from autoimb.model.model import Model
 from autoimb.read.files import read_parts
 from autoimb.read.layout import Dialect
@@ -43,24 +44,32 @@ class _Csv:
         return "CSV"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Served:
     model: Model
+    sides: Following
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         params = params or {}
         try:
             if params.get("remember"):
                 self._require_store()
+            model = self._current()
             if isinstance(data, _Csv):
-                return self._predict_csv(data, params)
-            return self.model.predict_frame(data, **params)
+                return self._predict_csv(model, data, params)
+            return model.predict_frame(data, **params)
         except InputError as error:
             raise _Refused.invalid_parameter_value(str(error)) from None
         except RunError as error:
             raise _Failed(str(error), error_code=TEMPORARILY_UNAVAILABLE) from None
 
     def get_raw_model(self) -> Model:
+        return self.model
+
+    def _current(self) -> Model:
+        schema = self.sides.schema()
+        if schema is not self.model.schema:
+            self.model = self.model.with_schema(schema)
         return self.model
 
     def _require_store(self) -> None:
@@ -71,8 +80,7 @@ class _Served:
                 f"{STORE_VARIABLE} to a database URL where it is served, and start it again."
             )
 
-    def _predict_csv(self, csv: _Csv, params: dict[str, Any]) -> pd.DataFrame:
-        model = self.model
+    def _predict_csv(self, model: Model, csv: _Csv, params: dict[str, Any]) -> pd.DataFrame:
         parts = list(self._read(csv))
         if model.live and len(parts) > 1:
             model = model.replaying([model.live.events(parts)])
@@ -94,7 +102,8 @@ def _load_pyfunc(data_path: str, model_config: Mapping[str, str] | None = None) 
     if server and not isinstance(server.parse_csv_input, partial):
         server.parse_csv_input = partial(_unparsed, server.parse_csv_input)
         server.dataframe_from_parsed_json = partial(_unrounded, server.dataframe_from_parsed_json)
-    return _Served(load_model(Path(data_path)).with_store(_store(model_config or {})))
+    model = load_model(Path(data_path)).with_store(_store(model_config or {}))
+    return _Served(model, Following(model.schema))
 
 
 def _store(config: Mapping[str, str]) -> Path | str | None:

@@ -31,6 +31,7 @@ LACKING: dict[str, Any] = {
     "units": [],
     "typos": [],
     "time_orders": [],
+    "joins": [],
 }
 _LACKING_IN_EVIDENCE: dict[str, Any] = {
     "period": None,

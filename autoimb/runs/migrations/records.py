@@ -62,13 +62,13 @@ def _from_format_4(stored: dict[str, Any], finished: bool) -> None:
     names = sorted([*data["dropped"], *data["numeric"], *data["categorical"]], key=len, reverse=True)
     one_name = "|".join([*map(re.escape, names), ".+?"])
     data["groups"] = re.findall(f"({one_name})(?: and |$)", data["group"]) if data["group"] else []
-    data |= {"increasing": [], "decreasing": []}
+    data |= {"increasing": [], "decreasing": [], "joins": []}
     if stored["options"]:
         stored["options"] = _with_options_added_before_format_5(stored["options"])
         stored["options"] |= {"no_order": False, "label_delay": None, "features": [], "no_features": []}
         stored["options"] |= {"audit": []}
         stored["options"] |= {"entity": [], "no_history": True, "increasing": [], "decreasing": []}
-        stored["options"] |= {"query": None}
+        stored["options"] |= {"query": None, "join": []}
     stored["settings"] |= {"features": [], "no_features": []}
     ours = {"provider": "autoimb", "version": stored["versions"]["autoimb"]}
     stored["blocks"] = dict.fromkeys(["numbers", "dates", "ratios", "codes", "words", "categories"], ours)
