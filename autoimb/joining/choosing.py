@@ -40,7 +40,8 @@ class Choices:
             return [folded(str(column)) for column in columns if np.isscalar(column)]
 
         singles = [roles.group, roles.order_by, roles.weight, roles.miss_cost]
-        needed = names(*singles, *as_list(roles.increasing), *as_list(roles.decreasing), *later_keys)
+        lists = [*as_list(roles.increasing), *as_list(roles.decreasing), *as_list(roles.audit)]
+        needed = names(*singles, *lists, *later_keys)
         by_name = dict.fromkeys(needed, "needed")
         by_name |= dict.fromkeys(names(*as_list(roles.entity)), "categorical")
         for kind in reversed(KINDS):

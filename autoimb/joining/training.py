@@ -102,10 +102,11 @@ def _require_match(join: Join, matches: Matches, table: Table) -> None:
 
 
 def _used_columns(dataset: Dataset) -> set[str]:
-    """The features, and the columns that validation or history may come to need."""
+    """The features, and the columns that validation, history or an audit may come to need."""
     schema = dataset.schema
     times = [time.column for time in dataset.possible_times]
     used = {*schema.names.all, *dataset.group_columns, *dataset.hidden_groups, *times}
+    used.update(each.column for each in dataset.audited)
     if dataset.log:
         used.update(dataset.log.entities)
     return used | set(filter(None, [schema.amount, dataset.weight, dataset.order_by]))
@@ -121,7 +122,14 @@ def _own(table: Table, column: Any) -> str | None:
 
 def _guessed_target(table: Table, roles: Roles) -> str:
     """Among the main table's columns, since the last of the joined ones would be no guess at all."""
-    others = [*as_list(roles.drop), roles.group, roles.weight, roles.order_by, roles.miss_cost]
+    others = [
+        *as_list(roles.drop),
+        *as_list(roles.audit),
+        roles.group,
+        roles.weight,
+        roles.order_by,
+        roles.miss_cost,
+    ]
     names = filter(None, (_own(table, column) for column in others))
     aside = {table.find(name): "another role" for name in names}
     rows = real_rows(table, Roles(scored=False))

@@ -67,7 +67,9 @@ def joins(shop):
 
 @pytest.fixture(scope="module")
 def tuned(shop, one_trial):
-    return one_trial(shop / "orders.csv", *joins(shop), "--decreasing", "age", "--out", shop / "run")
+    return one_trial(
+        shop / "orders.csv", *joins(shop), "--decreasing", "age", "--audit", "tier", "--out", shop / "run"
+    )
 
 
 @pytest.fixture(scope="module")
