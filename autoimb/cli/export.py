@@ -21,17 +21,16 @@ from autoimb.files import require_file_place, require_outside_run
 @options.reading
 def export(run_dir: Path, output: Path, **given: Any) -> None:
     """Write a run's model as ONNX or SQL, or its scorecard as CSV. FILE is its training table."""
-    from autoimb.cli.tables import input_of, say
+    from autoimb.cli.tables import input_of, model_of, paths_read, say
     from autoimb.exporting.export import check_request, export
     from autoimb.read.casting import stacked
     from autoimb.read.spelling import listed, shown
-    from autoimb.saved import load
 
     source = input_of(given)
-    require_file_place(output, source.paths)
+    require_file_place(output, paths_read(given, source))
     require_outside_run(output, run_dir)
     check_request(output, given["table"], given["keep"])
-    model = load(run_dir, given["plugins"])
+    model = model_of(run_dir, given)
     table = stacked(list(source.parts(model.schema.expected(), kept=True)))
     exported = export(model, table, output, given["table"], given["keep"])
 

@@ -6,7 +6,7 @@ from autoimb.blocks.codes import Codes
 from autoimb.exporting.engine import ISO_DATE
 from autoimb.exporting.source import Source
 from autoimb.features.entities import id_columns
-from autoimb.model.privacy import holds_rows
+from autoimb.model.privacy import fitted_parts_hold_rows
 from autoimb.read.numbers import is_missing, is_numeric, matches, plain_numbers
 from autoimb.read.spelling import listed, shown
 from autoimb.read.table import Table, distinct
@@ -66,7 +66,7 @@ def disclosures(source: Source) -> list[str]:
             f"The file holds the values of {listed(names)} in the clear, with the risk of each. "
             "Guard it like the table, or tune with --drop."
         )
-    if holds_rows(model):
+    if fitted_parts_hold_rows(model):
         notices.append(
             "The file holds training rows, as knn, svm and kernel_ridge need. "
             "Guard it like the table, or tune with other --classifiers."

@@ -41,6 +41,9 @@ def columns_in_use(model: Model, card: Card | None) -> list[str]:
 def require_exportable(model: Model, engine: Engine) -> None:
     """Names every obstacle at once, since each cure takes a new search."""
     obstacles = ["the history of a log (tune with --no-history)"] if model.history else []
+    for join in model.schema.joins:
+        if join.record.kind == "summary":
+            obstacles.append(f"the summed-up rows of {join.name} (tune without that --join)")
     for block in _blocks(model):
         if type(block) not in BLOCKS and type(block) is not HistorySignals:
             obstacles.append(_about_block(block, model))

@@ -15,7 +15,7 @@ from autoimb.schema.past import Signal, SignalKind
 FEW_ROWS = 3
 SEVERAL_ROWS = 8
 """The last so many rows of an entity give its recent mean, and its trend. Simultaneous rows go together."""
-_STEPS_PER_SPREAD = 2**12
+STEPS_PER_SPREAD = 2**12
 _MOST_STEPS = 2**20
 """A past value counts as at most 256 spreads from the centre, so that sums of squares fit in 64 bits."""
 _LEAST_DEVIATION = 0.1
@@ -83,7 +83,7 @@ class Activity:
         filled, totals, squares = np.split(sums, 3, axis=-1)
 
         mean_steps = _ratio(totals, filled)
-        step = self.spreads / _STEPS_PER_SPREAD
+        step = self.spreads / STEPS_PER_SPREAD
         last, few, several, in_window, usual = self.centres + mean_steps * step
         variance = np.maximum(_ratio(squares[-1], filled[-1]) - mean_steps[-1] ** 2, 0)
         deviation = np.sqrt(variance) * step + _LEAST_DEVIATION * self.spreads
@@ -115,7 +115,7 @@ class Activity:
 
     def _amounts(self, events: Events) -> Ints:
         """Per number: whether it is filled, its distance from the centre in whole steps, and that squared."""
-        scaled = (events.numbers[:, self.numbers] - self.centres) * (_STEPS_PER_SPREAD / self.spreads)
+        scaled = (events.numbers[:, self.numbers] - self.centres) * (STEPS_PER_SPREAD / self.spreads)
         is_filled = ~np.isnan(scaled)
         steps = np.rint(np.where(is_filled, scaled, 0).clip(-_MOST_STEPS, _MOST_STEPS)).astype(np.int64)
         return np.hstack([is_filled, steps, steps * steps])

@@ -58,7 +58,8 @@ class EventReader:
         else:
             times = np.full(len(table), NO_TIME)
             keys = [np.full(len(table), NO_KEY) for _ in self.key_columns]
-        ids = row_hashes(rows)
+        # A row stays the same event when a side table has changed.
+        ids = row_hashes(rows.without(schema.joined))
         for values in [times, *keys]:
             ids = hash_pair(ids, values.view(np.uint64))
         numbers = rows.take(list(self.number_columns)).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER)

@@ -137,6 +137,8 @@ def _contents(result: Result, model_file: ModelFile | None) -> str:
     sentences = ["It holds the names of the columns, the labels and some quantiles of each numeric column."]
     if result.card and any(each.kind == "category" for each in result.card.characteristics):
         sentences.append("The categories on the card are in the clear.")
+    if result.data.joins:
+        sentences.append("The cells of its side tables are in the clear, but for their keys.")
     if result.history and result.history.kept:
         sentences.append("It holds an event for each row of the log, so protect it like the table.")
     elif model_file and model_file.holds_rows:

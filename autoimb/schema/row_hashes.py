@@ -16,7 +16,7 @@ def row_hashes(rows: Rows) -> Ints:
     width = len(rows.columns) + rows.texts.shape[1]
     factors = hash_pair(np.arange(1, width + 1, dtype=np.uint64), np.zeros(1, np.uint64))
     sums = np.zeros(len(rows), np.uint64)
-    for block in slices(len(rows), _BLOCK_CELLS // width):
+    for block in slices(len(rows), _BLOCK_CELLS // max(1, width)):
         cells = [
             _number_bits(rows.numbers[block]),
             _whole_seconds(rows.dates[block]),

@@ -177,11 +177,12 @@ def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryP
     names = dataset.schema.names
     clocks = AgeingPolicy().clocks(rows.without(names.categories), relation[places])
     unusable = {*clocks, str(dataset.order_by), *(names.all[column] for column in dataset.giveaways)}
+    unusable |= dataset.schema.borrowed - set(log.entities)
     # An entity may come and go with time, as machines do that enter service in turn.
     whole = {name for name in clocks if name in names.numbers and not np.any(rows.column(name) % 1 > 0)}
     hidden = [name for name in [*dataset.group_columns, *dataset.hidden_groups] if name not in log.unwanted]
     others = [name for name in hidden if name in log.table.names and name not in names.places]
-    others += [*sorted(whole - {dataset.order_by}), *log.entities]
+    others += [*sorted(whole - {dataset.order_by} - dataset.schema.borrowed), *log.entities]
     cells = log.table.take(dataset.places[places])
     return EarlyRows(
         cells=cells,
