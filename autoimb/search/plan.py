@@ -135,6 +135,8 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
         dataset, settings.folds, settings.seed, policy.relations, policy.splits, policy.forward
     )
     dataset = _keeping_constraints(dataset)
+    if dataset.rows.past:
+        policy = replace(policy, selection=policy.selection_with_history)
     folds, sizing = _search_folds(dataset, settings, policy)
     if is_card:
         folds = card_folds(folds)

@@ -104,4 +104,9 @@ class Policy:
     pruning: PruningPolicy = field(default_factory=PruningPolicy)
     schedule: SchedulePolicy = field(default_factory=SchedulePolicy)
     selection: SelectionPolicy = field(default_factory=SelectionPolicy)
+    selection_with_history: SelectionPolicy = SelectionPolicy(
+        contenders=ContenderPolicy(total=5, per_family=5), blend=BlendPolicy(evenness=100.0)
+    )
+    """It takes the place of `selection`. A few periods cannot tell many weights apart: on earlier cuts of the
+    benchmark's logs, the five best trials in nearly equal shares gained 0.005 in G-mean and in ROC AUC."""
     anchoring: AnchoringPolicy = field(default_factory=AnchoringPolicy)

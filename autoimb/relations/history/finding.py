@@ -83,7 +83,12 @@ def find_history(
     if log.entities and with_labels:
         is_kept = True
     elif with_labels:
-        is_kept = trial.gain(trial.plain, trial.scores(history, layer, replaced), policy.min_told_gain_z) > 0
+        labelled = trial.scores(history, layer, replaced)
+        helps = trial.gain(trial.plain, labelled, policy.min_told_gain_z) > 0
+        # Many weak signals cost more on the probe's few rows than on all, and shuffled ones cost the same.
+        is_kept = (
+            helps or trial.gain(trial.shuffled(history, layer, replaced), labelled, policy.min_shuffled_z) > 0
+        )
     else:
         unlabelled = trial.scores(history, layer, numbered)
         helps = trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
@@ -120,6 +125,11 @@ class _Trial:
     def scores(self, history: History, layer: Layer, ignored: Sequence[str] = ()) -> Floats | None:
         rows = replace(self.probe.rows, past=history.past([layer], self.events))
         return self._scores(replace(self.probe, rows=rows), ignored)
+
+    def shuffled(self, history: History, layer: Layer, ignored: Sequence[str]) -> Floats | None:
+        """The scores if each row had the past of another."""
+        order = np.random.default_rng(self.probe.seed).permutation(len(self.events))
+        return replace(self, events=self.events[order]).scores(history, layer, ignored)
 
     def gain(self, before: Floats | None, after: Floats | None, min_z: float) -> float:
         """In ROC AUC. It is 0 unless it is large and sure enough."""

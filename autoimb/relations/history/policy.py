@@ -82,3 +82,5 @@ class HistoryPolicy:
     """Standard errors by which the booster's log-loss must fall."""
     min_told_gain_z: float = 0.0
     """The same if the user gave the delay of the labels, and so expects to keep a history."""
+    min_shuffled_z: float = 2.0
+    """Then it is also enough to beat a shuffled history by so many."""
