@@ -142,9 +142,15 @@ class Designer:
                 self.choices.leave_out(side, column.source, "a copy")
             elif self._is_alias(added.select([place]), column):
                 self.choices.leave_out(side, column.source, "another name for the key")
+            elif later := self._later_dates(added, names[place], column):
+                self.choices.leave_out(side, column.source, "later than the row")
+                self.choices.notes.append(
+                    f"In {later:,} rows, {shown(column.source)} of {side.name} is later than the row, so it "
+                    "is left out. Name it in --numeric if it is a plan; otherwise the table was written "
+                    "afterwards, so --drop whatever else was not known at the time."
+                )
             else:
                 kept.append(names[place])
-                self._note_later_dates(added, names[place], column)
         lookup = lookup.trained(self.table, matches, kept)
         return lookup if kept else replace(lookup, names=[f"in {side.name}"])
 
@@ -169,17 +175,12 @@ class Designer:
         found = classify(added, 0, None, find_ids=True)
         return found.kind == "categorical" and len(found.categories) > FEW
 
-    def _note_later_dates(self, added: Table, name: str, column: SideColumn) -> None:
-        """It may be a plan, such as a day of expiry, or a sign that the table was written afterwards."""
-        if column.kind != "date" or not self._main_time or not self._main_time.unit:
-            return
-        later = np.sum(TimeColumn.dated(added, name).read(added) > self._main_time.read(self.table))
-        if later:
-            self.choices.notes.append(
-                f"In {later:,} rows, {shown(name)} of {self.side.name} lies after "
-                f"{shown(self._main_time.name)}. If it was not known by then, the estimate is too high; "
-                "--drop it, and what was written with it."
-            )
+    def _later_dates(self, added: Table, name: str, column: SideColumn) -> int:
+        """Only the user can tell a plan, such as a day of expiry, from what happened after the row."""
+        time = self._main_time
+        if column.kind != "date" or self._role(column.source) or not time or not time.unit:
+            return 0
+        return int(np.sum(TimeColumn.dated(added, name).read(added) > time.read(self.table)))
 
     def _all_later(self, timing: Timing) -> InputError:
         stamp = shown(timing.side.name)

@@ -74,6 +74,11 @@ def with_joins(dataset: Dataset, table: Table, applied: Sequence[Join]) -> Datas
                 f"{shown(constrained[0])} decides what a row gets from {join.name}, which may move the risk "
                 "in any direction; leave it unconstrained."
             )
+        if audited := [each.column for each in dataset.audited if each.column in join.inputs]:
+            raise InputError(
+                f"{shown(audited[0])} decides what a row gets from {join.name}, so the model would use it "
+                "after all; join on another column, or audit it with `evaluate` alone."
+            )
         # A refit's labels may have come without the side table that held the run's.
         joins.insert(0, join.trained(table, matches, used) if matches.rows else join)
         used.update(join.inputs)

@@ -229,6 +229,28 @@ def test_a_looked_up_row_is_unknown_until_it_was_written():
     assert frame(join(main, side, numeric=["updated_at"]).table).score.notna().all()
 
 
+def test_a_date_after_the_row_is_left_out_unless_it_is_a_plan():
+    main = orders()
+    keys = main["customer"].unique()
+    days = pd.to_timedelta(np.arange(len(keys)), unit="D")
+    side = pd.DataFrame({"customer": keys, "size": np.arange(len(keys)) % 7})
+    side["last_login"] = pd.Timestamp("2031-01-01") + days
+
+    careful = join(main, side).dataset
+    assert "size" in careful.schema.columns
+    assert "last_login" not in careful.schema.columns
+    assert any("later than the row" in note for note in careful.notes)
+    assert "last_login" in join(main, side, numeric=["last_login"]).dataset.schema.columns
+
+
+@pytest.mark.parametrize("role", ["audit", "increasing"])
+def test_a_key_cannot_be_audited_or_constrained(role):
+    main = orders().assign(band=np.arange(300) % 3)
+    side = pd.DataFrame({"band": [0, 1, 2], "rate": [0.5, 0.1, 0.9]})
+    with pytest.raises(InputError, match="decides what a row gets"):
+        join(main, side, on="band", **{role: ["band"]})
+
+
 def test_joins_can_be_chained_and_one_table_joined_twice():
     main = orders().assign(payee=lambda rows: (rows.customer + 1) % 25)
     customers = pd.DataFrame({"id": range(25), "region": [f"r{i % 3}" for i in range(25)]})
