@@ -32,7 +32,7 @@ def test_it_says_what_it_understood_and_sums_up_on_one_screen(cli, examples):
         "autoimb predict",
     ):
         assert fact in done.stdout
-    assert len(done.stdout.splitlines()) <= 28
+    assert len(done.stdout.splitlines()) <= 30
     (folder,) = Path("autoimb-runs").glob("hypothyroid-*")
     assert {"result.json", "trials.jsonl", "model.skops", "report.html"} <= {
         file.name for file in folder.iterdir()

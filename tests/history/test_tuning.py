@@ -2,6 +2,8 @@
 
 import json
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,19 +51,26 @@ def test_history_lifts_later_rows(tune, model, log):
     assert auc(model, rows) > auc(plain, rows) + 0.2
 
 
+def without_memory(rows, seed):
+    """Only a row's own cells tell its label."""
+    noise = np.random.default_rng(seed).normal(size=len(rows))
+    return rows.assign(fraud=(rows.noise + noise > 1.8).astype(int))
+
+
 @pytest.fixture(scope="module")
 def independent(log):
-    """Only a row's own cells tell its label."""
-    rng = np.random.default_rng(0)
-    return log.training.assign(
-        fraud=(log.training.noise + rng.normal(size=len(log.training)) > 1.8).astype(int)
-    )
+    return without_memory(log.training, 0)
 
 
-def test_history_that_tells_nothing_is_not_kept(tune, independent):
-    model, summary = tune(independent, "--label-delay", "2d")
-    assert model.history is None
-    assert "measured to add nothing" in summary
+def test_history_that_tells_nothing_is_seldom_kept(tune, log):
+    """Given the delay, any measured gain is enough, so chance keeps it now and then."""
+    kept = 0
+    for seed in range(8):
+        model, summary = tune(without_memory(log.training, seed), "--label-delay", "2d")
+        assert ("measured to add nothing" in summary) == (model.history is None)
+        kept += model.history is not None
+        shutil.rmtree("new")
+    assert kept <= 3
 
 
 def test_a_named_entity_is_kept_all_the_same(tune, independent):

@@ -53,9 +53,9 @@ def test_the_time_is_found_however_it_is_written_and_sorted(name, spelt, shuffle
 
 def test_a_dropped_date_and_a_serial_number_still_order_the_rows():
     X, y, day = outbreaks()
+    X = X.assign(wave=np.sin(day).round(3), swell=np.cos(day / 7).round(3))
     assert understood(X.assign(at=dates(day)), y, drop=["at"]).order_by == "at"
-    X = X.assign(wave=np.sin(day).round(3), swell=np.cos(day / 7).round(3), event_id=np.arange(len(y)) * 3)
-    assert understood(X, y).order_by == "event_id"
+    assert understood(X.assign(event_id=np.arange(len(y)) * 3), y).order_by == "event_id"
 
 
 @pytest.mark.slow

@@ -127,9 +127,13 @@ class _Trial:
         return self._scores(replace(self.probe, rows=rows), ignored)
 
     def shuffled(self, history: History, layer: Layer, ignored: Sequence[str]) -> Floats | None:
-        """The scores if each row had the past of another."""
-        order = np.random.default_rng(self.probe.seed).permutation(len(self.events))
-        return replace(self, events=self.events[order]).scores(history, layer, ignored)
+        """The mean scores if each row had the past of another. One unlucky shuffle is too easy to beat."""
+        if self.plain is None:
+            return None
+        rng = np.random.default_rng(self.probe.seed)
+        orders = [rng.permutation(len(self.events)) for _ in range(self.policy.shuffles)]
+        trials = [replace(self, events=self.events[order]) for order in orders]
+        return np.mean(np.array([trial.scores(history, layer, ignored) for trial in trials]), axis=0)
 
     def gain(self, before: Floats | None, after: Floats | None, min_z: float) -> float:
         """In ROC AUC. It is 0 unless it is large and sure enough."""

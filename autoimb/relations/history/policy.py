@@ -83,4 +83,5 @@ class HistoryPolicy:
     min_told_gain_z: float = 0.0
     """The same if the user gave the delay of the labels, and so expects to keep a history."""
     min_shuffled_z: float = 2.0
-    """Then it is also enough to beat a shuffled history by so many."""
+    """Then it is also enough to beat shuffled histories by so many."""
+    shuffles: int = 2
