@@ -1,7 +1,6 @@
 """What `tune` makes of a log, and what becomes of its history afterwards."""
 
 import json
-
 import shutil
 
 import numpy as np
