@@ -73,9 +73,10 @@ def find_history(
     )
     events, own = _read_events(dataset, log, designer.reader)
     many_valued = [name for name in designer.rated_columns if early.levels(name).max() >= policy.many_values]
-    replaced = [name for name in many_valued if name in dataset.schema.names.places]
-    numbered = [name for name in replaced if name in entities and name in dataset.schema.numeric]
+    rated = [name for name in many_valued if name in dataset.schema.names.places]
+    numbered = [name for name in rated if name in entities and name in dataset.schema.numeric]
     with_labels = timeline.delay_given
+    replaced = rated if with_labels else numbered
     history, layer = designer.history(events, with_labels=with_labels)
     trial = _Trial(replace(probe, booster=policy.booster), own[probe.sample], policy)
 
@@ -90,15 +91,13 @@ def find_history(
             helps or trial.gain(trial.shuffled(history, layer, replaced), labelled, policy.min_shuffled_z) > 0
         )
     else:
-        unlabelled = trial.scores(history, layer, numbered)
+        unlabelled = trial.scores(history, layer, replaced)
         helps = trial.gain(trial.plain, unlabelled, policy.min_gain_z) > 0
         has_course = bool(designer.two_roles) or any(map(early.has_own_course, entities))
         is_kept = bool(log.entities) or (helps and has_course)
-        labelled = trial.scores(*designer.history(events, with_labels=True), replaced)
+        labelled = trial.scores(*designer.history(events, with_labels=True), rated)
         label_gain = trial.gain(unlabelled if is_kept else trial.plain, labelled, policy.min_gain_z)
 
-    if not with_labels:
-        replaced = numbered
     finding = HistoryFinding(
         entities=entities,
         history=history if is_kept else None,
