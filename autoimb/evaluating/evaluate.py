@@ -198,7 +198,7 @@ def _units(table: Table, groups: list[str]) -> Ints:
     by_column = []
     for group in groups:
         if name := table.lookup(group):
-            by_column.append(read_groups(table.select([table.find(name)])))
+            by_column.append(read_groups(table.only(name)))
     if not by_column:
         return np.arange(len(table))
     return reduce(join, by_column)

@@ -14,7 +14,7 @@ _PSYCOPG_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary"
 
 def open_engine(place: Path | str) -> sql.Engine:
     """`place` is an SQLite file or a database URL."""
-    url = _url(place)
+    url = Address(_url(place)).with_driver
     try:
         if url.get_backend_name() == "sqlite":
             return sql.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})

@@ -81,7 +81,7 @@ class EventReader:
 
     def _label_column(self, table: Table, schema: Schema) -> Table | None:
         name = schema.label_column(table, self.target)
-        return table.select([table.names.index(name)]) if name else None
+        return table.only(name) if name else None
 
     def _keys(self, kind: str, column: Table) -> Ints:
         """A hash of each cell that is the same for 7, 7.0 and 007, as a file, a frame or a request has it."""

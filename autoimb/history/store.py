@@ -16,6 +16,7 @@ import sqlalchemy as sql
 
 from autoimb.errors import RunError
 from autoimb.history.database import name_of, open_engine
+from autoimb.read.address import Address
 
 _PIECE_BYTES = 2**26
 """A batch is stored in pieces, since a database limits the size of a value."""
@@ -142,5 +143,5 @@ class Store:
         try:
             yield
         except sql.exc.DBAPIError as error:
-            cause = " ".join(str(error.orig).split())
+            cause = Address(self._engine.url).without_secrets(" ".join(str(error.orig).split()))
             raise RunError(f"Cannot use the history in {self._name}: {cause}") from None

@@ -37,7 +37,7 @@ _NO_ROWS = Rows(
 
 def column_of(table: Table, name: str) -> Table:
     """Without the values of `--missing`."""
-    return blanked(table.select([table.find(name)]))
+    return blanked(table.only(name))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,8 @@ def expected_lines(result: Result) -> list[str]:
 
     def listing(*names: str) -> str:
         known = [name for name in names if name in estimate]
-        return ", ".join(f"{LABELS[name]} {with_interval(name, estimate[name])}" for name in known)
+        text = ", ".join(f"{LABELS[name]} {with_interval(name, estimate[name])}" for name in known)
+        return text.replace(", Calibration", ", calibration")
 
     return [
         f"{listing('observed_to_expected', 'calibration_slope')}; 1 is ideal.",

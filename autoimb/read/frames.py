@@ -1,6 +1,7 @@
 """Any source of the command line as a DataFrame."""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 
 import pandas as pd
@@ -11,6 +12,10 @@ from autoimb.read.inputs import Input
 from autoimb.read.layout import Dialect
 from autoimb.read.table import Cells, Table
 from autoimb.read.typed import as_pandas
+from autoimb.threads import mapped
+
+_FEW_ROWS = 10_000
+"""So few get their types without threads."""
 
 
 def read_frame(
@@ -30,13 +35,14 @@ def read_frame(
     places = [source] if isinstance(source, str | PathLike) else source
     dialect = Dialect(sep=sep, decimal=decimal, encoding=encoding, header=header, sheet=sheet)
     table = Input.of(*places, query=query, dialect=dialect).table()
-    columns = [_typed(table, name, cells) for name, cells in zip(table.names, table.columns, strict=True)]
+    columns = list(mapped(partial(_typed, table), range(len(table.names)), len(table) > _FEW_ROWS))
     frame = as_pandas(pa.table(columns, table.names))
     return frame if table.named else frame.set_axis(range(len(columns)), axis=1)
 
 
-def _typed(table: Table, name: str, cells: Cells) -> Cells:
-    declared = table.declared.get(name)
+def _typed(table: Table, column: int) -> Cells:
+    cells = table.columns[column]
+    declared = table.declared.get(table.names[column])
     if declared == "categorical":
         return cells.dictionary_encode()
     if cells.type != pa.string() or (table.typed and declared != "number"):

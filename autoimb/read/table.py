@@ -79,6 +79,10 @@ class Table:
         names = tuple(self.names[i] for i in columns)
         return replace(self, names=names, columns=tuple(self.columns[i] for i in columns))
 
+    def only(self, column: str | int) -> Self:
+        """A table of the one column that `find` gives."""
+        return self.select([self.find(column)])
+
     def is_margin(self, column: int) -> bool:
         """Whether it has no name, unlike the others, and nothing but a note or two."""
         if not (self.named and re.fullmatch(r"column_\d+", self.names[column])):
@@ -113,7 +117,7 @@ class Table:
 
     def find(self, column: str | int) -> int:
         """The index of a column given by name or by 1-based position. A name wins over a position."""
-        text = tidy(str(column))
+        text = str(column) if column in self.names else tidy(str(column))
         if text in self.names:
             return self.names.index(text)
         alike = [i for i, name in enumerate(self.names) if folded(name) == folded(text)]

@@ -58,7 +58,7 @@ class Audited:
 
 
 def audited_in_run(table: Table, name: str, schema: Schema, *, as_written: bool) -> Audited:
-    return Audited.of(table.select([table.find(name)]), schema, _IN_RUN, as_written=as_written)
+    return Audited.of(table.only(name), schema, _IN_RUN, as_written=as_written)
 
 
 def require_groups(audited: Sequence[Audited]) -> None:

@@ -116,7 +116,7 @@ def _candidates(table: Table, columns: Mapping[str, Column], rows: Rows, rare: M
             if np.isnan(values[~rare]).mean() < _MAX_GAP_SHARE:
                 candidates[name] = values
         elif column.kind != "text":
-            cells = table.select([table.names.index(name)])
+            cells = table.only(name)
             texts = cells.text(0)
             varies_and_repeats = 1 < len(pc.unique(texts.filter(rare))) < rare.sum()
             if varies_and_repeats and is_missing(texts.take(common_sample)).mean() < _MAX_GAP_SHARE:

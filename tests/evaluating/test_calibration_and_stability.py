@@ -72,7 +72,7 @@ def test_it_says_what_is_wrong_with_the_probabilities(model, change, faults):
 
 def test_the_summary_of_a_run_has_the_calibration(model):
     slope = model.estimate["calibration_slope"]["value"]
-    assert f"Calibration slope {slope:.3f} (" in "\n".join(expectation(model.result))
+    assert f", calibration slope {slope:.3f} (" in "\n".join(expectation(model.result))
 
 
 def test_a_few_rows_do_not_pass_for_proof(model):

@@ -58,7 +58,8 @@ def test_a_missing_driver_is_named_with_its_package(scheme, monkeypatch):
     url = f"{scheme}://team@127.0.0.1/db"
     is_old = sqlalchemy.make_url(url).get_driver_name() == "psycopg2"
     advice = r"psycopg2-binary.*\+psycopg://" if is_old else r"psycopg\[binary\].*\+psycopg2://"
-    with pytest.raises(InputError, match=advice):
+    # A history store takes whichever driver is there, so with none it names the one that the extra brings.
+    with pytest.raises(InputError, match="psycopg2-binary" if scheme == "postgresql" else advice):
         open_engine(url)
     with pytest.raises(RunError, match=advice):
         check_schema(url)

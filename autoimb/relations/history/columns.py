@@ -91,7 +91,7 @@ class EarlyRows:
 
     def two_roles(self, entities: list[str]) -> tuple[str, str] | None:
         """The first two entities that have the same IDs."""
-        cells = {name: self.cells.select([self.cells.names.index(name)]) for name in entities}
+        cells = {name: self.cells.only(name) for name in entities}
         for first, second in combinations(entities, 2):
             if share_ids(cells[first], cells[second], self.policy):
                 return first, second

@@ -200,7 +200,7 @@ def _early_rows(dataset: Dataset, log: Log, relation: Relation, policy: HistoryP
     return EarlyRows(
         cells=cells,
         rows=rows.without(unusable),
-        others={name: read_groups(blanked(cells.select([cells.names.index(name)]))) for name in others},
+        others={name: read_groups(blanked(cells.only(name))) for name in others},
         measures=[names.numbers[column] for column in dataset.measures],
         time=time[places],
         rare=dataset.rare[places].astype(float),
@@ -225,9 +225,7 @@ def _read_events(dataset: Dataset, log: Log, reader: EventReader) -> tuple[Event
     if not len(rest):
         return own, own
     # A line of totals or a footnote has no time, and is no event.
-    time_cells = dataset.schema.bare(
-        reader.clock.column, rest.select([rest.names.index(reader.clock.column)])
-    )
+    time_cells = dataset.schema.bare(reader.clock.column, rest.only(reader.clock.column))
     rest = rest.take(np.flatnonzero(reader.clock.read_leniently(time_cells) != NO_TIME))
     others = unlabelling.events(rest, dataset.schema.rows(rest), dataset.schema)
     return Events.joined([own, others]), own
