@@ -14,15 +14,29 @@ from autoimb.workers.launch import warm_up
 @click.option(
     "--methods", metavar="A,B", callback=options.names, help="[default: all that take a classifier]"
 )
-@click.option("--classifier", metavar="NAME", help="The classifier for every method.  [default: svm]")
+@click.option(
+    "--classifier",
+    "--classifiers",
+    "classifiers",
+    metavar="A,B",
+    callback=options.names,
+    help="Every method runs with each.  [default: svm]",
+)
 @click.option("--set", "settings", multiple=True, metavar="[METHOD.]NAME=VALUE", help="A parameter.")
 @click.option(
     "--baseline", metavar="NAME", help="The method that the others are tested against.  [default: none]"
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Tune each method's parameters with so many trials inside every fold.  [default: no tuning]",
 )
 @click.option("--tune-threshold", is_flag=True, help="Tune every method's threshold inside the folds.")
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, help="Folds per repeat.")
 @click.option("--repeats", type=click.IntRange(min=1), default=5, show_default=True, help="Fresh splits.")
 @click.option("-o", "--out", type=options.PATH, help="[default: autoimb-runs/compare-TIME]")
+@click.option("--resume", is_flag=True, help="Continue or extend the comparison in --out.")
 @click.option(
     "--target", metavar="[FILE=]COL", multiple=True, help="The label column, of all files or of one."
 )
@@ -35,7 +49,7 @@ from autoimb.workers.launch import warm_up
 @options.reading
 @options.tracking
 def compare(out: Path | None, **given: Any) -> None:
-    """Compare methods with one classifier on identical folds. Each FILE is a table of its own."""
+    """Compare methods with the same classifiers on identical folds. Each FILE is a table of its own."""
     if given["jobs"] != 1:
         warm_up()
     from autoimb.cli.comparing import run_comparison

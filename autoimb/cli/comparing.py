@@ -1,5 +1,6 @@
 """From the options of `compare` to a comparison, its files and its MLflow runs."""
 
+import hashlib
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,13 +11,17 @@ import click
 from autoimb.cli.options import Given
 from autoimb.cli.scoreboard import show_comparison
 from autoimb.cli.tables import input_of, introduce, read_dataset, registry_of, say, side_tables
+from autoimb.comparing.comparison import Comparison
 from autoimb.comparing.design import Design, parse_settings
-from autoimb.comparing.fitting import compare
+from autoimb.comparing.journal import JOURNAL, Journal
+from autoimb.comparing.running import compare
 from autoimb.errors import InputError
 from autoimb.files import new_folder
 from autoimb.output.tracking.comparison import log_comparison
+from autoimb.plugin.fingerprints import fingerprints
 from autoimb.plugin.kinds import Classifier, Method, mismatch, takes_classifier
 from autoimb.plugin.registry import Registry
+from autoimb.processes import command_line
 from autoimb.read.inputs import Input
 from autoimb.schema.dataset import Dataset
 
@@ -32,38 +37,33 @@ _LOGGED_OPTIONS = (
     "weight",
     "baseline",
     "tune_threshold",
+    "trials",
 )
 
 
 def run_comparison(out: Path | None, given: Given) -> None:
-    if out:
-        _require_new_folder(out)
+    journal = _journal(out, given["resume"])
     registry = registry_of(given["plugins"])
     # A mistyped name is reported before any table is read.
     methods: list[Method] = [registry.method(name) for name in given["methods"]]
-    classifier = registry.classifier(given["classifier"] or "svm")
+    classifiers = [registry.classifier(name) for name in given["classifiers"] or ["svm"]]
     datasets = _read_datasets(given)
 
     most_rows = max(len(dataset.y) for dataset in datasets.values())
     train_rows = most_rows * (given["folds"] - 1) // given["folds"]
-    if not given["classifier"] and classifier.too_slow(train_rows):
+    if not given["classifiers"] and classifiers[0].too_slow(train_rows):
         raise InputError(
             f"The default classifier, svm, is very slow on {train_rows:,} training rows; "
             "give --classifier logistic or another, or --classifier svm to wait for it."
         )
     if not methods:
-        methods = _default_methods(registry, classifier, train_rows)
-    design = _design(registry, methods, classifier, given)
+        methods = _default_methods(registry, classifiers, train_rows)
+    design = _design(registry, methods, classifiers, given)
 
-    steps = len(datasets) * design.repeats
-    quiet = not sys.stderr.isatty()
-    with click.progressbar(length=steps, label="Comparing", file=sys.stderr, hidden=quiet) as bar:
-        comparison = compare(datasets, design, say, lambda: bar.update(1), given["jobs"])
+    comparison = _compared(datasets, design, journal, given["jobs"])
     show_comparison(comparison, design)
-
-    folder = out or new_folder("compare")
-    saved = comparison.save(folder)
-    say(f"Wrote {', '.join(file.name for file in saved)} in {folder}")
+    saved = comparison.save(journal.folder)
+    say(f"Wrote {', '.join(file.name for file in saved)} in {journal.folder}")
     if not given["no_tracking"]:
         name = f"compare {', '.join(datasets)}"
         settings = _settings_to_log(datasets, design, given)
@@ -72,6 +72,37 @@ def run_comparison(out: Path | None, given: Given) -> None:
                 name, settings, comparison.scores, saved, given["tracking_uri"], given["experiment"]
             )
         )
+
+
+def _compared(datasets: dict[str, Dataset], design: Design, journal: Journal, jobs: int | None) -> Comparison:
+    steps = len(datasets) * design.repeats
+    quiet = not sys.stderr.isatty()
+    try:
+        with click.progressbar(length=steps, label="Comparing", file=sys.stderr, hidden=quiet) as bar:
+            return compare(
+                datasets, design, journal=journal, note=say, advance=lambda: bar.update(1), jobs=jobs
+            )
+    except KeyboardInterrupt:
+        if journal.scores:
+            more = command_line(["--out", str(journal.folder), "--resume"])
+            say(f"The folds that were scored are kept. To continue, run the same command with {more}")
+        raise
+
+
+def _journal(out: Path | None, resume: bool) -> Journal:
+    if out is None:
+        if resume:
+            raise InputError("--resume needs the folder of the comparison; give it with --out.")
+        return Journal(lambda: new_folder("compare"))
+    if not (out / JOURNAL).is_file():
+        _require_new_folder(out)
+        return Journal(lambda: out)
+    if not resume:
+        raise InputError(
+            f"{out} holds a comparison, and results are never overwritten; "
+            "continue it with --resume, or give -o a new folder."
+        )
+    return Journal.resumed(out)
 
 
 def _require_new_folder(out: Path) -> None:
@@ -143,12 +174,13 @@ def _split_by_file(values: tuple[str, ...], files: list[Path]) -> tuple[dict[Pat
     return own, plain
 
 
-def _default_methods(registry: Registry, classifier: Classifier, train_rows: int) -> list[Method]:
-    """Those that cost nothing come first."""
+def _default_methods(registry: Registry, classifiers: list[Classifier], train_rows: int) -> list[Method]:
+    """Those that suit every classifier. The ones that cost nothing come first."""
     suitable = [
         method
         for method in registry.methods.values()
-        if method.by_default and takes_classifier(method) and not mismatch(method, classifier)
+        if method.by_default and takes_classifier(method)
+        if not any(mismatch(method, classifier) for classifier in classifiers)
     ]
     slow = [method.name for method in suitable if method.too_slow(train_rows)]
     if slow:
@@ -157,19 +189,21 @@ def _default_methods(registry: Registry, classifier: Classifier, train_rows: int
     return sorted(quick, key=lambda method: (method.cost > 0, method.name))
 
 
-def _design(registry: Registry, methods: list[Method], classifier: Classifier, given: Given) -> Design:
+def _design(registry: Registry, methods: list[Method], classifiers: list[Classifier], given: Given) -> Design:
     baseline = registry.method(given["baseline"] or "none")
     if given["baseline"] and baseline.name not in [method.name for method in methods]:
         methods = [baseline, *methods]
     return Design(
         methods=methods,
-        classifier=classifier,
-        params=parse_settings(given["settings"], [*methods, classifier]),
+        classifiers=classifiers,
+        params=parse_settings(given["settings"], [*methods, *classifiers]),
         folds=given["folds"],
         repeats=given["repeats"],
         seed=given["seed"],
         baseline=baseline.name,
         tune_threshold=given["tune_threshold"],
+        trials=given["trials"],
+        code={name: hashlib.sha256(code).digest() for name, code in fingerprints(registry, []).items()},
     )
 
 
@@ -177,7 +211,7 @@ def _settings_to_log(datasets: dict[str, Dataset], design: Design, given: Given)
     settings = {
         "tables": ", ".join(f"{name} ({dataset.digest[:12]})" for name, dataset in datasets.items()),
         "methods": ", ".join(method.name for method in design.methods),
-        "classifier": design.classifier.name,
+        "classifier": ", ".join(classifier.name for classifier in design.classifiers),
     }
     for name in _LOGGED_OPTIONS:
         settings[name] = given[name]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import click
 import pandas as pd
 
-from autoimb.comparing.comparison import MEASURES, Comparison
+from autoimb.comparing.comparison import MEASURES, Comparison, Contest
 from autoimb.comparing.design import Design
 from autoimb.comparing.statistics import LEVEL
 from autoimb.read.spelling import printable
@@ -29,7 +29,16 @@ class _RowPrinter:
 
 
 def show_comparison(comparison: Comparison, design: Design) -> None:
-    scores = comparison.scores
+    contests = comparison.contests
+    for contest in contests:
+        if len(contests) > 1:
+            click.secho(printable(f"With {contest.classifier}\n"), bold=True)
+        _show_contest(contest, design)
+    _show_footnotes(comparison.scores, design)
+
+
+def _show_contest(contest: Contest, design: Design) -> None:
+    scores = contest.scores
     labels = [_RANKS_HEADING, *scores["table"], *(f"  {method}*" for method in scores["method"])]
     label_width = max(len(label) for label in labels)
     printer = _RowPrinter(label_width, _SCORE_WIDTH)
@@ -37,11 +46,10 @@ def show_comparison(comparison: Comparison, design: Design) -> None:
 
     n_tables = scores["table"].nunique()
     if n_tables > 1:
-        _show_ranks(comparison.ranks(), printer)
-        tests = comparison.tests()
+        _show_ranks(contest.ranks(), printer)
+        tests = contest.tests()
         if tests is not None:
             _show_tests(tests, n_tables, _RowPrinter(label_width, _TEST_WIDTH))
-    _show_footnotes(scores, design)
 
 
 def _show_scores(scores: pd.DataFrame, printer: _RowPrinter, *, with_spread: bool) -> None:
@@ -82,14 +90,19 @@ def _show_tests(tests: pd.DataFrame, n_tables: int, printer: _RowPrinter) -> Non
     # Winning on every table gives the least two-sided p, which Holm multiplies by the number of methods.
     least_p = 2 / 2**n_tables
     if on_g_mean["method"].nunique() * least_p > LEVEL:
-        click.echo(f"With {n_tables} tables, even winning on all of them gives no Holm p below {LEVEL}.")
+        click.echo(f"With {n_tables} tables, even winning on all of them gives no Holm p below {LEVEL}.\n")
 
 
 def _show_footnotes(scores: pd.DataFrame, design: Design) -> None:
     tuned = "tuned for G-mean inside each fold's training rows"
-    threshold = f"with every threshold {tuned}" if design.tune_threshold else "at its own threshold"
+    threshold = (
+        f"with every threshold {tuned}" if design.tune_threshold else "at the classifier's own threshold"
+    )
     spread = f"mean ± standard deviation over {design.repeats} repeats" if design.repeats > 1 else "one split"
-    click.echo(f"{design.classifier.name} {threshold}; {spread}.")
+    classifiers = ", ".join(classifier.name for classifier in design.classifiers)
+    click.echo(f"{classifiers} {threshold}; {spread}.")
+    if scores["tuned"].notna().any():
+        click.echo(f"Each method's parameters are {tuned}, by {design.trials} trials.")
     if len(design.baselines) > 1:
         click.echo(f"The baseline is also shown with its threshold {tuned}.")
     if scores["classifier"].isna().any():

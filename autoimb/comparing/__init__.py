@@ -1,1 +1,1 @@
-"""Named methods side by side: one classifier, fixed parameters and identical folds."""
+"""Named methods side by side, with the same classifiers on identical folds."""

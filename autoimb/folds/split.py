@@ -78,11 +78,11 @@ def repeated_splits(dataset: Dataset, units: Ints, n_folds: int, repeats: int, s
 def inner_splits(
     dataset: Dataset, relation: Relation, train: Ints, seed: int, *, n_folds: int = 3
 ) -> list[Split]:
-    """Splits of one fold's training rows, on which a threshold can be tuned without its validation rows."""
+    """Splits of one fold's training rows, on which to tune without its validation rows."""
     within = _splits(dataset.y[train], relation[train], n_folds, seed)
     found = [Split(train[split.train], train[split.valid]) for split in within if len(split.valid)]
     if shortage := _shortage(dataset, found, relation.units):
-        raise InputError(f"Tuning a threshold inside each fold leaves {shortage}.")
+        raise InputError(f"Tuning inside each fold leaves {shortage}.")
     return found
 
 

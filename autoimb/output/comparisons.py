@@ -15,7 +15,7 @@ def draw_comparison(scores: Any, measures: Mapping[str, str], path: Path) -> Non
     tables = list(scores["table"].unique())
     methods = list(scores["method"].unique())
     panel_height = 0.45 + 0.17 * len(methods)
-    with picture(path, width=11, height=len(tables) * panel_height + 0.8) as figure:
+    with picture(path, width=2.2 + 1.8 * len(measures), height=len(tables) * panel_height + 0.8) as figure:
         grid = figure.subplots(len(tables), len(measures), sharey=True, squeeze=False)
         for table, panels in zip(tables, grid, strict=True):
             rows = scores[scores["table"] == table]

@@ -6,8 +6,9 @@ classifier's parameters. Each has a fixed space, so TPE draws its parameters joi
 
 import warnings
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState, create_trial
 
+from autoimb.arrays import Rng
 from autoimb.features.encoder import SCALINGS
 from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.space import Choice, Int
+from autoimb.search.policy import SearchPolicy
 from autoimb.search.space import SearchSpace
 from autoimb.search.trial import Trial
 
@@ -101,12 +104,25 @@ class Study:
         return asked.params
 
     def _ask_params(self, number: int, method: Method) -> dict[str, Any]:
-        drawn = self._ask(number, _distributions(method))
-        params = {}
-        for name in method.space:
-            word = drawn.get(_word_key(method, name), _NUMBER)
-            params[name] = drawn[_key(method, name)] if word == _NUMBER else word
-        return params
+        return _from_own_study(method, self._ask(number, _distributions(method)))
+
+
+def best_params(
+    method: Method, score: Callable[[dict[str, Any]], float | None], n_trials: int, rng: Rng
+) -> dict[str, Any]:
+    """The best of so many trials of one method. The first has its defaults, and a failure scores None."""
+    study = _new_study(int(rng.integers(2**31)), SearchPolicy().startup_trials)
+    start = _in_own_study(method, {})
+    study.enqueue_trial(start.params)
+    scored = []
+    for _ in range(n_trials):
+        asked = study.ask(start.distributions)
+        params = _from_own_study(method, asked.params)
+        value = score(params)
+        study.tell(asked, value, TrialState.PRUNED if value is None else TrialState.COMPLETE)
+        scored.append((-inf if value is None else value, params))
+    # Of equals, the earlier trial wins.
+    return max(scored, key=lambda each: each[0])[1]
 
 
 def as_one_study(space: SearchSpace, trials: Iterable[Trial]) -> optuna.Study:
@@ -193,6 +209,14 @@ def _in_own_study(method: Method, values: Mapping[str, Any]) -> _StudyParams:
         if value not in words:
             params[_key(method, name)] = value
     return _StudyParams(_distributions(method), params)
+
+
+def _from_own_study(method: Method, drawn: Mapping[str, Any]) -> dict[str, Any]:
+    params = {}
+    for name in method.space:
+        word = drawn.get(_word_key(method, name), _NUMBER)
+        params[name] = drawn[_key(method, name)] if word == _NUMBER else word
+    return params
 
 
 def _method_and_scaling(space: SearchSpace) -> Distributions:

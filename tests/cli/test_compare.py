@@ -58,6 +58,8 @@ def test_tables_of_one_name_stay_apart_and_runs_get_their_own_folders(cli, examp
         (["three.csv"], "three.csv has 3 classes"),
         (["large.csv"], "very slow"),
         (["-o", "."], "never overwritten"),
+        (["-o", ".", "--resume"], "never overwritten"),
+        (["--resume"], "needs the folder"),
         (["-o", "three.csv/out"], "is a file"),
     ],
 )
@@ -140,3 +142,34 @@ def test_a_baseline_is_added_tested_against_and_drawn(cli, examples):
         )
     assert "G-mean against class_weight, across 3 tables" in done.stdout
     assert Path("out/critical-difference.png").stat().st_size > 5000
+
+
+def test_an_interrupted_comparison_of_two_classifiers_resumes_to_the_same_files(cli, examples, monkeypatch):
+    from autoimb.comparing import running
+
+    tables = [examples / "haberman.csv", examples / "thyroid.csv"]
+    how = ["--methods", "none,smote", "--classifiers", "logistic,tree", "--trials", 2, "--folds", 2]
+    command = ["compare", *tables, *how, "--repeats", 1, "--jobs", 1, "--no-tracking"]
+    assert cli(*command, "-o", "whole").exit_code == 0
+    fit = running.fit_entrants
+    fitted = []
+
+    def until_the_third(problems, job):
+        fitted.append(bool(job.entrants))
+        if len(fitted) == 3:
+            raise KeyboardInterrupt
+        return fit(problems, job)
+
+    monkeypatch.setattr(running, "fit_entrants", until_the_third)
+    assert "--out parts --resume" in cli(*command, "-o", "parts").stderr
+    assert "continue it with --resume" in cli(*command, "-o", "parts").stderr
+    done = cli(*command, "-o", "parts", "--resume")
+    assert fitted[3:] == [False, False, True, True]
+    assert "With tree" in done.stdout
+    for name in ("comparison.csv", "folds.csv", "ranks.csv", "tests.csv", "comparison.md", "comparison.tex"):
+        assert Path("parts", name).read_bytes() == Path("whole", name).read_bytes()
+    assert pd.read_csv("parts/ranks.csv").groupby("classifier").g_mean.sum().to_dict() == {
+        "logistic": 6,
+        "tree": 6,
+    }
+    assert Path("parts/critical-difference-tree.png").exists()

@@ -156,9 +156,10 @@ def comparison_entry(name: str, settings: Mapping[str, Any]) -> MlflowRun:
 
 
 def row_entry(row: Mapping[str, Any]) -> MlflowRun:
-    """One method on one table of a comparison."""
+    """One method and classifier on one table of a comparison."""
     params = texts({key: value for key, value in row.items() if not _is_number(value)})
-    return MlflowRun(name=f"{row['table']}: {row['method']}", end=now(), params=params, metrics=numbers(row))
+    strategy = " + ".join(filter(None, [row["method"], row.get("classifier")]))
+    return MlflowRun(name=f"{row['table']}: {strategy}", end=now(), params=params, metrics=numbers(row))
 
 
 def texts(values: Mapping[str, Any]) -> dict[str, str]:
