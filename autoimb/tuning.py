@@ -23,7 +23,7 @@ from autoimb.runs.resuming import require_same_run
 from autoimb.schema.audited import require_groups
 from autoimb.schema.dataset import Dataset
 from autoimb.search.fixed import run_fixed
-from autoimb.search.loop import Search
+from autoimb.search.loop import Ending, Search
 from autoimb.search.plan import Plan
 from autoimb.search.rescore import rescore
 from autoimb.search.trial import OnTrial, Trial, ranked
@@ -32,7 +32,7 @@ from autoimb.workers.pool import Pool
 _MODEL_BYTES = 2**23
 _BYTES_PER_SCORE = 4
 _COMPLETE_TRIALS = 50
-"""Few trials escape pruning, and only those store a score for each validation row."""
+"""Few trials escape pruning, and only those store a score for every validation row."""
 _LEAST_TRACKING_SECONDS = 1.0
 """A store that answers needs less, so it gets this long even if the time is used up."""
 _THRESHOLD_LOST = (
@@ -134,15 +134,15 @@ def tune(
             run.store(trial)
             on_trial(trial)
 
-        interrupted = False
+        ending: Ending = "budget"
         if run.header.refit:
             trials = run_fixed(plan, pool, run.header.refit.strategies, trials, keep)
         elif searching:
-            trials, interrupted = _searched(plan, pool, trials, keep, budget)
+            trials, ending = _searched(plan, pool, trials, keep, budget)
 
         conclusion = _concluded(plan, trials, local_pool, run.header.refit)
         local_pool.close()
-        finished = _finished(plan, run, conclusion, interrupted, budget)
+        finished = _finished(plan, run, conclusion, ending, budget)
         if not run.folder:
             return Run(finished, conclusion.trials)
 
@@ -239,14 +239,14 @@ def _rescored(plan: Plan, pool: Pool, run: _OpenRun, budget: _TimeBudget) -> lis
 
 def _searched(
     plan: Plan, pool: Pool, earlier: list[Trial], on_trial: OnTrial, budget: _TimeBudget
-) -> tuple[list[Trial], bool]:
-    """All trials, and whether Ctrl-C ended the search."""
+) -> tuple[list[Trial], Ending]:
+    """All trials, and what ended the search."""
     search = Search(plan, pool, earlier, on_trial, budget.started)
-    search.run()
+    ending = search.run()
     trials = list(search.trials.values())
-    if search.interrupted and not ranked(trials):
+    if ending == "interrupted" and not ranked(trials):
         raise KeyboardInterrupt
-    return trials, search.interrupted
+    return trials, ending
 
 
 def _concluded(plan: Plan, trials: list[Trial], pool: Pool, refit: Refit | None) -> Conclusion:
@@ -257,9 +257,9 @@ def _concluded(plan: Plan, trials: list[Trial], pool: Pool, refit: Refit | None)
 
 
 def _finished(
-    plan: Plan, run: _OpenRun, conclusion: Conclusion, interrupted: bool, budget: _TimeBudget
+    plan: Plan, run: _OpenRun, conclusion: Conclusion, ending: Ending, budget: _TimeBudget
 ) -> Finished:
-    result = make_result(run.header, plan, conclusion, interrupted, budget.started, explain=bool(run.folder))
+    result = make_result(run.header, plan, conclusion, ending, budget.started, explain=bool(run.folder))
     has_threshold = len(conclusion.model.classes) == 2
     finished = Finished(conclusion.model, conclusion.evidence if has_threshold else None, result)
     return _with_earlier_choices(finished, run.folder)

@@ -25,7 +25,7 @@ def g_mean(truth, said):
 
 
 def autoimb(X, y, budgets, name="autoimb", order_by=None, log=None, **options):
-    """A run of its own for each budget, since the budget decides how the time is spent.
+    """A run of its own for each budget, since the budget decides how the time is spent. 0 gives none.
 
     Of a `log` it also gets the last rows before the cut, without labels, and then replays the rest.
     """
@@ -33,7 +33,7 @@ def autoimb(X, y, budgets, name="autoimb", order_by=None, log=None, **options):
         X, y = log.known_at_cut()
     for budget in budgets:
         begun = cpu_seconds()
-        model = AutoImbClassifier(budget, n_jobs=1, **options).fit(X, y, order_by=order_by)
+        model = AutoImbClassifier(budget or None, n_jobs=1, **options).fit(X, y, order_by=order_by)
         # Its workers' time counts once their server has ended, and the next run pays for its own start.
         launch.stop()
 
@@ -153,9 +153,9 @@ def _candidate(trial, least_ratio):
     return _pipeline(model, sampler)
 
 
-def _pipeline(model, sampler="passthrough"):
+def _pipeline(model, sampler="passthrough", max_categories=None):
     numbers = Pipeline([("fill", SimpleImputer(strategy="median")), ("scale", StandardScaler())])
-    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=max_categories)
     columns = [
         ("numbers", numbers, make_column_selector(dtype_include="number")),
         ("text", text, make_column_selector(dtype_exclude="number")),
@@ -207,9 +207,21 @@ def untuned(X, y, budgets):
         yield Fit(name, 0, _judged(_pipeline(*steps).fit(X, y)), cpu_seconds() - begun)
 
 
+def balanced(X, y, budgets):
+    """The ensembles of imbalanced-learn at their defaults, on each column's 50 commonest categories."""
+    for name, kind in [
+        ("EasyEnsemble", ensemble.EasyEnsembleClassifier),
+        ("Balanced random forest", ensemble.BalancedRandomForestClassifier),
+        ("Balanced bagging", ensemble.BalancedBaggingClassifier),
+    ]:
+        begun = cpu_seconds()
+        model = _pipeline(kind(random_state=0), max_categories=50).fit(X, y)
+        yield Fit(name, 0, _judged(model), cpu_seconds() - begun)
+
+
 CONTENDERS = {
     contender.__name__: contender
-    for contender in (autoimb, autoimb_no_order, single, optuna_script, flaml, untuned)
+    for contender in (autoimb, autoimb_no_order, single, optuna_script, flaml, untuned, balanced)
 }
 LOG_CONTENDERS = {
     "autoimb": partial(autoimb_on_log, told=False, no_history=False),

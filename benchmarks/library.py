@@ -91,7 +91,40 @@ CANDIDATES = [
     ),
     ("random_under", {"ratio": 0.3}, "extra_trees", {"trees": 60, "min_leaf": 1, "columns": 1.5}, "quantile"),
 ]
-_SLOW = {"class_weight + extra_trees": 3e5, "none + random_forest": 3e5, "easy_ensemble": 1e6}
+_SHALLOW = {"leaves": 4, "rate": 0.1, "columns": 0.15, "min_leaf": 60}
+_FOREST = {"trees": 200, "max_features": 0.15}
+RARE_CANDIDATES = [
+    ("none", {}, "logistic", {}, "standard"),
+    ("none", {}, "logistic", {"C": 0.02}, "quantile"),
+    ("class_weight", {}, "logistic", {"C": 0.003}, "quantile"),
+    ("random_under", {"ratio": 0.1}, "logistic", {"C": 0.02}, "quantile"),
+    ("balanced_bagging", {"n_members": 20}, "logistic", {"C": 0.03}, "quantile"),
+    ("class_weight", {}, "discriminant", {"pooling": 1.0, "shrinkage": 0.7}, "quantile"),
+    ("class_weight", {}, "discriminant", {"shrinkage": 0.3}, "quantile"),
+    ("random_under", {"ratio": 0.1}, "kernel_ridge", {"C": 0.3}, "quantile"),
+    ("none", {}, "additive", {"C": 0.3}, "standard"),
+    ("none", {}, "additive", {"C": 0.03, "bend": 0.7}, "standard"),
+    ("random_under", {"ratio": 0.05}, "additive", {"C": 0.05}, "standard"),
+    ("none", {}, "scorecard", {}, "standard"),
+    ("none", {}, "gradient_boosting", {**_SHALLOW, "splits": "random"}, "standard"),
+    ("none", {}, "gradient_boosting", {**_SHALLOW, "leaves": 2, "penalty": 20.0}, "standard"),
+    ("none", {}, "gradient_boosting", {"splits": "random", "rate": 0.1, "min_leaf": 5}, "standard"),
+    ("random_under", {"ratio": 0.4}, "gradient_boosting", {"rate": 0.15}, "standard"),
+    (
+        "random_under",
+        {"ratio": 0.05},
+        "gradient_boosting",
+        {**_SHALLOW, "min_leaf": 15, "rate": 0.05},
+        "standard",
+    ),
+    ("random_under", {"ratio": 0.05}, "extra_trees", {"trees": 100, "min_leaf": 5}, "quantile"),
+    ("balanced_forest", {**_FOREST, "min_leaf": 3}, None, {}, "standard"),
+    ("balanced_forest", {**_FOREST, "ratio": 0.2, "min_leaf": 8}, None, {}, "standard"),
+    ("balanced_forest", {**_FOREST, "ratio": 0.4, "min_leaf": 3, "splitter": "random"}, None, {}, "quantile"),
+    ("easy_ensemble", {}, None, {}, "standard"),
+]
+"""For tables whose positives were thinned. With a few dozen of them, these are restrained far more."""
+_SLOW = {"class_weight + extra_trees": 3e5, "none + random_forest": 3e5}
 """Above so many cells these take longer than a search could afford, and are not recorded."""
 
 
@@ -101,13 +134,14 @@ _SLOW = {"class_weight + extra_trees": 3e5, "none + random_forest": 3e5, "easy_e
 @click.option("--seed", default=1, show_default=True, help="Of the outer folds.")
 @click.option("--outer", default=5, show_default=True, help="Into how many outer folds a table is cut.")
 @click.option("--folds", default=5, show_default=True, help="Run only so many of them.")
+@click.option("--positives", "shares", multiple=True, type=float, help="As for peers.py.")
 @click.option("--cores", default=joblib.cpu_count(), help="Tables side by side.  [default: one per core]")
-def main(out, tables, seed, outer, folds, cores):
+def main(out, tables, seed, outer, folds, shares, cores):
     out.mkdir(parents=True, exist_ok=True)
     jobs = [
         (split, out / f"{split.name}.pickle")
         for each in tables
-        for split in splits_of(each, [seed], outer, folds)
+        for split in splits_of(each, [seed], outer, folds, shares)
     ]
     for name in on_own_cores(_record, jobs, cores):
         click.echo(name, err=True)
@@ -116,12 +150,13 @@ def main(out, tables, seed, outer, folds, cores):
 def _record(job: tuple[Split, Path]):
     split, file = job
     X, y, X_test, y_test = split.read()
-    plan = make_plan(make_dataset(table_from(X), Roles(y)), Settings(), load_registry())
+    plan = make_plan(make_dataset(table_from(X), Roles(y, no_order=True)), Settings(), load_registry())
     evaluator = plan.evaluator()
     folds = plan.folds
     test = plan.dataset.schema.rows(table_from(X_test))
     kept = pickle.loads(file.read_bytes()) if file.exists() else {"trials": {}}
-    missing = [candidate for candidate in CANDIDATES if repr(candidate) not in kept["trials"]]
+    candidates = RARE_CANDIDATES if split.share else CANDIDATES
+    missing = [candidate for candidate in candidates if repr(candidate) not in kept["trials"]]
     cells = folds.size(0) * plan.facts.n_columns
     tests = [evaluator.matrices.featured(0, fold).features.transform(test) for fold in folds.scored]
     for candidate in missing:
@@ -132,7 +167,7 @@ def _record(job: tuple[Split, Path]):
         for fold in folds.scored:
             evaluator.matrices.encoded(0, fold, strategy.scaling, "dense")
         begun = time.process_time()
-        number = CANDIDATES.index(candidate)
+        number = candidates.index(candidate)
         results = [evaluator.run(Task(number, fold, strategy, wanted="model")) for fold in folds.scored]
         seconds = time.process_time() - begun
         if errors := [result.error for result in results if result.error]:
@@ -141,8 +176,16 @@ def _record(job: tuple[Split, Path]):
         models = [pickle.loads(result.model) for result in results]
         on_test = [m.matrix_scores(m.encoder.transform(own)) for m, own in zip(models, tests, strict=True)]
         scores = np.concatenate([result.scores for result in results])
-        kept["trials"][repr(candidate)] = strategy, seconds, scores, np.array(on_test, np.float32)
+        microseconds = sum(result.microseconds for result in results)
+        kept["trials"][repr(candidate)] = (
+            strategy,
+            seconds,
+            microseconds,
+            scores,
+            np.array(on_test, np.float32),
+        )
     kept |= {"table": split.table, "validation": folds.validation, "y": y_test, "rows": folds.size(0)}
+    kept["thinned"] = bool(split.share)
     file.with_suffix(".part").write_bytes(pickle.dumps(kept))
     file.with_suffix(".part").replace(file)
     return split.name

@@ -49,6 +49,13 @@ DEFAULT_ON_LOGS = ("autoimb:60", "autoimb_told:60", "lightgbm:0", "lightgbm_wind
 @click.option("--outer", default=5, show_default=True, help="Into how many outer folds a table is cut.")
 @click.option("--folds", default=5, show_default=True, help="Run only so many of them.")
 @click.option(
+    "--positives",
+    "shares",
+    multiple=True,
+    type=click.FloatRange(0, 0.5, min_open=True),
+    help="Thin the training positives of the tables with 30,000 rows or more to this share. Repeatable.",
+)
+@click.option(
     "--cut",
     type=click.FloatRange(0, LAST_CUT, min_open=True),
     default=LAST_CUT,
@@ -57,13 +64,13 @@ DEFAULT_ON_LOGS = ("autoimb:60", "autoimb_told:60", "lightgbm:0", "lightgbm_wind
 )
 @click.option("--peers-python", default=sys.executable, help="A Python with the peers' libraries.")
 @click.option("--cores", default=joblib.cpu_count(), help="Searches side by side.  [default: one per core]")
-def main(tables, out, runs, names, seeds, outer, folds, cut, peers_python, cores):
+def main(tables, out, runs, names, seeds, outer, folds, shares, cut, peers_python, cores):
     if holds_logs(tables):
         splits = log_splits_of(tables, cut)
         known = ON_LOGS
         runs = runs or DEFAULT_ON_LOGS
     else:
-        splits = splits_of(tables, seeds, outer, folds)
+        splits = splits_of(tables, seeds, outer, folds, shares)
         known = ON_TABLES
         runs = runs or DEFAULT_ON_TABLES
     if unknown := [run for run in runs if run.partition(":")[0] not in known]:

@@ -6,13 +6,14 @@ fold alike. The blend's weights come from the out-of-fold scores, as in a search
 
 import json
 import pickle
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
-from library import CANDIDATES
+from library import CANDIDATES, RARE_CANDIDATES
 from peers_report import markdown
 from scipy.special import expit, logit
 
@@ -21,9 +22,10 @@ from autoimb.folds.sizes import SizePolicy
 from autoimb.scoring.blending import Blending
 from autoimb.scoring.calibration import platt
 from autoimb.scoring.metrics import ranking
+from autoimb.search.policy import SearchPolicy
 from autoimb.search.space import PORTFOLIO
 
-LENGTH = 14
+LENGTH = 9
 _OVERHEAD = 0.25
 """Seconds that are added to a strategy's own, so that a cheap one must still bring something."""
 
@@ -35,11 +37,16 @@ class Replay:
         kept = pickle.loads(file.read_bytes())
         rows = kept["validation"]
         self.table = kept["table"]
-        self.large = kept["rows"] > SizePolicy.small_portfolio_rows
-        self.present = [i for i, candidate in enumerate(CANDIDATES) if repr(candidate) in kept["trials"]]
-        _, seconds, scores, tests = zip(
-            *(kept["trials"][repr(CANDIDATES[i])] for i in self.present), strict=True
+        self.kind = "small" if kept["rows"] <= SizePolicy.small_portfolio_rows else "large"
+        self.candidates = CANDIDATES
+        if kept["thinned"]:
+            self.kind = "rare"
+            self.candidates = RARE_CANDIDATES
+        self.present = [i for i, each in enumerate(self.candidates) if repr(each) in kept["trials"]]
+        _, seconds, microseconds, scores, tests = zip(
+            *(kept["trials"][repr(self.candidates[i])] for i in self.present), strict=True
         )
+        self._microseconds = np.array(microseconds)
         self.seconds = dict(zip(self.present, seconds, strict=True))
         self._blending = Blending.of(scores, rows.y, rows.weight)
         lines = platt(np.array(scores, float)[..., 0], rows.y, rows.weight)
@@ -55,8 +62,16 @@ class Replay:
 
     def areas(self, chosen):
         """The ROC AUC of their blend, on the test rows and out of fold."""
-        among = np.array([place for place, i in enumerate(self.present) if i in chosen])
-        members, weights = self._blending.weights(among)
+        among = np.array([self.present.index(i) for i in chosen if i in self.present])
+        own = replace(
+            self._blending,
+            curvature=self._blending.curvature[np.ix_(among, among)],
+            pull=self._blending.pull[among],
+        )
+        # The baseline comes first, and is no favourite.
+        favourite = np.isin(np.arange(len(among)), range(1, 1 + SearchPolicy.favourites))
+        places, weights = own.weights(self._microseconds[among], favourite)
+        members = among[places]
         return self._areas(tuple(members), tuple(weights.round(3)))
 
     def _areas(self, members, weights):
@@ -73,7 +88,7 @@ def learn(replays):
     chosen = [0]
     # One that was too slow for some table is no part of a portfolio. One that is left out there by itself is.
     seconds = pd.DataFrame([replay.seconds for replay in replays])
-    usable = [i for i in seconds if seconds[i].notna().all() or CANDIDATES[i][2] in ("svm", "knn")]
+    usable = [i for i in seconds if seconds[i].notna().all() or replays[0].candidates[i][2] in ("svm", "knn")]
     while len(chosen) < LENGTH:
         now = _mean_areas(replays, chosen).mean()
         gains = {i: _mean_areas(replays, [*chosen, i]).mean() - now for i in usable if i not in chosen}
@@ -83,7 +98,7 @@ def learn(replays):
 
 
 def _mean_areas(replays, chosen):
-    return np.mean([replay.areas(frozenset(chosen)) for replay in replays], axis=0)
+    return np.mean([replay.areas(tuple(chosen)) for replay in replays], axis=0)
 
 
 @click.command(help=__doc__)
@@ -93,14 +108,15 @@ def main(library, write):
     replays = [Replay(file) for file in sorted(library.glob("*.pickle"))]
     lists = json.loads(PORTFOLIO.read_text())
     scores = []
-    for size, large in (("small", False), ("large", True)):
-        own = [replay for replay in replays if replay.large == large]
-        lists[size] = [CANDIDATES[i] for i in learn(own)[1:]]
+    for size in sorted({replay.kind for replay in replays}):
+        own = [replay for replay in replays if replay.kind == size]
+        candidates = own[0].candidates
+        lists[size] = [candidates[i] for i in learn(own)[1:]]
         for table in sorted({replay.table for replay in own}):
             chosen = learn([r for r in own if r.table != table])
             left_out = [r for r in own if r.table == table]
-            areas = {f"first {n}": _mean_areas(left_out, chosen[:n])[0] for n in (1, 2, 4, 8, LENGTH)}
-            scores.append({"tables": size, **areas, "all": _mean_areas(left_out, range(len(CANDIDATES)))[0]})
+            areas = {f"first {n}": _mean_areas(left_out, chosen[:n])[0] for n in (1, 2, 4, LENGTH)}
+            scores.append({"tables": size, **areas, "all": _mean_areas(left_out, range(len(candidates)))[0]})
     click.echo(markdown(pd.DataFrame(scores).groupby("tables").mean().round(4).reset_index()))
     entries = {size: ",\n".join(f"    {json.dumps(entry)}" for entry in lists[size]) for size in lists}
     text = "{\n" + ",\n".join(f'  "{size}": [\n{lines}\n  ]' for size, lines in entries.items()) + "\n}\n"

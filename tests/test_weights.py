@@ -153,7 +153,7 @@ def test_a_majority_that_is_a_billion_times_as_heavy_only_lowers_the_odds(search
 def test_a_blend_still_prefers_the_better_member_if_the_class_has_next_to_no_weight():
     X, y, truth = population(3000, 0, base=-3.0)
     members = [X[["a"]].to_numpy(), np.log(truth / (1 - truth))[:, None], X[["c"]].to_numpy()]
-    chosen, shares = Blending.of(members, y, np.where(y, 1, 1e9)).weights(np.arange(3))
+    chosen, shares = Blending.of(members, y, np.where(y, 1, 1e9)).weights(np.zeros(3), np.zeros(3, bool))
     assert chosen[0] == 1
     assert shares[0] > 0.6
 

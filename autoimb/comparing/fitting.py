@@ -100,7 +100,7 @@ class _EntrantFitter:
         job = self._job
         start = job.design.strategy(entrant, self._inner_facts)
         space = narrow(entrant.method.space, self._inner_facts)
-        free = replace(entrant.method, space={name: space[name] for name in job.design.free(entrant)})
+        free = {name: space[name] for name in job.design.free(entrant)}
 
         def with_params(params: Mapping[str, Any]) -> Strategy:
             return replace(start, params={**start.params, **params})

@@ -81,11 +81,10 @@ def conclude(
     folds = plan.folds
     rows = folds.validation
     objective = plan.settings.objective
-    min_weight = plan.sizing.min_blend_weight
     policy = plan.policy.selection
     trials = sorted(trials, key=lambda trial: trial.number)
     blend = dict(zip(trials, weights, strict=False)) or plan.settings.blend
-    selection = select(_best_first(trials), rows, np.ones(len(rows.y)), objective, blend, min_weight, policy)
+    selection = select(_best_first(trials), rows, np.ones(len(rows.y)), objective, blend, policy)
     recipe = selection.saved
     best = selection.single.members[0]
 
@@ -94,7 +93,7 @@ def conclude(
     variants = _start_variants(plan, pool, trials, best, all_rounders)
     cost = ConstraintCost(plan, pool, Schedule(plan, len(pool.slots), trials).to_free())
     bootstrap = Bootstrap(trials, rows, objective, plan.settings.seed, pool.mapped, policy)
-    evidence, gain = bootstrap.evidence(selection, blend, min_weight)
+    evidence, gain = bootstrap.evidence(selection, blend)
 
     for_new = _for_new_entities(plan, variants.by_entity, evidence)
     models = fits.models(recipe.members, folds.saved)

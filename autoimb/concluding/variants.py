@@ -60,18 +60,15 @@ class VariantSearch:
         if not trials:
             return None
         settings = self._plan.settings
-        min_weight = self._plan.policy.sizes.min_blend_weight
         policy = self._plan.policy.selection
         each_once = np.ones(len(self._rows.y))
-        selection = select(
-            trials, self._rows, each_once, settings.objective, settings.blend, min_weight, policy
-        )
+        selection = select(trials, self._rows, each_once, settings.objective, settings.blend, policy)
         recipe = selection.saved
 
         needed = [(trial, fold) for fold, trial in product(self._variant.saved, recipe.members)]
         fits = Fits(self._plan, self._pool, trials, needed)
         bootstrap = Bootstrap(trials, self._rows, settings.objective, settings.seed, map, policy)
-        evidence, _ = bootstrap.evidence(selection, settings.blend, min_weight)
+        evidence, _ = bootstrap.evidence(selection, settings.blend)
         models = fits.models(recipe.members, self._variant.saved)
         return VariantConclusion(recipe=recipe, evidence=evidence, models=models)
 

@@ -48,6 +48,8 @@ class FoldResult:
     """Majority and minority rows, before and after resampling."""
     unchanged: bool = False
     seconds: float = 0.0
+    microseconds: float = 0.0
+    """About how long its model takes to score a row."""
     model: bytes = b""
     features: bytes = b""
     """Both are pickled. A worker sends a fold's features with its first model of that fold, or when asked."""
@@ -116,6 +118,7 @@ class Evaluator:
             before=tuple(np.bincount(problems[rarest].y).tolist()),
             after=tuple(np.bincount(fits[rarest].y).tolist()),
             unchanged=all(fit.unchanged for fit in fits),
+            microseconds=model.microseconds,
         )
         if task.wanted == "scores":
             return result

@@ -12,6 +12,11 @@ from autoimb.features.encoder import Encoder
 from autoimb.features.features import Features
 from autoimb.plugin import calls
 from autoimb.schema.rows import Rows
+from autoimb.scorers.cost import nanoseconds
+
+# In nanoseconds, as scorers/cost.py reckons them.
+_PER_COLUMN = 2.0
+_PER_QUANTILE_SCALING = 20.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +30,12 @@ class FoldModel:
     """-1 where the classifier learnt the rest against the class, because the rest was the minority."""
     anchors: Floats | None = None
     """In time order, two lines: per score column, the score that counts as 0 and the step for 1."""
+
+    @property
+    def microseconds(self) -> float:
+        """About how long it takes for a row, once that has its features."""
+        scaling = _PER_COLUMN * self.encoder.width + _PER_QUANTILE_SCALING * len(self.encoder.knots)
+        return (scaling + sum(map(nanoseconds, self.classifiers))) / 1000
 
     def matrix(self, columns: Columns) -> Any:
         return self.encoder.transform(columns)

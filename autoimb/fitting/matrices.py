@@ -102,7 +102,7 @@ class Matrices:
         train = folds.feature_rows(stage, fold)
         variant = folds.variant(fold)
         features, columns = self.featurizer.fit(
-            self._rows(folds.stages[stage], train, variant),
+            self._rows(folds.stage(stage), train, variant),
             folds.y[train],
             variant.relation[train],
             self.seed,
@@ -113,7 +113,7 @@ class Matrices:
         if withheld is not None:
             # As training rows, they have target encodings from labels as old as a new row's will be.
             return Featured(features, train=columns[~withheld], valid=columns[withheld])
-        valid = self._rows(folds.stages[stage], folds.splits[fold].valid, variant)
+        valid = self._rows(folds.stage(stage), folds.splits[fold].valid, variant)
         return Featured(features, train=columns, valid=features.transform(valid))
 
     def _encode(self, stage: int, fold: int, scaling: str, matrix: str, constraints: Constraints) -> Encoded:

@@ -15,6 +15,9 @@ from autoimb.folds.stratified import Split
 from autoimb.folds.validation import Validation
 from autoimb.schema.rows import Rows
 
+PROBE = -1
+"""The number of the stage that has too few rows for a model, and only serves to compare methods."""
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -54,7 +57,7 @@ class Variant:
 
 @dataclass(frozen=True, kw_only=True)
 class Folds:
-    """In its methods, a `stage` is a place in `stages` and a `fold` is a place in `splits`."""
+    """In its methods, a `stage` is a place in `stages` or `PROBE`, and a `fold` is a place in `splits`."""
 
     rows: Rows
     """Their weights are for validation: the user's, scaled up for the rows that a sample leaves out."""
@@ -71,6 +74,8 @@ class Folds:
     """Those whose models are saved. In time order that is one more, which trains on all rows."""
     stages: list[Stage]
     """Candidates run at the first, and finalists again at a later one."""
+    probe: Stage | None = None
+    """The stage `PROBE`, if the first has so many rows that trying every method there would take long."""
     replaced: list[int] = field(default_factory=list)
     """The `Rows.columns` that the usual splits do without, since history stands in for them."""
     without_history: Variant | None = None
@@ -88,6 +93,9 @@ class Folds:
     @property
     def last_stage(self) -> int:
         return len(self.stages) - 1
+
+    def stage(self, number: int) -> Stage:
+        return self.probe if number == PROBE and self.probe else self.stages[number]
 
     def variant(self, fold: int) -> Variant:
         """The one that a split belongs to."""
@@ -117,10 +125,10 @@ class Folds:
     def feature_rows(self, stage: int, fold: int) -> Ints:
         """The rows that a fold's features learn from."""
         rows = self.splits[fold].train
-        return rows[self.stages[stage].rows[rows]]
+        return rows[self.stage(stage).rows[rows]]
 
     def features_key(self, stage: int, fold: int) -> FeaturesKey:
-        return FeaturesKey(self.stages[stage].n_rows, fold)
+        return FeaturesKey(self.stage(stage).n_rows, fold)
 
     def withheld(self, stage: int, fold: int) -> Mask | None:
         """Of the `feature_rows`, those that the classifier is not fitted to.
@@ -149,7 +157,7 @@ class Folds:
 
     def saved_training_rows(self, stage: int) -> Ints:
         """The rows that the saved model learns from, in one fold or another."""
-        if self.relation.time is None:
+        if len(self.saved) > 1:
             return np.flatnonzero(self.stages[stage].rows)
         return self.feature_rows(stage, self.saved[0])
 

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from autoimb.arrays import Ints
-from autoimb.scoring.blending import LEAST_WEIGHT, BlendPolicy
+from autoimb.scoring.blending import BlendPolicy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,8 @@ class Sizing:
     """How many times the finalists are cross-validated, each time on other folds."""
     entity_folds: int
     saves_one_fold: bool
-    min_blend_weight: float
+    validated_share: float = 1.0
+    """Of the rows. Only so many folds are scored as it takes to validate that share."""
 
     max_candidates: float = inf
     finalist_families: int = 1
@@ -65,10 +66,18 @@ class SizePolicy:
     finalist_families: int = 4
     entity_folds: int = 3
     """The folds that hold out whole entities. Each costs its own features and fits."""
-    min_blend_weight: float = LEAST_WEIGHT
     overtime_share: float = 0.05
     small_portfolio_rows: int = 3000
     """Folds that train on up to so many rows get the portfolio for small tables."""
+
+    probe_rows: int = 3000
+    """Where the candidates' folds train on many more, the methods are compared on a sample of this size."""
+    probe_class_rows: int = 300
+    """That sample has the class shares of the candidates' rows, but no class is cut to fewer than these."""
+
+    # A very rare class has at most so many rows and such a share, and a portfolio of its own.
+    very_rare_rows: int = 500
+    very_rare_share: float = 0.005
 
     # A large table.
     large_rows: int = 30_000
@@ -93,18 +102,18 @@ class SizePolicy:
     very_large_rows: int = 300_000
     one_fold_rare_rows: int = 2_000
     """With so many rows of the rarest class too, the folds' models hardly differ, and one is saved."""
-    very_large_min_blend_weight: float = 0.2
-    """Set by hand on two made-up tables, where lighter members took most of the time to predict and gained
-    nothing."""
+    validated_rare_rows: int = 1_000
+    """Such a table scores only the folds that hold so many, which leaves time to learn from more rows. The
+    standard error of a sensitivity is then at most 0.016."""
 
     def decide(self, counts: Ints, *, can_repeat: bool, needs_precision: bool) -> Sizing:
         """`counts` has the rows of each class."""
-        very_large = bool(counts.sum() >= self.very_large_rows)
+        one_fold = bool(counts.sum() >= self.very_large_rows and counts.min() >= self.one_fold_rare_rows)
         one_stage = Sizing(
             training_quotas=np.array([counts]),
             entity_folds=self.entity_folds,
-            saves_one_fold=very_large and bool(counts.min() >= self.one_fold_rare_rows),
-            min_blend_weight=self.very_large_min_blend_weight if very_large else self.min_blend_weight,
+            saves_one_fold=one_fold,
+            validated_share=min(1.0, self.validated_rare_rows / counts.min()) if one_fold else 1.0,
             overtime_share=self.overtime_share,
         )
         if counts.sum() > self.large_rows:
@@ -113,9 +122,18 @@ class SizePolicy:
             return self._repeated(one_stage, counts)
         return one_stage
 
-    def portfolio_for(self, fold_rows: int) -> Literal["small", "large"]:
-        """This goes by the rows that a candidate trains on, which are known once the folds are made."""
+    def portfolio_for(self, counts: Ints, fold_rows: int) -> Literal["small", "large", "rare"]:
+        """`fold_rows` are those that a candidate trains on, which are known once the folds are made."""
+        others = counts.sum() - counts.max()
+        if others <= min(self.very_rare_rows, self.very_rare_share * counts.sum()):
+            return "rare"
         return "small" if fold_rows <= self.small_portfolio_rows else "large"
+
+    def probe_quota(self, counts: Ints, fold_rows: int) -> Ints | None:
+        """Per class, the rows of the stage `PROBE`, given those of the first stage and of its folds."""
+        if fold_rows <= self.min_growth * self.probe_rows:
+            return None
+        return np.maximum(counts * self.probe_rows // fold_rows, np.minimum(counts, self.probe_class_rows))
 
     def _repeated(self, sizing: Sizing, counts: Ints) -> Sizing:
         return replace(

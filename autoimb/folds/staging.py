@@ -1,6 +1,7 @@
 """Adding what a search needs to plain folds: its variants, and the stages that the table's size calls for."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -31,6 +32,9 @@ def staged(
     if not repeated:
         sizing = sizes.decide(counts, can_repeat=False, needs_precision=needs_precision)
 
+    n_folds = len(folds.scored)
+    if folds.relation.time is None:
+        folds = _scored_on_first(folds, ceil(sizing.validated_share * n_folds))
     folds = _with_unseen_entities(folds, dataset, sizing.entity_folds, seed, policy)
     if dataset.giveaways:
         folds = _with_honest_variant(folds, dataset.giveaways)
@@ -38,14 +42,23 @@ def staged(
         folds = _with_variant_without_history(folds, dataset)
     if repeated:
         folds = _with_repeats(folds, repeated)
+    rank = _random_ranks(folds.y, seed)
     if sizing.validation_quota is not None:
-        rank = _random_ranks(folds.y, seed)
-        folds = _validated_on(folds, rank < sizing.validation_quota[folds.y])
+        quota = sizing.validation_quota * n_folds / len(folds.scored)
+        folds = _validated_on(folds, rank < quota[folds.y])
         if sizing.sampled:
             folds = _with_samples(folds, [rank < quota[folds.y] for quota in sizing.training_quotas])
+    probe_quota = sizes.probe_quota(sizing.training_quotas[0], folds.size(0))
+    if probe_quota is not None:
+        folds = replace(folds, probe=Stage(rows=rank < probe_quota[folds.y], splits=folds.scored))
     if sizing.saves_one_fold:
         folds = replace(folds, saved=folds.saved[:1])
     return folds, sizing
+
+
+def _scored_on_first(folds: Folds, count: int) -> Folds:
+    scored = folds.scored[:count]
+    return replace(folds, scored=scored, stages=[replace(folds.stages[0], splits=scored)])
 
 
 def _with_unseen_entities(

@@ -16,6 +16,7 @@ from autoimb.history.events import NO_KEY
 from autoimb.history.reading import id_text
 from autoimb.joining.timing import TimeColumn, column_of, holds_dates
 from autoimb.read.casting import EXACT_INTEGERS
+from autoimb.read.numbers import OTHER_MARK, is_missing, matches
 from autoimb.read.spelling import UNKNOWN, shown, tidy
 from autoimb.read.table import Table, distinct
 
@@ -87,7 +88,20 @@ def _texts(table: Table, name: str) -> tuple[list[str], Ints]:
             "digits; store it as text or as integers."
         )
     texts, rows = distinct(cells)
-    return texts.to_pylist(), rows
+    return _without_thousands_marks(texts, table.decimal).to_pylist(), rows
+
+
+def _without_thousands_marks(texts: pa.Array, decimal: str | None) -> pa.Array:
+    """A spreadsheet may have formatted the keys as numbers. Among other codes, 12 345 stays as it is."""
+    mark = decimal or "."
+    gap = f"[{OTHER_MARK[mark]} '\u00a0\u202f]"
+    fraction = f"([{mark}]0+)?"
+    is_grouped = matches(texts, rf"^[1-9]\d{{0,2}}({gap}\d{{3}})+{fraction}$")
+    if not is_grouped.any() or not np.all(
+        is_grouped | is_missing(texts) | matches(texts, rf"^\d+{fraction}$")
+    ):
+        return texts
+    return pc.if_else(is_grouped, pc.replace_substring_regex(texts, f"{gap}|[{mark}]0+$", ""), texts)
 
 
 def _spelling(text: str) -> str:

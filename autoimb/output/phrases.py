@@ -10,6 +10,11 @@ from autoimb.runs.records import Age, Blend, Interval, MetricRecord, Result
 from autoimb.schema.times import span
 from autoimb.scoring.metrics import LABELS
 
+SETTLED = (
+    "The search ended by itself: every method had its turn, and the model had stopped improving. "
+    "--time searches on."
+)
+
 
 def parameters(strategy: Strategy) -> str:
     values = [*strategy.params.items(), *strategy.classifier_params.items(), ("scaling", strategy.scaling)]
@@ -95,6 +100,8 @@ def model_kind(result: Result) -> str:
     """What was saved, as the end of a sentence."""
     if result.card:
         return card_size(result.card)
+    if result.blend and len(result.blend.members) == 1:
+        return f"the strategy {result.blend.members[0].name}, which is about as good and predicts faster"
     if result.blend:
         return f"a blend of {', '.join(members(result.blend))}"
     return f"the strategy {result.best.name}"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from autoimb.output import audit, calibration, phrases
+from autoimb.output import audit, calibration, findings, phrases
 from autoimb.output.aligned import aligned
 from autoimb.output.joins import join_sentences
 from autoimb.processes import command_line
 from autoimb.read.spelling import listed
 from autoimb.results.trade_off import OperatingPoint
-from autoimb.runs.records import Interval, Result
+from autoimb.runs.records import Findings, Interval, Result
 from autoimb.scoring.metrics import LABELS
 
 
@@ -21,7 +21,9 @@ def summary(result: Result, folder: Path, view: str | None) -> Iterator[str]:
     yield ""
     yield from expectation(result)
     yield ""
-    if not result.refit:
+    if result.findings:
+        yield from _methods(result, result.findings)
+    elif not result.refit:
         yield from _leaders(result)
     yield phrases.resampling_verdict(result)
     yield from phrases.history_verdicts(result)
@@ -66,8 +68,10 @@ def _winner(result: Result) -> Iterator[str]:
         yield f"Saved {phrases.card_size(result.card)}."
     if blend := result.blend:
         alone = blend.single_estimate[result.objective.name].value
-        yield f"Saved a blend of {', '.join(phrases.members(blend))}"
-        yield f"  The threshold and the figures below are the blend's; the best alone would give {alone:.3f}."
+        yield f"Saved {phrases.model_kind(result)}"
+        yield f"  The threshold and the figures below are for that; the best alone would give {alone:.3f}."
+    if result.settled:
+        yield phrases.SETTLED
 
 
 def expectation(result: Result) -> Iterator[str]:
@@ -96,7 +100,19 @@ def _estimate_cells(label: str, measure: str, estimate: Interval) -> list[str]:
     return [label, value, interval]
 
 
+def _methods(result: Result, found: Findings) -> Iterator[str]:
+    yield f"Methods {findings.basis(found)} ({result.metric.label}; for ranking only)"
+    leading = findings.leading(result.leaderboard, found)
+    lines = aligned([[findings.name(each, found), f"{each.score:.3f}"] for each in leading])
+    for line, each in zip(lines, leading, strict=True):
+        yield f"{line}  {findings.parameters(each, found)}".rstrip()
+    yield findings.verdict(result.leaderboard, found)
+    if baseline := result.baseline:
+        yield f"The baseline: {baseline.name}, on all rows, has a search score of {baseline.score:.3f}."
+
+
 def _leaders(result: Result) -> Iterator[str]:
+    """For a search that ended before the methods were compared."""
     yield f"Search scores ({result.metric.label}; for ranking only), best trial of each leading method"
     leaders = result.leaderboard[:4]
     if baseline := result.baseline:

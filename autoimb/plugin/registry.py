@@ -10,6 +10,7 @@ from autoimb.errors import InputError
 from autoimb.plugin import sources
 from autoimb.plugin.blocks import Block
 from autoimb.plugin.kinds import ALWAYS_TRUSTED, KINDS, Classifier, Ensemble, Method, Sampler, Weighting
+from autoimb.plugin.space import Choice, Float, Int
 
 Plugins = Sequence[str | Path | Method | Block]
 
@@ -50,6 +51,15 @@ class Registry:
     def everything(self) -> dict[str, Method]:
         """The methods and the classifiers."""
         return {**self.methods, **self.classifiers}
+
+    def labelled_parameters(self) -> dict[str, Int | Float]:
+        """The methods' numeric parameters that have a label, once for each name."""
+        return {
+            name: parameter
+            for method in self.methods.values()
+            for name, parameter in method.space.items()
+            if not isinstance(parameter, Choice) and parameter.label
+        }
 
     def named(self, name: str) -> Method:
         return self.everything()[_known(name, "method or classifier", self.everything())]

@@ -25,7 +25,7 @@ _MAX_HEAD_CHARACTERS = 300_000
 _MIN_HEAD_LINES = 6
 """So many lines are examined for the layout, however long they are."""
 _EXCEL_SEP_LINE = re.compile(r'(?i)"?sep=([^"\n])"?\s*')
-_JSON = re.compile(r'[\[{\s]*\{\s*"')
+_JSON = re.compile(r'((//|#).*\n)*[\[{\s]*\{\s*"')
 _MARKUP = re.compile(r"(?i)<(\?xml|!doctype|html|table)|```")
 
 
@@ -143,8 +143,8 @@ def _refuse_other_formats(lines: Sequence[str], name: str) -> None:
     start = "".join(lines[:3]).lstrip()
     if _JSON.match(start):
         raise InputError(
-            f"{name} starts with {shown(start[:12])}, as JSON does, but is read as CSV; "
-            "give well-formed JSON, and in a request its content type."
+            f"{name} starts with {shown(start[:12])} and looks like JSON, but is read as CSV; "
+            "give well-formed JSON without comments, and in a request its content type."
         )
     if _MARKUP.match(start):
         raise InputError(f"{name} starts with {shown(start[:12])}, as markup does; save it as CSV.")

@@ -16,9 +16,10 @@ from autoimb.model.card import Card
 from autoimb.model.model import Model
 from autoimb.plugin.kinds import Method
 from autoimb.plugin.registry import Origin, Registry
-from autoimb.plugin.space import Choice, Int
+from autoimb.plugin.space import Int
 from autoimb.results import diagnostics
 from autoimb.results.effects import effects
+from autoimb.results.findings import learnt
 from autoimb.results.operating import estimated
 from autoimb.results.validation import scheme_of
 from autoimb.runs import records
@@ -26,6 +27,7 @@ from autoimb.runs.diagnostics import Diagnostics, Label
 from autoimb.runs.records import Data, Entry, Header, Options, Refit, Result
 from autoimb.schema.constraints import with_direction
 from autoimb.schema.dataset import Dataset
+from autoimb.search.loop import Ending
 from autoimb.search.plan import Plan
 from autoimb.search.space import BASELINE
 from autoimb.search.trial import State, Trial, current, dropped, leaders, never_worked, ranked
@@ -104,7 +106,7 @@ def make_header(
 
 
 def make_result(
-    header: Header, plan: Plan, found: Conclusion, interrupted: bool, started: float, explain: bool
+    header: Header, plan: Plan, found: Conclusion, ending: Ending, started: float, explain: bool
 ) -> Result:
     """`explain` adds what the report says of the columns."""
     trials = found.trials
@@ -115,6 +117,7 @@ def make_result(
 
     ranking = current(ranked(trials))
     best_by_method = leaders(ranking, lambda trial: trial.strategy.method)
+    compared = None if header.refit else learnt(plan, trials)
     baselines = [trial for trial in ranking if trial.strategy.names == BASELINE.names]
     baseline = min(baselines, key=lambda trial: trial.number, default=None)
     not_resampling = [trial for trial in ranking if not trial.resamples]
@@ -142,7 +145,7 @@ def make_result(
         resampling_gain=records.Interval(*found.gain) if found.gain else None,
         constraint_cost={name: records.Interval(*cost) for name, cost in found.constraint_cost.items()},
         card=card,
-        leaderboard=[_entry(trial, found) for trial in best_by_method],
+        leaderboard=compared.leaderboard if compared else [_entry(trial, found) for trial in best_by_method],
         baseline=_entry(baseline, found) if baseline else None,
         without_resampling=_entry(not_resampling[0], found) if not_resampling else None,
         trials={state: states[state] for state in get_args(State)},
@@ -151,7 +154,9 @@ def make_result(
         folds=len(plan.folds.scored),
         sampled=plan.sizing.sampled,
         notes=_notes(plan, found),
-        interrupted=interrupted,
+        interrupted=ending == "interrupted",
+        settled=ending == "settled",
+        findings=compared.findings if compared else None,
         diagnostics=_diagnostics(plan, found) if explain else Diagnostics([], [], [], []),
         seconds=0.0,
         mlflow=None,
@@ -190,14 +195,10 @@ def _provider(origin: Method | Origin) -> records.Provider:
 
 
 def _charted(registry: Registry) -> list[records.Charted]:
-    """The numeric parameters that have a label, once for each name."""
-    charted = {}
-    for method in registry.methods.values():
-        for name, parameter in method.space.items():
-            if not isinstance(parameter, Choice) and parameter.label:
-                is_whole = isinstance(parameter, Int)
-                charted[name] = records.Charted(name, parameter.label, parameter.log, is_whole)
-    return list(charted.values())
+    return [
+        records.Charted(name, parameter.label, parameter.log, whole=isinstance(parameter, Int))
+        for name, parameter in registry.labelled_parameters().items()
+    ]
 
 
 def _entry(trial: Trial, found: Conclusion) -> Entry:
@@ -215,7 +216,7 @@ def _entry(trial: Trial, found: Conclusion) -> Entry:
 
 
 def _blend(found: Conclusion) -> records.Blend | None:
-    if len(found.recipe.members) == 1:
+    if found.recipe.members == [found.best]:
         return None
     members = [_entry(trial, found) for trial in found.recipe.members]
     return records.Blend(members, found.model.decision.weights.tolist(), {})
@@ -257,7 +258,7 @@ def _note_on_training_rows(folds: Folds, members: list[Trial]) -> str:
     sizes = [len(folds.saved_training_rows(trial.stage)) for trial in members]
     most = len(folds.saved_training_rows(folds.last_stage))
     if min(sizes) == most:
-        return f"The saved model learnt from all {most:,} rows."
+        return f"The saved model learnt from all {most:,} training rows."
     rows = f"{min(sizes):,}"
     if max(sizes) > min(sizes):
         rows += f" to {max(sizes):,}"

@@ -129,7 +129,7 @@ class RunFolder:
         trials = []
         for record in self.records():
             with self._reading(_scores_name(record.number)) as file:
-                scores = np.load(file) if record.state == "complete" else None
+                scores = np.load(file) if record.state == "complete" or file.exists() else None
             own = {name: getattr(record, name) for name in _OF_TRIAL}
             trials.append(Trial(strategy=record.bare(), stage=record.level, scores=scores, **own))
         return trials

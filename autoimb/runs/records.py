@@ -131,6 +131,8 @@ class TrialRecord(Strategy):
     error: str | None
     culprit: str | None
     stopped: bool
+    microseconds: float = 0.0
+    favourite: bool = False
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,38 @@ class Entry(Strategy):
     resamples: bool
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoodRange:
+    """The values of a method's parameter that score as well as its best, with all else equal."""
+
+    method: str
+    parameter: str
+    low: float | None
+    high: float | None
+    """Both are None if no number is as good as one of the `words`."""
+    words: list[str]
+    matters: bool
+    """False if all values that were tried score alike."""
+    tried: list[float | str]
+    scores: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """With these, the leaderboard has each method at its defaults, with one classifier on the same rows."""
+
+    classifier: str | None
+    train_rows: int
+    rows: int
+    rare_rows: int
+    """Among the `rows`, which they were scored on."""
+    behind: list[str]
+    """The methods that scored worse than the best by more than noise."""
+    untried: list[str]
+    """Those whose turn had not come when the search ended."""
+    ranges: list[GoodRange]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,6 +291,9 @@ class Result(Header):
     diagnostics: Diagnostics
     mlflow: dict[Literal["experiment_id", "run_id"], str] | None
     audit: list[Audit] = field(default_factory=list)
+    findings: Findings | None = None
+    settled: bool = False
+    """The search ended by itself, with nothing left to gain."""
 
     def __post_init__(self) -> None:
         # The cut-off is the threshold in points, and must follow wherever that is moved.

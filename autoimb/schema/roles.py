@@ -216,7 +216,7 @@ def vector(table: Table, values: Any, role: str) -> pd.Series:
 def side_column(table: Table, column: Any, role: str) -> Table:
     """A column of the table, or an array that runs beside it, as a table of one column."""
     if np.isscalar(column):
-        return table.only(column)
+        return table.only(str(column))
     values = vector(table, column, role)
     name = values.name if isinstance(values.name, str) else role
     return replace(table, names=column_names([name]), columns=(cells_from(values),))

@@ -50,14 +50,18 @@ class Sieve:
     bunch_sums: Floats
     """bunch × byte"""
 
+    @staticmethod
+    def takes(trees: "Trees") -> bool:
+        """Trees without any split, or with leaf numbers over a byte, are quicker to walk."""
+        return 0 < _digits(trees) <= _BYTE_BITS
+
     @classmethod
     def of(cls, trees: "Trees") -> Self | None:
-        """None for trees that are quicker to walk: without any split, or with leaf numbers over a byte."""
+        if not cls.takes(trees):
+            return None
         n_nodes = len(trees.values)
         sizes = np.diff(trees.roots, append=n_nodes)
-        n_digits = int(sizes.max() // 2).bit_length()
-        if not 0 < n_digits <= _BYTE_BITS:
-            return None
+        n_digits = _digits(trees)
 
         is_leaf = trees.children[:, 0] == np.arange(n_nodes)
         # As complex numbers, the tests sort by column and then by threshold.
@@ -126,6 +130,11 @@ class Sieve:
             np.bitwise_xor(parents, right, out=left)
             start += 2 * n_splits
         return sets.take(self.leaf_sets, axis=0)
+
+
+def _digits(trees: "Trees") -> int:
+    """Of the highest leaf number, in binary."""
+    return int(np.diff(trees.roots, append=len(trees.values)).max() // 2).bit_length()
 
 
 def _layers(trees: "Trees", is_leaf: Mask, node_tests: Ints) -> tuple[list[_Layer], Ints]:

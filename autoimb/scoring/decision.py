@@ -134,6 +134,11 @@ class Objective:
         matrix = confusion(y, rule.classes(p), max(2, p.shape[1]), weight)
         return float(self.metric.of(matrix))
 
+    def measures(self, scores: Floats, y: Ints, weight: Floats, amount: Floats | None) -> dict[str, float]:
+        """Of one strategy, with the rule that is best for these very rows."""
+        decision = self.decide([scores], y, weight)
+        return self.judge(decision, decision.probabilities([scores]), y, weight, amount)[1]
+
     def judge(
         self, rule: Decision, p: Floats, y: Ints, weight: Floats, amount: Floats | None = None
     ) -> tuple[Floats, dict[str, float]]:

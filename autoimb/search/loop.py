@@ -8,20 +8,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from math import inf
+from typing import Literal
 
+from autoimb.search.blend import contenders_of
 from autoimb.search.plan import Plan
+from autoimb.search.plateau import Plateau
 from autoimb.search.proposer import Proposer
 from autoimb.search.running import RunningTrial
 from autoimb.search.schedule import Schedule
+from autoimb.search.survey import Proposal
 from autoimb.search.trial import OnTrial, Trial
 from autoimb.workers.pool import Pool
+
+Ending = Literal["budget", "settled", "interrupted"]
+"""A search has settled if it had no budget, and nothing left to gain."""
 
 
 class Search:
     def __init__(self, plan: Plan, pool: Pool, earlier: list[Trial], on_trial: OnTrial, start: float) -> None:
         """`start` is the `time.monotonic()` from which the time limit counts."""
         self.trials = {trial.number: trial for trial in earlier}
-        self.interrupted = False
+        self._interrupted = False
+        self._settled = False
         self._plan = plan
         self._pool = pool
         self._on_trial = on_trial
@@ -32,23 +40,34 @@ class Search:
         self._running: dict[int, RunningTrial] = {}
         # An interrupted search leaves gaps.
         self._numbers = (number for number in count() if number not in self.trials)
+        self._proposals: dict[int, Proposal] = {}
+        self._plateau: Plateau | None = None
         self._seconds_to_first_trial = 0.0
         self._finalists: list[Trial] = []
         self._seconds_to_finish = 0.0
         self._review()
 
-    def run(self) -> None:
+    def run(self) -> Ending:
+        with self._catching_ctrl_c():
+            self._run_stages()
+        if self._interrupted:
+            return "interrupted"
+        return "settled" if self._settled else "budget"
+
+    def _run_stages(self) -> None:
         settings = self._plan.settings
         sizing = self._plan.sizing
-        with self._catching_ctrl_c():
-            self._try_candidates(
-                sizing.candidates(settings.trial_limit), stop_for_finalists=sizing.reserves_time_for_finalists
-            )
-            # New scores may change who the finalists are.
-            while self._run_finalists():
-                pass
-            if settings.trials or not sizing.ends_after_finalists:
-                self._try_candidates(settings.trial_limit, stop_for_finalists=False)
+        self._try_candidates(
+            sizing.candidates(settings.trial_limit), stop_for_finalists=sizing.reserves_time_for_finalists
+        )
+        if self._settled and not sizing.sampled:
+            # Repeated folds only choose among trials that are too close to matter.
+            return
+        # New scores may change who the finalists are.
+        while self._run_finalists():
+            pass
+        if not self._settled and (settings.trials or not sizing.ends_after_finalists):
+            self._try_candidates(settings.trial_limit, stop_for_finalists=False)
 
     @contextmanager
     def _catching_ctrl_c(self) -> Iterator[None]:
@@ -58,7 +77,7 @@ class Search:
             return
 
         def interrupt(*_: object) -> None:
-            self.interrupted = True
+            self._interrupted = True
 
         previous = signal.signal(signal.SIGINT, interrupt)
         try:
@@ -74,9 +93,10 @@ class Search:
         while not self._is_over():
             if stop_for_finalists and self._finalists_are_due():
                 break
-            if len(untold) == batch and untold[0] in self.trials:
+            waits = len(untold) == batch or self._proposer.waits()
+            if waits and untold[0] in self.trials:
                 self._proposer.tell(self.trials[untold.popleft()])
-            if len(untold) < batch and self._has_room(limit) and not exhausted:
+            elif not waits and not exhausted and self._has_room(limit) and self._may_gain():
                 number = next(self._numbers)
                 if self._start_candidate(number):
                     untold.append(number)
@@ -85,22 +105,32 @@ class Search:
             elif self._running:
                 self._collect()
             else:
+                self._settled = not waits and not self._may_gain()
                 break
 
-        for number, running in reversed(self._running.items()):
-            self._proposer.retract(number, running.strategy)
+        for number in reversed(self._running):
+            self._proposer.retract(number, self._proposals[number])
         self._cancel_running()
         for number in untold:
             if number in self.trials:
                 self._proposer.tell(self.trials[number])
+
+    def _may_gain(self) -> bool:
+        """Whether the next trial is worth its time, as far as the finished ones tell. A budget is spent."""
+        if self._plan.settings.has_budget or self._proposer.is_surveying():
+            return True
+        following = max([*self.trials, *self._running], default=-1) + 1
+        self._plateau = self._plateau or Plateau(self._plan, self.trials, following)
+        return self._plateau.allows(following)
 
     def _start_candidate(self, number: int) -> bool:
         """False if nothing is left to try."""
         proposal = self._proposer.ask(number)
         if proposal is None:
             return False
+        self._proposals[number] = proposal
         self._running[number] = RunningTrial(
-            self._plan, self._pool, number, proposal.strategy, cutoff=proposal.cutoff
+            self._plan, self._pool, number, proposal.strategy, stage=proposal.stage, cutoff=proposal.cutoff
         )
         return True
 
@@ -157,7 +187,7 @@ class Search:
 
     def _review(self) -> None:
         """Lets go of the models that can no longer win, and works out how much time the others still need."""
-        contenders = self._schedule.contenders()
+        contenders = contenders_of(self._plan, self.trials.values())
         for trial in set(self.trials.values()) - set(contenders):
             trial.models.clear()
         if self._deadline < inf and self._plan.sizing.reserves_time_for_finalists:
@@ -179,7 +209,7 @@ class Search:
         return self._deadline - time.monotonic() - self._seconds_to_finish
 
     def _is_over(self) -> bool:
-        if self.interrupted:
+        if self._interrupted:
             return True
         # However little time there is, the first trial gets to finish.
         if 0 not in self.trials:

@@ -7,6 +7,8 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Self
 
+import numpy as np
+
 from autoimb.blocks.history import HistorySignals
 from autoimb.errors import InputError
 from autoimb.features.featurizer import Featurizer
@@ -27,6 +29,7 @@ from autoimb.relations.examine import examined_with_history
 from autoimb.relations.history.finding import HistoryFinding
 from autoimb.schema.dataset import Dataset
 from autoimb.search.card import card_blocks, card_folds, wants_card
+from autoimb.search.level_field import LevelField
 from autoimb.search.policy import Policy
 from autoimb.search.pruning import Pruner
 from autoimb.search.settings import Settings
@@ -67,6 +70,18 @@ class Plan:
     @cached_property
     def pruner(self) -> Pruner:
         return Pruner(self.folds.validation, self.settings.objective, self.policy.pruning)
+
+    @cached_property
+    def level_field(self) -> LevelField:
+        """The early folds if they have enough rare rows. Methods that the user has named get all folds."""
+        has_enough = self.pruner.rare_rows >= self.policy.pruning.enough_rare_rows
+        n_folds = (
+            self.pruner.early_folds if has_enough and not self.settings.methods else len(self.folds.scored)
+        )
+        settings = self.settings
+        return LevelField(
+            self.folds.validation, n_folds, settings.objective, settings.seed, self.policy.survey
+        )
 
     def prepared(self) -> Self:
         """With the work of its slow blocks done, so that no worker repeats it."""
@@ -143,7 +158,8 @@ def make_plan(dataset: Dataset, settings: Settings, registry: Registry, policy: 
     facts = facts_of(folds)
 
     fold_rows = folds.size(0)
-    portfolio = load_portfolio("history" if dataset.rows.past else policy.sizes.portfolio_for(fold_rows))
+    by_size = policy.sizes.portfolio_for(np.bincount(dataset.y), fold_rows)
+    portfolio = load_portfolio("history" if dataset.rows.past else by_size)
     space = make_space(
         registry,
         settings,

@@ -14,10 +14,16 @@ from autoimb.search.trial import ContenderPolicy
 class SearchPolicy:
     """What is tried. All were set by hand."""
 
+    favourites: int = 4
+    """The blend starts from so many of the portfolio's first strategies."""
     trials_before_control: int = 4
     """So many strategies bring nearly all that the portfolio does. Then one runs without its resampling."""
     max_member_cost: float = 5
     """An ensemble fits its classifier many times over, so it is given the cheap ones if there are any."""
+    max_early_cost: float = 10
+    """After the portfolio, a built-in classifier that costs more is left to Optuna."""
+    early_trials: int = 80
+    """Optuna draws nothing that costs more before so many trials. Most searches have settled by then."""
     startup_trials: int = 5
     """Random draws before TPE takes over a study, so that it does not settle around the defaults. This is
     half of Optuna's default, since each study sees only some of the trials."""
@@ -28,10 +34,29 @@ class SearchPolicy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SurveyPolicy:
+    """How parameters are varied, and when a search without a budget ends. All were set by hand."""
+
+    swept_methods: int = 3
+    grid: int = 5
+    """The values across a parameter's range that are tried first."""
+    refinements: int = 2
+    """How often the gap between a good value and a worse one is halved."""
+    standard_errors: float = 2.5
+    """A difference within so many is noise. It is over 2, since the best of several was partly lucky."""
+    negligible: float = 0.003
+    """A difference this small matters to nobody, and another seed may reverse it."""
+    patience: int = 8
+    """The search ends after so many of Optuna's trials in a row that do not improve the blend."""
+    least_gain: float = 0.06
+    """What counts as an improvement, over the square root of the rarest class's rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class PruningPolicy:
     leaders: int = 3
     """A trial is compared with the median of so many of the best. Set by hand."""
-    enough_rare_rows: int = 25
+    enough_rare_rows: int = 40
     """A trial is judged once its folds have validated so many rows of the rarest class, and at the latest
     after half of its folds. Set by hand."""
     min_rare_rows: int = 3
@@ -65,7 +90,7 @@ class SelectionPolicy:
 
     contenders: ContenderPolicy = field(default_factory=ContenderPolicy)
     blend: BlendPolicy = field(default_factory=BlendPolicy)
-    single_margin: float = 0.2
+    single_margin: float = 0.8
     """How far the best single trial must lead the blend to be saved in its place. It was picked on the very
     rows that compare the two, so a small lead is luck. The margin is divided by the square root of the
     rarest class's rows, or in time order of the periods."""
@@ -101,12 +126,13 @@ class Policy:
     relations: RelationPolicy = field(default_factory=RelationPolicy)
     features: FeaturePolicy = field(default_factory=FeaturePolicy)
     search: SearchPolicy = field(default_factory=SearchPolicy)
+    survey: SurveyPolicy = field(default_factory=SurveyPolicy)
     pruning: PruningPolicy = field(default_factory=PruningPolicy)
     schedule: SchedulePolicy = field(default_factory=SchedulePolicy)
     selection: SelectionPolicy = field(default_factory=SelectionPolicy)
     selection_with_history: SelectionPolicy = SelectionPolicy(
-        contenders=ContenderPolicy(total=5, per_family=5), blend=BlendPolicy(evenness=100.0)
+        blend=BlendPolicy(evenness=100.0, head_start=8.0, entry_fee=15.0, price=1e-4)
     )
-    """It takes the place of `selection`. A few periods cannot tell many weights apart: on earlier cuts of the
-    benchmark's logs, the five best trials in nearly equal shares gained 0.005 in G-mean and in ROC AUC."""
+    """It takes the place of `selection`. The rows of a few periods say less than their number suggests, so
+    it takes more to move the blend from its favourites. Chosen on earlier cuts of the benchmark's logs."""
     anchoring: AnchoringPolicy = field(default_factory=AnchoringPolicy)

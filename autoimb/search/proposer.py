@@ -1,44 +1,39 @@
 """Deciding what to try next. It sees trials in number order only, so timing cannot change its choices."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import chain
-from typing import NamedTuple
+from collections import Counter, deque
+from collections.abc import Iterable
 
 from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Ensemble, Method
 from autoimb.search.plan import Plan
 from autoimb.search.study import Study
+from autoimb.search.survey import Key, Proposal, Survey, candidates_by_key, key_of
 from autoimb.search.trial import Trial, dropped, ranked
 
 
-class Proposal(NamedTuple):
-    strategy: Strategy
-    cutoff: float | None = None
-    """What its early folds must reach, if it may be pruned."""
-
-
 class Proposer:
-    """The portfolio first, then each method and classifier once, then Optuna."""
+    """The survey first, and then Optuna."""
 
     def __init__(self, plan: Plan, trials: Iterable[Trial]) -> None:
         # What failed under other code may have been mended.
         valid = [trial for trial in trials if not (trial.stale and trial.error)]
         self._told = sorted(valid, key=lambda trial: trial.number)
-        self._tried = {trial.strategy.key for trial in self._told}
+        self._candidates = candidates_by_key(self._told)
+        self._untold: set[Key] = set()
         self._uses = Counter(trial.strategy.classifier for trial in self._told)
         self._seed = plan.settings.seed
         self._policy = plan.policy
-        self._portfolio = plan.space.opening()
-        self._introductions = plan.space.introductions()
         self._pruner = plan.pruner
-        self._early_value = cache(lambda trial: plan.pruner.value(trial.scores))
+        self._rounds = Survey(plan, self._candidates).rounds()
+        self._round = deque[Proposal]()
+        self._is_surveying = True
         self.space = plan.space.without(dropped(self._told))
         self._study = Study(self.space, self._seed, self._told)
 
     def tell(self, trial: Trial) -> None:
         self._told.append(trial)
+        self._candidates[key_of(trial)] = trial
+        self._untold.discard(key_of(trial))
         self._study.tell(trial)
         if not trial.error:
             return
@@ -48,31 +43,56 @@ class Proposer:
             self.space = self.space.without(reasons)
             self._study = Study(self.space, self._seed, self._told)
 
-    def retract(self, number: int, strategy: Strategy) -> None:
+    def retract(self, number: int, proposal: Proposal) -> None:
         """It was not run to its end, and comes first if the search goes on."""
         self._study.forget(number)
-        self._tried.discard(strategy.key)
-        self._portfolio = chain([strategy], self._portfolio)
+        self._untold.discard(key_of(proposal))
+        self._round.appendleft(proposal)
+
+    def is_surveying(self) -> bool:
+        self._move_to_next_planned()
+        return self._is_surveying
+
+    def waits(self) -> bool:
+        """Whether it must be told of all that it has proposed before it can go on."""
+        return self.is_surveying() and not self._round
 
     def ask(self, number: int) -> Proposal | None:
         """None when nothing is left to try."""
-        best_first = ranked(trial for trial in self._told if trial.stage == 0)
-        for strategy in chain(self._portfolio, self._introductions, self._controls(best_first)):
-            if self.space.allows(strategy) and strategy.key not in self._tried:
-                self._mark_tried(strategy)
-                return Proposal(strategy)
-        drawn = self._draw_untried(number)
-        if drawn is None:
-            return None
-        self._mark_tried(drawn)
-        return Proposal(drawn, self._cutoff(best_first))
+        self._move_to_next_planned()
+        proposal = self._round.popleft() if self._round else self._unplanned(number)
+        if proposal:
+            self._untold.add(key_of(proposal))
+            self._uses[proposal.strategy.classifier] += 1
+        return proposal
 
-    def _controls(self, best_first: list[Trial]) -> Iterator[Strategy]:
+    def _move_to_next_planned(self) -> None:
+        while True:
+            while self._round and not self._is_new(self._round[0]):
+                self._round.popleft()
+            if self._round or self._untold or not self._is_surveying:
+                return
+            following = next(self._rounds, None)
+            self._is_surveying = following is not None
+            self._round.extend(following or [])
+
+    def _is_new(self, proposal: Proposal) -> bool:
+        key = key_of(proposal)
+        return (
+            self.space.allows(proposal.strategy) and key not in self._candidates and key not in self._untold
+        )
+
+    def _unplanned(self, number: int) -> Proposal | None:
+        best_first = ranked(trial for trial in self._told if trial.stage == 0)
+        if control := next(filter(self._is_new, map(Proposal, self._controls(best_first))), None):
+            return control
+        drawn = self._draw_untried(number)
+        return Proposal(drawn, self._pruner.cutoff(best_first)) if drawn else None
+
+    def _controls(self, best_first: list[Trial]) -> list[Strategy]:
         """The best resampler's classifier without it, so that the classifier's merit is not taken for its."""
-        for trial in best_first:
-            if trial.resamples:
-                return iter(self.space.controls(trial.strategy))
-        return iter(())
+        best = next((trial for trial in best_first if trial.resamples), None)
+        return self.space.controls(best.strategy) if best else []
 
     def _draw_untried(self, number: int) -> Strategy | None:
         if not self.space.methods:
@@ -82,7 +102,8 @@ class Proposer:
             # Left alone, TPE could spend nearly all the time on one slow classifier.
             cheap = number % 2 == 1 and attempt < policy.max_cheap_draws
             strategy = self._draw(number, cheap)
-            if strategy and strategy.key not in self._tried:
+            too_early = strategy and number < policy.early_trials and self.space.is_slow(strategy)
+            if strategy and not too_early and self._is_new(Proposal(strategy)):
                 return strategy
             self._study.forget(number)
         return None
@@ -103,13 +124,3 @@ class Proposer:
             return (self._uses[name] + 1) * self.space.classifiers[name].cost
 
         return min(self.space.partners(method), key=time_spent, default=None)
-
-    def _cutoff(self, best_first: list[Trial]) -> float | None:
-        n_leaders = self._policy.pruning.leaders
-        if not self._pruner.possible or len(best_first) < n_leaders:
-            return None
-        return self._pruner.cutoff([self._early_value(trial) for trial in best_first[:n_leaders]])
-
-    def _mark_tried(self, strategy: Strategy) -> None:
-        self._tried.add(strategy.key)
-        self._uses[strategy.classifier] += 1

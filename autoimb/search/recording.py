@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from autoimb.arrays import Floats
 from autoimb.fitting.evaluator import FoldResult
@@ -27,20 +28,18 @@ class Recorder:
     def complete(self, results: Mapping[int, FoldResult], scores: Floats, rows: Validation) -> Trial:
         """`scores` are out of fold, for the `rows`."""
         objective = self.plan.settings.objective
-        members = [scores.astype(float)]
-        decision = objective.decide(members, rows.y, rows.weight)
-        _, metrics = objective.judge(decision, decision.probabilities(members), *rows.cases())
+        doubles = scores.astype(float)
         return replace(
             self._trial(results, "complete"),
-            score=float(objective.value(members[0], *rows.cases())),
-            metrics=metrics,
+            score=float(objective.value(doubles, *rows.cases())),
+            metrics=objective.measures(doubles, *rows.cases()),
             scores=scores,
             models={fold: result.model for fold, result in results.items() if result.model},
             features={fold: result.features for fold, result in results.items() if result.features},
         )
 
-    def pruned(self, results: Mapping[int, FoldResult], score: float) -> Trial:
-        return replace(self._trial(results, "pruned"), score=score)
+    def pruned(self, results: Mapping[int, FoldResult], scores: Floats, score: float) -> Trial:
+        return replace(self._trial(results, "pruned"), score=score, scores=scores)
 
     def failed(self, results: Mapping[int, FoldResult], failure: FoldResult) -> Trial:
         trial = self._trial(results, "failed")
@@ -65,4 +64,6 @@ class Recorder:
             after=list(first.after),
             unchanged=unchanged,
             train_rows=self.plan.folds.size(self.stage, self.splits),
+            favourite=self.strategy in self.plan.space.favourites,
+            microseconds=fmean(each.microseconds for each in results.values()) * len(self.plan.folds.saved),
         )

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from math import inf
 
 import numpy as np
 
 from autoimb.errors import RunError
 from autoimb.fitting.evaluator import FoldResult, Task
 from autoimb.fitting.strategy import Strategy
+from autoimb.folds.folds import PROBE
 from autoimb.search.plan import Plan
 from autoimb.search.recording import Recorder
 from autoimb.search.trial import Trial
@@ -28,7 +30,7 @@ class RunningTrial:
         cutoff: float | None = None,
         seconds_per_fit: float | None = None,
     ) -> None:
-        """With a `cutoff`, it is pruned unless its early folds reach that."""
+        """With a `cutoff`, it is pruned unless its early folds reach that. A probe always is."""
         self.strategy = strategy
         self._plan = plan
         self._pool = pool
@@ -39,8 +41,13 @@ class RunningTrial:
         self._recorder = Recorder(plan=plan, number=number, strategy=strategy, stage=stage)
         self._futures: dict[int, Future[FoldResult]] = {}
 
-        folds = plan.stages[stage].splits
-        self._submit(folds if cutoff is None else folds[: plan.pruner.early_folds])
+        folds = plan.folds.stage(stage).splits
+        if stage == PROBE:
+            self._cutoff = inf
+            folds = folds[: plan.level_field.n_folds]
+        elif cutoff is not None:
+            folds = folds[: plan.pruner.early_folds]
+        self._submit(folds)
 
     def advance(self) -> Trial | None:
         """The trial, if it has ended."""
@@ -58,9 +65,10 @@ class RunningTrial:
         by_fold = [result.scores for result in results.values()]
         if self._cutoff is None:
             return self._recorder.complete(results, folds.out_of_fold(self._stage, by_fold), folds.validation)
-        early_value = self._plan.pruner.value(np.concatenate(by_fold))
+        early_scores = np.concatenate(by_fold)
+        early_value = self._plan.pruner.value(early_scores)
         if early_value < self._cutoff:
-            return self._recorder.pruned(results, early_value)
+            return self._recorder.pruned(results, early_scores, early_value)
         self._cutoff = None
         self._submit([fold for fold in folds.stages[self._stage].splits if fold not in results])
         return None
@@ -76,7 +84,8 @@ class RunningTrial:
     def _submit(self, folds: Sequence[int]) -> None:
         for fold in folds:
             # A cluster's models would be slow to send, and might come from other versions of a library.
-            keeps_model = fold in self._plan.folds.scored and not self._plan.settings.dask
+            may_be_saved = fold in self._plan.folds.scored and self._stage != PROBE
+            keeps_model = may_be_saved and not self._plan.settings.dask
             task = Task(
                 trial=self._number,
                 fold=fold,

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil, inf
-
-import numpy as np
+from math import inf
 
 from autoimb.folds.folds import Variant
-from autoimb.scoring.blending import Blending
+from autoimb.search.blend import members
 from autoimb.search.plan import Plan
-from autoimb.search.trial import Trial, contenders, current, first_run, leaders, ranked
+from autoimb.search.trial import Trial, current, first_run, leaders, ranked
 
 _FREED_FAMILIES = 3
 """Set by hand. Each costs the time of a trial."""
@@ -22,33 +20,29 @@ class Schedule:
     trials: Collection[Trial]
     """A view that grows with the search."""
 
-    def contenders(self) -> list[Trial]:
-        """Those that the saved model may be made of."""
-        best_first = current(ranked(self.trials))
-        return contenders(best_first, self.plan.settings.blend, self.plan.policy.selection.contenders)
-
     def finalists(self) -> list[Trial]:
         """Those that the saved model would rest on, the one that counts most first, and their rivals."""
         rivals = leaders(current(ranked(self.trials)))[: self.plan.sizing.finalist_families]
-        return list(dict.fromkeys([*self._blend_members(), *rivals]))
+        return list(dict.fromkeys([*members(self.plan, self.trials), *rivals]))
 
     def promotions(self, finalists: Sequence[Trial], spare: float) -> Iterator[tuple[Trial, int]]:
         """Each finalist with the last stage for which `spare` seconds are still enough."""
+        busy = [0.0] * self.workers
         for trial in finalists:
             for stage in reversed(self._later_stages(trial)):
-                seconds = self._seconds_at(trial, stage)
-                if seconds < spare:
-                    spare -= seconds
+                busier = self._with_fits(busy, trial, stage)
+                if max(busier) < spare:
+                    busy = busier
                     yield trial, stage
                     break
 
     def seconds_to_promote(self, finalists: Sequence[Trial]) -> float:
         """To run each at the last stage that is open to it."""
-        seconds = 0.0
+        busy = [0.0] * self.workers
         for trial in finalists:
             if stages := self._later_stages(trial):
-                seconds += self._seconds_at(trial, stages[-1])
-        return seconds
+                busy = self._with_fits(busy, trial, stages[-1])
+        return max(busy)
 
     def seconds_to_finish(self, finalists: Sequence[Trial]) -> float:
         """For the fits that the model and its estimate still need, beyond what may follow the time limit."""
@@ -98,18 +92,6 @@ class Schedule:
         best = leaders(current(ranked(self.trials)))[:_FREED_FAMILIES]
         return [first_run(trial, self.trials) for trial in best]
 
-    def _blend_members(self) -> list[Trial]:
-        """Heaviest first."""
-        among = self.contenders()
-        if len(among) <= 1:
-            return among
-        rows = self.plan.folds.validation
-        blending = Blending.of([np.asarray(trial.scores) for trial in among], rows.y, rows.weight)
-        chosen, _ = blending.weights(
-            np.arange(len(among)), self.plan.sizing.min_blend_weight, self.plan.policy.selection.blend
-        )
-        return [among[i] for i in chosen]
-
     def _later_stages(self, trial: Trial) -> list[int]:
         """Those open to it."""
         if not self.plan.space.allows(trial.strategy):
@@ -123,12 +105,15 @@ class Schedule:
     def _adds_rows(self, trial: Trial, stage: int) -> bool:
         return self.plan.stages[stage].n_rows > self.plan.stages[trial.stage].n_rows
 
-    def _seconds_at(self, trial: Trial, stage: int) -> float:
-        """How long the workers would need to run a trial again."""
-        rounds = ceil(len(self.plan.stages[stage].splits) / self.workers)
+    def _with_fits(self, busy: list[float], trial: Trial, stage: int) -> list[float]:
+        """For how long each worker is busy, if they also run a trial again."""
+        seconds = self._seconds_per_fit(trial)
         if self._adds_rows(trial, stage):
-            return rounds * self._seconds_on_rows(trial, self.plan.folds.size(stage))
-        return rounds * self._seconds_per_fit(trial)
+            seconds = self._seconds_on_rows(trial, self.plan.folds.size(stage))
+        for _ in self.plan.stages[stage].splits:
+            soonest, *others = sorted(busy)
+            busy = [soonest + seconds, *others]
+        return busy
 
     def _seconds_to_save(self, trial: Trial) -> float:
         """To fit those of its saved models that the search has not kept."""

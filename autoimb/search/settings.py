@@ -62,6 +62,11 @@ class Settings:
         return Objective(Metric.parse(self.metric), self.fixed_threshold)
 
     @property
+    def has_budget(self) -> bool:
+        """Without one, the search ends when it has nothing left to gain, and else at the default limits."""
+        return bool(self.time or self.trials)
+
+    @property
     def time_limit(self) -> float:
         if self.time:
             return self.time

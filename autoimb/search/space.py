@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -87,24 +87,39 @@ class SearchSpace:
         """The portfolio. The baseline comes before it, unless it has a place there."""
         wanted = self.portfolio if BASELINE in self.portfolio else [BASELINE, *self.portfolio]
         found = [self.narrowed(strategy) for strategy in wanted if self.allows(strategy)]
-        not_resampling = {method.name for method in [*self._no_method(), *self._weightings()]}
-        resamplers = [each for each in found if each.classifier and each.method not in not_resampling]
+        resamplers = list(filter(self.resamples, found))
         # With one resampler's control among them, even a short search has a verdict on resampling.
         if resamplers and (controls := self.controls(resamplers[0])):
             found.insert(self.policy.trials_before_control, controls[0])
         return iter(found)
 
-    def introductions(self) -> Iterator[Strategy]:
-        """Between them they use every method and every classifier."""
-        hosts = self._hosts()
-        of_methods = [self._start(method, self._first_partner(method)) for method in self.methods.values()]
-        of_classifiers = [self._start(host, name) for name, host in hosts.items()]
-        other_starts = self._other_starts(hosts)
-        # Taking turns gives even a short search some of each. A portfolio has already tried a range of
-        # classifiers, so after one the methods need not wait for them.
-        if self.portfolio:
-            return chain(_in_turns(of_methods, of_classifiers), other_starts)
-        return chain(of_classifiers, _in_turns(of_methods, other_starts))
+    @cached_property
+    def favourites(self) -> list[Strategy]:
+        return [self.narrowed(each) for each in self.portfolio if self.allows(each)][: self.policy.favourites]
+
+    def resamples(self, strategy: Strategy) -> bool:
+        """Whether it gives a classifier other rows, so that it can have a control."""
+        leave_the_rows = {method.name for method in [*self._no_method(), *self._weightings()]}
+        return bool(strategy.classifier) and strategy.method not in leave_the_rows
+
+    def is_slow(self, strategy: Strategy) -> bool:
+        return any(map(self._is_slow, self.parts(strategy)))
+
+    def other_classifiers(self, tried: Sequence[Strategy]) -> Iterator[Strategy]:
+        """Those that none of the `tried` strategies has, at their defaults."""
+        return (self._start(host, name) for name, host in self._newcomers(tried).items())
+
+    def other_starts(self, tried: Sequence[Strategy]) -> Iterator[Strategy]:
+        """The same classifiers at their declared starts and defaults, with each scaling that matters."""
+        for scaling in reversed(SCALINGS):
+            for name, host in self._newcomers(tried).items():
+                classifier = self.classifiers[name]
+                if classifier.scaled or scaling == _USUAL_SCALING:
+                    for params in [*classifier.starts, {}]:
+                        yield self._start(host, name, params, scaling)
+
+    def at_defaults(self, method: Method) -> Strategy:
+        return self._start(method, self._first_partner(method))
 
     def controls(self, strategy: Strategy) -> list[Strategy]:
         """The same classifier with the same parameters, on the rows as they are."""
@@ -126,6 +141,16 @@ class SearchSpace:
     def _weightings(self) -> list[Method]:
         return [method for method in self.methods.values() if isinstance(method, Weighting)]
 
+    def _newcomers(self, tried: Sequence[Strategy]) -> dict[str, Method]:
+        """By classifier, its host."""
+        known = {strategy.classifier for strategy in tried}
+        known |= {name for name, classifier in self.classifiers.items() if self._is_slow(classifier)}
+        return {name: host for name, host in self._hosts().items() if name not in known}
+
+    def _is_slow(self, part: Method) -> bool:
+        """Such a part had its chance when the portfolio was learnt, and waits for a long search."""
+        return bool(self.portfolio) and part.provider == "autoimb" and part.cost > self.policy.max_early_cost
+
     def _hosts(self) -> dict[str, Method]:
         """By classifier, the method that it is first tried with: one that does not resample, if any."""
         preferred = [*self._weightings(), *self._no_method()] or list(self.methods.values())
@@ -136,15 +161,6 @@ class SearchSpace:
                     hosts[name] = method
                     break
         return hosts
-
-    def _other_starts(self, hosts: Mapping[str, Method]) -> Iterator[Strategy]:
-        """Each classifier at its declared starts and its defaults, with each scaling that matters to it."""
-        for scaling in reversed(SCALINGS):
-            for name, host in hosts.items():
-                classifier = self.classifiers[name]
-                if classifier.scaled or scaling == _USUAL_SCALING:
-                    for params in [*classifier.starts, {}]:
-                        yield self._start(host, name, params, scaling)
 
     def _first_partner(self, method: Method) -> str | None:
         partners = self.partners(method)
@@ -233,11 +249,6 @@ def _why_not_by_default(method: Method, settings: Settings, fold_rows: int) -> s
     if settings.classifiers and not takes_classifier(method):
         return "it has its own classifier, not one of those chosen"
     return None
-
-
-def _in_turns(*sources: Iterable[Strategy]) -> Iterator[Strategy]:
-    for turn in zip_longest(*sources):
-        yield from (strategy for strategy in turn if strategy is not None)
 
 
 def _within_ranges(method: Method, params: Params) -> dict[str, Any]:

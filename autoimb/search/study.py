@@ -20,7 +20,7 @@ from autoimb.arrays import Rng
 from autoimb.features.encoder import SCALINGS
 from autoimb.fitting.strategy import Strategy
 from autoimb.plugin.kinds import Method
-from autoimb.plugin.space import Choice, Int
+from autoimb.plugin.space import Choice, Int, Space
 from autoimb.search.policy import SearchPolicy
 from autoimb.search.space import SearchSpace
 from autoimb.search.trial import Trial
@@ -104,20 +104,21 @@ class Study:
         return asked.params
 
     def _ask_params(self, number: int, method: Method) -> dict[str, Any]:
-        return _from_own_study(method, self._ask(number, _distributions(method)))
+        drawn = self._ask(number, _distributions(method.name, method.space))
+        return _from_own_study(method.name, method.space, drawn)
 
 
 def best_params(
-    method: Method, score: Callable[[dict[str, Any]], float | None], n_trials: int, rng: Rng
+    space: Space, score: Callable[[dict[str, Any]], float | None], n_trials: int, rng: Rng
 ) -> dict[str, Any]:
-    """The best of so many trials of one method. The first has its defaults, and a failure scores None."""
+    """The best of so many trials in a space. The first has the defaults, and a failure scores None."""
     study = _new_study(int(rng.integers(2**31)), SearchPolicy().startup_trials)
-    start = _in_own_study(method, {})
+    start = _in_own_study("", space, {})
     study.enqueue_trial(start.params)
     scored = []
     for _ in range(n_trials):
         asked = study.ask(start.distributions)
-        params = _from_own_study(method, asked.params)
+        params = _from_own_study("", space, asked.params)
         value = score(params)
         study.tell(asked, value, TrialState.PRUNED if value is None else TrialState.COMPLETE)
         scored.append((-inf if value is None else value, params))
@@ -192,30 +193,31 @@ def _in_each_study(space: SearchSpace, strategy: Strategy) -> list[_StudyParams]
     places = [
         _StudyParams(_method_and_scaling(space), {"method": strategy.method, "scaling": strategy.scaling}),
         _StudyParams(choice, dict.fromkeys(choice, strategy.classifier)),
-        _in_own_study(method, strategy.params),
+        _in_own_study(method.name, method.space, strategy.params),
     ]
     if strategy.classifier:
-        places.append(_in_own_study(space.classifiers[strategy.classifier], strategy.classifier_params))
+        own = space.classifiers[strategy.classifier].space
+        places.append(_in_own_study(strategy.classifier, own, strategy.classifier_params))
     return [place for place in places if place.distributions]
 
 
-def _in_own_study(method: Method, values: Mapping[str, Any]) -> _StudyParams:
+def _in_own_study(owner: str, space: Space, values: Mapping[str, Any]) -> _StudyParams:
     params = {}
-    for name, parameter in method.space.items():
+    for name, parameter in space.items():
         value = values.get(name, parameter.default)
         words = getattr(parameter, "also", ())
         if words:
-            params[_word_key(method, name)] = value if value in words else _NUMBER
+            params[_word_key(owner, name)] = value if value in words else _NUMBER
         if value not in words:
-            params[_key(method, name)] = value
-    return _StudyParams(_distributions(method), params)
+            params[_key(owner, name)] = value
+    return _StudyParams(_distributions(owner, space), params)
 
 
-def _from_own_study(method: Method, drawn: Mapping[str, Any]) -> dict[str, Any]:
+def _from_own_study(owner: str, space: Space, drawn: Mapping[str, Any]) -> dict[str, Any]:
     params = {}
-    for name in method.space:
-        word = drawn.get(_word_key(method, name), _NUMBER)
-        params[name] = drawn[_key(method, name)] if word == _NUMBER else word
+    for name in space:
+        word = drawn.get(_word_key(owner, name), _NUMBER)
+        params[name] = drawn[_key(owner, name)] if word == _NUMBER else word
     return params
 
 
@@ -235,10 +237,10 @@ def _classifier_choice(space: SearchSpace, method: Method) -> Distributions:
     return {name: CategoricalDistribution(partners)}
 
 
-def _distributions(method: Method) -> Distributions:
+def _distributions(owner: str, space: Space) -> Distributions:
     found: Distributions = {}
-    for name, parameter in method.space.items():
-        key = _key(method, name)
+    for name, parameter in space.items():
+        key = _key(owner, name)
         if isinstance(parameter, Choice):
             found[key] = CategoricalDistribution(parameter.options)
         elif isinstance(parameter, Int):
@@ -246,13 +248,13 @@ def _distributions(method: Method) -> Distributions:
         else:
             found[key] = FloatDistribution(parameter.low, parameter.high, log=parameter.log)
             if parameter.also:
-                found[_word_key(method, name)] = CategoricalDistribution([_NUMBER, *parameter.also])
+                found[_word_key(owner, name)] = CategoricalDistribution([_NUMBER, *parameter.also])
     return found
 
 
-def _key(method: Method, parameter: str) -> str:
-    return f"{method.name}.{parameter}"
+def _key(owner: str, parameter: str) -> str:
+    return f"{owner}.{parameter}"
 
 
-def _word_key(method: Method, parameter: str) -> str:
-    return f"{_key(method, parameter)} is"
+def _word_key(owner: str, parameter: str) -> str:
+    return f"{_key(owner, parameter)} is"

@@ -30,7 +30,7 @@ class Trial:
     number: int
     strategy: Strategy
     stage: int
-    """Its place in `Plan.stages`. Above 0, it is a finalist that ran again."""
+    """Its place in `Plan.stages`, or `PROBE`. Above 0, it is a finalist that ran again."""
     state: State
     seconds: float
     finished: float
@@ -44,6 +44,10 @@ class Trial:
     after: list[int]
     unchanged: bool
     train_rows: int
+    microseconds: float = 0.0
+    """About how long the models that would be saved of it take to score a row."""
+    favourite: bool = False
+    """One of the portfolio's first strategies, which are known to be good together."""
     score: float | None = None
     """The search's objective. That of a pruned trial is from its first folds."""
     metrics: dict[str, float] = field(default_factory=dict)
@@ -51,7 +55,7 @@ class Trial:
     culprit: str | None = None
     stopped: bool = False
     scores: Floats | None = field(default=None, repr=False)
-    """Of a complete trial: the out-of-fold scores of the validation rows."""
+    """The out-of-fold scores of the validation rows. A pruned trial has those of its early folds."""
     stale: bool = False
     """Other code computed it, so it is only a hint for the search."""
     models: dict[int, bytes] = field(default_factory=dict, repr=False)
@@ -106,7 +110,7 @@ def first_run(trial: Trial, trials: Iterable[Trial]) -> Trial:
 def contenders(
     best_first: Sequence[Trial], blend: bool, policy: ContenderPolicy = ContenderPolicy()
 ) -> list[Trial]:
-    """The trials that the saved model may be made of: the very best, and then some of every family."""
+    """What the saved model may be made of: the very best, the favourites, and some of each family."""
     if not blend:
         return list(best_first[:1])
     taken: Counter[str] = Counter()
@@ -117,8 +121,9 @@ def contenders(
             rank_in_family[trial] = taken[family]
             taken[family] += 1
     very_best = list(rank_in_family)[: policy.very_best]
+    favourites = [trial for trial in best_first if trial.favourite]
     families_in_turn = sorted(rank_in_family, key=lambda trial: rank_in_family[trial])
-    return list(dict.fromkeys([*very_best, *families_in_turn]))[: policy.total]
+    return list(dict.fromkeys([*very_best, *favourites, *families_in_turn]))[: policy.total]
 
 
 def dropped(trials: Iterable[Trial]) -> dict[str, str]:

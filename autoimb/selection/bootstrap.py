@@ -9,12 +9,11 @@ import numpy as np
 
 from autoimb.arrays import Floats, Ints
 from autoimb.folds.validation import Validation
-from autoimb.scoring.blending import LEAST_WEIGHT
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.intervals import TAILS, Bounds, bounds
+from autoimb.search.draws import draws
 from autoimb.search.policy import SelectionPolicy
 from autoimb.search.trial import Trial, contenders, current, leaders, ranked
-from autoimb.selection.draws import draws
 from autoimb.selection.evidence import Evidence, StoredRecipe
 from autoimb.selection.judging import judged
 from autoimb.selection.recipe import Recipe, Selection, Selector, select
@@ -75,7 +74,6 @@ class _Contest:
     """The trials that may be saved: those that did not run again at a later stage."""
     sides: _Sides | None
     blend: bool | Mapping[Trial, float]
-    least_weight: float
     policy: SelectionPolicy
 
     def outcome(self, draw: _Draw) -> _DrawOutcome:
@@ -85,7 +83,6 @@ class _Contest:
             draw.counts,
             self.objective,
             self.blend,
-            self.least_weight,
             self.policy,
         )
         gain = None
@@ -162,14 +159,14 @@ class Bootstrap:
             self._draws.append(_Draw(counts, ranking=[numbers[i] for i in order]))
 
     def evidence(
-        self, chosen: Selection, blend: bool | Mapping[Trial, float], least_weight: float = LEAST_WEIGHT
+        self, chosen: Selection, blend: bool | Mapping[Trial, float]
     ) -> tuple[Evidence, Bounds | None]:
         """`chosen` is what `select` gave on all rows. The evidence has no votes and no unseen values yet.
 
         With it comes the gain from resampling, if a search tried both: the best strategy that resamples
         less the best that does not.
         """
-        outcomes = list(self._mapped(self._contest(blend, least_weight).outcome, self._draws))
+        outcomes = list(self._mapped(self._contest(blend).outcome, self._draws))
 
         places: dict[int, int] = {}
         saved = [_choice(_NumberedRecipe.of(chosen.saved), places)]
@@ -204,7 +201,7 @@ class Bootstrap:
         on_draws = partial(_values, self._objective, self._rows.y, weights, self._rows.amount)
         return np.array(list(self._mapped(on_draws, [trial.scores for trial in self._candidates])))
 
-    def _contest(self, blend: bool | Mapping[Trial, float], least_weight: float) -> _Contest:
+    def _contest(self, blend: bool | Mapping[Trial, float]) -> _Contest:
         sides = self._sides
         if isinstance(blend, Mapping):
             # A refit searched nothing, so it has no sides to compare. Its trials travel without their models.
@@ -217,7 +214,6 @@ class Bootstrap:
             standing=self._standing,
             sides=sides,
             blend=blend,
-            least_weight=least_weight,
             policy=self._policy,
         )
 

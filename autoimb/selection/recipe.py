@@ -7,8 +7,8 @@ import numpy as np
 
 from autoimb.arrays import Floats
 from autoimb.folds.validation import Validation
-from autoimb.scoring.blending import LEAST_WEIGHT, Blending
 from autoimb.scoring.decision import Decision, Objective
+from autoimb.search.blend import weighed
 from autoimb.search.policy import SelectionPolicy
 from autoimb.search.trial import Trial, contenders
 
@@ -51,27 +51,21 @@ class Selector:
         shares = np.array([weights[trial] for trial in members])
         return Selection(single=self.alone(best), saved=self._recipe(members, shares))
 
-    def best(self, candidates: list[Trial], least_weight: float, policy: SelectionPolicy) -> Selection:
+    def best(self, candidates: list[Trial], policy: SelectionPolicy) -> Selection:
         """A blend of the candidates, unless the first of them is clearly better alone."""
         single = self.alone(candidates[0])
-        blend = self._blend(candidates, least_weight, policy)
+        blend = self._blend(candidates, policy)
         if blend is None or self._reached(single) > self._reached(blend) + self._margin(policy):
             return Selection(single=single, saved=single)
         return Selection(single=single, saved=blend)
 
-    def _blend(self, candidates: list[Trial], least_weight: float, policy: SelectionPolicy) -> Recipe | None:
-        """None if only one candidate earns a place."""
-        if len(candidates) == 1:
-            return None
+    def _blend(self, candidates: list[Trial], policy: SelectionPolicy) -> Recipe | None:
+        """None if only one candidate earns a place, unless that one is quicker than the best."""
         scores = [np.asarray(trial.scores)[self._drawn] for trial in candidates]
-        chosen, shares = Blending.of(scores, self._y, self._weight).weights(
-            np.arange(len(candidates)),
-            least_weight,
-            policy.blend,
-        )
-        if len(chosen) == 1:
+        shares = weighed(candidates, scores, self._y, self._weight, policy.blend)
+        if len(shares) == 1 and next(iter(shares)).microseconds >= candidates[0].microseconds:
             return None
-        return self._recipe([candidates[i] for i in chosen], shares)
+        return self._recipe(list(shares), np.array(list(shares.values())))
 
     def _recipe(self, members: list[Trial], shares: Floats) -> Recipe:
         scores = [np.asarray(trial.scores, float) for trial in members]
@@ -96,15 +90,13 @@ def select(
     counts: Floats,
     objective: Objective,
     blend: bool | Mapping[Trial, float],
-    least_weight: float = LEAST_WEIGHT,
     policy: SelectionPolicy = SelectionPolicy(),
 ) -> Selection:
     """`counts` says how often each validation row counts, and `best_first` is ranked on the same counts.
 
-    `blend` says whether to look for a blend, each of whose members then needs `least_weight`. A refit has
-    its blend already, and gives the weights by trial.
+    `blend` says whether to look for a blend. A refit has its blend already, and gives the weights by trial.
     """
     selector = Selector(rows, counts, objective)
     if isinstance(blend, Mapping):
         return selector.given(blend)
-    return selector.best(contenders(best_first, blend, policy.contenders), least_weight, policy)
+    return selector.best(contenders(best_first, blend, policy.contenders), policy)

@@ -128,12 +128,14 @@ def test_on_noise_the_summary_and_the_report_open_by_saying_so(cli, blobs, shift
 
 
 @pytest.mark.slow
-def test_on_a_large_table_the_winner_leads_the_one_ranking(search, blobs):
+def test_on_a_large_table_a_finalist_does_not_lift_its_method_in_the_ranking(search, blobs):
     X, y = blobs((60_000, 600), shift=1.0)
-    result = search(X, y, methods=("none", "random_under", "class_weight"), trials=9).result
+    run = search(X, y, methods=("none", "random_under", "class_weight"), trials=9)
+    result = run.result
     scores = [entry["score"] for entry in result["leaderboard"]]
     assert result["sampled"]
-    assert result["leaderboard"][0]["trial"] == result["best"]["trial"]
+    assert run.trials[result["best"]["trial"]].stage > 0
+    assert [run.trials[entry["trial"]].stage for entry in result["leaderboard"]] == [0, 0, 0]
     assert scores == sorted(scores, reverse=True)
 
 

@@ -21,9 +21,9 @@ from autoimb.plugin.registry import load_registry
 from autoimb.read.typed import table_from
 from autoimb.schema.dataset import make_dataset
 from autoimb.schema.roles import Roles
+from autoimb.search.draws import draws
 from autoimb.search.plan import make_plan
 from autoimb.search.settings import Settings
-from autoimb.selection.draws import draws
 
 
 def log(seed, rows=2000):

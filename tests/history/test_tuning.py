@@ -154,9 +154,9 @@ def test_every_method_completes_a_trial_on_history(payments):
     dataset = make_dataset(table_from(payments(60, per_day=12, cards=25)), roles)
     settings = Settings(jobs=0, folds=2, methods=tuple(registry.methods), classifiers=("logistic",))
     plan = make_plan(dataset, settings, registry)
-    strategies = {each.method: each for each in [*plan.space.opening(), *plan.space.introductions()]}
+    strategies = list(map(plan.space.at_defaults, plan.space.methods.values()))
     with plan.pools() as (pool, _):
-        trials = run_fixed(plan, pool, list(strategies.values()), [], lambda trial: None)
+        trials = run_fixed(plan, pool, strategies, [], lambda trial: None)
     assert {trial.strategy.method for trial in trials} >= set(registry.methods)
     # Without history, this log's rows say next to nothing of their labels.
     assert {trial.strategy.name: trial.metrics for trial in trials if trial.metrics["roc_auc"] < 0.6} == {}

@@ -69,11 +69,11 @@ def test_any_number_of_workers_gives_the_same_run(blobs, search):
     assert outline(search(X, y, seed=1, **settings)) != outline(first)
 
 
-def test_sixty_trials_try_every_method_and_classifier_that_applies(blobs, search):
-    run = search(*blobs((100, 20)), methods=(), classifiers=(), trials=60, folds=2)
-    complete = [trial for trial in run.trials if trial.state == "complete"]
-    tried = {name for trial in complete for name in trial.strategy.names}
-    assert tried >= {name for name, method in load_registry().everything().items() if method.by_default}
+def test_a_default_search_tries_every_method_and_all_but_the_slowest_classifier(blobs, search):
+    run = search(*blobs((100, 20)), methods=(), classifiers=(), trials=None, folds=2)
+    tried = {name for trial in run.trials if not trial.error for name in trial.strategy.names}
+    by_default = {name for name, method in load_registry().everything().items() if method.by_default}
+    assert by_default - tried <= {"random_forest", "svm"}
     assert run.trials[0].strategy.name == "none + logistic"
 
 

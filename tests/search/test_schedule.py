@@ -7,13 +7,17 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import autoimb
+from autoimb.folds.sizes import SizePolicy
 from autoimb.plugin.registry import load_registry
+from autoimb.search.policy import Policy
 from autoimb.search.space import PORTFOLIO
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("size", "counts"), [("small", (270, 30)), ("large", (4000, 200))])
+@pytest.mark.parametrize(
+    ("size", "counts"), [("small", (270, 30)), ("large", (4000, 200)), ("rare", (4000, 16))]
+)
 def test_the_portfolio_for_the_tables_size_follows_the_baseline(blobs, search, size, counts):
     run = search(*blobs(counts), methods=(), classifiers=(), trials=4)
     entries = json.loads(PORTFOLIO.read_text())[size]
@@ -84,4 +88,16 @@ def test_a_large_table_ends_on_all_its_rows_and_its_winner_is_not_fitted_twice(b
     )
     assert sizes == pytest.approx([10_400] * 10 + [80_000] * 5, rel=0.02)
     assert run.result["best"]["trial"] == 2
-    assert "The saved model learnt from all 100,000 rows." in run.result["notes"]
+    assert "The saved model learnt from all 100,000 training rows." in run.result["notes"]
+
+
+def test_a_very_large_table_scores_one_fold_and_saves_it_with_all_its_rows(blobs, search):
+    X, y = blobs((45_000, 5000))
+    policy = Policy(sizes=SizePolicy(very_large_rows=50_000))
+    run = search(X, y, methods=("none",), trials=None, policy=policy)
+    assert (run.result["settled"], run.result["folds"], len(run.model.folds)) == (True, 1, 1)
+    assert "The saved model learnt from all 40,000 training rows." in run.result["notes"]
+    X_new, y_new = blobs((45_000, 5000), seed=1)
+    flagged = run.model.predict(X_new) == 1
+    assert run.result["estimate"]["precision"]["value"] == pytest.approx(y_new[flagged].mean(), abs=0.03)
+    assert run.model.predict_proba(X_new)[:, 1].mean() == pytest.approx(0.1, abs=0.005)

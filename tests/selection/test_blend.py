@@ -18,8 +18,10 @@ def views(noises, rows=8000):
     return [(y + rng.normal(0, noise, rows))[:, None] for noise in noises], y
 
 
-def weights(scores, y):
-    chosen, shares = Blending.of(scores, y, np.ones(len(y))).weights(np.arange(len(scores)))
+def weights(scores, y, microseconds=0.0, favourites=0):
+    places = np.arange(len(scores))
+    costs = np.broadcast_to(microseconds, len(scores))
+    chosen, shares = Blending.of(scores, y, np.ones(len(y))).weights(costs, places < favourites)
     return np.bincount(chosen, shares, len(scores))
 
 
@@ -39,6 +41,62 @@ def test_a_member_that_is_wrong_or_only_adds_noise_gets_no_weight():
 
 def test_a_blend_stays_small():
     assert np.count_nonzero(weights(*views([3] * 12))) == BlendPolicy.max_members
+
+
+def test_a_slow_member_stays_only_if_it_gains_enough():
+    (a, b, weak), y = views([1, 1, 3])
+    assert weights([a, b, weak], y).all()
+    assert weights([a, b, weak], y, [1, 100, 100]).astype(bool).tolist() == [True, True, False]
+    twin = b + np.random.default_rng(1).normal(0, 0.1, b.shape)
+    assert weights([a, b, twin], y, [1, 100, 1]).astype(bool).tolist() == [True, False, True]
+
+
+def test_with_few_positives_luck_seldom_displaces_the_favourites_but_merit_does():
+    def joined(seed, gain):
+        rng = np.random.default_rng(seed)
+        y = (np.arange(2000) < 20).astype(int)
+        favourites = y + rng.normal(0, 1.5, (3, 2000))
+        rivals = gain * y + rng.normal(0, 1.5, (15, 2000))
+        scores = list(np.vstack([favourites, rivals])[..., None])
+        return [weights(scores, y, favourites=count)[3:].any() for count in (3, 0)]
+
+    by_luck = np.mean([joined(seed, 0) for seed in range(20)], axis=0)
+    assert by_luck[0] <= 0.1 < 0.5 <= by_luck[1]
+    assert all(joined(seed, 3)[0] for seed in range(5))
+
+
+@pytest.mark.slow
+def test_a_quick_strategy_is_saved_in_place_of_a_slow_best_that_is_hardly_better(cli, blobs):
+    X, y = blobs((3600, 1200), shift=1.0, columns=40)
+    X.assign(label=y).to_csv("t.csv", index=False)
+    Path("slow.py").write_text(SLOW_TWIN)
+    how = ["--plugins", "slow.py", "--methods", "none", "--classifiers", "logistic,twin", "--trials", 2]
+    done = cli("tune", "t.csv", *how, "--jobs", 0, "--no-tracking", "--out", "run")
+    assert done.exit_code == 0, done.stderr
+    summary = done.stdout
+    assert summary.splitlines()[0].endswith("none + twin")
+    assert "Saved the strategy none + logistic, which is about as good and predicts faster" in summary
+    assert [type(member.classifiers[0]).__name__ for member in autoimb.load("run").folds[0]] == ["Linear"]
+    assert (
+        cli("refit", "run", "t.csv", "--plugins", "slow.py", "--no-tracking", "--out", "next").exit_code == 0
+    )
+    assert len(autoimb.load("next").folds[0]) == 1
+
+
+SLOW_TWIN = """
+from types import SimpleNamespace
+import numpy as np
+import autoimb
+from autoimb.scorers.fitted import Committee, Linear
+
+def twin(X, y, rng):
+    line = Linear(np.eye(X.shape[1])[0], 0.0)
+    return SimpleNamespace(fit=lambda X, y: Committee([line] * 2000))
+
+@autoimb.hookimpl
+def autoimb_methods():
+    return [autoimb.Classifier("twin", twin)]
+"""
 
 
 def one_column(index):

@@ -9,8 +9,8 @@ import autoimb
 from autoimb.folds.validation import Validation
 from autoimb.scoring.decision import Decision, Objective
 from autoimb.scoring.goal import Metric
+from autoimb.search.draws import draws
 from autoimb.search.policy import SelectionPolicy
-from autoimb.selection.draws import draws
 from autoimb.selection.estimate import Outlook
 from autoimb.selection.evidence import Evidence, StoredRecipe
 
@@ -61,7 +61,7 @@ def test_five_positives_that_are_all_found_still_give_a_wide_interval(blobs, sea
 
 @pytest.mark.parametrize("blend", [False, True])
 def test_the_estimate_holds_on_new_rows(blobs, search, blend):
-    run = search(*blobs((1800, 200)), **WIDE | {"trials": 8}, blend=blend)
+    run = search(*blobs((1800, 200)), methods=(), classifiers=(), trials=8, blend=blend)
     estimate = run.result["estimate"]["g_mean"]
     assert estimate["low"] < g_mean(run.model, *blobs((9000, 3000), seed=1)) < estimate["high"]
     assert estimate["value"] == pytest.approx(ndtr(1), abs=0.03)

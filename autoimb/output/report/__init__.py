@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autoimb.output import agreement, audit, calibration, entities, joins, phrases
+from autoimb.output import agreement, audit, calibration, entities, findings, joins, phrases
 from autoimb.output.limits import limits
 from autoimb.output.plurals import plural
 from autoimb.output.report import calibration_charts, card, effect_charts, model_charts, search_charts
@@ -48,6 +48,7 @@ def _render(template: str, result: Result, **more: object) -> str:
         agreement=agreement,
         audit=audit,
         entities=entities,
+        findings=findings,
         cards=card,
         calibration=calibration,
         calibration_charts=calibration_charts,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autoimb.runs.evaluation import Evaluation
-    from autoimb.runs.records import Header, Interval, Result, TrialRecord
+    from autoimb.runs.records import Findings, Header, Interval, Result, TrialRecord
     from autoimb.scoring.audit import Audit, Figure, Ratio
 
 FOLDER_TAG = "autoimb.folder_id"
@@ -72,14 +72,34 @@ def result_entry(result: "Result") -> MlflowRun:
         metrics |= _intervals("without_history", result.history.without)
     tags = {
         "interrupted": result.interrupted,
+        "settled": result.settled,
         "beats_chance": result.beats_chance,
         "strategy": result.best.name,
         **_audit_tags(result.audit),
     }
+    if result.findings:
+        metrics |= {f"method_score.{each.method}": each.score for each in result.leaderboard}
+        metrics |= _findings_metrics(result.findings)
+        tags |= _findings_tags(result.findings)
     for key, value in vars(result.best).items():
         # A tag that was left out would keep the value of an earlier winner.
         tags[f"best.{key}"] = "none" if value is None else value
     return MlflowRun(metrics=numbers(metrics), tags=texts(tags | _block_tags(result)))
+
+
+def _findings_metrics(findings: "Findings") -> dict[str, Any]:
+    metrics: dict[str, Any] = {}
+    for each in findings.ranges:
+        metrics[f"range.{each.method}.{each.parameter}.low"] = each.low
+        metrics[f"range.{each.method}.{each.parameter}.high"] = each.high
+    return metrics
+
+
+def _findings_tags(findings: "Findings") -> dict[str, Any]:
+    from autoimb.output.findings import good_values
+
+    ranges = {f"range.{each.method}.{each.parameter}": good_values(each) for each in findings.ranges}
+    return {"leading_classifier": findings.classifier, **ranges}
 
 
 def _block_tags(header: "Header") -> dict[str, str]:

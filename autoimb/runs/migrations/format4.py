@@ -16,7 +16,7 @@ from autoimb.plugin.blocks import Block
 from autoimb.runs.migrations.format2 import PlainWords
 from autoimb.runs.parts import Part, built
 from autoimb.schema.rows import Names
-from autoimb.selection.draws import draws
+from autoimb.search.draws import draws
 from autoimb.selection.evidence import Evidence, StoredRecipe
 
 LACKING: dict[str, Any] = {
