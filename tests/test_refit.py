@@ -34,7 +34,7 @@ def run(month, cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("refit")
     month(0).to_csv(folder / "old.csv", index=False)
     roles = ["--target", "outcome", "--drop", "junk", "--categorical", "ward", "--group", "who", "--folds", 3]
-    how = ["--trials", 8, "--methods", "none,smote", "--classifiers", "logistic,discriminant,extra_trees"]
+    how = ["--trials", 6]
     assert cli("tune", folder / "old.csv", *roles, *how, *HERE, "--out", folder / "run").exit_code == 0
     return folder / "run"
 

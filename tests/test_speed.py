@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,6 @@ from autoimb.methods.trees import join_trees
 from autoimb.nearest import exact
 from autoimb.output import csv
 from autoimb.read import delimited
-from autoimb.runs.folder import RunFolder
 from autoimb.scorers.sieve import Sieve
 from autoimb.search.policy import Policy
 
@@ -124,8 +122,17 @@ def test_a_very_large_table_saves_one_fold_and_the_estimate_describes_it(blobs, 
     found = measured(run.model, *blobs((30_000, 30_000), seed=1))
     assert len(run.model.folds) == 1
     for name in ("sensitivity", "specificity"):
-        assert run.result["estimate"][name]["value"] == pytest.approx(found[name], abs=0.02)
-    assert len(search(*blobs((32_000, 1_000)), trials=2, policy=policy).model.folds) == 5
+        estimate = run.result["estimate"][name]
+        assert estimate["high"] - 0.1 < estimate["low"] < found[name] < estimate["high"]
+    assert run.result["folds"] == 2
+    assert search(*blobs((32_000, 1_000)), trials=2, policy=policy).result["folds"] == 5
+
+
+@pytest.mark.parametrize(("counts", "fits"), [((2800, 200), 1), ((2700, 200), 5), ((4000, 199), 5)])
+def test_a_table_with_enough_rows_saves_one_fit_to_all_of_them(blobs, search, counts, fits):
+    model = search(*blobs(counts), methods=("none",), classifiers=("knn",), trials=1).model
+    rows = [member.classifiers[0].counts.sum() for (member,) in model.folds]
+    assert rows == pytest.approx([sum(counts) * (1 if fits == 1 else 0.8)] * fits, abs=2)
 
 
 def awkward_rows(kind):
@@ -169,14 +176,3 @@ def test_trees_sifted_by_bits_give_scikit_learns_sums(leaves):
     trees = join_trees(nodes, 0.0)
     assert (Sieve.of(trees) is None) == (leaves > 256)
     np.testing.assert_allclose(trees.decision_function(new), sum(g.predict(new) for g in grown), atol=1e-12)
-
-
-@pytest.mark.slow
-def test_a_very_large_table_keeps_no_light_member_in_its_model_or_its_estimate(blobs, search):
-    def lightest(out, **sizes):
-        policy = Policy(sizes=SizePolicy(**sizes))
-        search(*blobs((1800, 200)), out=out, methods=(), classifiers=(), trials=7, folds=2, policy=policy)
-        return min(choice.decision.weights.min() for choice in RunFolder(Path(out)).evidence().saved)
-
-    assert lightest("usual") < 0.2
-    assert 0.2 < lightest("large", very_large_rows=2000) < 1

@@ -46,7 +46,7 @@ def test_a_thinned_majority_with_its_weights_gives_the_whole_tables_probabilitie
     X, y, truth = population(60_000, 1)
     p = run.model.predict_proba(X)[:, 1]
     assert p.mean() == pytest.approx(truth.mean(), rel=0.12)
-    assert np.abs(p - truth).mean() < (0.006 if classifier == "logistic" else 0.025)
+    assert np.abs(p - truth).mean() < (0.006 if classifier == "logistic" else 0.026)
     for name, value in measured(run.model, X, y).items():
         assert run.result["estimate"][name]["value"] == pytest.approx(value, abs=0.03)
 

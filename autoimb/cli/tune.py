@@ -24,7 +24,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print result.json 
 @click.option("--increasing", metavar="COL", multiple=True, help="More never lowers the risk. Repeatable.")
 @click.option("--decreasing", metavar="COL", multiple=True, help="More never raises the risk. Repeatable.")
 @click.option("--audit", metavar="COL", multiple=True, help="No feature; compare its groups. Repeatable.")
-@click.option("--time", type=_POSITIVE, metavar="SECONDS", help="Time limit.  [default: 60 s or 300 trials]")
+@click.option(
+    "--time", type=_POSITIVE, metavar="SECONDS", help="Time limit.  [default: until nothing is left to gain]"
+)
 @click.option("--trials", type=click.IntRange(min=1), help="Trial limit. Alone, it sets no time limit.")
 @click.option("--metric", default="g-mean", show_default=True, metavar="NAME", help=options.METRICS)
 @click.option("--miss-cost", metavar="COL", help="The amount that is lost if a positive row is missed.")

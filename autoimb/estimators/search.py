@@ -36,7 +36,7 @@ from autoimb.workers.launch import warm_up
 class AutoImbClassifier(ModelClassifier):
     """Searches for the best way to handle a rare class, as `autoimb tune` does.
 
-    The limits are `time_budget`, in seconds, and `n_trials`; with neither, 60 s or 300 trials. `n_jobs=0`
+    The limits are `time_budget`, in seconds, and `n_trials`; with neither, it ends by itself. `n_jobs=0`
     runs the trials in this process. The other parameters are the options of `autoimb tune`, except that
     nothing is written without `out`, and nothing logged without `track` or `tracking_uri`.
 

@@ -16,7 +16,7 @@ from autoimb.scorers.cost import nanoseconds
 
 # In nanoseconds, as scorers/cost.py reckons them.
 _PER_COLUMN = 2.0
-_PER_QUANTILE_SCALING = 20.0
+_PER_QUANTILE_SCALING = 35.0
 
 
 @dataclass(frozen=True, kw_only=True)

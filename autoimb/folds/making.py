@@ -71,3 +71,12 @@ def add_saved_splits(splits: list[Split], scored: range, dataset: Dataset, relat
     if relation.time is None:
         return scored
     return add_splits(splits, [final_split(dataset.y, relation)])
+
+
+def saving_all_rows(folds: Folds) -> Folds:
+    """The saved model is one more fit, to all rows, as it is in time order anyway."""
+    if folds.saved[0] not in folds.scored:
+        return folds
+    splits = list(folds.splits)
+    saved = add_splits(splits, [Split.of_all(len(folds.y))])
+    return replace(folds, splits=splits, saved=saved)

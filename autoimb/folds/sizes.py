@@ -16,6 +16,9 @@ import numpy as np
 from autoimb.arrays import Ints
 from autoimb.scoring.blending import BlendPolicy
 
+Saves = Literal["every fold", "all rows", "first fold"]
+"""The fits of each member that a model is made of, unless its table is in time order."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sizing:
@@ -28,7 +31,7 @@ class Sizing:
     repeats: int = 1
     """How many times the finalists are cross-validated, each time on other folds."""
     entity_folds: int
-    saves_one_fold: bool
+    saves: Saves
     validated_share: float = 1.0
     """Of the rows. Only so many folds are scored as it takes to validate that share."""
 
@@ -75,6 +78,11 @@ class SizePolicy:
     probe_class_rows: int = 300
     """That sample has the class shares of the candidates' rows, but no class is cut to fewer than these."""
 
+    # With so many rows, and so many of the rarest class, one fit to all rows is about as good as the mean of
+    # the folds' models, and predicts five times as fast. With fewer it lost 0.003 of ROC AUC.
+    one_fit_rows: int = 3000
+    one_fit_rare_rows: int = 200
+
     # A very rare class has at most so many rows and such a share, and a portfolio of its own.
     very_rare_rows: int = 500
     very_rare_share: float = 0.005
@@ -101,7 +109,7 @@ class SizePolicy:
     # A very large table.
     very_large_rows: int = 300_000
     one_fold_rare_rows: int = 2_000
-    """With so many rows of the rarest class too, the folds' models hardly differ, and one is saved."""
+    """With so many rows of the rarest class too, the first fold's model is saved, which spares a long fit."""
     validated_rare_rows: int = 1_000
     """Such a table scores only the folds that hold so many, which leaves time to learn from more rows. The
     standard error of a sensitivity is then at most 0.016."""
@@ -112,7 +120,7 @@ class SizePolicy:
         one_stage = Sizing(
             training_quotas=np.array([counts]),
             entity_folds=self.entity_folds,
-            saves_one_fold=one_fold,
+            saves="first fold" if one_fold else self._saves(counts),
             validated_share=min(1.0, self.validated_rare_rows / counts.min()) if one_fold else 1.0,
             overtime_share=self.overtime_share,
         )
@@ -134,6 +142,10 @@ class SizePolicy:
         if fold_rows <= self.min_growth * self.probe_rows:
             return None
         return np.maximum(counts * self.probe_rows // fold_rows, np.minimum(counts, self.probe_class_rows))
+
+    def _saves(self, counts: Ints) -> Saves:
+        is_steady = counts.sum() >= self.one_fit_rows and counts.min() >= self.one_fit_rare_rows
+        return "all rows" if is_steady else "every fold"
 
     def _repeated(self, sizing: Sizing, counts: Ints) -> Sizing:
         return replace(

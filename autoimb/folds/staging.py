@@ -7,7 +7,7 @@ import numpy as np
 
 from autoimb.arrays import Ints, Mask, cumcount
 from autoimb.folds.folds import Folds, Stage, Variant
-from autoimb.folds.making import add_saved_splits, add_splits
+from autoimb.folds.making import add_saved_splits, add_splits, saving_all_rows
 from autoimb.folds.policy import SplitPolicy
 from autoimb.folds.sizes import SizePolicy, Sizing
 from autoimb.folds.split import repeated_splits, unseen_splits
@@ -51,8 +51,10 @@ def staged(
     probe_quota = sizes.probe_quota(sizing.training_quotas[0], folds.size(0))
     if probe_quota is not None:
         folds = replace(folds, probe=Stage(rows=rank < probe_quota[folds.y], splits=folds.scored))
-    if sizing.saves_one_fold:
+    if sizing.saves == "first fold":
         folds = replace(folds, saved=folds.saved[:1])
+    elif sizing.saves == "all rows":
+        folds = saving_all_rows(folds)
     return folds, sizing
 
 

@@ -258,7 +258,8 @@ def _note_on_training_rows(folds: Folds, members: list[Trial]) -> str:
     sizes = [len(folds.saved_training_rows(trial.stage)) for trial in members]
     most = len(folds.saved_training_rows(folds.last_stage))
     if min(sizes) == most:
-        return f"The saved model learnt from all {most:,} training rows."
+        of_fold = " of its fold" if folds.saved == folds.scored[:1] else ""
+        return f"The saved model learnt from all {most:,} rows{of_fold}."
     rows = f"{min(sizes):,}"
     if max(sizes) > min(sizes):
         rows += f" to {max(sizes):,}"

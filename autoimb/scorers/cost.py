@@ -21,9 +21,9 @@ from autoimb.scorers.fitted import (
 )
 from autoimb.scorers.sieve import Sieve
 
-_OF_A_PLUGIN = 1000.0
+_OF_A_PLUGIN = 500.0
 """Its size says nothing, so it counts as a booster of the usual size."""
-_SEARCH = 25.0
+_SEARCH = 35.0
 """Finding a value's place among a column's knots, cuts or thresholds."""
 
 
@@ -38,7 +38,7 @@ def nanoseconds(model: Any) -> float:
         case Gaussians():
             return sum(4 * len(each) + 0.03 * each.size for each in model.whitening)
         case Kernel():
-            return len(model.rows) * (3 + 0.03 * model.rows.shape[1])
+            return len(model.rows) * (2.2 + 0.025 * model.rows.shape[1])
         case Neighbours():
             return len(model.rows) * (1 + 0.02 * model.rows.shape[1]) + 100 * model.k
         case Trees():
@@ -51,5 +51,5 @@ def nanoseconds(model: Any) -> float:
 def _of_trees(trees: Trees) -> float:
     nodes = len(trees.values)
     if Sieve.takes(trees):
-        return 0.1 * nodes + 2 * len(trees.roots)
+        return 0.07 * nodes + 0.3 * len(trees.roots) + 2.5 * len(np.unique(trees.columns))
     return float(6 * len(trees.roots) * np.log2(1 + nodes / len(trees.roots)))

@@ -39,7 +39,7 @@ class BlendPolicy:
     """What another candidate must gain to join the favourites. The best of many gains some by luck."""
     open_entry_fee: float = 1.0
     """The same where there are no favourites."""
-    price: float = 3e-4
+    price: float = 5e-4
     """What a member must gain for each microsecond that it takes to score a row, as a share of the log-loss
     of guessing."""
 

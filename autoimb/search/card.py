@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from autoimb.blocks.raw import RAW_BLOCKS
 from autoimb.folds.folds import Folds
-from autoimb.folds.making import add_splits
-from autoimb.folds.stratified import Split
+from autoimb.folds.making import saving_all_rows
 from autoimb.plugin.blocks import Block
 from autoimb.schema.dataset import Dataset
 from autoimb.search.settings import Settings
@@ -21,10 +20,5 @@ def card_blocks(blocks: Sequence[Block]) -> list[Block]:
 
 
 def card_folds(folds: Folds) -> Folds:
-    """The saved model is one fit to all rows, as it is in time order anyway. No other part answers for it."""
-    folds = replace(folds, unseen={})
-    if folds.relation.time is not None:
-        return folds
-    splits = list(folds.splits)
-    saved = add_splits(splits, [Split.of_all(len(folds.y))])
-    return replace(folds, splits=splits, saved=saved)
+    """The saved model is one fit to all rows, and no other part answers for it."""
+    return saving_all_rows(replace(folds, unseen={}))

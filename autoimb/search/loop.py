@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from math import inf
 from typing import Literal
 
@@ -38,8 +37,8 @@ class Search:
         self._proposer = Proposer(plan, self.trials.values())
         self._schedule = Schedule(plan, len(pool.slots), self.trials.values())
         self._running: dict[int, RunningTrial] = {}
-        # An interrupted search leaves gaps.
-        self._numbers = (number for number in count() if number not in self.trials)
+        self._gaps = set(range(max(self.trials, default=0))) - set(self.trials)
+        """The numbers of trials that were cancelled. They are used first."""
         self._proposals: dict[int, Proposal] = {}
         self._plateau: Plateau | None = None
         self._seconds_to_first_trial = 0.0
@@ -97,7 +96,7 @@ class Search:
             if waits and untold[0] in self.trials:
                 self._proposer.tell(self.trials[untold.popleft()])
             elif not waits and not exhausted and self._has_room(limit) and self._may_gain():
-                number = next(self._numbers)
+                number = self._next_number
                 if self._start_candidate(number):
                     untold.append(number)
                 else:
@@ -119,9 +118,13 @@ class Search:
         """Whether the next trial is worth its time, as far as the finished ones tell. A budget is spent."""
         if self._plan.settings.has_budget or self._proposer.is_surveying():
             return True
-        following = max([*self.trials, *self._running], default=-1) + 1
-        self._plateau = self._plateau or Plateau(self._plan, self.trials, following)
-        return self._plateau.allows(following)
+        self._plateau = self._plateau or Plateau(self._plan, self.trials, self._proposer.last_planned + 1)
+        return self._plateau.allows(self._next_number)
+
+    @property
+    def _next_number(self) -> int:
+        free = [number for number in self._gaps if number not in self.trials and number not in self._running]
+        return min(free, default=len(self.trials) + len(self._running))
 
     def _start_candidate(self, number: int) -> bool:
         """False if nothing is left to try."""
@@ -165,7 +168,7 @@ class Search:
         return True
 
     def _start_finalist(self, trial: Trial, stage: int) -> None:
-        number = next(self._numbers)
+        number = self._next_number
         seconds = self._plan.seconds_per_refit(stage, trial.seconds)
         self._running[number] = RunningTrial(
             self._plan, self._pool, number, trial.strategy, stage=stage, seconds_per_fit=seconds
@@ -199,7 +202,8 @@ class Search:
 
     def _cancel_running(self) -> None:
         while self._running:
-            _, running = self._running.popitem()
+            number, running = self._running.popitem()
+            self._gaps.add(number)
             running.cancel()
 
     def _has_room(self, limit: float) -> bool:

@@ -13,7 +13,7 @@ class Plateau:
     """It looks at trials in number order only, so timing cannot move the end."""
 
     def __init__(self, plan: Plan, trials: Mapping[int, Trial], first: int) -> None:
-        """`trials` is a view that grows with the search. It has all that come before the number `first`."""
+        """`trials` is a view that grows with the search. `first` is the first number after the survey."""
         self._plan = plan
         self._trials = trials
         self._patience = plan.policy.survey.patience
@@ -34,6 +34,5 @@ class Plateau:
         return number < self._since_gain + self._patience
 
     def _value(self) -> float:
-        return blend_value(
-            self._plan, [each for each in self._trials.values() if each.number < self._examined]
-        )
+        earlier = [each for each in self._trials.values() if each.number < self._examined]
+        return blend_value(self._plan, [each for each in earlier if each.stage == 0])

@@ -27,6 +27,7 @@ class Proposer:
         self._rounds = Survey(plan, self._candidates).rounds()
         self._round = deque[Proposal]()
         self._is_surveying = True
+        self._planned: set[Key] = set()
         self.space = plan.space.without(dropped(self._told))
         self._study = Study(self.space, self._seed, self._told)
 
@@ -48,6 +49,13 @@ class Proposer:
         self._study.forget(number)
         self._untold.discard(key_of(proposal))
         self._round.appendleft(proposal)
+
+    @property
+    def last_planned(self) -> int:
+        """The number of the survey's last trial."""
+        return max(
+            (self._candidates[key].number for key in self._planned & self._candidates.keys()), default=-1
+        )
 
     def is_surveying(self) -> bool:
         self._move_to_next_planned()
@@ -75,6 +83,7 @@ class Proposer:
             following = next(self._rounds, None)
             self._is_surveying = following is not None
             self._round.extend(following or [])
+            self._planned.update(map(key_of, self._round))
 
     def _is_new(self, proposal: Proposal) -> bool:
         key = key_of(proposal)

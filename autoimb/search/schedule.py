@@ -106,11 +106,14 @@ class Schedule:
         return self.plan.stages[stage].n_rows > self.plan.stages[trial.stage].n_rows
 
     def _with_fits(self, busy: list[float], trial: Trial, stage: int) -> list[float]:
-        """For how long each worker is busy, if they also run a trial again."""
+        """For how long each worker is busy, if they also run a trial again and fit what is saved of it."""
         seconds = self._seconds_per_fit(trial)
         if self._adds_rows(trial, stage):
             seconds = self._seconds_on_rows(trial, self.plan.folds.size(stage))
-        for _ in self.plan.stages[stage].splits:
+        splits = set(self.plan.stages[stage].splits)
+        if self._adds_rows(trial, stage):
+            splits.update(self.plan.folds.saved)
+        for _ in splits:
             soonest, *others = sorted(busy)
             busy = [soonest + seconds, *others]
         return busy

@@ -234,8 +234,12 @@ def run(cli, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_saved_blend_keeps_the_constraints(run):
-    model = autoimb.load(run[0] / "run")
+def test_a_saved_blend_keeps_the_constraints():
+    model = (
+        autoimb.AutoImbClassifier(n_trials=5, folds=3, n_jobs=0, no_order=True, **CONSTRAINED)
+        .fit(*loans())
+        .model_
+    )
     assert len(model.folds[0]) > 1
     assert not broken(model, loans()[0])
 

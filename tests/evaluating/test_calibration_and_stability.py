@@ -88,7 +88,7 @@ def test_the_estimate_is_not_that_of_the_rows_that_were_calibrated_on():
 
 
 def test_the_estimate_allows_for_the_vote_of_unsteady_folds():
-    model = fitted(table(8000, 0, shift=1.5), classifiers="tree")
+    model = fitted(table(2900, 0, shift=1.5), classifiers="tree")
     new = table(40_000, 1, shift=1.5)
     truth = LogisticRegression(C=1e9).fit(logit(model.predict_proba(new)[:, 1:]), new.y).coef_[0, 0]
     of_one_fold = estimated(model.result, replace(model.evidence, votes=None)).estimate["calibration_slope"]

@@ -130,9 +130,9 @@ def test_a_comparison_has_a_child_per_row(local_store, cli, examples):
     assert (parent.data.params["folds"], parent.info.status) == ("5", "FINISHED")
     assert "ranks.csv" in [file.path for file in local_store.list_artifacts(parent.info.run_id)]
     runs = local_store.search_runs(["1"], f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
+    measures = {"g_mean", "sensitivity", "specificity", "f_value", "mcc", "roc_auc", "pr_auc"}
     assert {run.info.run_name: set(run.data.metrics) for run in runs} == {
-        f"thyroid.csv: {name}": {"g_mean", "sensitivity", "specificity", "f_value"}
-        for name in ("enn", "smote")
+        f"thyroid.csv: {name} + svm": measures for name in ("enn", "smote")
     }
 
 

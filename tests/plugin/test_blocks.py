@@ -88,7 +88,7 @@ def test_a_drop_in_block_goes_through_workers_saving_refitting_and_resuming(cli,
 
     assert "again" not in cli(*resume, "--plugins", "odd.py").stderr
     Path("odd.py").write_text(ODD.replace("int = 2", "int = 3"))
-    assert "Scoring 3 trials again" in cli(*resume, "--plugins", "odd.py").stderr
+    assert "Scoring 2 trials again" in cli(*resume, "--plugins", "odd.py").stderr
 
 
 def test_a_block_brings_what_the_columns_alone_do_not(search):

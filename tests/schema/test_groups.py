@@ -101,7 +101,7 @@ def test_a_shop_is_a_category_with_an_estimate_for_known_shops_and_one_for_new(s
     new = pd.concat([X for X, _ in new]), np.concatenate([y for _, y in new])
     known = run.result["estimate"]["g_mean"]
     unseen = run.result["unseen"]["shop_id"]["g_mean"]
-    assert known["low"] < measured(run.model, *shops(1))["g_mean"] < known["high"]
+    assert measured(run.model, *shops(1))["g_mean"] == pytest.approx(known["value"], abs=0.04)
     assert unseen["low"] < measured(run.model, *new)["g_mean"] < unseen["high"] < known["low"]
 
 

@@ -70,7 +70,7 @@ def test_repeats_average_out_the_luck_of_the_folds(blobs, search):
     assert repeated.var() == pytest.approx(1.2, abs=0.15)
 
 
-def test_a_large_table_ends_on_all_its_rows_and_its_winner_is_not_fitted_twice(blobs, search):
+def test_a_large_table_ends_on_all_its_rows_and_saves_one_more_fit(blobs, search):
     sizes = []
 
     def counting(X, y, rng, *, C):
@@ -86,9 +86,9 @@ def test_a_large_table_ends_on_all_its_rows_and_its_winner_is_not_fitted_twice(b
         trials=3,
         blend=False,
     )
-    assert sizes == pytest.approx([10_400] * 10 + [80_000] * 5, rel=0.02)
+    assert sizes == pytest.approx([10_400] * 10 + [80_000] * 5 + [100_000], rel=0.02)
     assert run.result["best"]["trial"] == 2
-    assert "The saved model learnt from all 100,000 training rows." in run.result["notes"]
+    assert "The saved model learnt from all 100,000 rows." in run.result["notes"]
 
 
 def test_a_very_large_table_scores_one_fold_and_saves_it_with_all_its_rows(blobs, search):
@@ -96,7 +96,7 @@ def test_a_very_large_table_scores_one_fold_and_saves_it_with_all_its_rows(blobs
     policy = Policy(sizes=SizePolicy(very_large_rows=50_000))
     run = search(X, y, methods=("none",), trials=None, policy=policy)
     assert (run.result["settled"], run.result["folds"], len(run.model.folds)) == (True, 1, 1)
-    assert "The saved model learnt from all 40,000 training rows." in run.result["notes"]
+    assert "The saved model learnt from all 40,000 rows of its fold." in run.result["notes"]
     X_new, y_new = blobs((45_000, 5000), seed=1)
     flagged = run.model.predict(X_new) == 1
     assert run.result["estimate"]["precision"]["value"] == pytest.approx(y_new[flagged].mean(), abs=0.03)

@@ -132,6 +132,8 @@ def test_a_search_goes_on_while_the_model_improves_and_its_count_of_trials_repea
         assert [trial.strategy for trial in other.trials] == [trial.strategy for trial in run.trials]
         np.testing.assert_array_equal(other.model.predict_proba(table[0]), run.model.predict_proba(table[0]))
     assert not other.result["settled"]
+    search(*table, **how, **NO_BUDGET, out="run")
+    assert len(search(*table, **how, **NO_BUDGET, out="run", resume=True).trials) == len(run.trials)
 
 
 def test_a_resumed_survey_learns_the_same(blobs, search):

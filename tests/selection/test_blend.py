@@ -91,7 +91,7 @@ from autoimb.scorers.fitted import Committee, Linear
 
 def twin(X, y, rng):
     line = Linear(np.eye(X.shape[1])[0], 0.0)
-    return SimpleNamespace(fit=lambda X, y: Committee([line] * 2000))
+    return SimpleNamespace(fit=lambda X, y: Committee([line] * 20_000))
 
 @autoimb.hookimpl
 def autoimb_methods():
