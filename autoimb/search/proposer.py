@@ -29,7 +29,8 @@ class Proposer:
         self._is_surveying = True
         self._planned: set[Key] = set()
         self.space = plan.space.without(dropped(self._told))
-        self._study = Study(self.space, self._seed, self._told)
+        self._is_early = True
+        self._study = self._new_study()
 
     def tell(self, trial: Trial) -> None:
         self._told.append(trial)
@@ -42,7 +43,7 @@ class Proposer:
         if any(name not in self.space.skipped for name in reasons):
             # Optuna cannot take a choice away from a study.
             self.space = self.space.without(reasons)
-            self._study = Study(self.space, self._seed, self._told)
+            self._study = self._new_study()
 
     def retract(self, number: int, proposal: Proposal) -> None:
         """It was not run to its end, and comes first if the search goes on."""
@@ -103,16 +104,21 @@ class Proposer:
         best = next((trial for trial in best_first if trial.resamples), None)
         return self.space.controls(best.strategy) if best else []
 
+    def _new_study(self) -> Study:
+        return Study(self.space.without_slow() if self._is_early else self.space, self._seed, self._told)
+
     def _draw_untried(self, number: int) -> Strategy | None:
-        if not self.space.methods:
-            return None
         policy = self._policy.search
+        if self._is_early and number >= policy.early_trials:
+            self._is_early = False
+            self._study = self._new_study()
+        if not self._study.space.methods:
+            return None
         for attempt in range(policy.max_draws):
             # Left alone, TPE could spend nearly all the time on one slow classifier.
             cheap = number % 2 == 1 and attempt < policy.max_cheap_draws
             strategy = self._draw(number, cheap)
-            too_early = strategy and number < policy.early_trials and self.space.is_slow(strategy)
-            if strategy and not too_early and self._is_new(Proposal(strategy)):
+            if strategy and self._is_new(Proposal(strategy)):
                 return strategy
             self._study.forget(number)
         return None
@@ -132,4 +138,4 @@ class Proposer:
         def time_spent(name: str) -> float:
             return (self._uses[name] + 1) * self.space.classifiers[name].cost
 
-        return min(self.space.partners(method), key=time_spent, default=None)
+        return min(self._study.space.partners(method), key=time_spent, default=None)

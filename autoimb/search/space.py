@@ -102,8 +102,9 @@ class SearchSpace:
         leave_the_rows = {method.name for method in [*self._no_method(), *self._weightings()]}
         return bool(strategy.classifier) and strategy.method not in leave_the_rows
 
-    def is_slow(self, strategy: Strategy) -> bool:
-        return any(map(self._is_slow, self.parts(strategy)))
+    def without_slow(self) -> Self:
+        parts = [*self.methods.values(), *self.classifiers.values()]
+        return self.without({part.name: "it is slow" for part in parts if self._is_slow(part)})
 
     def other_classifiers(self, tried: Sequence[Strategy]) -> Iterator[Strategy]:
         """Those that none of the `tried` strategies has, at their defaults."""

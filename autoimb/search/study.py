@@ -47,7 +47,7 @@ class _OptunaOutcome(NamedTuple):
 class Study:
     def __init__(self, space: SearchSpace, seed: int, trials: Iterable[Trial] = ()) -> None:
         trials = list(trials)
-        self._space = space
+        self.space = space
         # A resumed study must not draw the same numbers again.
         self._rng = np.random.default_rng([seed, len(trials)])
         self._studies: dict[str, optuna.Study] = {}
@@ -58,16 +58,16 @@ class Study:
 
     def ask_method(self, number: int) -> tuple[Method, str]:
         """A method and a scaling."""
-        drawn = self._ask(number, _method_and_scaling(self._space))
-        return self._space.methods[drawn["method"]], drawn["scaling"]
+        drawn = self._ask(number, _method_and_scaling(self.space))
+        return self.space.methods[drawn["method"]], drawn["scaling"]
 
     def ask(self, number: int, method: Method, scaling: str, classifier: str | None = None) -> Strategy:
         """The rest of a strategy."""
-        if classifier is None and (choice := _classifier_choice(self._space, method)):
+        if classifier is None and (choice := _classifier_choice(self.space, method)):
             (classifier,) = self._ask(number, choice).values()
         classifier_params = {}
         if classifier:
-            classifier_params = self._ask_params(number, self._space.classifiers[classifier])
+            classifier_params = self._ask_params(number, self.space.classifiers[classifier])
         params = self._ask_params(number, method)
         return Strategy(method.name, classifier, params, classifier_params, scaling)
 
@@ -79,7 +79,7 @@ class Study:
     def tell(self, trial: Trial) -> None:
         asked = self._asked.pop(trial.number, {})
         outcome = _outcome(trial)
-        for place in _in_each_study(self._space, trial.strategy):
+        for place in _in_each_study(self.space, trial.strategy):
             name = _study_name(place.distributions)
             study = self._study(name)
             if name in asked:
@@ -92,7 +92,7 @@ class Study:
     def _study(self, name: str) -> optuna.Study:
         if name not in self._studies:
             seed = int(self._rng.integers(2**31))
-            self._studies[name] = _new_study(seed, self._space.policy.startup_trials)
+            self._studies[name] = _new_study(seed, self.space.policy.startup_trials)
         return self._studies[name]
 
     def _ask(self, number: int, distributions: Distributions) -> dict[str, Any]:

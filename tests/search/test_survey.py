@@ -12,7 +12,7 @@ import autoimb
 from autoimb.folds.folds import PROBE
 from autoimb.folds.sizes import SizePolicy
 from autoimb.plugin.registry import load_registry
-from autoimb.search.policy import Policy, SurveyPolicy
+from autoimb.search.policy import Policy, SearchPolicy, SurveyPolicy
 
 pytestmark = pytest.mark.slow
 
@@ -41,6 +41,16 @@ def test_every_method_has_its_turn_with_the_leading_classifier(search):
     }
     assert [json.loads(setup)[0] for setup in setups] == [leading]
     assert result["baseline"]["score"] < 0.65 < 0.8 < board["bmrm"]["score"]
+
+
+def test_slow_classifiers_wait_and_their_draws_never_end_the_search(search):
+    # If slow draws were only thrown away, five of them in a row would pass for an exhausted space.
+    waiting = SearchPolicy(early_trials=75, max_early_cost=5, max_draws=5)
+    policy = Policy(search=waiting, sizes=SizePolicy(repeats=1))
+    run = search(*ring(300), **EVERYTHING, trials=95, folds=2, policy=policy)
+    assert len(run.trials) == 95
+    slow = [trial.number for trial in run.trials if trial.strategy.classifier in ("random_forest", "svm")]
+    assert min(slow) >= 75
 
 
 def test_on_many_rows_the_turns_take_a_sample_and_the_model_does_not(search):
