@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 import pandas as pd
 from peers_report import markdown
+from speed_logs import LOG_ROWS, every_log_command
 from speed_tables import SHAPES, draw, save
 from speed_targets import TARGETS, first_trial
 from timing import command, script, seconds
@@ -36,8 +37,18 @@ def plain_seconds(*words):
 
 
 def beside(ours, theirs):
-    ratio = f"{ours / theirs:.2f}×" if theirs else "script failed"
+    ratio = f"{ours / theirs:.2f}×" if theirs else "no script"
     return f"{ours:.{2 if ours >= 0.1 else 3}f} ({ratio})"
+
+
+def cells(done, cases, at):
+    """Commands by cases. Each row of a case has autoimb's seconds at this place, and then the script's."""
+    found = {
+        name.partition(": ")[2]: {row[0]: beside(*row[at : at + 2]) for row in done[name] if row[at]}
+        for name in cases
+        if name in done
+    }
+    return pd.DataFrame(found).fillna("")
 
 
 def every_command(shape, mixed):
@@ -91,7 +102,8 @@ def main(log, picked, before):
     for shape in SHAPES:
         grid[f"table: {shape}"] = partial(every_command, shape, mixed=False)
         grid[f"table: {shape}, mixed"] = partial(every_command, shape, mixed=True)
-    cases = {case.__name__: case for case in TARGETS} | grid
+    logs = {f"log: {rows:,} rows": partial(every_log_command, rows) for rows in LOG_ROWS}
+    cases = {case.__name__: case for case in TARGETS} | grid | logs
     if before:
         cases["first_trial"] = partial(first_trial, before)
     done = json.loads(log.read_text()) if log.exists() else {}
@@ -103,16 +115,13 @@ def main(log, picked, before):
         log.write_text(json.dumps(done, indent=1))
         click.echo(f"{name}: {done[name]}", err=True)
 
-    if targets := [row for name, rows in done.items() if name not in grid for row in rows]:
+    if targets := [row for name, rows in done.items() if name not in grid | logs for row in rows]:
         found = pd.DataFrame(targets, columns=["Case", "autoimb", "Baseline", "Unit"])
         click.echo(markdown(found.assign(Ratio=found.autoimb / found.Baseline).round(2).fillna("")) + "\n")
     for door, at in (("Command line", 1), ("Python", 3)):
-        cells = {
-            name.removeprefix("table: "): {r[0]: beside(*r[at : at + 2]) for r in rows if r[at]}
-            for name, rows in done.items()
-            if name in grid
-        }
-        click.echo(markdown(pd.DataFrame(cells).T.fillna("").reset_index(names=door)) + "\n" if cells else "")
+        for table in (cells(done, grid, at).T, cells(done, logs, at)):
+            if not table.empty:
+                click.echo(markdown(table.reset_index(names=door)) + "\n")
 
 
 if __name__ == "__main__":
