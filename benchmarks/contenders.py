@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from autoimb import AutoImbClassifier
+from autoimb import AutoImbClassifier, StrategyClassifier
 from autoimb.workers import launch
 
 
@@ -73,6 +73,18 @@ def autoimb_on_log(X, y, budgets, log, *, told, no_history, joined=False):
 
 def single(X, y, budgets):
     return autoimb(X, y, budgets, "autoimb --single", blend=False)
+
+
+def strategies(X, y, budgets):
+    """Three classifiers at their defaults, on the rows as they are and at one positive to 20 negatives.
+
+    They keep their own thresholds, so only their rankings can be compared.
+    """
+    for classifier in ("logistic", "gradient_boosting", "extra_trees"):
+        for method, params in {"none": {}, "random_under": {"ratio": 0.05}, "smote": {"ratio": 0.05}}.items():
+            begun = cpu_seconds()
+            model = StrategyClassifier(method, classifier, params=params).fit(X, y)
+            yield Fit(f"autoimb: {method} + {classifier}", 0, _judged(model), cpu_seconds() - begun)
 
 
 def _judged(model):
@@ -221,7 +233,7 @@ def balanced(X, y, budgets):
 
 CONTENDERS = {
     contender.__name__: contender
-    for contender in (autoimb, autoimb_no_order, single, optuna_script, flaml, untuned, balanced)
+    for contender in (autoimb, autoimb_no_order, single, strategies, optuna_script, flaml, untuned, balanced)
 }
 LOG_CONTENDERS = {
     "autoimb": partial(autoimb_on_log, told=False, no_history=False),
