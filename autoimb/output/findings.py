@@ -21,11 +21,10 @@ def name(entry: Entry, findings: Findings) -> str:
 
 
 def leading(leaderboard: Sequence[Entry], findings: Findings) -> list[Entry]:
-    """The best method, and those whose parameters were varied."""
-    varied = {each.method for each in findings.ranges}
+    """The best method, those whose parameters were varied, and doing nothing."""
     best, *others = leaderboard
-    shown = [each for each in others if each.method in varied] or others[:3]
-    return [best, *shown]
+    shown = {each.method for each in findings.ranges or others[:3]} | {"none"}
+    return [best, *(each for each in others if each.method in shown)]
 
 
 def good_values(found: GoodRange) -> str:

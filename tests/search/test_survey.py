@@ -166,4 +166,5 @@ def test_the_summary_the_report_and_mlflow_give_the_same_ranges(cli, examples):
     assert f"k {tags['range.bmrm.k']}; sigma {tags['range.bmrm.sigma']}" in summary
     assert "The search ended by itself" in summary
     assert "bmrm is clearly the best" in summary
+    assert "\n  none  " in summary
     assert f"<td>sigma</td><td>{tags['range.bmrm.sigma']}</td>" in Path("run/report.html").read_text()
