@@ -19,8 +19,7 @@ from autoimb.search.settings import Settings
 
 BASELINE = Strategy("none", "logistic")
 PORTFOLIO = Path(__file__).with_name("portfolio.json")
-"""benchmarks/portfolio.py writes its lists for small tables and for large ones. The list for rows with a
-history is what added most to a blend, of eleven strategies on earlier cuts of the benchmark's logs."""
+"""docs/benchmarks.md says how its lists were chosen."""
 _USUAL_SCALING = SCALINGS[0]
 _DISOBEYS = "it cannot obey --increasing or --decreasing"
 
