@@ -9,7 +9,6 @@ import click
 from autoimb.cli.options import Given
 from autoimb.joining.newer import with_sides
 from autoimb.joining.sides import Side, sides_of, sources_of
-from autoimb.joining.training import joined
 from autoimb.output.introduction import introduction
 from autoimb.plugin.registry import Plugins, Registry, load_registry
 from autoimb.read.inputs import Input
@@ -99,6 +98,8 @@ def roles_of(given: Given, **changes: Any) -> Roles:
 
 def read_dataset(source: Input, sides: Sequence[Side], given: Given, **changes: Any) -> Dataset:
     """`changes` overrule the fields of the `Roles` that were given."""
+    from autoimb.joining.training import joined
+
     table = source.table(Expected(encoding=given.get("code_page")))
     return joined(table, sides, roles_of(given, **changes)).dataset
 

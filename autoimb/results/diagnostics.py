@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -18,7 +18,9 @@ from autoimb.scoring import metrics
 from autoimb.scoring.goal import Metric
 from autoimb.scoring.tally import bin_edges
 from autoimb.scoring.threshold import confusions
-from autoimb.search.plan import Plan
+
+if TYPE_CHECKING:
+    from autoimb.search.plan import Plan
 
 FLAGGED = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 """Shares of the rows at which a curve has a point."""
@@ -75,7 +77,7 @@ def _calibration(p: Floats, y: Ints, weight: Floats) -> list[Any]:
     ]
 
 
-def importance(models: Sequence[FoldModel], plan: Plan) -> list[Importance]:
+def importance(models: Sequence[FoldModel], plan: "Plan") -> list[Importance]:
     """How far ROC-AUC falls when a column is shuffled among validation rows, largest fall first.
 
     In a log, the history that is made from a column is shuffled with it, and entities are always measured.
