@@ -33,7 +33,8 @@ def _draw_means(panel: Any, means: Any, deviations: Any) -> None:
     for place, (mean, deviation) in enumerate(zip(means, deviations, strict=True)):
         colour = ORANGE if mean == means.max() else BLUE
         panel.errorbar(mean, place, xerr=deviation, fmt="o", ms=4, lw=1.2, color=colour)
-    panel.locator_params(axis="x", nbins=4)
+    # Steps of 2.5 would add a digit, and the labels would run together.
+    panel.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     panel.grid(axis="y", color="0.92")
 
 
