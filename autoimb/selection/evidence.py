@@ -14,6 +14,8 @@ from autoimb.scoring.decision import Decision, Objective, pooled
 
 _FOLD_DRAWS = 40
 """How often fold models are drawn for a row, to see how often a single one flags it."""
+_SEEN_IN_A_VOTE = 2.0
+"""Having trained on the rows moves a vote's flagged share about so many times as far as a single fold's."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class Votes:
         """The share of rows that the folds' vote flags, less the share that a single fold flags.
 
         Where many rows are alike, a vote takes all of a block that only some folds flag, or none of it. Each
-        row is put to the folds that trained on it, so that having seen it does not pass for a difference.
+        row is put to the folds that trained on it, so that vote and single fold have both seen it. That is
+        not enough where each fold learns another sample of its rows by heart, as trees do after random
+        under-sampling. So only that part of the difference counts which having seen the rows cannot explain.
         """
         threshold = decision.thresholds[0]
         if decision.alarm_cost:
@@ -63,7 +67,12 @@ class Votes:
 
         flagged_singly = np.mean(self._singly() >= threshold, axis=0)
         flagged_by_vote = pooled(self.probabilities) >= threshold
-        return float(self.shares @ (flagged_by_vote - flagged_singly))
+        more = self.shares @ (flagged_by_vote - flagged_singly)
+
+        flags = self._said_by_others(np.arange(len(self.probabilities))[:, None]) >= threshold
+        unseen, seen = flags[0], flags[1:].mean(axis=0)
+        explained = _SEEN_IN_A_VOTE * abs(self.shares @ (seen - unseen))
+        return float(more - np.clip(more, -explained, explained))
 
     def steadying(self) -> Steadying:
         """No label takes part. As in `more_flagged`, a row is put only to the folds that trained on it."""

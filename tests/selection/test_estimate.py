@@ -3,16 +3,17 @@
 import numpy as np
 import pytest
 from scipy.special import expit, ndtr
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import autoimb
 from autoimb.folds.validation import Validation
-from autoimb.scoring.decision import Decision, Objective
+from autoimb.scoring.decision import Decision, Objective, pooled
 from autoimb.scoring.goal import Metric
 from autoimb.search.draws import draws
 from autoimb.search.policy import SelectionPolicy
 from autoimb.selection.estimate import Outlook
-from autoimb.selection.evidence import Evidence, StoredRecipe
+from autoimb.selection.evidence import Evidence, StoredRecipe, Votes
 
 pytestmark = pytest.mark.slow
 
@@ -189,6 +190,28 @@ def test_on_few_distinct_rows_the_estimate_describes_the_saved_model(search, mea
         assert claimed["low"] <= truth <= claimed["high"]
         errors.append(claimed["value"] - truth)
     assert np.abs(errors).mean() < 0.03
+
+
+def test_a_vote_of_trees_that_learn_an_undersample_by_heart_is_not_taken_to_flag_fewer_rows(blobs):
+    X, y = blobs((1800, 200), shift=0, columns=10)
+    new, _ = blobs((4500, 500), shift=0, columns=10, seed=1)
+    fold = np.arange(len(y)) % 5
+    rng = np.random.default_rng(0)
+    forests = []
+    for left_out in range(5):
+        kept = (fold != left_out) & ((y == 1) | (rng.random(len(y)) < 0.4))
+        forests.append(ExtraTreesClassifier(60, random_state=left_out).fit(X[kept], y[kept]))
+
+    def said(rows):
+        return np.array([forest.predict_proba(rows)[:, 1] for forest in forests]).clip(0.01, 0.99)
+
+    threshold = 0.21
+    on_new = said(new)
+    truth = np.mean(pooled(on_new) >= threshold) - np.mean(on_new >= threshold)
+    even = np.full(len(y), 1 / len(y))
+    votes = Votes(probabilities=said(X), shares=even, fold=fold, amount=None, repeats=1)
+    decision = Decision(np.array([[[1.0, 0.0]]]), np.array([threshold]), np.ones(1))
+    assert votes.more_flagged(decision) == pytest.approx(truth, abs=0.05)
 
 
 def test_a_sampler_that_drops_one_row_gains_nothing_by_moving_up_to_more_rows(search):
